@@ -1,0 +1,1 @@
+"""URDF, rigid-body dynamics, integrators, linearisation and noise."""

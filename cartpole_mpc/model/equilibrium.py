@@ -1,0 +1,64 @@
+"""Where a mechanism can rest, and how fast it leaves."""
+
+import math
+
+import numpy as np
+
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.model import Model
+
+
+def gravity_loads(model: Model) -> Array:
+    """[n] the most that gravity asks of each joint, over sampled poses. 0 for a level rail."""
+    poses = np.random.default_rng(0).uniform(-math.pi, math.pi, (64, len(model.joint_names)))
+    return abs(np.array([model.gravity_effort(q) for q in poses])).max(axis=0)
+
+
+def swinging(model: Model) -> np.ndarray:
+    """[n] bool: the joints that gravity turns, such as a pole's, unlike a cart's."""
+    loads = gravity_loads(model) * [joint.kind != "prismatic" for joint in model._joints]
+    return loads > max(1e-4 * loads.max(), 1e-12)
+
+
+def stiffness(model: Model, q: Array) -> Array:
+    """dg/dq [n, n], by central differences."""
+    g = model.gravity_effort
+    return np.array([(g(q + step) - g(q - step)) / 2e-5 for step in 1e-5 * np.eye(len(q))]).T
+
+
+def extreme_pose(model: Model, lower: Array, upper: Array, highest: bool) -> Array:
+    """The pose of most or least potential energy within the limits.
+
+    Joints that don't swing stay at 0, or at the middle of their travel if 0 isn't well inside it.
+    """
+    n, sign = len(lower), 1 if highest else -1
+    turning = np.flatnonzero(swinging(model))
+    rest = np.where(np.minimum(-lower, upper) > (upper - lower) / 10, 0.0, (lower + upper) / 2)
+    rest = np.where(upper - lower > 1e5, np.clip(0, lower + 1, upper - 1), rest)
+
+    def height(q: Array) -> float:
+        return sign * float(model._potential(q)[0])
+
+    def moved(q: Array, i: int, angle: float) -> Array:
+        return np.where(np.arange(n) == i, angle, q)
+
+    def climb(q: Array) -> Array:
+        for _ in range(300):
+            before = q
+            for i in turning:
+                # In one angle the energy is a cos + b sin + c, whose peak is known.
+                at0, at90, at180 = (height(moved(q, i, k * math.pi / 2)) for k in range(3))
+                peak = math.atan2(2 * at90 - at0 - at180, at0 - at180)
+                peak += math.tau * math.floor((rest[i] - peak) / math.tau + 0.5 + 1e-3)
+                stops = [peak] if lower[i] <= peak <= upper[i] else [lower[i], upper[i]]
+                q = max((moved(q, i, angle) for angle in stops), key=height)
+            if abs(q - before).max() < 1e-12:
+                break
+        return q
+
+    rng = np.random.default_rng(0)
+    starts = np.tile(rest, (1 if len(turning) < 2 else 6, 1))
+    starts[:, turning] += rng.uniform(-3, 3, (len(starts), len(turning)))
+    best = max((climb(q) for q in starts.clip(lower, upper)), key=lambda q: round(height(q), 9))
+    quarters = np.round(best / (math.pi / 2)) * (math.pi / 2)
+    return np.where(abs(best - quarters) < 1e-8, quarters, best) + 0.0

@@ -1,0 +1,86 @@
+"""What a mechanism looks like, for the camera, the dashboard and the report."""
+
+import xml.etree.ElementTree as ET
+from dataclasses import dataclass
+
+import numpy as np
+import pinocchio as pin
+
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.mend import SHAPES, numbers
+from cartpole_mpc.model.model import Model
+
+STAND_IN_COLORS = ((0.13, 0.42, 0.75, 1.0), (0.95, 0.5, 0.12, 1.0), (0.2, 0.65, 0.4, 1.0))
+
+
+@dataclass(frozen=True)
+class Shape:
+    link: str
+    kind: str  # box, cylinder (along z) or sphere
+    size: Array  # [3] m, the full extent along each axis
+    pose: Array  # [4, 4] in the link's frame
+    rgba: tuple[float, ...]
+
+
+def shapes(model: Model) -> list[Shape]:
+    """The URDF's boxes, cylinders and spheres. A moving link with none is drawn as a rod."""
+    drawn = []
+    for link in ET.fromstring(model._description.xml).findall("link"):
+        for visual in link.findall("visual"):
+            geometry = visual.findall("geometry/*")[0]
+            if geometry.tag in SHAPES:
+                xyz, rpy = (numbers(visual.find("origin"), name, 3) for name in ("xyz", "rpy"))
+                pose = pin.SE3(pin.rpy.rpyToMatrix(rpy), xyz).homogeneous
+                rgba = tuple(numbers(visual.find("material/color"), "rgba", 4).clip(0, 1))
+                drawn.append(Shape(link.attrib["name"], geometry.tag, _size(geometry), pose, rgba))
+    ends = far_ends(model)
+    width = max(*(np.linalg.norm(end) for end in ends.values()), 0.1) / 20
+    for i, (link, end) in enumerate(ends.items()):
+        if not any(shape.link == link for shape in drawn):
+            color, length = STAND_IN_COLORS[i % len(STAND_IN_COLORS)], np.linalg.norm(end)
+            drawn.append(Shape(link, "sphere", np.full(3, 2 * width), np.eye(4), color))
+            if length > width:
+                turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0, 1]), end).matrix()
+                size = np.array([width, width, length])
+                drawn.append(
+                    Shape(link, "cylinder", size, pin.SE3(turn, end / 2).homogeneous, color)
+                )
+    return [shape for shape in drawn if shape.size.min() > 0]
+
+
+def far_ends(model: Model) -> dict[str, Array]:
+    """For each moving link, in its frame: the next joint, or else twice its centre of mass."""
+    tree, ends = model._pin, {}
+    for i, joint in enumerate(model._joints, start=1):
+        children = [tree.jointPlacements[child].translation for child in tree.children[i]]
+        ends[joint.link] = np.array(children[0] if children else 2 * tree.inertias[i].lever)
+    return ends
+
+
+def tip_path(model: Model, positions: Array) -> Array:
+    """[len(positions), 3] where the far end of the last moving link goes."""
+    link, end = list(far_ends(model).items())[-1]
+    return np.array([(model.link_poses(q)[link] @ [*end, 1])[:3] for q in positions])
+
+
+def extent(model: Model, lower: Array, upper: Array) -> tuple[Array, Array]:
+    """Opposite corners of a box around all that the moving links reach between two poses."""
+    ends, rng = far_ends(model), np.random.default_rng(0)
+    samples = (lower + (upper - lower) * rng.beta(0.5, 0.5, len(lower)) for _ in range(200))
+    points = [
+        (poses[link] @ [*(end * along), 1])[:3]
+        for poses in map(model.link_poses, samples)
+        for link, end in ends.items()
+        for along in (0, 1)
+    ]
+    low, high = np.min(points, axis=0), np.max(points, axis=0)
+    pad = max(np.linalg.norm(high - low) / 15, 0.02)
+    return low - pad, high + pad
+
+
+def _size(geometry: ET.Element) -> Array:
+    if geometry.tag == "box":
+        return numbers(geometry, "size", 3)
+    width = 2 * numbers(geometry, "radius", 1)[0]
+    height = numbers(geometry, "length", 1)[0] if geometry.tag == "cylinder" else width
+    return np.array([width, width, height])

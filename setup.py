@@ -1,0 +1,50 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "cartpole_mpc"
+MESSAGES = ("std", "sensor", "geometry", "trajectory", "visualization", "diagnostic")
+NODES = ("mpc_node", "mrt_node", "simulator_node", "dashboard_node")
+
+setup(
+    name=NAME,
+    version="1.0.0",
+    description="Model predictive control for a cart-pole, or any small underactuated rig.",
+    license="MIT",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *((f"share/{NAME}/{name}", glob(f"{name}/*.*")) for name in ("config", "launch", "urdf")),
+    ],
+    python_requires=">=3.11",
+    install_requires=[
+        "casadi>=3.7",
+        "matplotlib>=3.6",
+        "mujoco>=3.3",
+        "numpy>=1.26",
+        "pillow>=10.1",
+        "pin>=2.7",
+        "pyyaml>=6",
+        "rosbags>=0.11",
+        "scipy>=1.11",
+        "tqdm>=4.66",
+        "xacro>=2",
+    ],
+    extras_require={
+        "ros": [
+            "ros-jazzy-rclpy[fastrtps]",
+            "ros-jazzy-std-srvs",
+            *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
+        ],
+        "dashboard": ["viser>=1.0"],
+        "test": ["pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"cartpole-mpc = {NAME}.cli.main:main",
+            *(f"{node} = {NAME}.ros.{node}:main" for node in NODES),
+        ]
+    },
+)
