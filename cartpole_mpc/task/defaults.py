@@ -1,0 +1,123 @@
+"""What a task leaves out, derived from the rig's physics.
+
+Each weight is a pure number over the square of a natural size, so that a rig twice as long, heavy
+or slow poses the same problem.
+"""
+
+import math
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.model.equilibrium import extreme_pose, stiffness, swinging
+from cartpole_mpc.model.model import UNLIMITED, Model
+
+HORIZON = 20.0  # in the slowest time constant
+STEP = 0.2  # in the fastest time constant
+MAX_STEPS = 400
+SWING_WEIGHT, TRAVEL_WEIGHT, SPEED_WEIGHT, EFFORT_WEIGHT = 10.0, 2.0, 1.6, 2.5
+FINAL_POSITION, FINAL_SPEED = 40.0, 200.0  # each final weight, in time constants of running weight
+
+
+@dataclass(frozen=True)
+class Scales:
+    """The natural sizes of a rig."""
+
+    swinging: np.ndarray  # [n] bool: poles, as opposed to carts and level arms
+    frequencies: Array  # 1/s, ascending: how fast gravity topples it at the goal
+    position: Array  # [n] m or rad
+    effort: Array  # [n] N or N m; 0 where not actuated
+
+    @property
+    def state(self) -> Array:
+        return np.concatenate([self.position, self.position * self.frequencies[0]])
+
+
+def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Scales:
+    """Add to `values` each derived key that it lacks."""
+
+    def column(leaf: str, defaults: Any) -> Array:
+        names = [f"joints.{joint}.{leaf}" for joint in model.joint_names]
+        spread = np.broadcast_to(defaults, len(names)).tolist()
+        return np.array([values.setdefault(n, d) for n, d in zip(names, spread, strict=True)])
+
+    _choose_actuators(model, values, notes)
+    slides = np.array([joint.kind == "prismatic" for joint in model._joints])
+    strength = np.array([values.get(f"joints.{j}.max_effort", 0.0) for j in model.joint_names])
+    column("min_effort", -strength)
+    column("min_velocity", -column("max_velocity", UNLIMITED))
+    lower = column("min_position", [joint.lower for joint in model._joints])
+    upper = column("max_position", [joint.upper for joint in model._joints])
+    for joint, low, high in zip(model.joint_names, lower, upper, strict=True):
+        if low >= high:
+            raise InputError(
+                f"joints.{joint}.min_position ({low:g}) must be below max_position ({high:g})"
+            )
+    column("wrap", ~slides & (lower <= -UNLIMITED) & (upper >= UNLIMITED))
+    column("encoder_noise", np.where(slides, 1e-4, 1e-3))
+    top = extreme_pose(model, lower, upper, highest=True)
+    column("target_position", top)
+    column("initial_position", extreme_pose(model, lower, upper, highest=False))
+
+    scales = _scales(model, top, slides, (upper - lower) / 2, strength)
+    slow, fast = scales.frequencies[[0, -1]]
+    position = np.where(scales.swinging, SWING_WEIGHT, TRAVEL_WEIGHT) / scales.position**2
+    velocity = SPEED_WEIGHT / (slow * scales.position) ** 2
+    column("position_weight", _short(position))
+    column("velocity_weight", _short(velocity))
+    column("final_position_weight", _short(position * FINAL_POSITION / slow))
+    column("final_velocity_weight", _short(velocity * FINAL_SPEED / slow))
+    column("effort_weight", _short(EFFORT_WEIGHT / np.where(strength, scales.effort, 1) ** 2))
+
+    horizon = values.setdefault("mpc.horizon", _short([HORIZON / slow])[0])
+    # An explicit integrator must also keep up with the fastest decay that damping causes.
+    decay = (model._mobility @ [joint.damping for joint in model._joints]).max()
+    steps = horizon * max(fast / STEP, decay / 1.5)
+    values.setdefault("mpc.steps", int(np.clip(round(steps), 20, MAX_STEPS)))
+    return scales
+
+
+def _scales(model: Model, top: Array, slides: Array, travel: Array, strength: Array) -> Scales:
+    swings, M = swinging(model), model.mass_matrix(top)
+    squares = np.sort(abs(np.linalg.eigvals(np.linalg.solve(M, stiffness(model, top)))))
+    frequencies = np.sqrt(squares[len(squares) - swings.sum() :])
+    frequencies = frequencies[frequencies > 1e-3]
+    if not len(frequencies):  # nothing topples, so the actuators set the pace
+        reach = np.minimum(travel, 1.0) * M.diagonal()
+        frequencies = np.sqrt([np.clip((strength / reach)[strength > 0].min(), 0.1, 100)])
+    pole_length = (model.gravity or 9.81) / frequencies[0] ** 2
+    position = np.where(swings, 1.0, np.where(slides, 2 * pole_length, math.pi / 2))
+    position = np.minimum(position, travel)
+    # Effort beyond what shakes the joint through its range in a time constant is of no use.
+    useful = M.diagonal() * position * frequencies[0] ** 2 + abs(model.gravity_effort(top))
+    return Scales(swings, frequencies, position, np.minimum(strength, useful))
+
+
+def _choose_actuators(model: Model, values: dict[str, Any], notes: list[str]) -> None:
+    """With no max_effort in the task, trust the URDF only if it points to the joints clearly."""
+    if any(f"joints.{joint}.max_effort" in values for joint in model.joint_names):
+        return
+    transmitted = [j for j in model._joints if j.name in model._description.transmitted]
+    rated = [joint for joint in model._joints if joint.effort > 0]
+    candidates = transmitted or rated or model._joints
+    if len(candidates) == 1 and (joint := candidates[0]).effort > 0:
+        effort = values[f"joints.{joint.name}.max_effort"] = min(joint.effort, UNLIMITED)
+        notes.append(f"joint '{joint.name}': taken as driven, with the URDF's limit of {effort:g}")
+        return
+    options = [
+        f"\n  --set {shlex.quote(f'joints.{joint.name}.max_effort=LIMIT')}"
+        f"    ({joint.kind}{', likely' if joint in transmitted else ''})"
+        for joint in model._joints
+    ]
+    raise InputError(
+        "which joint is driven, and how hard? Give its limit, in N or N m, with one of:"
+        + "".join(options)
+    )
+
+
+def _short(values: Any) -> list[float]:
+    """Three digits, for a file that people edit."""
+    return [float(f"{value:.3g}") for value in values]

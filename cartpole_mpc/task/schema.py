@@ -1,0 +1,209 @@
+"""Every key of a task, with its default, range and description.
+
+The checks, the ROS parameter descriptors and docs/task.md all come from here.
+"""
+
+import math
+from dataclasses import dataclass, field, fields
+from typing import Any, get_args, get_origin
+
+from cartpole_mpc.errors import InputError, unknown
+from cartpole_mpc.model.integrators import INTEGRATORS
+from cartpole_mpc.model.model import UNLIMITED
+
+VERSION = 1
+MAX_LIST = 1000
+BIG = UNLIMITED
+
+
+@dataclass(frozen=True)
+class Key:
+    kind: Any  # bool, int, float, str, or a tuple of float or str
+    default: Any  # None: derived from the rig
+    text: str
+    low: float = -BIG
+    high: float = BIG
+    choices: tuple[str, ...] = ()
+    live: bool = False  # may change while the MPC runs
+
+    def parse(self, name: str, value: Any) -> Any:
+        """The checked value, from text or from any type that means the same."""
+        if get_origin(self.kind) is not tuple:
+            return self._scalar(name, value, self.kind)
+        if isinstance(value, str):
+            value = [item.strip(" '\"") for item in value.strip("[] ").split(",") if item.strip()]
+        items = list(value) if hasattr(value, "__len__") else [value]
+        if len(items) > MAX_LIST:
+            raise InputError(f"{name} has {len(items)} entries; the limit is {MAX_LIST}")
+        return tuple(self._scalar(name, item, get_args(self.kind)[0]) for item in items)
+
+    def _scalar(self, name: str, value: Any, kind: type) -> Any:
+        text = str(value).strip()
+        if kind is bool:
+            if text.lower() not in _TRUTH:
+                raise InputError(f"{name} must be true or false, not '{text:.60}'")
+            return _TRUTH[text.lower()]
+        if kind is str:
+            if isinstance(value, list | tuple | dict) or value is None:
+                raise InputError(f"{name} must be one value, not {text:.60}")
+            if self.choices and text not in self.choices:
+                raise unknown(name, text, self.choices)
+            return text
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise InputError(f"{name} must be a finite number such as 2.5, not '{text:.60}'")
+        if kind is int and not number.is_integer():
+            raise InputError(f"{name} must be a whole number, not {text}")
+        if not self.low <= number <= self.high:
+            raise InputError(f"{name} must be from {self.low:g} to {self.high:g}, not {text:.60}")
+        return kind(number)
+
+
+_TRUTH = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+
+
+def key(default: Any, text: str, low: float = -BIG, high: float = BIG, **more: Any) -> Any:
+    return field(default=default, metadata={"text": text, "low": low, "high": high, **more})
+
+
+def _weight(text: str, low: float = 0.0) -> Any:
+    return key(None, text, low, 1e12, live=True)
+
+
+@dataclass(frozen=True)
+class ModelKeys:
+    urdf: str = key("", "URDF or xacro file: package://, absolute, or relative to the task file.")
+    gravity: float = key(9.81, "Gravity along -z, m/s^2.", 0, 100)
+
+
+@dataclass(frozen=True)
+class JointKeys:
+    max_effort: float = key(
+        0.0, "Largest effort. Having one makes the joint actuated.", 1e-9, live=True
+    )
+    min_effort: float = key(None, "Smallest effort; by default -max_effort.", high=0, live=True)
+    min_position: float = key(None, "Lower position limit; by default the URDF's.", live=True)
+    max_position: float = key(None, "Upper position limit; by default the URDF's.", live=True)
+    max_velocity: float = key(BIG, "Upper velocity limit.", 1e-6, live=True)
+    min_velocity: float = key(
+        None, "Lower velocity limit; by default -max_velocity.", high=0, live=True
+    )
+    initial_position: float = key(None, "Where the simulator starts; by default hanging.")
+    initial_velocity: float = key(0.0, "The simulator's starting velocity.", -1e3, 1e3)
+    target_position: float = key(None, "The goal; by default the highest equilibrium.", live=True)
+    position_weight: float = _weight("Running weight on position error (diagonal of Q).")
+    velocity_weight: float = _weight("Running weight on velocity error (diagonal of Q).")
+    effort_weight: float = _weight("Running weight on effort (diagonal of R).", 1e-15)
+    final_position_weight: float = _weight("Weight on position error at the end and at waypoints.")
+    final_velocity_weight: float = _weight("Weight on velocity error at the end and at waypoints.")
+    wrap: bool = key(None, "Aim for the nearest equivalent angle; by default if it turns freely.")
+    encoder_noise: float = key(None, "Position error that the estimator expects, RMS.", 1e-9, 1)
+
+
+@dataclass(frozen=True)
+class MpcKeys:
+    horizon: float = key(None, "How far ahead to plan, s.", 1e-3, 1e3)
+    steps: int = key(None, "Intervals in the horizon.", 2, 5000)
+    rate: float = key(100.0, "Updates a second; at most one for each measurement.", 0.1, 1e4)
+    integrator: str = key("rk4", "The planner's discrete map.", choices=tuple(INTEGRATORS))
+    iterations: int = key(4, "Most solver iterations in an update.", 1, 1000)
+    guesses: int = key(16, "First guesses to try, at the start and when a plan goes bad.", 1, 256)
+    warm_start: bool = key(True, "Start from the last plan. If false, solve afresh each update.")
+    feedback: bool = key(True, "Give feedback gains. If false, the policy is feedforward only.")
+    limit_margin: float = key(
+        0.03, "Fraction of each position and velocity limit kept in reserve.", 0, 0.5
+    )
+
+
+@dataclass(frozen=True)
+class MrtKeys:
+    rate: float = key(400.0, "Measurements, and so commands, a second.", 1, 1e4)
+    delay: float = key(0.0, "Known time from measurement to applied effort, s.", 0, 1)
+    estimator: bool = key(False, "Use the Kalman filter even when velocities are measured.")
+    policy_timeout: float = key(None, "Plant time for which a policy is followed, s.", 1e-3, 1e3)
+    measurement_timeout: float = key(None, "Silence after which the command is zero, s.", 1e-3, 1e3)
+    controller: str = key("", "A ros2_control effort controller to command as well, by name.")
+
+
+@dataclass(frozen=True)
+class PlantKeys:
+    backend: str = key("mujoco", "What plays the plant.", choices=("mujoco", "dummy", "external"))
+    lockstep: bool = key(False, "Step once for each command, not on the wall clock.")
+    seed: int = key(0, "Seed of all that is random in the simulator.", 0, 2**31 - 1)
+    command_timeout: float = key(None, "Silence after which zero effort is applied, s.", 1e-3, 1e3)
+    delay: float = key(0.0, "Time before a command takes effect, s, rounded to whole steps.", 0, 1)
+    measure_velocity: bool = key(True, "Report velocities as well as positions.")
+    mass_error: float = key(
+        0.0, "Each link is heavier or lighter by this fraction; the seed picks.", 0, 0.9
+    )
+    end_stops: bool = key(False, "Put hard stops at the position limits.")
+    initial_noise: float = key(0.0, "Gaussian spread of each entry of the initial state.", 0, 100)
+    process_noise: float = key(
+        0.0, "Dummy only: random walk of each velocity, per root second.", 0, 100
+    )
+    push_link: str = key("", "The link that timed pushes act on; by default the last.")
+    push_force: tuple[float, ...] = key((0.0, 0.0, 0.0), "Their force [x, y, z] in its frame, N.")
+    push_times: tuple[float, ...] = key((), "When they begin, s.", 0)
+    push_duration: float = key(
+        0.1, "How long a push lasts, timed or from external_wrench, s.", 1e-3, 1e3
+    )
+    wrench_sensors: tuple[str, ...] = key((), "MuJoCo only: joints with a force and torque sensor.")
+    camera: bool = key(False, "MuJoCo only: publish camera images.")
+    camera_rate: float = key(15.0, "Most images a second.", 0.1, 60)
+    camera_width: int = key(320, "Pixels.", 16, 1920)
+    camera_height: int = key(240, "Pixels.", 16, 1080)
+
+
+@dataclass(frozen=True)
+class PlantJointKeys:
+    resolution: float = key(0.0, "One encoder count; 0 is exact.", 0, 1)
+    position_noise: float = key(0.0, "Gaussian noise on the measured position.", 0, 1)
+    velocity_noise: float = key(0.0, "Gaussian noise on the measured velocity.", 0, 100)
+    mass_scale: float = key(
+        1.0, "Factor on the mass and inertia that the joint carries.", 0.01, 100
+    )
+    extra_damping: float = key(0.0, "Viscous friction added to the URDF's; the sum stops at 0.")
+    extra_friction: float = key(0.0, "Coulomb friction added to the URDF's; the sum stops at 0.")
+    steady_effort: float = key(0.0, "A constant disturbance on the joint.")
+    position_spread: float = key(
+        0.0, "The start is uniformly random within this of the initial one.", 0
+    )
+    velocity_spread: float = key(0.0, "The same for the starting velocity.", 0, 1e3)
+
+
+SECTIONS: dict[str, type] = {
+    "model": ModelKeys,
+    "joints.<joint>": JointKeys,
+    "mpc": MpcKeys,
+    "mrt": MrtKeys,
+    "plant": PlantKeys,
+    "plant.joints.<joint>": PlantJointKeys,
+}
+ARGUMENTS = "model.arguments."
+KEYS: dict[str, Key] = {
+    "version": Key(int, VERSION, "Version of the file format.", 1, VERSION),
+    f"{ARGUMENTS}<name>": Key(str, "", "The value of a xacro argument."),
+} | {
+    f"{prefix}.{entry.name}": Key(entry.type, entry.default, **entry.metadata)
+    for prefix, section in SECTIONS.items()
+    for entry in fields(section)
+}
+
+
+def find_key(name: str, joints: list[str]) -> Key:
+    """The schema's entry for a dotted name, or an error that suggests the nearest."""
+    if name.startswith(ARGUMENTS):
+        return KEYS[f"{ARGUMENTS}<name>"]
+    pattern = name
+    for prefix in ("joints.", "plant.joints."):
+        joint, _, leaf = name.removeprefix(prefix).rpartition(".")
+        if name.startswith(prefix) and joint:
+            if joint not in joints:
+                raise InputError(f"{name:.200}: {unknown('joint', joint, joints)}")
+            pattern = f"{prefix}<joint>.{leaf}"
+    if pattern not in KEYS:
+        raise unknown("key", name, {k.replace("<joint>", j): 0 for k in KEYS for j in joints})
+    return KEYS[pattern]

@@ -1,0 +1,42 @@
+"""Where a viewer should stand to see a task."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.shapes import extent
+from cartpole_mpc.task.task import Task
+
+
+class Stage(NamedTuple):
+    low: Array  # [3] m, opposite corners of the space that the rig moves in
+    high: Array
+    toward: Array  # [3] unit vector from its centre to the viewer
+
+    @property
+    def centre(self) -> Array:
+        return (self.low + self.high) / 2
+
+    @property
+    def size(self) -> float:
+        return float((self.high - self.low).max())
+
+
+def travel(task: Task) -> tuple[Array, Array]:
+    """[n] each: the positions worth showing, which are the limits unless they are far away."""
+    n, goal = len(task.joints), task._column("target_position")
+    slides = [joint.kind == "prismatic" for joint in task.model._joints]
+    reach = np.where(slides, 3 * task._scales.position, math.pi)
+    low, high = task._min_state[:n], task._max_state[:n]
+    goal = goal.clip(low, high)
+    return np.maximum(low, goal - reach), np.minimum(high, goal + reach)
+
+
+def stage(task: Task) -> Stage:
+    """Face the plane that the rig swings in, from a little above and aside."""
+    low, high = extent(task.model, *travel(task))
+    width, depth = (high - low)[:2]
+    toward = np.array([0.25, -1, 0.3] if width >= 0.9 * depth else [1, 0.25, 0.3])
+    return Stage(low, high, toward / np.linalg.norm(toward))
