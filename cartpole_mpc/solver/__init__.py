@@ -1,0 +1,1 @@
+"""The optimal control problem, its solver and the compile cache."""

@@ -1,0 +1,135 @@
+"""iLQR with a line search and regularisation, inside an augmented Lagrangian.
+
+The equations are in equations.py; this is the order in which they run.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cartpole_mpc.errors import Array
+from cartpole_mpc.solver.cache import load_library
+from cartpole_mpc.solver.equations import Step, ilqr_passes
+from cartpole_mpc.solver.passes import Loop, Symbols, Views, c_source
+from cartpole_mpc.solver.variables import Variables
+
+STEP_LENGTHS = (1.0, 0.5, 0.25, 0.1, 0.03)
+ARMIJO = 0.05  # the share of the expected decrease that a step must achieve
+MU_MIN, MU_MAX = 1e-2, 1e6
+
+
+@dataclass
+class Snapshot:
+    merit: float
+    rows: Array
+    mu: float
+
+
+class Ilqr:
+    """Improves the plan in `self.v`, where the caller also states the problem."""
+
+    def __init__(self, F: Step, angles: list[bool], nu: int, steps: int) -> None:
+        nx, node, shared = len(angles), Symbols(), Symbols()
+        passes = ilqr_passes(Variables(node, shared, nx, nu), F, angles)
+        loops = [Loop(step, node, shared) for step in passes]
+        # Rounded up, so that horizons of similar length share a library; and off a power of two,
+        # or all rows would compete for one set of the processor's cache.
+        stride = max(128, 2 ** math.ceil(math.log2(steps))) + 8
+        library = load_library(c_source(loops, stride))
+        table, values = np.zeros((len(node.all), stride))[:, : steps + 1], np.zeros(len(shared.all))
+        self._linearize, self._backward, self._forward, self.update_multipliers = (
+            loop.bind(library, table, values) for loop in loops
+        )
+        self.v = Variables(Views(table), Views(values), nx, nu)
+        rows = Variables(Views(np.arange(len(table))), Views(values), nx, nu)
+
+        def span(first: Array, last: Array) -> slice:
+            return slice(first.flat[0], last.flat[-1] + 1)
+
+        self._plan = table[span(rows.t, rows.multiplier)]
+        self._memory = table[span(rows.K, rows.multiplier)]
+        self._z, self._z_trial = (
+            table[span(rows.x, rows.u)],
+            table[span(rows.x_trial, rows.u_trial)],
+        )
+        self._columns = [span(row, row) for row in (rows.x, rows.u_safe, rows.K, rows.multiplier)]
+        self._gain_shape = (steps + 1, nu, nx)
+        self.cost = self.merit = math.inf
+        self.excess = [0.0] * (nx + nu)
+        self.iterations = 0  # counted until the caller zeroes it
+        self.floor = 0.0  # a merit too small to be worth improving on
+        self._mu = 0.0
+
+    def roll_out(self) -> None:
+        """Follow the plan's feedback from x0, and make the result the plan."""
+        self.v.alpha[0] = 0.0
+        self._forward()
+        self._accept()
+
+    def descend(self, iterations: int, tolerance: float) -> bool:
+        """Lower the merit. True if a step promises less than `tolerance` of it."""
+        v = self.v
+        if self.merit == math.inf:
+            return False
+        for _ in range(iterations):
+            self.iterations += 1
+            v.mu[0] = self._mu
+            self._linearize()
+            self._backward()
+            expected = v.expected.item()
+            if not math.isfinite(expected):
+                v.k[:], v.K[:] = 0.0, 0.0
+            elif abs(expected) <= tolerance * (self.merit + self.floor):
+                if self._mu < 1:
+                    return True
+                self._mu = 0.0  # the step was small only because it was damped
+                continue
+            alpha = self._line_search(expected)
+            if alpha >= 0.5:
+                self._mu = self._mu / 4 if self._mu > MU_MIN else 0.0
+            elif alpha < 0.25:
+                self._mu = min(max(self._mu * (4 if alpha else 16), MU_MIN), MU_MAX)
+        return False
+
+    def restart(self) -> None:
+        """Forget the plan, the multipliers and the regularisation."""
+        self._memory[:], self.v.k[:], self._mu = 0.0, 0.0, 0.0
+
+    def shift(self, nodes: int) -> None:
+        """Drop the first nodes. The new last ones repeat the last input, with no feedback."""
+        memory, end = self._memory, self._memory.shape[1] - nodes - 1
+        memory[:, :end] = memory[:, nodes:-1]
+        memory[:, end:-1] = memory[:, -2:-1]
+        self.v.K[..., end:] = 0.0
+
+    def result(self) -> tuple[Array, Array, Array, Array, Array]:
+        """A copy of the times, states, inputs, gains and multipliers, with a row for each node."""
+        plan, (x, u, K, multiplier) = self._plan.copy().T, self._columns
+        held = slice(u.start, K.stop)
+        plan[-1, held] = plan[-2, held]
+        gains = plan[:, K].reshape(self._gain_shape)
+        return plan[:, 0], plan[:, x], plan[:, u], gains, plan[:, multiplier]
+
+    def save(self) -> Snapshot:
+        return Snapshot(self.merit, self._memory.copy(), self._mu)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._memory[:], self._mu = snapshot.rows, snapshot.mu
+        self.roll_out()
+
+    def _line_search(self, expected: float) -> float:
+        """Take the longest step that lowers the merit enough, and return its length, or 0."""
+        for alpha in STEP_LENGTHS:
+            self.v.alpha[0] = alpha
+            self._forward()
+            if self.merit - self.v.merit.item() > ARMIJO * alpha * max(expected, 0.0):
+                self._accept()
+                return alpha
+        return 0.0
+
+    def _accept(self) -> None:
+        self._z[:] = self._z_trial
+        merit = self.v.merit.item()
+        self.merit = merit if merit < 1e100 else math.inf  # NaN too
+        self.cost, self.excess = self.v.cost.item(), self.v.excess.tolist()
