@@ -1,0 +1,1 @@
+"""The cartpole-mpc command: argument parsing and printing."""

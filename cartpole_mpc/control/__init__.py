@@ -1,0 +1,1 @@
+"""The MPC, the MRT and what passes between them. Nothing here knows of ROS."""

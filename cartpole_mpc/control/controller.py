@@ -1,0 +1,67 @@
+"""The MPC and the MRT in one object, for a loop of your own."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from cartpole_mpc.control.mpc import Mpc
+from cartpole_mpc.control.mrt import Mode, Mrt
+from cartpole_mpc.control.policy import Policy
+from cartpole_mpc.control.target import Target
+from cartpole_mpc.errors import Array, InputError, as_array
+from cartpole_mpc.task.task import Task
+
+
+class Controller:
+    """Runs the MPC at its rate and the MRT at each call, in lock step."""
+
+    def __init__(self, task: Task) -> None:
+        self._mpc, self._mrt = Mpc(task), Mrt(task)
+        self._n = len(task.joints)
+        self.policy: Policy | None = None  # the MPC's latest
+
+    @property
+    def mode(self) -> Mode:
+        return self._mrt.mode
+
+    def set_target(self, target: Target) -> None:
+        self._mpc.set_target(target)
+        self._mrt.configure(self._mpc.task, target)
+
+    def tune(self, changes: Mapping[str, Any]) -> None:
+        """Change weights, limits or target positions, by their task keys."""
+        self._mpc.tune(changes)
+        self._mrt.configure(self._mpc.task, self._mpc.target)
+
+    def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
+        """The effort, one value for each actuated joint, for a measurement at time `t`.
+
+        With no `velocity`, a Kalman filter estimates it. An earlier `t` begins a new run, the same
+        `t` gets the same answer, and a measurement with NaN gets zero effort.
+        """
+        mrt, t = self._mrt, float(as_array("t", t, finite=False))
+        q = as_array("position", position, self._n, finite=False).tolist()
+        v = (
+            None
+            if velocity is None
+            else as_array("velocity", velocity, self._n, finite=False).tolist()
+        )
+        if t == mrt.time and mrt.mode is not Mode.STOPPED:
+            return mrt.effort.copy()
+        if not math.isfinite(t):
+            return mrt.stop("the time is not finite").copy()
+        if t < mrt.time:
+            self._mpc.reset()
+        try:
+            observation = mrt.observe(t, q, v)
+        except InputError as error:
+            return mrt.stop(str(error)).copy()
+        if observation is not None:
+            self.policy = self._mpc.solve(*observation)
+            with suppress(InputError):  # the MRT falls back, and `policy.status` says why
+                mrt.accept(self.policy)
+        mrt.command()
+        return mrt.effort.copy()

@@ -1,0 +1,245 @@
+"""The MPC: the newest state and the target in, a policy out."""
+
+import math
+import operator
+from collections.abc import Mapping
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import casadi as ca
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cartpole_mpc.control.goal import (
+    Weights,
+    holding_effort,
+    margin,
+    offset_gains,
+    shortfall,
+    target_state,
+    task_weights,
+    within_limits,
+)
+from cartpole_mpc.control.grid import Grid
+from cartpole_mpc.control.guesses import Guesses
+from cartpole_mpc.control.policy import Policy, Status
+from cartpole_mpc.control.target import Target, interpolate
+from cartpole_mpc.errors import InputError, as_array
+from cartpole_mpc.model.integrators import INTEGRATORS
+from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.model.system import positive_semidefinite
+from cartpole_mpc.solver.ilqr import Ilqr
+from cartpole_mpc.solver.search import converge, race
+from cartpole_mpc.task.task import Task
+
+# Penalties and thresholds are multiples of the cost of an error of the rig's natural size.
+STATE_PENALTY, EFFORT_PENALTY = 10.0, 1e4
+GOOD_ENOUGH = 0.05
+UPDATE_TOLERANCE = 1e-6
+
+
+class Mpc:
+    """Solves the task's control problem over a horizon that moves with time."""
+
+    def __init__(self, task: Task) -> None:
+        model, settings = task.model, task.mpc
+        dt = settings.horizon / settings.steps
+
+        def F(x: Expr, u: Expr, disturbance: Expr, h: Expr) -> Expr:
+            tau = ca.DM(task._S) @ u + disturbance
+            return INTEGRATORS[settings.integrator](lambda x: model._rate(x, tau, dt), x, h)
+
+        angles = [joint.kind != "prismatic" for joint in model._joints] + [False] * len(task.joints)
+        self._solver = Ilqr(F, angles, len(task.actuated), settings.steps)
+        self._v, self._nx = self._solver.v, len(angles)
+        self._v.periodic[:] = task._periodic
+        self._grid = Grid(self._v, settings.horizon, 1 / min(settings.rate, task.mrt.rate))
+        self._guesses = Guesses(task)
+        self._target = Target.set_point(target_state(task))
+        self._matrices: dict[str, Any] = {}
+        self._load(task)
+        self.reset()
+
+    @property
+    def task(self) -> Task:
+        return self._task
+
+    @property
+    def target(self) -> Target:
+        return self._target
+
+    def reset(self) -> None:
+        """Forget the plan, so that the next call solves afresh. The target stays."""
+        self._last: Policy | None = None
+        self._time = self._retry_at = -math.inf
+        self._rng = np.random.default_rng(0)
+
+    def set_target(self, target: Target) -> None:
+        as_array("the target's states", target.states, None, self._nx)
+        if target.inputs is not None:
+            as_array("the target's inputs", target.inputs, None, len(self._task.actuated))
+        self._target = target
+        self._load(self._task)
+
+    def set_weights(
+        self, Q: ArrayLike | None = None, R: ArrayLike | None = None, Q_f: ArrayLike | None = None
+    ) -> None:
+        """Use full matrices in place of the task's diagonal weights. None leaves one as it is."""
+        sizes = {"Q": self._nx, "R": len(self._task.actuated), "Q_f": self._nx}
+        given = {
+            name: positive_semidefinite(name, matrix, size)
+            for (name, size), matrix in zip(sizes.items(), (Q, R, Q_f), strict=True)
+            if matrix is not None
+        }
+        if "R" in given and np.linalg.eigvalsh(given["R"])[0] <= 0:
+            raise InputError("R must be positive definite")
+        self._matrices |= given
+        self._load(self._task)
+
+    def tune(self, changes: Mapping[str, Any]) -> None:
+        """Change weights, limits or target positions, by their task keys. Nothing recompiles."""
+        task = self._task._tuned(changes)
+        self._target = self._target._retargeted(task, changes)
+        self._load(task)
+
+    def solve(self, t: float, x: ArrayLike, disturbance: ArrayLike | None = None) -> Policy:
+        """The policy from state `x` [nx] at time `t`, with a known effort on each joint.
+
+        The first call solves to convergence; later ones improve the last solution.
+        """
+        began, solver, v, settings = perf_counter(), self._solver, self._v, self._task.mpc
+        v.x0[:] = state = as_array("x", x, self._nx, finite=False)
+        if not math.isfinite(t + sum(state.tolist())):
+            return self._failure(t, Status.BAD_STATE)
+        if disturbance is not None or self._disturbed:
+            self._set_disturbance(disturbance)
+        solver.iterations = 0
+        if settings.warm_start and 0 <= t - self._time < settings.horizon / 2:
+            converged = self._update(t)
+        else:
+            converged = self._solve_afresh(t)
+        if solver.merit == math.inf:
+            self._time = -math.inf
+            return self._failure(t, Status.DIVERGED)
+
+        status = Status.CONVERGED if converged else Status.IMPROVING
+        violation = max(0.0, *map(operator.sub, solver.excess, self._margin))
+        if violation > self._slack:
+            status = Status.LIMITS_VIOLATED
+        elif self._shortfall:
+            status, violation = Status.TARGET_UNREACHABLE, self._shortfall
+        self._time = t
+        self._last = policy = Policy(
+            *solver.result(), solver.cost, status, violation, solver.iterations, 0.0
+        )
+        if not settings.feedback:
+            policy.gains[:] = 0.0
+        policy.solve_time = perf_counter() - began
+        return policy
+
+    def _solve_afresh(self, t: float) -> bool:
+        self._grid.start(t)
+        self._follow_target()
+        race(self._solver, self._guesses(self._solver, self._rng))
+        converged = converge(self._solver, self._tolerance)
+        self._review(t)
+        return converged
+
+    def _update(self, t: float) -> bool:
+        solver, before = self._solver, self._solver.cost
+        if passed := self._grid.advance(t):
+            solver.shift(min(passed, self._task.mpc.steps - 1))
+        if self._stale_reference:
+            self._follow_target()
+        self._v.K[..., 0] = 0.0  # it was made for the state at the last update, not this one
+        solver.roll_out()
+        converged = solver.descend(self._task.mpc.iterations, UPDATE_TOLERANCE)
+
+        jumped = solver.merit > 1.5 * before + self._good_enough and t >= self._retry_at
+        stalled = False
+        if t >= self._review_at:
+            stalled = solver.cost > max(0.7 * self._reviewed_cost, self._good_enough)
+            self._review(t)
+        if jumped or stalled or solver.merit == math.inf:
+            self._v.multiplier[:] = 0.0  # or the present plan would race with a handicap
+            race(solver, [solver.save(), *self._guesses(solver, self._rng)])
+            converged = solver.descend(20, UPDATE_TOLERANCE)
+            self._retry_at = t + self._task.mpc.horizon / 25
+            self._review(t)
+        solver.update_multipliers()
+        return converged
+
+    def _review(self, t: float) -> None:
+        """Note the cost now, to see a little later whether the plan is getting anywhere."""
+        self._review_at, self._reviewed_cost = t + self._task.mpc.horizon / 5, self._solver.cost
+
+    def _load(self, task: Task) -> None:
+        """Hand the task's numbers and the target to the solver."""
+        self._task, v, target = task, self._v, self._target
+        v.Q[:], v.R[:], v.Q_f[:] = Q, R, Q_f = Weights(
+            **task_weights(task)._asdict() | self._matrices
+        )
+        reserve = margin(task)
+        v.lower[:] = np.append(task._min_state + reserve, task._min_effort)
+        v.upper[:] = np.append(task._max_state - reserve, task._max_effort)
+
+        horizon, position = task.mpc.horizon, task._scales.position
+        size = np.minimum(
+            np.append(task._scales.state, task._scales.effort @ task._S), (v.upper - v.lower) / 2
+        )
+        effort = size[self._nx :]
+        cost = (horizon * Q + Q_f).diagonal()[: len(position)] @ position**2 / 2
+        cost += horizon * R.diagonal() @ effort**2 / 2
+        v.penalty[: self._nx] = STATE_PENALTY * cost / size[: self._nx] ** 2
+        v.penalty[self._nx :] = EFFORT_PENALTY * cost / horizon / effort**2
+        v.effort_metric[:] = cost / horizon / effort**2 / 10
+        self._good_enough, self._solver.floor = GOOD_ENOUGH * cost, 1e-9 * cost
+        self._tolerance, self._slack = 1e-4 * size, 1e-3 * size[: self._nx].min()
+        self._margin = reserve.tolist()
+
+        self._states = within_limits(task, target.states)
+        holding = (holding_effort(task, state) for state in self._states)
+        self._inputs = np.array(list(holding)) if target.inputs is None else target.inputs
+        outside = abs(target.states - target.states.clip(task._min_state, task._max_state)).max()
+        self._shortfall = float(outside) or shortfall(task, target.states[-1])
+        self._lean, self._push = offset_gains(task, self._states[-1])
+        self._grid.set_events(target.events)
+        self._stale_reference, self._disturbed = True, bool(v.disturbance.any())
+
+    def _follow_target(self) -> None:
+        v, target = self._v, self._target
+        v.x_ref[:] = interpolate(v.t[0], target.times, self._states)
+        v.u_ref[:] = interpolate(v.t[0], target.times, self._inputs)
+        if self._disturbed:
+            v.x_ref += self._lean @ v.disturbance[:, None]
+            v.u_ref += self._push @ v.disturbance[:, None]
+        self._stale_reference = len(target.times) > 1
+
+    def _set_disturbance(self, disturbance: ArrayLike | None) -> None:
+        n, self._disturbed = self._nx // 2, disturbance is not None
+        self._v.disturbance[:] = as_array("disturbance", disturbance, n) if self._disturbed else 0.0
+        self._stale_reference = True
+
+    def _failure(self, t: float, status: Status) -> Policy:
+        """The last good plan while it lasts, and otherwise no effort."""
+        last = self._last
+        if last is None or not last.times[0] <= t <= last.times[-1]:
+            settings = self._task.mpc
+            times = np.linspace(0, settings.horizon, settings.steps + 1) + (
+                t if math.isfinite(t) else 0
+            )
+            states, *zeros = (np.zeros_like(part) for part in self._solver.result()[1:])
+            last = Policy(
+                times,
+                states + self._states[-1],
+                zeros[0],
+                zeros[1],
+                zeros[2],
+                0.0,
+                status,
+                0.0,
+                0,
+                0.0,
+            )
+        return replace(last, status=status, iterations=self._solver.iterations)

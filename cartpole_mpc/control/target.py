@@ -1,0 +1,59 @@
+"""What the controller is asked to do."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cartpole_mpc.errors import Array, InputError, as_array
+from cartpole_mpc.task.task import Task
+
+MAX_WAYPOINTS = 10_000
+
+
+class Target:
+    """A reference that is linear between its points and held before and after them.
+
+    times [P] s of plant time, increasing; states [P, nx]; inputs [P, nu], by default the effort
+    that holds each pose; events [E] s, the ends of phases, at which the final weights apply.
+    """
+
+    def __init__(
+        self,
+        times: ArrayLike,
+        states: ArrayLike,
+        inputs: ArrayLike | None = None,
+        events: ArrayLike = (),
+    ) -> None:
+        self.times = as_array("the target's times", times, None)
+        if not 1 <= (count := len(self.times)) <= MAX_WAYPOINTS:
+            raise InputError(f"a target has from 1 to {MAX_WAYPOINTS} points, not {count}")
+        if (np.diff(self.times) <= 0).any():
+            raise InputError("the target's times must increase")
+        self.states = as_array("the target's states", states, count, None)
+        self.inputs = (
+            None if inputs is None else as_array("the target's inputs", inputs, count, None)
+        )
+        self.events = np.unique(as_array("the target's events", events, None))
+        if abs(self.states).max(initial=0) > 1e6:
+            raise InputError("the target's states must be within 1e6")
+
+    @classmethod
+    def set_point(cls, state: ArrayLike) -> "Target":
+        return cls([0.0], [as_array("the target", state, None)])
+
+    def state_at(self, t: float) -> Array:
+        return interpolate(t, self.times, self.states)
+
+    def _retargeted(self, task: Task, changes: Collection[str]) -> "Target":
+        """The last point as a set-point, moved by any target_position among the changed keys."""
+        moved = [f"joints.{joint}.target_position" in changes for joint in task.joints]
+        if not any(moved):
+            return self
+        position = np.where(moved, task._column("target_position"), self.states[-1, : len(moved)])
+        return Target.set_point(np.append(position, 0 * position))
+
+
+def interpolate(at: float | Array, times: Array, rows: Array) -> Array:
+    """[columns] at one time, or [columns, len(at)]."""
+    return np.array([np.interp(at, times, column) for column in rows.T])

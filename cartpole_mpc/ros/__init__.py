@@ -1,0 +1,1 @@
+"""The nodes, their messages and the list of processes to start."""

@@ -1,0 +1,1 @@
+"""Simulated plants, their sensors, the one-process loop and sweeps."""

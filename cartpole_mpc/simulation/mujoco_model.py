@@ -1,0 +1,157 @@
+"""MuJoCo's own reading of the URDF, with actuators, sensors and options added in code."""
+
+import math
+import xml.etree.ElementTree as ET
+
+import mujoco
+import numpy as np
+
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.model.mend import inertia_matrix, numbers
+from cartpole_mpc.model.model import UNLIMITED, Model
+from cartpole_mpc.model.shapes import shapes
+from cartpole_mpc.task.stage import stage
+from cartpole_mpc.task.task import Task
+
+MAX_TIMESTEP = 0.0025  # s
+FIELD_OF_VIEW = 40.0  # degrees, vertical
+_FLAG = mujoco.mjtDisableBit
+
+
+def substeps(task: Task) -> int:
+    """Integrator steps in one period of the MRT."""
+    longest = min(MAX_TIMESTEP, task.mpc.horizon / task.mpc.steps / 2)
+    return math.ceil(1 / task.mrt.rate / longest - 1e-9)
+
+
+def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpec, mujoco.MjModel]:
+    """The specification and the compiled model of `model`, checked against it."""
+    robot = ET.fromstring(model._description.xml)
+    for link in robot.findall("link"):
+        link[:] = link.findall("inertial")
+    padding = _pad_inertias(robot, model)
+    try:
+        spec = mujoco.MjSpec.from_string(ET.tostring(robot, "unicode"))
+        _configure(spec, task)
+        if visible:
+            _add_scene(spec, task)
+        compiled = spec.compile()
+    except ValueError as error:
+        raise InputError(" ".join(f"MuJoCo cannot read the URDF: {error}".split())) from None
+    for name, (mass, moment) in padding.items():
+        compiled.body(name).mass -= mass
+        compiled.body(name).inertia -= moment
+    mujoco.mj_setConst(compiled, mujoco.MjData(compiled))
+    _compare(compiled, model)
+    return spec, compiled
+
+
+def _pad_inertias(robot: ET.Element, model: Model) -> dict[str, tuple[float, float]]:
+    """Add the least mass and inertia that MuJoCo's compiler accepts, to be taken off after it.
+
+    It refuses point masses and moments that break the triangle inequality. Adding a multiple of
+    the identity cures both and leaves the principal axes alone, which `balanceinertia` does not.
+    """
+    padding, moving = {}, [joint.link for joint in model._joints]
+    for link in robot.findall("link"):
+        if link.find("inertial") is None and link.get("name") in moving:
+            empty = '<inertial><mass value="0"/><inertia ixx="0" iyy="0" izz="0"/></inertial>'
+            link.append(ET.fromstring(empty))
+        for mass, inertia in zip(link.iter("mass"), link.iter("inertia"), strict=True):
+            matrix, value = inertia_matrix(inertia), float(numbers(mass, "value", 1)[0])
+            low, middle, high = np.linalg.eigvalsh(matrix)
+            extra = 0.0 if value > 1e-9 else 1e-9
+            moment = float(max(high - middle - low, 0) + 1e-9 * high + 1e-12)
+            mass.set("value", repr(value + extra))
+            for i, name in enumerate(("ixx", "iyy", "izz")):
+                inertia.set(name, repr(float(matrix[i, i]) + moment))
+            for name in ("ixy", "ixz", "iyz"):
+                inertia.attrib.setdefault(name, "0")
+            padding[link.attrib["name"]] = extra, moment
+    return padding
+
+
+def _configure(spec: mujoco.MjSpec, task: Task) -> None:
+    spec.compiler.fusestatic = spec.compiler.discardvisual = False
+    spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+    spec.option.gravity = [0, 0, -task.model.gravity]
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_RK4
+    spec.option.timestep = 1 / task.mrt.rate / substeps(task)
+    # With no warm start, reading a sensor leaves no trace in the next step.
+    spec.option.disableflags = (
+        _FLAG.mjDSBL_CONTACT | _FLAG.mjDSBL_AUTORESET | _FLAG.mjDSBL_WARMSTART
+    )
+    for name, keys in task.joints.items():
+        joint = spec.joint(name)
+        joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+        joint.range = [keys.min_position, keys.max_position]
+        joint.limited = int(task.plant.end_stops and np.ptp(joint.range) < 2 * UNLIMITED)
+        joint.solref_limit = joint.solref_friction = [2 * MAX_TIMESTEP, 1]
+    for name in task.actuated:
+        spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+    for name in dict.fromkeys(task.plant.wrench_sensors):
+        spec.joint(name).parent.add_site(name=name, rgba=[0, 0, 0, 0])
+        for kind in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
+            spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=name)
+
+
+def _add_scene(spec: mujoco.MjSpec, task: Task) -> None:
+    def quaternion(rotation: np.ndarray) -> np.ndarray:
+        quat = np.zeros(4)
+        mujoco.mju_mat2Quat(quat, rotation.flatten())
+        return quat
+
+    for shape in shapes(task.model):
+        half = shape.size / 2
+        spec.body(shape.link).add_geom(
+            type=getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}"),
+            size=half[[0, 2, 2]] if shape.kind == "cylinder" else half,
+            pos=shape.pose[:3, 3],
+            quat=quaternion(shape.pose[:3, :3]),
+            rgba=shape.rgba,
+        )
+    view, plant = stage(task), task.plant
+    right = np.cross([0, 0, 1], view.toward)
+    right /= np.linalg.norm(right)
+    span = view.high - view.low
+    height = max(span[2], span[:2].max() * plant.camera_height / plant.camera_width)
+    distance = 0.55 * height / math.tan(math.radians(FIELD_OF_VIEW / 2)) + span[:2].min() / 3
+    spec.worldbody.add_camera(
+        name="camera",
+        fovy=FIELD_OF_VIEW,
+        pos=view.centre + distance * view.toward,
+        quat=quaternion(np.column_stack([right, np.cross(view.toward, right), view.toward])),
+    )
+    spec.add_texture(
+        name="sky",
+        type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
+        builtin=mujoco.mjtBuiltin.mjBUILTIN_GRADIENT,
+        rgb1=[1, 1, 1],
+        rgb2=[0.72, 0.78, 0.86],
+        width=64,
+        height=384,
+    )
+    spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.45] * 3, [0.6] * 3
+    spec.visual.global_.offwidth, spec.visual.global_.offheight = (
+        plant.camera_width,
+        plant.camera_height,
+    )
+
+
+def _compare(compiled: mujoco.MjModel, model: Model) -> None:
+    """Refuse a file that the two libraries read differently."""
+    data, rng = mujoco.MjData(compiled), np.random.default_rng(0)
+    dofs = [compiled.joint(name).dofadr[0] for name in model.joint_names]
+    for _ in range(5):
+        q, v, a = rng.uniform(0.5, 2, (3, len(dofs)))
+        data.qpos[dofs], data.qvel[dofs] = q, v
+        mujoco.mj_forward(compiled, data)
+        data.qacc[dofs], inertial = a, np.zeros(len(dofs))
+        mujoco.mj_mulM(compiled, data, inertial, data.qacc)
+        theirs = (inertial + data.qfrc_bias - data.qfrc_passive + compiled.dof_frictionloss)[dofs]
+        ours = model.inverse_dynamics(q, v, a)
+        if (gap := abs(theirs - ours)).max() > 1e-5 * abs(ours).max():
+            raise InputError(
+                f"MuJoCo and Pinocchio read the URDF differently: at joint"
+                f" '{model.joint_names[gap.argmax()]}', the effort differs by {gap.max():.3g}"
+            )

@@ -1,0 +1,111 @@
+"""Judging a run from its measurements and commands, in constant memory."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from cartpole_mpc.task.task import Task
+
+SETTLED = 0.05  # rad; or m, on a rig with nothing that swings
+
+
+class Verdict:
+    """A run has settled once every swinging joint stays within SETTLED of its target."""
+
+    def __init__(self, task: Task) -> None:
+        self._task, self._keys = task, list(task.joints.values())
+        self._turns = [joint.kind != "prismatic" for joint in task.model._joints]
+        swinging = task._scales.swinging.tolist()
+        self._judged = [i for i, swings in enumerate(swinging) if swings or not any(swinging)]
+        self.targets = [keys.target_position for keys in self._keys]
+        self.fault = ""  # what ended the run early
+        self.restart()
+
+    def restart(self) -> None:
+        self._start = self._time = math.nan
+        self._since: float | None = None
+        self.errors = [0.0] * len(self._keys)
+        self._excess = [0.0] * len(self._keys)
+        self._peaks = [0.0] * len(self._task.actuated)
+        self._commands = self._saturated = 0
+
+    def measure(self, t: float, position: Sequence[float]) -> None:
+        if t < self._time:
+            self.restart()
+        self._time, self._start = t, t if math.isnan(self._start) else self._start
+        for i, (q, keys) in enumerate(zip(position, self._keys, strict=True)):
+            error = q - self.targets[i]
+            self.errors[i] = math.remainder(error, math.tau) if self._turns[i] else error
+            self._excess[i] = max(self._excess[i], q - keys.max_position, keys.min_position - q)
+        if any(abs(self.errors[i]) > SETTLED for i in self._judged):
+            self._since = None
+        elif self._since is None:
+            self._since = self.duration
+
+    def command(self, effort: Sequence[float]) -> None:
+        self._peaks = [max(peak, abs(u)) for peak, u in zip(self._peaks, effort, strict=True)]
+        limits = zip(effort, self._task._min_effort, self._task._max_effort, strict=True)
+        self._saturated += any(u and not 0.99 * low < u < 0.99 * high for u, low, high in limits)
+        self._commands += 1
+
+    @property
+    def duration(self) -> float:
+        return 0.0 if math.isnan(self._start) else round(self._time - self._start, 6)
+
+    @property
+    def settled(self) -> bool:
+        """Passing through the goal just as the run ends does not count."""
+        if self._since is None or self.fault:
+            return False
+        return self._since == 0 or self.duration - self._since >= 1.5 / float(
+            self._task._scales.frequencies[0]
+        )
+
+    @property
+    def failed(self) -> bool:
+        """A run no longer than the horizon is too short to be called a failure for not settling."""
+        return bool(self.fault) or (not self.settled and self.duration > self._task.mpc.horizon)
+
+    def figures(self) -> dict[str, Any]:
+        names = list(self._task.joints)
+        return {
+            "settled": self.settled,
+            "settle_time": self._since if self.settled else None,
+            "duration": self.duration,
+            "final_error": dict(zip(names, self.errors, strict=True)),
+            "limit_excess": dict(zip(names, self._excess, strict=True)),
+            "peak_effort": dict(zip(self._task.actuated, self._peaks, strict=True)),
+            "saturated": self._saturated / max(self._commands, 1),
+            "findings": self.findings(),
+        }
+
+    def headline(self) -> str:
+        if self.settled:
+            return f"Settled in {self._since:.2f} s of a {self.duration:.2f} s run"
+        return f"Did not settle in {self.duration:.2f} s"
+
+    def findings(self) -> list[str]:
+        """What went wrong, and the likely causes, in words."""
+        task, found = self._task, [self.fault] if self.fault else []
+        for name, excess in zip(task.joints, self._excess, strict=True):
+            if excess > 0:
+                found.append(f"'{name}' passed its position limit by {excess:.3g}.")
+        if self.settled or self.fault:
+            return found
+        if not self.failed:
+            found.append("The run was no longer than the horizon; it may only need more time.")
+        if (share := self._saturated / max(self._commands, 1)) > 0.3:
+            found.append(
+                f"The effort was at its limit {share:.0%} of the time: max_effort may be too low."
+            )
+        if (
+            abs(task.plant.delay - task.mrt.delay) > 1 / task.mrt.rate
+            and task.plant.backend != "external"
+        ):
+            found.append(
+                f"plant.delay is {task.plant.delay:g} s, but mrt.delay is {task.mrt.delay:g} s."
+            )
+        wrong = [abs(keys.mass_scale - 1) + task.plant.mass_error for keys in task._plant_joints]
+        if max(wrong) > 0.15:
+            found.append(f"The plant's masses differ from the model's by up to {max(wrong):.0%}.")
+        return found

@@ -1,0 +1,1 @@
+"""Recordings, reports and the dashboard."""
