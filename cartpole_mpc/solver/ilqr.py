@@ -14,7 +14,7 @@ from cartpole_mpc.solver.equations import Step, ilqr_passes
 from cartpole_mpc.solver.passes import Loop, Symbols, Views, c_source
 from cartpole_mpc.solver.variables import Variables
 
-STEP_LENGTHS = (1.0, 0.5, 0.25, 0.1, 0.03)
+STEP_LENGTHS = (1.0, 0.5, 0.25, 0.12, 0.06, 0.02, 0.005)
 ARMIJO = 0.05  # the share of the expected decrease that a step must achieve
 MU_MIN, MU_MAX = 1e-2, 1e6
 

@@ -110,7 +110,7 @@ class MpcKeys:
     rate: float = key(100.0, "Updates a second; at most one for each measurement.", 0.1, 1e4)
     integrator: str = key("rk4", "The planner's discrete map.", choices=tuple(INTEGRATORS))
     iterations: int = key(4, "Most solver iterations in an update.", 1, 1000)
-    guesses: int = key(16, "First guesses to try, at the start and when a plan goes bad.", 1, 256)
+    guesses: int = key(12, "First guesses to try, at the start and when a plan goes bad.", 1, 256)
     warm_start: bool = key(True, "Start from the last plan. If false, solve afresh each update.")
     feedback: bool = key(True, "Give feedback gains. If false, the policy is feedforward only.")
     limit_margin: float = key(
