@@ -38,7 +38,7 @@ setup(
             "ros-jazzy-std-srvs",
             *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
         ],
-        "dashboard": ["viser>=1.0"],
+        "dashboard": ["viser>=1.1"],
         "test": ["pytest"],
     },
     entry_points={

@@ -15,7 +15,9 @@ def step():
         sin, cos = ca.sin(x[1]), ca.cos(x[1])
         a, b, c = M + m, m * l * cos, I + m * l * l
         push, turn = u + m * l * sin * x[3] ** 2, m * g * l * sin
-        return ca.vertcat(x[2:], ca.vertcat(c * push - b * turn, a * turn - b * push) / (a * c - b * b))
+        return ca.vertcat(
+            x[2:], ca.vertcat(c * push - b * turn, a * turn - b * push) / (a * c - b * b)
+        )
 
     x, u = ca.SX.sym("x", 4), ca.SX.sym("u")
     k1 = f(x, u)
@@ -62,7 +64,9 @@ def box_ddp(urdf):
     final.addCost("x", cr.CostModelResidual(state, cr.ActivationModelWeightedQuad(Q_F), error), 1)
     models = []
     for costs, dt in (running, DT), (final, 0.0):
-        dynamics = cr.DifferentialActionModelFreeFwdDynamics(state, cr.ActuationModelFull(state), costs)
+        dynamics = cr.DifferentialActionModelFreeFwdDynamics(
+            state, cr.ActuationModelFull(state), costs
+        )
         models.append(cr.IntegratedActionModelRK(dynamics, cr.RKType.four, dt))
     models[0].u_lb, models[0].u_ub = np.array([-FORCE, -1e-9]), np.array([FORCE, 1e-9])
     solver = cr.SolverBoxFDDP(cr.ShootingProblem(START, [models[0]] * STEPS, models[1]))

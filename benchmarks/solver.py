@@ -52,17 +52,29 @@ def against_peers():
         updates += closed_loop(mpc)[0]
     median = {name: np.median(values) for name, values in times.items()}
     for name, seconds in median.items():
-        print(f"cold {name}: {seconds * 1e3:.2f} ms, {seconds / median['ours']:.1f} x ours, cost {costs[name]:.5f}")
-    for name, seconds in zip(("median", "p99", "worst"), np.percentile(updates, [50, 99, 100]), strict=True):
-        print(f"update {name}: {seconds * 1e6:.0f} us, 1/{median['FATROP'] / seconds:.0f} of FATROP's cold solve")
-    ours, converged = (closed_loop(m, 10.0)[1] for m in (mpc, Mpc(load_task(TASK, {"mpc.iterations": 1000}))))
-    print(f"closed-loop cost: {ours:.4f}, {ours / converged - 1:+.2%} on converging at every update")
+        print(
+            f"cold {name}: {seconds * 1e3:.2f} ms, {seconds / median['ours']:.1f} x ours, cost {costs[name]:.5f}"
+        )
+    for name, seconds in zip(
+        ("median", "p99", "worst"), np.percentile(updates, [50, 99, 100]), strict=True
+    ):
+        print(
+            f"update {name}: {seconds * 1e6:.0f} us, 1/{median['FATROP'] / seconds:.0f} of FATROP's cold solve"
+        )
+    ours, converged = (
+        closed_loop(m, 10.0)[1] for m in (mpc, Mpc(load_task(TASK, {"mpc.iterations": 1000})))
+    )
+    print(
+        f"closed-loop cost: {ours:.4f}, {ours / converged - 1:+.2%} on converging at every update"
+    )
 
 
 def scaling():
     mpcs, builds = {}, {}
     for steps in (100, 1000):
-        builds[steps], mpcs[steps] = timed(Mpc, load_task(TASK, {"mpc.steps": steps, "model.gravity": 9.8}))
+        builds[steps], mpcs[steps] = timed(
+            Mpc, load_task(TASK, {"mpc.steps": steps, "model.gravity": 9.8})
+        )
     rounds = [[np.median(closed_loop(mpc)[0]) for mpc in mpcs.values()] for _ in range(5)]
     short, long = np.median(rounds, axis=0)
     print(f"10 x the steps: {long / short:.1f} x the update time")
@@ -71,7 +83,9 @@ def scaling():
 
 def memory(updates):
     def resident():
-        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+        return (
+            int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+        )
 
     mpc, sizes = Mpc(load_task(TASK)), []
     for _ in range(updates // round(SWING_UP / PERIOD) + 1):

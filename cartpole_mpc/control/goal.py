@@ -58,9 +58,7 @@ def balancing_gain(task: Task, state: Array, dt: float) -> Array:
     The weights come from the rig's scales, not the task's, so no tuning can spoil it.
     """
     scales = task._scales
-    system = task.model.system(
-        task.actuated, 1e9
-    )  # softened to nothing: Coulomb friction isn't linear
+    system = task.model._smooth_system(task.actuated)
     linear = system.linearize(state, holding_effort(task, state)).discretize(dt)
     try:
         return -linear.lqr(

@@ -8,7 +8,6 @@ from cartpole_mpc.control.goal import balancing_gain, target_state, within_limit
 from cartpole_mpc.solver.ilqr import Ilqr, Snapshot
 from cartpole_mpc.task.task import Task
 
-
 SAMPLES = 24  # laws rolled out for each guess kept; a rollout is far cheaper than optimising it
 # A shake's size, in useful efforts; its pace, in natural frequencies; and its phase.
 LOW, HIGH = (0.5, 0.3, 0.0), (3.0, 1.2, math.tau)
@@ -24,7 +23,9 @@ class Guesses:
         # A weak spring and damper on carts and arms, so that shaking them doesn't send them away.
         inertia = task.model.mass_matrix(goal[: len(S)]).diagonal() * ~scales.swinging
         w = scales.frequencies[0] / 3
-        self._centre = (-S.T @ np.hstack([np.diag(inertia * w * w), np.diag(inertia * w)]))[..., None]
+        self._centre = (-S.T @ np.hstack([np.diag(inertia * w * w), np.diag(inertia * w)]))[
+            ..., None
+        ]
 
     def __call__(self, solver: Ilqr, rng: np.random.Generator) -> list[Snapshot]:
         """The most promising of many laws. The first only balances, and the last only shakes."""

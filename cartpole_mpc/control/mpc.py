@@ -56,9 +56,8 @@ class Mpc:
         self._v.periodic[:] = task._periodic
         self._grid = Grid(self._v, settings.horizon, 1 / min(settings.rate, task.mrt.rate))
         self._guesses = Guesses(task)
-        self._target = Target.set_point(target_state(task))
         self._matrices: dict[str, Any] = {}
-        self._load(task)
+        self._load(task, Target.set_point(target_state(task)))
         self.reset()
 
     @property
@@ -76,11 +75,8 @@ class Mpc:
         self._rng = np.random.default_rng(0)
 
     def set_target(self, target: Target) -> None:
-        as_array("the target's states", target.states, None, self._nx)
-        if target.inputs is not None:
-            as_array("the target's inputs", target.inputs, None, len(self._task.actuated))
-        self._target = target
-        self._load(self._task)
+        target._check(self._task)
+        self._load(self._task, target)
 
     def set_weights(
         self, Q: ArrayLike | None = None, R: ArrayLike | None = None, Q_f: ArrayLike | None = None
@@ -95,13 +91,12 @@ class Mpc:
         if "R" in given and np.linalg.eigvalsh(given["R"])[0] <= 0:
             raise InputError("R must be positive definite")
         self._matrices |= given
-        self._load(self._task)
+        self._load(self._task, self._target)
 
     def tune(self, changes: Mapping[str, Any]) -> None:
         """Change weights, limits or target positions, by their task keys. Nothing recompiles."""
         task = self._task._tuned(changes)
-        self._target = self._target._retargeted(task, changes)
-        self._load(task)
+        self._load(task, self._target._retargeted(task, changes))
 
     def solve(self, t: float, x: ArrayLike, disturbance: ArrayLike | None = None) -> Policy:
         """The policy from state `x` [nx] at time `t`, with a known effort on each joint.
@@ -174,9 +169,9 @@ class Mpc:
         """Note the cost now, to see a little later whether the plan is getting anywhere."""
         self._review_at, self._reviewed_cost = t + self._task.mpc.horizon / 5, self._solver.cost
 
-    def _load(self, task: Task) -> None:
+    def _load(self, task: Task, target: Target) -> None:
         """Hand the task's numbers and the target to the solver."""
-        self._task, v, target = task, self._v, self._target
+        self._task, self._target, v = task, target, self._v
         v.Q[:], v.R[:], v.Q_f[:] = Q, R, Q_f = Weights(
             **task_weights(task)._asdict() | self._matrices
         )

@@ -1,5 +1,6 @@
 """Model reference tracking: measurements in, observations and bounded efforts out."""
 
+import importlib
 import math
 from collections import deque
 from enum import StrEnum
@@ -11,6 +12,7 @@ from cartpole_mpc.control.estimator import Commands, Estimator
 from cartpole_mpc.control.fallback import Fallback
 from cartpole_mpc.control.goal import target_state
 from cartpole_mpc.control.policy import Policy, Status
+from cartpole_mpc.control.stamps import longest_gap
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.task.task import Task
@@ -41,9 +43,11 @@ class Mrt:
         ]
         self._periodic: list[int] = np.flatnonzero(task._periodic).tolist()
         self._no_disturbance = np.zeros(len(task.joints))
-        self.longest_gap = max(1.0, 4 / task.mrt.rate)  # s between stamps of one run
+        self._tolerance = task._scales.state / 2
+        self._longest_gap = longest_gap(task)
         self.configure(task, Target.set_point(target_state(task)))
-        self._fallback._gain  # loads SciPy now, and not in the moment that the MPC dies
+        # Loaded now, and not in the moment that the MPC dies.
+        importlib.import_module("scipy.linalg")
         self.restart()
 
     def configure(self, task: Task, target: Target) -> None:
@@ -70,7 +74,7 @@ class Mrt:
         y = position + (velocity or [])
         if not sum(map(abs, y)) < 1e6:
             raise InputError("a position or velocity is NaN, infinite or absurdly large")
-        if not 0 < t - self.time <= self.longest_gap:
+        if not 0 < t - self.time <= self._longest_gap:
             self.restart()
         self._moving, self.time, task = bool(self._position), t, self._task
         for i in self._angles:
@@ -84,10 +88,10 @@ class Mrt:
         x, disturbance = np.array(y), None
         if velocity is None or task.mrt.estimator:
             x, disturbance = self._estimator.update(t, x)
+        else:
+            self._estimator.clear()
         if task.mrt.delay:
-            x = self._commands.predict(
-                t, x, self._no_disturbance if disturbance is None else disturbance
-            )
+            x = self._commands.predict(t, x, self._or_zero(disturbance))
         self._now = Observation(round(t + task.mrt.delay, 9), x, disturbance)
         if t < self._due - 0.25 / task.mrt.rate:
             return None
@@ -103,19 +107,19 @@ class Mrt:
 
     def accept(self, policy: Policy) -> None:
         """Follow `policy` if it answers an observation that is still open, and say why if not."""
-        start = policy.times[0]
-        asked = next((o for o in reversed(self._asked) if abs(o.time - start) < 1e-6), None)
-        if asked is None:
-            if self.policy is not None and start == self.policy.times[0]:
-                return  # the answer to an observation that was sent twice
-            raise InputError("it answers no open observation: it is late, or from before a reset")
+        start, state = policy.times.item(0), policy.states[0].tolist()
         failed = policy.status in (Status.BAD_STATE, Status.DIVERGED)
-        if not failed and not self._is_plan_from(asked, policy):
-            raise InputError("its plan does not follow from the observation")
+        asked = next((o for o in reversed(self._asked) if abs(o.time - start) < 1e-6), None)
+        if asked is None and self.policy is not None and start == self.policy.times[0]:
+            return  # the answer to an observation that was sent twice
+        if asked is None or not (failed or asked.state.tolist() == state):
+            raise InputError("it answers no open observation: it is late, or from before a reset")
         while self._asked and self._asked[0].time <= asked.time:
             self._asked.popleft()
         if failed:
             raise InputError(f"the MPC failed: {policy.status}")
+        if not self._plausible(asked, policy):
+            raise InputError("its first step is not one that this robot could take")
         self.policy = policy
 
     def command(self) -> Array | None:
@@ -135,9 +139,7 @@ class Mrt:
             return None
         else:
             with np.errstate(all="ignore"):
-                effort = self._fallback.effort(
-                    t, x, self._no_disturbance if disturbance is None else disturbance
-                )
+                effort = self._fallback.effort(t, x, self._or_zero(disturbance))
             self.mode = Mode.BALANCING if self._fallback.balancing else Mode.BRAKING
             self.reason = (
                 "no policy from the MPC" if policy is None else "the last policy is too old"
@@ -162,10 +164,10 @@ class Mrt:
         self._commands.add(self.time, self.effort)
         return self.effort
 
-    def _is_plan_from(self, asked: Observation, policy: Policy) -> bool:
-        """It starts at the observed state, and its first step is one that the rig could take."""
+    def _plausible(self, asked: Observation, policy: Policy) -> bool:
         x, h = asked.state, policy.times.item(1) - policy.times.item(0)
-        disturbance = self._no_disturbance if asked.disturbance is None else asked.disturbance
-        after = self._commands.step(x, disturbance, policy.inputs[0], h)
-        rough = abs(policy.states[1] - after) <= abs(after - x) + self._task._scales.state / 2
-        return policy.states[0].tolist() == x.tolist() and bool(rough.all())
+        after = self._commands.step(x, self._or_zero(asked.disturbance), policy.inputs[0], h)
+        return bool((abs(policy.states[1] - after) <= abs(after - x) + self._tolerance).all())
+
+    def _or_zero(self, disturbance: Array | None) -> Array:
+        return self._no_disturbance if disturbance is None else disturbance

@@ -2,12 +2,19 @@
 
 import math
 
+from cartpole_mpc.task.task import Task
+
 CONFIRMATIONS = 3
 
 
+def longest_gap(task: Task) -> float:
+    """The most time between two stamps of one run, s."""
+    return max(1.0, 4 / task.mrt.rate)
+
+
 class Stamps:
-    def __init__(self, longest_gap: float) -> None:
-        self._longest_gap, self._stray, self._strays = longest_gap, math.nan, 0
+    def __init__(self, task: Task) -> None:
+        self._longest_gap, self._stray, self._strays = longest_gap(task), math.nan, 0
 
     def follows(self, t: float, last: float) -> bool:
         """Whether `t` continues the run whose last stamp was `last`, or is its first."""

@@ -45,6 +45,11 @@ class Target:
     def state_at(self, t: float) -> Array:
         return interpolate(t, self.times, self.states)
 
+    def _check(self, task: Task) -> None:
+        as_array("the target's states", self.states, None, 2 * len(task.joints))
+        if self.inputs is not None:
+            as_array("the target's inputs", self.inputs, None, len(task.actuated))
+
     def _retargeted(self, task: Task, changes: Collection[str]) -> "Target":
         """The last point as a set-point, moved by any target_position among the changed keys."""
         moved = [f"joints.{joint}.target_position" in changes for joint in task.joints]

@@ -1,6 +1,7 @@
 """Where a mechanism can rest, and how fast it leaves."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.model.model import Model
 
 
+@lru_cache(maxsize=4)
 def gravity_loads(model: Model) -> Array:
     """[n] the most that gravity asks of each joint, over sampled poses. 0 for a level rail."""
     poses = np.random.default_rng(0).uniform(-math.pi, math.pi, (64, len(model.joint_names)))

@@ -150,6 +150,10 @@ class Model:
         S = self._selection(self.joint_names if actuated is None else actuated)
         return System(lambda x, u: self._rate(x, ca.DM(S) @ u, dt), 2 * n, S.shape[1])
 
+    def _smooth_system(self, actuated: Sequence[str]) -> System:
+        """The system to linearise: Coulomb friction, which has no linear part, is softened away."""
+        return self.system(actuated, 1e12)
+
     def _rate(self, x: Expr, tau: Expr, dt: float) -> Expr:
         """x' for symbols x = [q, v] and tau."""
         q, v = ca.vertsplit(x, len(self.joint_names))

@@ -16,23 +16,24 @@ STAND_IN_COLORS = ((0.13, 0.42, 0.75, 1.0), (0.95, 0.5, 0.12, 1.0), (0.2, 0.65, 
 @dataclass(frozen=True)
 class Shape:
     link: str
-    kind: str  # box, cylinder (along z) or sphere
-    size: Array  # [3] m, the full extent along each axis
+    kind: str  # box, cylinder (along z), sphere, or the path of a mesh
+    size: Array  # [3] m, the full extent along each axis; for a mesh, its scale
     pose: Array  # [4, 4] in the link's frame
     rgba: tuple[float, ...]
 
 
-def shapes(model: Model) -> list[Shape]:
-    """The URDF's boxes, cylinders and spheres. A moving link with none is drawn as a rod."""
+def shapes(model: Model, meshes: bool = False) -> list[Shape]:
+    """The URDF's visuals. A moving link with none that can be drawn becomes a rod."""
     drawn = []
     for link in ET.fromstring(model._description.xml).findall("link"):
         for visual in link.findall("visual"):
             geometry = visual.findall("geometry/*")[0]
-            if geometry.tag in SHAPES:
+            if meshes or geometry.tag in SHAPES:
+                kind = geometry.get("filename", geometry.tag).removeprefix("file://")
                 xyz, rpy = (numbers(visual.find("origin"), name, 3) for name in ("xyz", "rpy"))
                 pose = pin.SE3(pin.rpy.rpyToMatrix(rpy), xyz).homogeneous
                 rgba = tuple(numbers(visual.find("material/color"), "rgba", 4).clip(0, 1))
-                drawn.append(Shape(link.attrib["name"], geometry.tag, _size(geometry), pose, rgba))
+                drawn.append(Shape(link.attrib["name"], kind, _size(geometry), pose, rgba))
     ends = far_ends(model)
     width = max(*(np.linalg.norm(end) for end in ends.values()), 0.1) / 20
     for i, (link, end) in enumerate(ends.items()):
@@ -45,7 +46,7 @@ def shapes(model: Model) -> list[Shape]:
                 drawn.append(
                     Shape(link, "cylinder", size, pin.SE3(turn, end / 2).homogeneous, color)
                 )
-    return [shape for shape in drawn if shape.size.min() > 0]
+    return [shape for shape in drawn if shape.size.all()]
 
 
 def far_ends(model: Model) -> dict[str, Array]:
@@ -79,8 +80,10 @@ def extent(model: Model, lower: Array, upper: Array) -> tuple[Array, Array]:
 
 
 def _size(geometry: ET.Element) -> Array:
+    if geometry.tag == "mesh":
+        return numbers(geometry, "scale", 3)
     if geometry.tag == "box":
-        return numbers(geometry, "size", 3)
+        return abs(numbers(geometry, "size", 3))
     width = 2 * numbers(geometry, "radius", 1)[0]
     height = numbers(geometry, "length", 1)[0] if geometry.tag == "cylinder" else width
-    return np.array([width, width, height])
+    return abs(np.array([width, width, height]))

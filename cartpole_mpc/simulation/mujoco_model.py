@@ -111,8 +111,6 @@ def _add_scene(spec: mujoco.MjSpec, task: Task) -> None:
             rgba=shape.rgba,
         )
     view, plant = stage(task), task.plant
-    right = np.cross([0, 0, 1], view.toward)
-    right /= np.linalg.norm(right)
     span = view.high - view.low
     height = max(span[2], span[:2].max() * plant.camera_height / plant.camera_width)
     distance = 0.55 * height / math.tan(math.radians(FIELD_OF_VIEW / 2)) + span[:2].min() / 3
@@ -120,7 +118,7 @@ def _add_scene(spec: mujoco.MjSpec, task: Task) -> None:
         name="camera",
         fovy=FIELD_OF_VIEW,
         pos=view.centre + distance * view.toward,
-        quat=quaternion(np.column_stack([right, np.cross(view.toward, right), view.toward])),
+        quat=quaternion(view.axes),
     )
     spec.add_texture(
         name="sky",

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.stamps import Stamps
 from cartpole_mpc.task.task import Task
 
 SETTLED = 0.05  # rad; or m, on a rig with nothing that swings
@@ -13,34 +15,43 @@ class Verdict:
     """A run has settled once every swinging joint stays within SETTLED of its target."""
 
     def __init__(self, task: Task) -> None:
-        self._task, self._keys = task, list(task.joints.values())
+        self.follow(Settings.initial(task))
+        self._stamps = Stamps(task)
         self._turns = [joint.kind != "prismatic" for joint in task.model._joints]
         swinging = task._scales.swinging.tolist()
         self._judged = [i for i, swings in enumerate(swinging) if swings or not any(swinging)]
-        self.targets = [keys.target_position for keys in self._keys]
         self.fault = ""  # what ended the run early
         self.restart()
 
+    def follow(self, settings: Settings) -> None:
+        """Judge by this target and these limits from now on."""
+        self._task, self._keys = settings.task, list(settings.task.joints.values())
+        self._targets = settings.target.states[-1].tolist()
+
     def restart(self) -> None:
-        self._start = self._time = math.nan
+        self._start = self._time = -math.inf
         self._since: float | None = None
         self.errors = [0.0] * len(self._keys)
         self._excess = [0.0] * len(self._keys)
         self._peaks = [0.0] * len(self._task.actuated)
         self._commands = self._saturated = 0
 
-    def measure(self, t: float, position: Sequence[float]) -> None:
-        if t < self._time:
+    def measure(self, t: float, position: Sequence[float]) -> bool:
+        """False for a stray stamp. If time has really jumped, the verdict begins again."""
+        if not self._stamps.follows(t, self._time):
+            if not self._stamps.confirms_jump(t):
+                return False
             self.restart()
-        self._time, self._start = t, t if math.isnan(self._start) else self._start
+        self._time, self._start = t, t if self._start == -math.inf else self._start
         for i, (q, keys) in enumerate(zip(position, self._keys, strict=True)):
-            error = q - self.targets[i]
+            error = q - self._targets[i]
             self.errors[i] = math.remainder(error, math.tau) if self._turns[i] else error
             self._excess[i] = max(self._excess[i], q - keys.max_position, keys.min_position - q)
         if any(abs(self.errors[i]) > SETTLED for i in self._judged):
             self._since = None
         elif self._since is None:
             self._since = self.duration
+        return True
 
     def command(self, effort: Sequence[float]) -> None:
         self._peaks = [max(peak, abs(u)) for peak, u in zip(self._peaks, effort, strict=True)]
@@ -50,7 +61,7 @@ class Verdict:
 
     @property
     def duration(self) -> float:
-        return 0.0 if math.isnan(self._start) else round(self._time - self._start, 6)
+        return 0.0 if self._start == -math.inf else round(self._time - self._start, 6)
 
     @property
     def settled(self) -> bool:

@@ -7,6 +7,7 @@ or slow poses the same problem.
 import math
 import shlex
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -58,11 +59,12 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
             )
     column("wrap", ~slides & (lower <= -UNLIMITED) & (upper >= UNLIMITED))
     column("encoder_noise", np.where(slides, 1e-4, 1e-3))
-    top = extreme_pose(model, lower, upper, highest=True)
-    column("target_position", top)
-    column("initial_position", extreme_pose(model, lower, upper, highest=False))
+    if any(f"joints.{joint}.target_position" not in values for joint in model.joint_names):
+        column("target_position", extreme_pose(model, lower, upper, highest=True))
+    if any(f"joints.{joint}.initial_position" not in values for joint in model.joint_names):
+        column("initial_position", extreme_pose(model, lower, upper, highest=False))
 
-    scales = _scales(model, top, slides, (upper - lower) / 2, strength)
+    scales = _scales(model, slides, (upper - lower) / 2, strength)
     slow, fast = scales.frequencies[[0, -1]]
     position = np.where(scales.swinging, SWING_WEIGHT, TRAVEL_WEIGHT) / scales.position**2
     velocity = SPEED_WEIGHT / (slow * scales.position) ** 2
@@ -80,7 +82,8 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
     return scales
 
 
-def _scales(model: Model, top: Array, slides: Array, travel: Array, strength: Array) -> Scales:
+def _scales(model: Model, slides: Array, travel: Array, strength: Array) -> Scales:
+    top = _top(model)
     swings, M = swinging(model), model.mass_matrix(top)
     squares = np.sort(abs(np.linalg.eigvals(np.linalg.solve(M, stiffness(model, top)))))
     frequencies = np.sqrt(squares[len(squares) - swings.sum() :])
@@ -94,6 +97,12 @@ def _scales(model: Model, top: Array, slides: Array, travel: Array, strength: Ar
     # Effort beyond what shakes the joint through its range in a time constant is of no use.
     useful = M.diagonal() * position * frequencies[0] ** 2 + abs(model.gravity_effort(top))
     return Scales(swings, frequencies, position, np.minimum(strength, useful))
+
+
+@lru_cache(maxsize=4)  # live tuning makes a new task for each change
+def _top(model: Model) -> Array:
+    everywhere = np.full(len(model.joint_names), UNLIMITED)
+    return extreme_pose(model, -everywhere, everywhere, highest=True)
 
 
 def _choose_actuators(model: Model, values: dict[str, Any], notes: list[str]) -> None:

@@ -174,6 +174,11 @@ class PlantJointKeys:
     velocity_spread: float = key(0.0, "The same for the starting velocity.", 0, 1e3)
 
 
+@dataclass(frozen=True)
+class DashboardKeys:
+    port: int = key(8080, "Port on 127.0.0.1; if it is taken, the next free one.", 1024, 65535)
+
+
 SECTIONS: dict[str, type] = {
     "model": ModelKeys,
     "joints.<joint>": JointKeys,
@@ -181,6 +186,7 @@ SECTIONS: dict[str, type] = {
     "mrt": MrtKeys,
     "plant": PlantKeys,
     "plant.joints.<joint>": PlantJointKeys,
+    "dashboard": DashboardKeys,
 }
 ARGUMENTS = "model.arguments."
 KEYS: dict[str, Key] = {

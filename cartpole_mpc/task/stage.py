@@ -20,6 +20,13 @@ class Stage(NamedTuple):
         return (self.low + self.high) / 2
 
     @property
+    def axes(self) -> Array:
+        """[3, 3] with columns: the viewer's right, the viewer's up, and toward the viewer."""
+        right = np.cross([0, 0, 1], self.toward)
+        right /= np.linalg.norm(right)
+        return np.column_stack([right, np.cross(self.toward, right), self.toward])
+
+    @property
     def size(self) -> float:
         return float((self.high - self.low).max())
 

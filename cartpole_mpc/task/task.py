@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,7 @@ from cartpole_mpc.task.schema import (
     ARGUMENTS,
     KEYS,
     VERSION,
+    DashboardKeys,
     JointKeys,
     ModelKeys,
     MpcKeys,
@@ -40,9 +41,9 @@ class Task:
 
     def __init__(self, model: Model, given: Mapping[str, Any]) -> None:
         names, notes = model.joint_names, list(model.notes)
-        self._given = {key: find_key(key, names).parse(key, value) for key, value in given.items()}
-        values = dict(self._given)
+        values = {key: find_key(key, names).parse(key, value) for key, value in given.items()}
         self._scales = fill_defaults(model, values, notes)
+        self._derived = set(values) - set(given)
         self.model, self.notes = model, tuple(notes)
         self._values: dict[str, Any] = {"version": VERSION}
 
@@ -68,6 +69,7 @@ class Task:
         self._plant_joints: list[PlantJointKeys] = [
             section(PlantJointKeys, f"plant.joints.{joint}") for joint in names
         ]
+        section(DashboardKeys, "dashboard")
         self.actuated: list[str] = [joint for joint in names if self.joints[joint].max_effort]
         for joint in set(names) - set(self.actuated):
             for leaf in ("max_effort", "min_effort", "effort_weight"):
@@ -105,6 +107,7 @@ class Task:
             [self._column(prefix + part + suffix) for part in ("position", "velocity")]
         )
 
+    @cached_property
     def _fingerprint(self) -> int:
         """A number that tells this robot from others, the same on every machine."""
         M = self.model.mass_matrix(np.ones(len(self.joints)))
@@ -150,6 +153,17 @@ class Task:
         ):
             if getattr(plant, leaf) and plant.backend == other:
                 raise InputError(f"plant.{leaf} does not work with plant.backend: {other}")
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, str]:
+    """Texts of the form KEY=VALUE, or ROS's KEY:=VALUE."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"'{assignment}' is not of the form KEY=VALUE")
+        overrides[key.removesuffix(":").strip()] = value
+    return overrides
 
 
 def bundled_tasks() -> dict[str, Path]:

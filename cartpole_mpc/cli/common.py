@@ -1,0 +1,94 @@
+"""What the commands share."""
+
+import logging
+import math
+import signal
+import sys
+import threading
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from cartpole_mpc.simulation.verdict import Verdict
+from cartpole_mpc.task.task import Task, load_task
+
+
+class Result(NamedTuple):
+    figures: dict[str, Any]  # for --json
+    lines: list[str]  # for people
+    failed: bool = False
+
+
+def load(arguments: Namespace) -> Task:
+    """The task that the arguments name. Says what was mended in its URDF."""
+    if getattr(arguments, "plant", None):
+        arguments.overrides["plant.backend"] = arguments.plant
+    if getattr(arguments, "lockstep", False):
+        arguments.overrides["plant.lockstep"] = "true"
+    task = load_task(arguments.task, arguments.overrides)
+    for note in task.notes:
+        logging.getLogger("cartpole_mpc").info("note: %s", note)
+    return task
+
+
+@contextmanager
+def interruption() -> Iterator[threading.Event]:
+    """An event that Ctrl-C sets, so that a run ends between steps and its recording is whole."""
+    event, numbers = threading.Event(), (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = [signal.signal(number, lambda *_: event.set()) for number in numbers]
+    try:
+        yield event
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+@contextmanager
+def progress(duration: float) -> Iterator[Any]:
+    """Yields a function that shows a run's state: on one line of a terminal, or a line a second."""
+    live, endless = sys.stderr.isatty(), math.isinf(duration)
+    shape = "{n:6.1f} s" + ("" if endless else " |{bar:20}|") + " {desc}" + ("" if live else "\n")
+    with (
+        logging_redirect_tqdm(),
+        tqdm(
+            total=None if endless else duration,
+            bar_format=shape,
+            mininterval=0.1 if live else 1,
+            miniters=0,
+            delay=0.1,
+            leave=False,
+        ) as bar,
+    ):
+
+        def show(verdict: Verdict, task: Task, state: str) -> None:
+            errors = ", ".join(
+                f"{joint} {e:+.3f}" for joint, e in zip(task.joints, verdict.errors, strict=True)
+            )
+            bar.set_description_str(
+                f"{state}; off target: {errors}" if verdict.duration else state, refresh=False
+            )
+            bar.update(min(verdict.duration, duration) - bar.n)
+
+        yield show
+
+
+def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool) -> Result:
+    figures = verdict.figures()
+    lines = [verdict.headline() + "."]
+    for joint, error in figures["final_error"].items():
+        peak = (
+            f", peak effort {figures['peak_effort'][joint]:.3g}" if joint in task.actuated else ""
+        )
+        lines.append(f"  {joint}: final error {error:+.4f}{peak}")
+    lines += figures["findings"]
+    if folder is not None and verdict.duration:
+        from cartpole_mpc.view.report import write_report
+
+        figures["report"] = str(write_report(folder, task, fault=verdict.fault)[0].absolute())
+        lines.append(f"Report: {figures['report']}")
+    return Result(figures, lines, bool(verdict.fault) or (verdict.failed and not interrupted))

@@ -1,0 +1,90 @@
+"""`cartpole-mpc inspect`."""
+
+from argparse import Namespace
+from typing import Any
+
+from cartpole_mpc.cli.common import Result, load
+from cartpole_mpc.control.goal import holding_effort, target_state
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.model.equilibrium import extreme_pose
+from cartpole_mpc.model.model import UNLIMITED
+from cartpole_mpc.simulation.mujoco_model import build
+from cartpole_mpc.task.file import task_file_text
+from cartpole_mpc.task.task import Task
+
+
+def command(arguments: Namespace) -> Result:
+    task = load(arguments)
+    spec, _ = build(task, task.model, visible=True)
+    figures = _figures(task)
+    lines = _lines(task, figures)
+    files = {
+        arguments.write_task: lambda: task_file_text(task._stated()),
+        arguments.write_mjcf: spec.to_xml,
+    }
+    for path in filter(None, files):
+        if path.exists():
+            raise InputError(f"{path} exists already, and is not overwritten")
+    for path in filter(None, files):
+        path.write_text(files[path](), "utf-8")
+        lines.append(f"Wrote {path}")
+    if arguments.write_mjcf and any("triangle" in note for note in task.notes):
+        lines.append(
+            "MJCF cannot hold moments that break the triangle inequality, so there they are raised."
+        )
+    return Result(figures, lines)
+
+
+def _figures(task: Task) -> dict[str, Any]:
+    model, n, goal = task.model, len(task.joints), target_state(task)
+    linear = model._smooth_system(task.actuated).linearize(goal, holding_effort(task, goal))
+    limits = task._min_state[:n], task._max_state[:n]
+    return {
+        "joints": model.joint_names,
+        "actuated": task.actuated,
+        "state_size": 2 * n,
+        "input_size": len(task.actuated),
+        "masses": {joint.link: model._bodies[i].mass for i, joint in enumerate(model._joints)},
+        "highest_equilibrium": extreme_pose(model, *limits, highest=True).tolist(),
+        "lowest_equilibrium": extreme_pose(model, *limits, highest=False).tolist(),
+        "poles": [[pole.real, pole.imag] for pole in linear.poles.round(6).tolist()],
+        "controllable": linear.controllable,
+        "notes": task.notes,
+        "derived": {k: v for k, v in task._stated().items() if k in task._derived},
+    }
+
+
+def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
+    def numbers(values: list[float]) -> str:
+        return ", ".join(
+            f"{joint} {round(q, 4) + 0:g}" for joint, q in zip(task.joints, values, strict=True)
+        )
+
+    lines = [
+        f"Model: {task.values['model.urdf']}, with {figures['state_size']} states and {figures['input_size']} input(s)"
+    ]
+    for joint in task.model._joints:
+        keys = task.joints[joint.name]
+        limited = keys.max_position - keys.min_position < 2 * UNLIMITED
+        span = f"{keys.min_position:g} to {keys.max_position:g}" if limited else "unlimited"
+        drive = (
+            f"effort {keys.min_effort:g} to {keys.max_effort:g}" if keys.max_effort else "passive"
+        )
+        mass = figures["masses"][joint.link]
+        lines.append(
+            f"  {joint.name}: {joint.kind}, {span}, {drive}; moves '{joint.link}' of {mass:g} kg"
+        )
+    poles = (f"{re + 0:.3g}" + (f"{im:+.3g}j" if im else "") for re, im in figures["poles"])
+    lines += [
+        f"Highest equilibrium: {numbers(figures['highest_equilibrium'])}",
+        f"Lowest equilibrium: {numbers(figures['lowest_equilibrium'])}",
+        f"Open-loop poles at the target (1/s): {', '.join(poles)}",
+        f"Controllable there: {'yes' if figures['controllable'] else 'NO'}",
+        "MuJoCo's model agrees with the controller's.",
+        "Derived from the rig:",
+    ]
+    shown = {k: v for k, v in figures["derived"].items() if abs(v) != UNLIMITED}
+    return lines + [
+        f"  {key}: {str(value).lower() if isinstance(value, bool) else f'{value:g}'}"
+        for key, value in shown.items()
+    ]

@@ -1,0 +1,26 @@
+"""`cartpole-mpc run`."""
+
+from argparse import Namespace
+from contextlib import ExitStack
+
+from cartpole_mpc.cli.common import Result, interruption, load, progress, summary
+from cartpole_mpc.simulation.loop import Loop, default_duration
+
+
+def command(arguments: Namespace) -> Result:
+    task = load(arguments)
+    loop, duration, recorder = Loop(task), arguments.duration or default_duration(task), None
+    with interruption() as interrupted, ExitStack() as stack:
+        if arguments.out:
+            from cartpole_mpc.view.recording import Recorder
+
+            recorder = stack.enter_context(Recorder(arguments.out, task))
+        show = stack.enter_context(progress(duration))
+        for step in loop.steps(duration):
+            if recorder is not None:
+                recorder.write_step(step)
+            if step.policy is not None:
+                show(loop.verdict, task, loop.controller.mode)
+            if interrupted.is_set():
+                break
+    return summary(loop.verdict, task, arguments.out, interrupted.is_set())

@@ -1,0 +1,66 @@
+"""`cartpole-mpc sweep`."""
+
+import csv
+import re
+import time
+from argparse import Namespace
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from cartpole_mpc.cli.common import Result
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.simulation.sweep import COLUMNS, grid, sweep
+from cartpole_mpc.task.schema import find_key
+from cartpole_mpc.task.task import load_task, parse_overrides
+from cartpole_mpc.view.plots import sweep_figure
+
+
+def command(arguments: Namespace) -> Result:
+    # Split at commas, except inside the brackets of a list.
+    varied = {
+        k: re.split(r",(?![^\[]*\])", text) for k, text in parse_overrides(arguments.vary).items()
+    }
+    first = {key: values[0] for keys, values in varied.items() for key in keys.split(",")}
+    task = load_task(arguments.task, arguments.overrides | first)
+    seeds = range(task.plant.seed, task.plant.seed + arguments.seeds)
+    cases = grid(arguments.task, arguments.overrides, varied, seeds, arguments.duration)
+    for keys, values in varied.items():
+        for key in keys.split(","):
+            for value in values:
+                find_key(key, list(task.joints)).parse(key, value)
+
+    folder: Path = arguments.out or Path("runs", time.strftime("sweep-%Y%m%d-%H%M%S"))
+    table, plot = folder / "sweep.csv", folder / "sweep.png"
+    if table.exists() or plot.exists():
+        raise InputError(f"{folder} holds a sweep already, which is not overwritten")
+    folder.mkdir(parents=True, exist_ok=True)
+    done: dict[int, dict[str, Any]] = {}
+    with table.open("w", newline="", encoding="utf-8", buffering=1) as file:
+        writer = csv.DictWriter(file, [*cases[0].label, *COLUMNS])
+        writer.writeheader()
+        with suppress(KeyboardInterrupt), closing(sweep(cases)) as results:
+            for index, row in tqdm(results, total=len(cases), unit="run", leave=False):
+                writer.writerow(row)  # at once, so that nothing is lost
+                done[index] = row
+    rows = [done[index] for index in sorted(done)]
+    if rows:
+        plot.write_bytes(sweep_figure(list(varied), rows))
+
+    settled, errors = (
+        sum(row["settled"] for row in rows),
+        [row["error"] for row in rows if row["error"]],
+    )
+    figures = {
+        "runs": len(rows),
+        "settled": settled,
+        "errors": len(errors),
+        "csv": str(table),
+        "plot": str(plot),
+    }
+    lines = [f"{settled} of {len(rows)} runs settled.", f"Table: {table}", f"Plot: {plot}"]
+    if errors:
+        lines.insert(1, f"{len(errors)} ended in an error, such as: {errors[0]}")
+    return Result(figures, lines, bool(errors) or len(rows) < len(cases))

@@ -1,0 +1,40 @@
+"""`cartpole-mpc up`."""
+
+import importlib.util
+import math
+import time
+from argparse import Namespace
+from contextlib import ExitStack
+
+from cartpole_mpc.cli.common import Result, interruption, load, progress, summary
+from cartpole_mpc.ros.processes import parameters, processes
+
+
+def command(arguments: Namespace) -> Result:
+    task, duration = load(arguments), arguments.duration or math.inf
+    from cartpole_mpc.ros.supervisor import supervise
+
+    if arguments.dashboard and importlib.util.find_spec("viser") is None:
+        raise ModuleNotFoundError(name="viser")
+    wanted, given = (
+        processes(task, arguments.dashboard),
+        parameters(arguments.task, arguments.overrides),
+    )
+    with interruption() as interrupted, ExitStack() as stack:
+        recorder = None
+        if arguments.out:
+            from cartpole_mpc.view.recording import Recorder
+
+            recorder = stack.enter_context(Recorder(arguments.out, task))
+        supervisor = stack.enter_context(
+            supervise(task, wanted, given, arguments.namespace or "", duration)
+        )
+        monitor = supervisor.monitor
+        if recorder is not None:
+            monitor.record(recorder)
+        show = stack.enter_context(progress(duration))
+        while not (monitor.finished or interrupted.is_set()):
+            time.sleep(0.05)
+            supervisor.poll()
+            show(monitor.verdict, task, monitor.health.get("mrt_node", "starting the nodes"))
+    return summary(monitor.verdict, task, arguments.out, interrupted.is_set())

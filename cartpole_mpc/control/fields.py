@@ -1,0 +1,36 @@
+"""Reading the fields of ROS messages, whether they come from rclpy or from a bag."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.model.model import UNLIMITED
+
+MAX_NAMES = 1000
+
+
+def seconds(stamp: Any) -> float:
+    return (stamp.sec * 10**9 + stamp.nanosec) / 10**9
+
+
+def pick(message: Any, field: str, names: list[str]) -> list[float]:
+    """One field of a JointState, for the joints `names`."""
+    listed, values = message.name, getattr(message, field)
+    if len(values) != len(listed):
+        raise InputError(f"wrong length: {len(values)} values of {field} for {len(listed)} names")
+    if listed == names:
+        return values.tolist()
+    if len(listed) > MAX_NAMES:
+        raise InputError(f"too large: {len(listed)} joints, and the limit is {MAX_NAMES}")
+    for name in names:
+        if (count := listed.count(name)) != 1:
+            raise InputError(f"joint '{name}' is {'listed twice' if count else 'missing'}")
+    return [values[listed.index(name)] for name in names]
+
+
+def bounded(name: str, values: Sequence[float]) -> Array:
+    if not all(abs(value) <= UNLIMITED for value in values):
+        raise InputError(f"the {name} is NaN, infinite or absurdly large")
+    return np.array(values)

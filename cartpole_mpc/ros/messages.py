@@ -1,0 +1,118 @@
+"""Conversions to and from ROS messages. Reading one that is not acceptable raises InputError."""
+
+import math
+from array import array
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import WrenchStamped
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, MultiArrayDimension
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from cartpole_mpc.control import wire
+from cartpole_mpc.control.fields import bounded, pick, seconds
+from cartpole_mpc.control.mrt import Observation
+from cartpole_mpc.control.policy import Policy
+from cartpole_mpc.control.target import MAX_WAYPOINTS, Target
+from cartpole_mpc.errors import Array, InputError, as_array, unknown
+from cartpole_mpc.task.task import Task
+
+OTHER_CLOCK = 3600.0  # s: a stamp this far from the plant's time was not taken from it
+
+
+def set_stamp(stamp: Time | Duration, t: float) -> None:
+    whole = math.floor(t)
+    carry, stamp.nanosec = divmod(round((t - whole) * 1e9), 10**9)
+    stamp.sec = whole + carry
+
+
+def doubles(values: Array) -> array:
+    """rclpy copies an array.array at once, but a list number by number."""
+    return array("d", values.tobytes())
+
+
+def write_state(
+    message: JointState, t: float, q: Array, v: Array | None, effort: Array | None
+) -> JointState:
+    """Fill a message that already has its names; reusing one is faster than making one."""
+    set_stamp(message.header.stamp, t)
+    message.position = doubles(q)
+    message.velocity = array("d") if v is None else doubles(v)
+    message.effort = array("d") if effort is None else doubles(effort)
+    return message
+
+
+def read_observation(message: JointState, names: list[str]) -> Observation:
+    state = bounded("state", pick(message, "position", names) + pick(message, "velocity", names))
+    disturbance = bounded("effort", pick(message, "effort", names)) if message.effort else None
+    return Observation(seconds(message.header.stamp), state, disturbance)
+
+
+def read_wrench(message: WrenchStamped) -> Array:
+    parts = message.wrench.force, message.wrench.torque
+    return bounded("wrench", [getattr(part, axis) for part in parts for axis in "xyz"])
+
+
+def wrench_message(link: str, t: float, wrench: Array) -> WrenchStamped:
+    message = WrenchStamped()
+    message.header.frame_id = link
+    set_stamp(message.header.stamp, t)
+    force, torque = message.wrench.force, message.wrench.torque
+    force.x, force.y, force.z, torque.x, torque.y, torque.z = wrench.tolist()
+    return message
+
+
+def empty_policy(task: Task) -> Float64MultiArray:
+    message = Float64MultiArray()
+    message.layout.dim = [MultiArrayDimension(**d._asdict()) for d in wire.dimensions(task)]
+    message.layout.data_offset = len(wire.HEADER)
+    return message
+
+
+def read_policy(message: Float64MultiArray, task: Task) -> tuple[Policy, int]:
+    decoded = wire.decode(task, np.frombuffer(message.data))
+    if not message.layout.dim or message.layout.dim[0].size != len(decoded[0].times):
+        raise InputError("its length does not match its layout")
+    return decoded
+
+
+def plan_message(task: Task, policy: Policy) -> JointTrajectory:
+    message = JointTrajectory(joint_names=list(task.joints))
+    set_stamp(message.header.stamp, policy.times[0])
+    for t, x, tau in zip(policy.times, policy.states, policy.inputs @ task._S.T, strict=True):
+        q, v = map(doubles, x.reshape(2, -1))
+        point = JointTrajectoryPoint(positions=q, velocities=v, effort=doubles(tau))
+        set_stamp(point.time_from_start, t - policy.times[0])
+        message.points.append(point)
+    return message
+
+
+def read_target(message: JointTrajectory, names: list[str], present: Target, now: float) -> Target:
+    """A set-point, or waypoints that start from where the `present` target is `now`."""
+    listed, points, n = message.joint_names, message.points, len(names)
+    for name in listed:
+        if name not in names:
+            raise unknown("joint", name, names)
+    if not listed or len(set(listed)) != len(listed):
+        raise InputError("joint_names is empty, or has a name twice")
+    if not 1 <= len(points) < MAX_WAYPOINTS:
+        raise InputError(
+            f"it has {len(points)} points, and must have from 1 to {MAX_WAYPOINTS - 1}"
+        )
+    columns = np.array([names.index(name) for name in listed])
+    states = np.tile(np.append(present.states[-1, :n], np.zeros(n)), (len(points), 1))
+    for state, point in zip(states, points, strict=True):
+        state[columns] = as_array("positions", point.positions, len(listed))
+        if point.velocities:
+            state[n + columns] = as_array("velocities", point.velocities, len(listed))
+    states[-1, n:] = 0.0  # the last point is held
+    if len(points) == 1:
+        return Target.set_point(states[0])
+    start = seconds(message.header.stamp)
+    if not start or abs(start - now) > OTHER_CLOCK:
+        start = now
+    times = start + np.array([seconds(point.time_from_start) for point in points])
+    if times[0] <= now:
+        return Target(times, states, events=times)
+    return Target([now, *times], [present.state_at(now), *states], events=times)

@@ -1,0 +1,90 @@
+"""Listening to a running rig, to judge it and to record it."""
+
+from contextlib import suppress
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory
+
+from cartpole_mpc.control.fields import bounded, pick, seconds
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.ros.node import ERROR, stream
+from cartpole_mpc.simulation.verdict import Verdict
+from cartpole_mpc.task.task import Task
+from cartpole_mpc.view.recording import Recorder
+
+DEPTH = 5000  # it is polled now and then, to keep off the cores that the loop needs
+
+
+class Monitor(Node):
+    def __init__(self, task: Task, namespace: str, duration: float) -> None:
+        super().__init__("monitor", namespace=namespace)
+        self.verdict, self.health = Verdict(task), dict[str, str]()  # node name -> its message
+        self._task, self._duration, self._settings = task, duration, Settings.initial(task)
+        self._last_stamp = 0.0
+        self._recorder: Recorder | None = None
+        self._topics: list[tuple[str, Any]] = []
+        # Hardware may publish best-effort, which a reliable subscription would not match.
+        states = stream(DEPTH) if task.plant.backend == "external" else DEPTH
+        self._listen(JointState, "joint_states", self._on_measurement, states)
+        self._listen(JointState, "effort_command", self._on_command, DEPTH)
+        self._listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, DEPTH)
+        self._listen(String, "mpc_settings", self._on_settings, DEPTH)
+
+    @property
+    def finished(self) -> bool:
+        return self.verdict.duration >= self._duration or bool(self.verdict.fault)
+
+    def record(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._listen(Float64MultiArray, "mpc_policy", None, DEPTH)
+        self._listen(JointTrajectory, "mpc_target", None, DEPTH)
+
+    def poll(self) -> None:
+        for topic, subscription in self._topics:
+            for _ in range(DEPTH):
+                if (taken := subscription.handle.take_message(subscription.msg_type, True)) is None:
+                    break
+                raw, info = taken
+                with suppress(InputError):  # the nodes report bad messages
+                    wanted = subscription.callback(raw)
+                    if wanted and self._recorder is not None:
+                        self._recorder.write(topic, info["source_timestamp"], raw)
+
+    def _listen(self, kind: type, topic: str, handle: Any, qos: Any) -> None:
+        def callback(raw: bytes) -> bool:
+            return handle is None or handle(deserialize_message(raw, kind)) is not False
+
+        self._topics.append((topic, self.create_subscription(kind, topic, callback, qos, raw=True)))
+
+    def _on_measurement(self, message: JointState) -> bool:
+        if self.finished:
+            return False  # the run has gone on past its duration
+        self._last_stamp = seconds(message.header.stamp)
+        position = pick(message, "position", list(self._task.joints))
+        self.verdict.measure(self._last_stamp, bounded("position", position).tolist())
+        return True
+
+    def _on_command(self, message: JointState) -> bool:
+        if self.finished and seconds(message.header.stamp) > self._last_stamp:
+            return False
+        effort = pick(message, "effort", self._task.actuated)
+        self.verdict.command(bounded("effort", effort).tolist())
+        return True
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            if status.hardware_id == self.get_namespace():
+                name = status.name.rpartition("/")[2]
+                self.health[name] = status.message
+                if name == "simulator_node" and status.level == ERROR:
+                    self.verdict.fault = status.message
+
+    def _on_settings(self, message: String) -> None:
+        self._settings = self._settings.from_json(message.data)
+        self.verdict.follow(self._settings)

@@ -1,0 +1,145 @@
+"""The MPC as a node.
+
+Subscribes to mpc_observation, mpc_target and mpc_settings. Serves mpc_reset.
+Publishes mpc_policy, mpc_settings, /diagnostics and the views in views.py.
+Its weights, limits and target positions are parameters that can change while it runs.
+"""
+
+from time import monotonic
+from typing import Any
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory
+
+from cartpole_mpc.control import wire
+from cartpole_mpc.control.mpc import Mpc
+from cartpole_mpc.control.policy import Policy, Status
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.ros import messages
+from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, TaskNode, run, stream
+from cartpole_mpc.ros.views import Views
+
+LEVELS = {
+    Status.CONVERGED: OK,
+    Status.IMPROVING: OK,
+    Status.LIMITS_VIOLATED: WARN,
+    Status.TARGET_UNREACHABLE: WARN,
+}
+
+
+class MpcNode(TaskNode):
+    def __init__(self) -> None:
+        super().__init__("mpc_node", tunable=True)
+        task = self.task
+        self._mpc, self._settings, self._names = (
+            Mpc(task),
+            Settings.initial(task),
+            list(task.joints),
+        )
+        self._views, self._message = Views(self, task), messages.empty_policy(task)
+        self._policy: Policy | None = None
+        self._shown: Policy | None = None
+        self._question: object = None
+        self._time = self._solved_at = 0.0
+        self._mirroring = False
+        self._policies = self.create_publisher(Float64MultiArray, "mpc_policy", 1)
+        self._shared = self.create_publisher(String, "mpc_settings", 10)
+        self.listen(String, "mpc_settings", self._on_settings, 10)
+        self.listen(JointTrajectory, "mpc_target", self._on_target, 10)
+        self.listen(JointState, "mpc_observation", self._on_observation, stream(1))  # no backlog
+        self.serve("mpc_reset", self._reset)
+        self.add_pre_set_parameters_callback(_as_doubles)
+        self.add_on_set_parameters_callback(self._on_parameters)
+        self.every(DISPLAY_PERIOD, self._show)
+        self.every(0.5, self._mirror)
+
+    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+        policy = self._policy
+        if policy is None or monotonic() - self._solved_at > max(1.0, self.task.mrt.policy_timeout):
+            return WARN, "waiting for observations", {}
+        values = {
+            name: getattr(policy, name)
+            for name in ("solve_time", "iterations", "cost", "violation")
+        }
+        return LEVELS.get(policy.status, ERROR), policy.message, values
+
+    def _on_observation(self, message: JointState) -> None:
+        t, x, disturbance = messages.read_observation(message, self._names)
+        # An observation sent twice gets the same answer, which keeps lock step exact.
+        if (question := (t, x.tolist(), self._settings.revision)) != self._question:
+            self._policy = policy = self._mpc.solve(t, x, disturbance)
+            self._message.data = messages.doubles(
+                wire.encode(self.task, policy, self._settings.revision)
+            )
+            self._question, self._time, self._solved_at = question, t, monotonic()
+        self._policies.publish(self._message)
+
+    def _on_target(self, message: JointTrajectory) -> None:
+        target = messages.read_target(message, self._names, self._settings.target, self._time)
+        self._apply(self._settings.aimed(target))
+
+    def _on_settings(self, message: String) -> None:
+        theirs = self._settings.from_json(message.data)
+        if theirs.revision > self._settings.revision:
+            self._apply(theirs)
+
+    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        changes = {p.name: p.value for p in parameters if p.name in self.task.values}
+        try:
+            if changes and not self._mirroring:
+                self._apply(self._settings.tuned(changes))
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _apply(self, settings: Settings) -> None:
+        self._settings = settings
+        self._mpc._load(settings.task, settings.target)
+        self._shared.publish(String(data=settings.to_json()))
+
+    def _reset(self) -> str:
+        self._mpc.reset()
+        self._question = None
+        return "the next update solves afresh, toward the same target"
+
+    def _show(self) -> None:
+        if self._policy is not None and self._policy is not self._shown:
+            self._shown = self._policy
+            self._views.publish(self._policy, self._settings)
+
+    def _mirror(self) -> None:
+        """Repeat the settings for late joiners, and make the parameters show what is in force."""
+        settings = self._settings
+        self._shared.publish(String(data=settings.to_json()))
+        goal = zip(self._names, settings.target.states[-1].tolist(), strict=False)
+        values = {k: v for k, v in settings.task.values.items() if k.startswith("joints.")}
+        values |= {f"joints.{joint}.target_position": position for joint, position in goal}
+        self._mirroring = True
+        self.set_parameters(
+            [Parameter(k, value=v) for k, v in values.items() if self.get_parameter(k).value != v]
+        )
+        self._mirroring = False
+
+
+def _as_doubles(parameters: list[Parameter]) -> list[Parameter]:
+    """ROS would refuse 10 where it expects 10.0, and `ros2 param set` sends 1e1 as text."""
+
+    def converted(parameter: Parameter) -> Parameter:
+        try:
+            return Parameter(parameter.name, value=float(str(parameter.value)))
+        except ValueError:
+            return parameter
+
+    return [converted(p) if p.name.startswith("joints.") else p for p in parameters]
+
+
+def main() -> None:
+    run(MpcNode)
+
+
+if __name__ == "__main__":
+    main()

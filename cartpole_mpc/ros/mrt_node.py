@@ -1,0 +1,182 @@
+"""The MRT as a node.
+
+Subscribes to joint_states, mpc_policy, mpc_target and mpc_settings.
+Publishes effort_command, mpc_observation, mpc_settings, stats/policy_age and /diagnostics, and
+<mrt.controller>/commands if that key is set.
+"""
+
+import math
+from time import monotonic
+from typing import Any
+
+from rclpy.duration import Duration
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, String
+from trajectory_msgs.msg import JointTrajectory
+
+from cartpole_mpc.control.fields import pick, seconds
+from cartpole_mpc.control.mrt import Mode, Mrt, Observation
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.stamps import Stamps
+from cartpole_mpc.control.target import Target
+from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.ros import messages
+from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, Statistic, TaskNode, run, stream
+
+LEVELS = {
+    Mode.TRACKING: OK,
+    Mode.WAITING: WARN,
+    Mode.BALANCING: WARN,
+    Mode.BRAKING: ERROR,
+    Mode.STOPPED: ERROR,
+}
+
+
+class MrtNode(TaskNode):
+    def __init__(self) -> None:
+        super().__init__("mrt_node")
+        task = self.task
+        self._mrt, self._settings, self._names = (
+            Mrt(task),
+            Settings.initial(task),
+            list(task.joints),
+        )
+        self._stamps, self._reported = Stamps(task), self._mrt.mode
+        self._owed = self._mpc_is_behind = False  # the last measurement has no answer yet
+        self._answered_at = math.inf
+        self._command, self._observation = (
+            JointState(name=task.actuated),
+            JointState(name=self._names),
+        )
+        self._commands = self.create_publisher(JointState, "effort_command", 10)
+        self._observations = self.create_publisher(JointState, "mpc_observation", 10)
+        self._shared = self.create_publisher(String, "mpc_settings", 10)
+        self._policy_age = Statistic(self, "policy_age")
+        self._controller = None
+        if task.mrt.controller:
+            self._controller = self.create_publisher(
+                Float64MultiArray, f"{task.mrt.controller}/commands", 10
+            )
+        self.listen(JointState, "joint_states", self._on_measurement, stream(5))
+        self.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(2))
+        self.listen(JointTrajectory, "mpc_target", self._on_target, 10)
+        self.listen(String, "mpc_settings", self._on_settings, 10)
+        self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)
+
+    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+        mrt = self._mrt
+        values = {"mode": mrt.mode, "reason": mrt.reason, "policy_age": mrt.policy_age}
+        return LEVELS[mrt.mode], f"{mrt.mode}: {mrt.reason}", values
+
+    def close(self) -> None:
+        if self._answered_at == math.inf:
+            return  # nothing was ever commanded, and a zero would start a waiting simulator
+        self._send(self._mrt.stop("told to quit"))
+        for publisher in filter(None, (self._commands, self._controller)):
+            publisher.wait_for_all_acked(Duration(seconds=0.3))
+
+    def _on_measurement(self, message: JointState) -> None:
+        mrt, t = self._mrt, seconds(message.header.stamp)
+        position = pick(message, "position", self._names)
+        velocity = pick(message, "velocity", self._names) if message.velocity else None
+        if velocity and all(map(math.isnan, velocity)):  # ros2_control's way to say there is none
+            self.complain("joint_states", "the velocities are NaN, so they are estimated")
+            velocity = None
+        if not self._stamps.follows(t, mrt.time):
+            jump = f"the stamp went from {mrt.time:.3f} s to {t:.3f} s"
+            if not self._stamps.confirms_jump(t):
+                raise InputError(f"out of order: {jump}")
+            self.complain("joint_states", f"time jumped, so a new run begins: {jump}")
+            if len(self._settings.target.times) > 1:  # their times belong to the old run
+                self._apply(
+                    self._settings.aimed(Target.set_point(self._settings.target.states[-1]))
+                )
+        if t == mrt.time:
+            return self._on_repeat(t)
+        observation = mrt.observe(t, position, velocity)
+        self._command.header.stamp, self._owed = message.header.stamp, True
+        self._answer()
+        self._ask(observation)
+
+    def _on_repeat(self, t: float) -> None:
+        """A waiting plant repeats itself until it hears an answer, so repeat whatever was lost."""
+        if self._owed:
+            return self._ask(self._mrt.unanswered)
+        self._send(self._mrt.effort)
+        if not self.task.plant.lockstep and (t or self._mrt.mode is Mode.STOPPED):
+            self.complain("joint_states", f"the stamp repeats at {t:.3f} s; it must advance")
+
+    def _on_policy(self, message: Float64MultiArray) -> None:
+        policy, revision = messages.read_policy(message, self.task)
+        self._mpc_is_behind = revision < self._settings.revision
+        if self._mpc_is_behind and revision == 0:
+            return  # a restarted MPC, which doesn't know the target yet
+        try:
+            self._mrt.accept(policy)
+        finally:
+            self._answer()
+
+    def _on_target(self, message: JointTrajectory) -> None:
+        target = messages.read_target(
+            message, self._names, self._settings.target, max(self._mrt.time, 0.0)
+        )
+        self._apply(self._settings.aimed(target))
+
+    def _on_settings(self, message: String) -> None:
+        if message.data != self._settings.to_json():
+            theirs = self._settings.from_json(message.data)
+            self._mpc_is_behind = theirs.revision < self._settings.revision
+            if not self._mpc_is_behind:
+                self._apply(theirs)
+
+    def _apply(self, settings: Settings) -> None:
+        self._settings = settings
+        self._mrt.configure(settings.task, settings.target)
+
+    def _ask(self, observation: Observation | None) -> None:
+        if observation is not None:
+            t, x, disturbance = observation
+            q, v = x[: len(self._names)], x[len(self._names) :]
+            self._observations.publish(
+                messages.write_state(self._observation, t, q, v, disturbance)
+            )
+
+    def _answer(self) -> None:
+        if not self._owed or (self.task.plant.lockstep and self._mrt.unanswered):
+            return
+        if (effort := self._mrt.command()) is not None:
+            self._send(effort)
+            self._owed, self._answered_at = False, monotonic()
+
+    def _send(self, effort: Array) -> None:
+        self._command.effort = messages.doubles(effort)
+        self._commands.publish(self._command)
+        if self._controller is not None:
+            self._controller.publish(Float64MultiArray(data=self._command.effort))
+        if self._mrt.mode is not self._reported:
+            self._reported = self._mrt.mode
+            self.get_logger().info(self.health()[1])
+            self.report()
+
+    def _watch(self) -> None:
+        mrt, timeout = self._mrt, self.task.mrt.measurement_timeout
+        # A plant in lock step waits, so silence from it is no danger, unless it is hardware.
+        patient = self.task.plant.lockstep and self.task.plant.backend != "external"
+        if (
+            monotonic() - self._answered_at > timeout
+            and self._reported is not Mode.STOPPED
+            and not patient
+        ):
+            self._send(mrt.stop(f"no new measurement for {timeout:g} s"))
+        if self._mpc_is_behind:
+            self._mpc_is_behind = False
+            self._shared.publish(String(data=self._settings.to_json()))
+        self._policy_age.publish(mrt.time, mrt.policy_age)
+
+
+def main() -> None:
+    run(MrtNode)
+
+
+if __name__ == "__main__":
+    main()

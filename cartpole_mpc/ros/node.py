@@ -1,0 +1,202 @@
+"""What the nodes share: a task, a lean loop, diagnostics, and a quiet exit."""
+
+import gc
+import logging
+import math
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, NoReturn
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Vector3Stamped
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
+from std_srvs.srv import Trigger
+
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.ros.messages import set_stamp
+from cartpole_mpc.ros.parameters import declare_task
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+DISPLAY_PERIOD = 0.05  # s
+COMPLAINT_PERIOD = 5.0  # s between lines about one kind of fault
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def stream(depth: int) -> QoSProfile:
+    """For data that is soon replaced: it matches any publisher, and never waits for a resend."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def take(subscription: Subscription) -> Any:
+    """The next message that has arrived, or None."""
+    taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+    return None if taken is None else taken[0]
+
+
+@dataclass
+class Tick:
+    period: float
+    callback: Callable[[], None]
+    due: float
+
+
+class Statistic:
+    """One number on a stamped topic under stats/, while someone listens."""
+
+    def __init__(self, node: Node, name: str) -> None:
+        self._publisher, self._message = (
+            node.create_publisher(Vector3Stamped, f"stats/{name}", 10),
+            Vector3Stamped(),
+        )
+
+    def publish(self, t: float, value: float) -> None:
+        if self._publisher.get_subscription_count() and math.isfinite(value):
+            set_stamp(self._message.header.stamp, t)
+            self._message.vector.x = float(value)
+            self._publisher.publish(self._message)
+
+
+class TaskNode(Node):
+    def __init__(self, name: str, tunable: bool = False) -> None:
+        super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self.task = declare_task(self, tunable)
+        self.running = True
+        self._inputs: list[tuple[str, Subscription]] = []
+        self._ticks: list[Tick] = []
+        self._complained: dict[tuple[str, str], float] = {}
+        self._complaint = ("", -math.inf)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.every(0.5, self.report)
+
+    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+        """The level, message and values for /diagnostics."""
+        return OK, "running", {}
+
+    def close(self) -> None:
+        """The last thing that the node does; it can still publish."""
+
+    def listen(
+        self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile | int
+    ) -> None:
+        """Subscribe. If the callback raises InputError, the message is ignored and the log says why."""
+        self._inputs.append((topic, self.create_subscription(kind, topic, callback, qos)))
+
+    def every(self, period: float, callback: Callable[[], None]) -> None:
+        self._ticks.append(Tick(period, callback, monotonic()))
+
+    def serve(self, name: str, action: Callable[[], str]) -> None:
+        def respond(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            response.success, response.message = True, action()
+            return response
+
+        self.create_service(Trigger, name, respond)
+
+    def complain(self, topic: str, cause: str) -> None:
+        now, kind = monotonic(), (topic, "".join(filter(str.isalpha, cause.split("'")[0]))[:30])
+        self._complaint = (f"{topic}: {cause:.300}", now)
+        if now >= self._complained.get(kind, -math.inf):
+            self._complained[kind] = now + COMPLAINT_PERIOD
+            self.get_logger().warning(self._complaint[0])
+
+    def report(self) -> None:
+        (level, message, values), (complaint, when) = self.health(), self._complaint
+        if monotonic() < when + COMPLAINT_PERIOD:
+            level, values = max(level, WARN), values | {"bad_input": complaint}
+        status = DiagnosticStatus(
+            level=level,
+            name=self.get_fully_qualified_name(),
+            message=message,
+            hardware_id=self.get_namespace(),
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        array = DiagnosticArray(status=[status])
+        array.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(array)
+
+    def spin(self) -> None:
+        """Wait on the subscriptions directly, as rclpy.wait_for_message does.
+
+        rclpy's executor rebuilds its lists and makes a task for every message, which takes longer
+        than the whole control step. It is kept for services, parameters included.
+        """
+        inputs = {sub.handle.pointer: (topic, sub) for topic, sub in self._inputs}
+        waits = rclpy_implementation.WaitSet(
+            len(inputs), 0, 0, 0, len(list(self.services)), 0, self.context.handle
+        )
+        services = [service.handle for service in self.services]
+        executor = _ServiceExecutor()
+        executor.add_node(self)
+        gc.freeze()  # or a full collection would pause the loop to walk every imported module
+        tick = min(self._ticks, key=lambda tick: tick.due)
+        while self.running:
+            waits.clear_entities()
+            for _, subscription in self._inputs:
+                waits.add_subscription(subscription.handle)
+            for service in services:
+                waits.add_service(service)
+            waits.wait(max(int((tick.due - monotonic()) * 1e9), 0))
+            ready = waits.get_ready_entities("subscription")
+            for pointer, (topic, subscription) in inputs.items():
+                if pointer in ready and (message := take(subscription)) is not None:
+                    try:
+                        subscription.callback(message)
+                    except InputError as error:
+                        self.complain(topic, f"ignored: {error}")
+            if waits.get_ready_entities("service"):
+                executor.spin_once(0)
+            while (now := monotonic()) >= tick.due:
+                # Deadlines are absolute, but after a long stall the lost ticks are not made up.
+                tick.due = max(tick.due, now - min(4 * tick.period, 0.01)) + tick.period
+                tick.callback()
+                last, tick = tick, min(self._ticks, key=lambda tick: tick.due)
+                if tick is last:
+                    break
+
+
+class _ServiceExecutor(SingleThreadedExecutor):
+    def can_execute(self, entity: Any) -> bool:
+        return not isinstance(entity, Subscription) and super().can_execute(entity)
+
+
+def run(make: Callable[[], TaskNode]) -> NoReturn:
+    """A node's main function. Bad input ends it with status 2 and one message."""
+    node: TaskNode | None = None
+
+    def stop(*_: object) -> None:
+        if node is None:
+            sys.exit(0)
+        node.running = False
+
+    for number in _STOP_SIGNALS:
+        signal.signal(number, stop)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("cartpole_mpc").setLevel(logging.INFO)
+    try:
+        # With rclpy's own signal handling, the MRT could not send its last zero.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = make()
+    except (
+        InputError,
+        rclpy_implementation.RCLError,
+        rclpy_implementation.UnknownROSArgsError,
+    ) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    try:
+        node.spin()
+    finally:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        node.close()
+        node.destroy_node()
+        rclpy.shutdown()
+    sys.exit(0)

@@ -1,0 +1,28 @@
+"""The processes that `cartpole-mpc up` and the launch file both start. This imports no ROS."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cartpole_mpc.task.task import Task, locate
+
+# The matrices are tiny, and idle BLAS threads spin on the cores that the loop needs.
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+
+
+class Process(NamedTuple):
+    name: str  # of the executable, the node and the module
+    respawn: bool  # start it again if it dies; if not, its death ends the run
+
+
+def processes(task: Task, dashboard: bool) -> list[Process]:
+    wanted = [Process("mpc_node", True), Process("mrt_node", True)]
+    if task.plant.backend != "external":
+        wanted.append(Process("simulator_node", False))
+    if dashboard:
+        wanted.append(Process("dashboard_node", True))
+    return wanted
+
+
+def parameters(source: str, overrides: Mapping[str, str]) -> dict[str, str]:
+    """What each node is given. All is text, so that no other parser reads a value its own way."""
+    return {"task": str(locate(source)), **overrides}

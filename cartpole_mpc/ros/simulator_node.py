@@ -1,0 +1,144 @@
+"""The simulated plant as a node.
+
+Subscribes to effort_command and external_wrench. Serves simulator_reset.
+Publishes joint_states, /clock, /diagnostics and the sensors in sensors.py.
+"""
+
+from time import monotonic
+from typing import Any
+
+from geometry_msgs.msg import WrenchStamped
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+
+from cartpole_mpc.control.fields import bounded, pick, seconds
+from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.ros import messages
+from cartpole_mpc.ros.node import ERROR, OK, WARN, TaskNode, run, stream
+from cartpole_mpc.ros.sensors import CameraSensor, WrenchSensors
+from cartpole_mpc.simulation.plants import MujocoPlant
+from cartpole_mpc.simulation.simulator import Simulator
+
+REPEAT_PERIOD = 0.03  # s between repeats of a state that has had no answer
+DISCOVERY = 0.3  # s for listeners to be found, so that they miss no state
+WALL_CLOCK = 1e8  # s: a later stamp was typed or taken from the wall, and answers no measurement
+
+
+class SimulatorNode(TaskNode):
+    def __init__(self) -> None:
+        super().__init__("simulator_node")
+        task = self.task
+        self._simulator, self._lockstep = Simulator(task), task.plant.lockstep
+        self._message, self._tick = JointState(name=list(task.joints)), Clock()
+        self._states = self.create_publisher(JointState, "joint_states", 100)
+        self._times = self.create_publisher(Clock, "/clock", 10)
+        self._keeps_time = True
+        self._wrenches: WrenchSensors | None = None
+        self._camera: CameraSensor | None = None
+        if isinstance(plant := self._simulator.plant, MujocoPlant):
+            self._wrenches = WrenchSensors(self, plant)
+            if task.plant.camera:
+                self._camera = camera = CameraSensor(self, plant)
+                self.every(1 / task.plant.camera_rate, lambda: camera.publish(self._simulator.time))
+        self.listen(JointState, "effort_command", self._on_command, stream(5))
+        self.listen(WrenchStamped, "external_wrench", self._on_wrench, 10)
+        self.serve("simulator_reset", self._reset)
+        self.every(REPEAT_PERIOD, self._repeat)
+        self.every(0.5, self._elect_clock)
+        if not self._lockstep:
+            self.every(1 / task.mrt.rate, self._step_in_real_time)
+        self._reset()
+        self._published_at = monotonic() + DISCOVERY
+
+    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+        values = {"time": self._simulator.time, "backend": self.task.plant.backend}
+        if self._fault:
+            return ERROR, self._fault, values
+        if not self._started:
+            return WARN, "waiting for the first command", values
+        return (
+            (WARN, "commands stopped, so the effort is zero", values)
+            if self._timed_out()
+            else (OK, "running", values)
+        )
+
+    def close(self) -> None:
+        if self._camera is not None:
+            self._camera.close()
+
+    def _reset(self) -> str:
+        self._simulator.reset()
+        self._effort, self._started, self._fault = self._simulator.applied, False, ""
+        self._answered = self._commanded_at = self._published_at = 0.0
+        return "back at the start, waiting for a command"
+
+    def _on_command(self, message: JointState) -> None:
+        effort = bounded("effort", pick(message, "effort", self.task.actuated))
+        stamp, now = seconds(message.header.stamp), self._simulator.time
+        if self._lockstep and stamp != now:
+            return  # a second answer to a state that was repeated
+        if 0 < stamp < WALL_CLOCK:
+            if not self._answered <= stamp <= now:
+                raise InputError(
+                    f"out of order or from before a reset: stamp {stamp:.3f} s at {now:.3f} s"
+                )
+            self._answered = stamp
+        self._effort, self._started, self._commanded_at = effort, True, now
+        if self._lockstep:
+            self._step()
+
+    def _on_wrench(self, message: WrenchStamped) -> None:
+        self._simulator.push(message.header.frame_id, messages.read_wrench(message))
+
+    def _timed_out(self) -> bool:
+        return (
+            not self._lockstep
+            and self._simulator.time - self._commanded_at > self.task.plant.command_timeout
+        )
+
+    def _step_in_real_time(self) -> None:
+        if self._started:
+            if self._timed_out():
+                self._effort = 0 * self._effort
+                self.complain("effort_command", "commands stopped, so the effort is zero")
+            self._step()
+
+    def _step(self) -> None:
+        if self._fault:
+            return
+        try:
+            self._simulator.step(self._effort)
+        except RunError as error:
+            self._fault = f"{error} Call simulator_reset to start again."
+            self.get_logger().error(self._fault)
+            return self.report()
+        self._publish()
+
+    def _repeat(self) -> None:
+        waiting = self._lockstep or not self._started
+        if waiting and not self._fault and monotonic() - self._published_at > REPEAT_PERIOD / 2:
+            self._publish()
+
+    def _publish(self) -> None:
+        t, position, velocity = self._simulator.measurement
+        applied = self.task._S @ self._simulator.applied
+        self._states.publish(messages.write_state(self._message, t, position, velocity, applied))
+        self._published_at = monotonic()
+        if self._keeps_time and self._times.get_subscription_count():
+            self._tick.clock = self._message.header.stamp
+            self._times.publish(self._tick)
+        if self._wrenches is not None:
+            self._wrenches.publish(t)
+
+    def _elect_clock(self) -> None:
+        """There is one /clock, so of several rigs only the first by namespace gives it."""
+        namespaces = [info.node_namespace for info in self.get_publishers_info_by_topic("/clock")]
+        self._keeps_time = all(self.get_namespace() <= other for other in namespaces)
+
+
+def main() -> None:
+    run(SimulatorNode)
+
+
+if __name__ == "__main__":
+    main()

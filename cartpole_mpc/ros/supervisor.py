@@ -1,0 +1,128 @@
+"""Starting the nodes as processes with no ROS installed, and ending them all."""
+
+import ctypes
+import logging
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import rclpy
+import yaml
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.signals import SignalHandlerOptions
+
+from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.ros.monitor import Monitor
+from cartpole_mpc.ros.processes import ENVIRONMENT, Process
+from cartpole_mpc.task.task import Task
+
+_log = logging.getLogger("cartpole_mpc")
+_NO_LOG_FILES = ["--ros-args", "--disable-external-lib-logs"]  # home may be read-only
+_PR_SET_PDEATHSIG = 1
+
+
+class Child:
+    """One node's process. Its output is passed on to the log."""
+
+    def __init__(self, process: Process, arguments: list[str]) -> None:
+        self.process, self.last_words = process, ""
+        self._command = [sys.executable, "-m", f"cartpole_mpc.ros.{process.name}", *arguments]
+        self.start()
+
+    def start(self) -> None:
+        prctl = ctypes.CDLL(None).prctl
+        self.popen = subprocess.Popen(
+            self._command,
+            env={"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}", **ENVIRONMENT, **os.environ},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,  # Ctrl-C reaches only the supervisor, which ends them in order
+            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),  # even if it is killed
+        )
+        assert self.popen.stdout is not None
+        self._output = self.popen.stdout
+        os.set_blocking(self._output.fileno(), False)
+
+    def relay(self) -> None:
+        for line in (self._output.read() or b"").decode(errors="replace").splitlines():
+            self.last_words = line.removeprefix("error: ") or self.last_words
+            if not line.startswith("error: "):  # that one goes into the supervisor's own error
+                _log.info("[%s] %s", self.process.name, line)
+
+    def stop(self) -> None:
+        self.popen.terminate()
+        try:
+            self.popen.wait(5)
+        except subprocess.TimeoutExpired:
+            self.popen.kill()
+            self.popen.wait()
+
+
+class Supervisor:
+    def __init__(self, monitor: Monitor, children: list[Child]) -> None:
+        self.monitor, self._children = monitor, children
+
+    def poll(self) -> None:
+        """Take in what has happened. Raises if a node has failed to start."""
+        self.monitor.poll()
+        for child in self._children:
+            status, name = child.popen.poll(), child.process.name
+            child.relay()
+            if status is None:
+                continue
+            how = f"signal {-status}" if status < 0 else f"status {status}"
+            if self.monitor.health.pop(name, None) is None:
+                error = InputError if status == 2 else RunError
+                raise error(f"{name} failed to start ({how}): {child.last_words or 'no message'}")
+            if child.process.respawn:
+                _log.warning("%s ended with %s; starting it again", name, how)
+                child.start()
+            else:
+                self.monitor.verdict.fault = f"{name} ended with {how}."
+
+
+@contextmanager
+def supervise(
+    task: Task,
+    wanted: list[Process],
+    parameters: Mapping[str, str],
+    namespace: str,
+    duration: float,
+) -> Iterator[Supervisor]:
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    with ExitStack() as stack:
+        try:
+            rclpy.init(args=_NO_LOG_FILES, signal_handler_options=SignalHandlerOptions.NO)
+            stack.callback(rclpy.shutdown)
+            monitor = Monitor(task, namespace, duration)
+        except (InvalidNamespaceException, RuntimeError) as error:
+            raise InputError(f"ROS did not start: {error}") from None
+        stack.callback(monitor.destroy_node)
+        time.sleep(0.3)  # for discovery
+        if monitor.count_publishers("effort_command"):
+            raise RunError(
+                "another controller is running here; use --namespace or another ROS_DOMAIN_ID"
+            )
+
+        file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "parameters.yaml")
+        content = {"/**": {"ros__parameters": dict(parameters)}}
+        file.write_text(yaml.safe_dump(content, default_style='"'))
+        arguments = [
+            *_NO_LOG_FILES,
+            "--params-file",
+            str(file),
+            "-r",
+            f"__ns:={monitor.get_namespace()}",
+        ]
+        children = []
+        for process in sorted(wanted, key=lambda process: process.name == "mrt_node"):
+            children.append(Child(process, arguments))
+            stack.callback(children[-1].stop)  # the MRT ends first, so its zero reaches the plant
+        yield Supervisor(monitor, children)

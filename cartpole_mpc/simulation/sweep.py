@@ -1,0 +1,92 @@
+"""Many runs of the one-process loop, on all cores."""
+
+import itertools
+import math
+import multiprocessing
+import os
+import signal
+from collections import deque
+from collections.abc import Generator, Mapping, Sequence
+from multiprocessing.connection import Connection, wait
+from typing import Any, NamedTuple
+
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.simulation.loop import Loop, default_duration
+from cartpole_mpc.task.task import load_task
+
+MAX_RUNS = 100_000
+COLUMNS = ("settled", "settle_time", "final_error", "limit_excess", "peak_effort", "error")
+
+
+class Case(NamedTuple):
+    source: str
+    overrides: Mapping[str, Any]
+    duration: float | None
+    label: Mapping[str, Any]  # the first columns of its row
+
+
+def grid(
+    source: str,
+    fixed: Mapping[str, Any],
+    varied: Mapping[str, Sequence[Any]],
+    seeds: range,
+    duration: float | None,
+) -> list[Case]:
+    """Every combination. Keys joined by commas take each value together."""
+    if (count := len(seeds) * math.prod(map(len, varied.values()))) > MAX_RUNS:
+        raise InputError(f"that is {count} runs, and the limit is {MAX_RUNS}")
+    cases = []
+    for *values, seed in itertools.product(*varied.values(), seeds):
+        label = dict(zip(varied, values, strict=True))
+        chosen = {key: value for keys, value in label.items() for key in keys.split(",")}
+        overrides = {**fixed, "plant.seed": seed, **chosen}
+        cases.append(Case(source, overrides, duration, label | {"seed": overrides["plant.seed"]}))
+    return cases
+
+
+def sweep(cases: Sequence[Case]) -> Generator[tuple[int, dict[str, Any]], None, None]:
+    """Each case's index and row, as it ends. Each has a process, so a crash costs only its row."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__, "scipy.linalg"])
+    waiting, running = deque(enumerate(cases)), dict[Any, Any]()
+    try:
+        while waiting or running:
+            while waiting and len(running) < len(os.sched_getaffinity(0)):
+                index, case = waiting.popleft()
+                receiver, sender = context.Pipe(duplex=False)
+                with sender:
+                    process = context.Process(target=_work, args=(case, sender), daemon=True)
+                    process.start()
+                running[receiver] = index, process
+            for ready in wait(list(running)):
+                yield _collect(cases, ready, *running.pop(ready))
+    finally:
+        for _, process in running.values():
+            process.kill()
+
+
+def _collect(
+    cases: Sequence[Case], receiver: Any, index: int, process: Any
+) -> tuple[int, dict[str, Any]]:
+    with receiver:
+        try:
+            result = receiver.recv()
+        except EOFError:
+            result = {"error": "its process died"}
+    process.join()
+    return index, {**cases[index].label, **dict.fromkeys(COLUMNS), "settled": False, **result}
+
+
+def _work(case: Case, sender: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        task = load_task(case.source, case.overrides)
+        loop = Loop(task)
+        deque(loop.steps(case.duration or default_duration(task)), maxlen=0)
+    except InputError as error:
+        return sender.send({"error": str(error)})
+    figures = loop.verdict.figures() | {"error": loop.verdict.fault}
+    for name in ("final_error", "limit_excess", "peak_effort"):  # of the worst joint
+        figures[name] = max(map(abs, figures[name].values()))
+    sender.send({name: figures[name] for name in COLUMNS})

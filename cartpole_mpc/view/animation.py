@@ -1,0 +1,121 @@
+"""A run as a GIF, painted back to front with no OpenGL."""
+
+import io
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.shapes import Shape, shapes
+from cartpole_mpc.task.stage import stage
+from cartpole_mpc.view.overlay import COLORS, Overlay
+from cartpole_mpc.view.playback import Run
+
+WIDTH, HEIGHT, OVERSAMPLING = 480, 320, 2
+FRAME_RATE, MAX_FRAMES = 20, 300  # a longer run is sped up
+
+
+def animation(run: Run) -> bytes:
+    task, states = run.settings.task, np.array(run.states)
+    n, (start, end) = len(task.joints), states[[0, -1], 0]
+    efforts = np.array(run.efforts or [[start] + [0.0] * len(task.actuated)])
+    painter, overlay, frames = _Painter(run), Overlay(task), []
+    for t in np.linspace(start, end, min(math.ceil((end - start) * FRAME_RATE) + 1, MAX_FRAMES)):
+        row, effort = (
+            rows[max(rows[:, 0].searchsorted(t, "right") - 1, 0), 1:] for rows in (states, efforts)
+        )
+        q = row[:n]
+        lines = {"target": overlay.target(row[-n:]), "limits": overlay.limits(task, q)}
+        if plans := [plan for plan in run.plans if plan.times[0] <= t]:
+            lines["plan"] = overlay.plan(plans[-1])
+        frames.append(
+            painter.frame(q, lines, overlay.effort(task, q, effort), f"{t - start:4.1f} s")
+        )
+    # One palette for all frames, so that only what moves is stored.
+    palette = frames[len(frames) // 5].quantize(96)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    gif = io.BytesIO()
+    first.save(gif, "GIF", save_all=True, append_images=rest, duration=1000 // FRAME_RATE, loop=0)
+    return gif.getvalue()
+
+
+class _Painter:
+    def __init__(self, run: Run) -> None:
+        self._model, view = run.settings.task.model, stage(run.settings.task)
+        self._axes, self._centre = view.axes, view.centre
+        span = abs(self._axes.T[:2]) @ (view.high - view.low)
+        self._scale = OVERSAMPLING * 1.05 * min(WIDTH / span[0], HEIGHT / span[1])
+        self._faces = [(shape, _faces(shape, 3 * view.size)) for shape in shapes(self._model)]
+        self._font = ImageFont.load_default(16 * OVERSAMPLING)
+
+    def frame(self, q: Array, lines: dict[str, Array], arrows: Array, caption: str) -> Image.Image:
+        image = Image.new("RGB", (WIDTH * OVERSAMPLING, HEIGHT * OVERSAMPLING), "white")
+        draw = ImageDraw.Draw(image)
+        for name, segments in lines.items():
+            for segment in segments:
+                draw.line(self._pixels(segment), _color(COLORS[name]), 3 if name == "plan" else 5)
+        for face, color in self._visible(q):
+            draw.polygon(self._pixels(face), color)
+        for arrow in arrows:
+            tail, head = np.array(self._pixels(arrow))
+            if (length := np.linalg.norm(head - tail)) > 8:
+                along = (head - tail) / length * 16
+                across = np.array([-along[1], along[0]]) * 0.7
+                draw.line([*tail, *head], _color(COLORS["effort"]), 8)
+                draw.polygon(
+                    [*(head + along), *(head + across), *(head - across)], _color(COLORS["effort"])
+                )
+        draw.text((24, 16), caption, (70, 70, 70), self._font)
+        return image.reduce(OVERSAMPLING)
+
+    def _visible(self, q: Array) -> Iterator[tuple[Array, tuple[int, ...]]]:
+        """The faces that look at the viewer. The base is behind; the rest is ordered by depth."""
+        poses, toward = self._model.link_poses(q), self._axes[:, 2]
+        fixed = {
+            link
+            for link in poses
+            if not self._model._pin.frames[self._model._frame(link)].parentJoint
+        }
+        placed = [(poses[shape.link] @ shape.pose, shape, faces) for shape, faces in self._faces]
+        placed.sort(key=lambda p: (p[1].link not in fixed, p[0][:2, 3] @ toward[:2]))
+        light = self._axes @ [-0.3, 0.6, 0.74]
+        for pose, shape, faces in placed:
+            for face in faces:
+                corners = face @ pose[:3, :3].T + pose[:3, 3]
+                normal = np.cross(corners[1] - corners[0], corners[2] - corners[1])
+                if normal @ toward > 0:
+                    shade = 0.72 + 0.33 * normal @ light / np.linalg.norm(normal)
+                    yield corners, _color(np.multiply(shape.rgba[:3], shade))
+
+    def _pixels(self, points: Array) -> list[tuple[float, float]]:
+        seen = ((points - self._centre) @ self._axes[:, :2] * self._scale).clip(-1e5, 1e5)
+        return [
+            (WIDTH * OVERSAMPLING / 2 + x, HEIGHT * OVERSAMPLING / 2 - y) for x, y in seen.tolist()
+        ]
+
+
+def _faces(shape: Shape, longest: float) -> list[Array]:
+    """Each shape is a stack of rings: a box has square ones. Corners go anticlockwise."""
+    sides = 4 if shape.kind == "box" else 12
+    angles = (np.arange(sides) + 0.5) * math.tau / sides
+    levels = [(-1.0, 1.0), (1.0, 1.0)]  # height and radius
+    if shape.kind == "sphere":
+        levels = [(math.sin(a), math.cos(a)) for a in np.linspace(-1.3, 1.3, 6)]
+    outline = np.column_stack([np.cos(angles), np.sin(angles)]) * (
+        math.sqrt(2) if sides == 4 else 1
+    )
+    half = shape.size.clip(max=longest) / 2
+    rings = [np.column_stack([outline * radius, np.full(sides, z)]) * half for z, radius in levels]
+    walls = [
+        np.array([low[i - 1], low[i], high[i], high[i - 1]])
+        for low, high in pairwise(rings)
+        for i in range(sides)
+    ]
+    return [rings[0][::-1], rings[-1], *walls]
+
+
+def _color(rgb: Array | tuple[float, ...]) -> tuple[int, ...]:
+    return tuple(min(round(255 * part), 255) for part in rgb)

@@ -1,0 +1,119 @@
+"""Reading a run back from a bag, ours or one made by `ros2 bag record`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rosbags.highlevel import AnyReader
+
+from cartpole_mpc.control import wire
+from cartpole_mpc.control.fields import bounded, pick, seconds
+from cartpole_mpc.control.policy import Policy, Status
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.simulation.verdict import Verdict
+from cartpole_mpc.task.task import Task
+from cartpole_mpc.view.recording import STORE, TOPICS
+
+
+@dataclass
+class Run:
+    """The last run in a bag. Each row of a series begins with its time."""
+
+    settings: Settings  # as they were at the end
+    verdict: Verdict
+    states: list[list[float]] = field(default_factory=list)  # t, q, v (NaN if not measured), q*
+    efforts: list[list[float]] = field(default_factory=list)  # t, u
+    solves: list[list[float]] = field(default_factory=list)  # t, seconds, cost
+    plans: list[Policy] = field(default_factory=list)  # one every so often
+    events: dict[str, float] = field(default_factory=dict)  # what went wrong -> when it first did
+
+
+def read_run(folder: Path, task: Task, namespace: str | None) -> Run:
+    run, problem = Run(Settings.initial(task), Verdict(task)), "it has no joint_states"
+    for topic, message in _messages(folder, namespace):
+        try:
+            _READERS[topic](run, message)
+        except InputError as error:  # the nodes ignored that message too
+            problem = f"{topic}: {error}"
+    if len(run.states) < 2:
+        raise InputError(
+            f"{folder}: no run of this task's robot is recorded ({problem}). See --task."
+        )
+    return run
+
+
+def _messages(folder: Path, namespace: str | None) -> Iterator[tuple[str, Any]]:
+    try:
+        with AnyReader([folder], default_typestore=STORE) as reader:
+            rigs = [
+                t.removesuffix("joint_states") for t in reader.topics if t.endswith("/joint_states")
+            ]
+            if namespace is None and len(rigs) > 1:
+                raise InputError(
+                    f"it holds several rigs; give --namespace, one of {', '.join(rigs)}"
+                )
+            prefix = (
+                next(iter(rigs), "/")
+                if namespace is None
+                else f"/{namespace.strip('/')}/".replace("//", "/")
+            )
+            names = {topic if topic[0] == "/" else prefix + topic: topic for topic in _READERS}
+            for connection, _, raw in reader.messages():
+                if (topic := names.get(connection.topic)) and connection.msgtype == TOPICS[topic]:
+                    yield topic, reader.deserialize(raw, connection.msgtype)
+    except Exception as error:  # a damaged bag fails in each of the layers that read it
+        raise InputError(f"{folder}: cannot read the recording: {error}") from None
+
+
+def _state(run: Run, message: Any) -> None:
+    names, t = list(run.settings.task.joints), seconds(message.header.stamp)
+    q = bounded("position", pick(message, "position", names)).tolist()
+    v = [np.nan] * len(names)
+    with suppress(InputError):
+        v = bounded("velocity", pick(message, "velocity", names)).tolist()
+    if run.verdict.measure(t, q):
+        if run.verdict.duration == 0 and run.states and run.states[-1][0] != t:
+            run.events = {"Time jumped, as at a reset. Only the run after it is shown": t}
+            run.states, run.efforts, run.solves, run.plans = [], [], [], []
+        run.states.append([t, *q, *v, *run.settings.target.state_at(t)[: len(names)]])
+
+
+def _command(run: Run, message: Any) -> None:
+    effort = bounded("effort", pick(message, "effort", run.settings.task.actuated)).tolist()
+    run.verdict.command(effort)
+    run.efforts.append([seconds(message.header.stamp), *effort])
+
+
+def _policy(run: Run, message: Any) -> None:
+    task = run.settings.task
+    policy, _ = wire.decode(task, message.data)
+    t = policy.times.item(0)
+    run.solves.append([t, policy.solve_time, policy.cost])
+    if not run.plans or not 0 <= t - run.plans[-1].times[0] < task.mpc.horizon / 50:
+        run.plans.append(policy)
+    if policy.status not in (Status.CONVERGED, Status.IMPROVING):
+        run.events.setdefault(f"MPC: {policy.status}", t)
+
+
+def _settings(run: Run, message: Any) -> None:
+    run.settings = run.settings.from_json(message.data)
+    run.verdict.follow(run.settings)
+
+
+def _diagnostics(run: Run, message: Any) -> None:
+    for status in message.status:
+        if status.level and run.verdict.duration and not status.name.endswith("mpc_node"):
+            run.events.setdefault(f"{status.name}: {status.message}", run.states[-1][0])
+
+
+_READERS = {
+    "joint_states": _state,
+    "effort_command": _command,
+    "mpc_policy": _policy,
+    "mpc_settings": _settings,
+    "/diagnostics": _diagnostics,
+}

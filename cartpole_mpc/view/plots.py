@@ -1,0 +1,153 @@
+"""The figures of a report and of a sweep, as PNG."""
+
+import io
+import math
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+
+from cartpole_mpc.model.model import UNLIMITED
+from cartpole_mpc.view.overlay import COLORS
+from cartpole_mpc.view.playback import Run
+
+_STYLE: Any = {
+    "text.parse_math": False,  # a joint's name is only text
+    "axes.grid": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.use_mathtext": False,
+    "grid.alpha": 0.25,
+    "legend.fontsize": 9,
+}
+
+
+def figure(rows: int, draw: Callable[[list[Any]], None]) -> bytes:
+    """A column of plots that share their x axis."""
+    with matplotlib.rc_context(_STYLE):
+        sheet = Figure(figsize=(9, 0.7 + 1.9 * rows), layout="constrained")
+        draw(list(sheet.subplots(rows, sharex=True, squeeze=False)[:, 0]))
+        png = io.BytesIO()
+        sheet.savefig(png, format="png", dpi=110)
+    return png.getvalue()
+
+
+def run_figures(run: Run) -> dict[str, bytes]:
+    task, states = run.settings.task, np.array(run.states)
+    n, start = len(task.joints), states[0, 0]
+    t, joints = states[:, 0] - start, task.model._joints
+    units = ["m" if joint.kind == "prismatic" else "rad" for joint in joints]
+    positions = states[:, 1 : 1 + n].copy()
+    for i in range(n):
+        if units[i] == "rad":  # a driver may wrap its angles
+            positions[:, i] = np.unwrap(positions[:, i])
+
+    def turned(values: Any, i: int, index: int, near: float) -> Any:
+        """An angle moved by whole turns, so that its entry `index` is nearest to `near`."""
+        return values + math.tau * round((near - values[index]) / math.tau) * (units[i] == "rad")
+
+    def finish(axes: list[Any]) -> None:
+        axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False)
+        axes[-1].set(xlabel="time (s)", xlim=(0, t[-1] or 1))
+
+    def draw_states(axes: list[Any]) -> None:
+        for i, (axis, name) in enumerate(zip(axes, 2 * list(task.joints), strict=False)):
+            axis.plot(t, positions[:, i] if i < n else states[:, 1 + i], label="measured")
+            axis.set_ylabel(f"{name} ({units[i % n]}{'/s' * (i >= n)})")
+            if i < n:
+                goal = turned(states[:, i - n], i, -1, positions[-1, i])
+                axis.plot(t, goal, ":", color=COLORS["target"], label="target")
+            _limits(axis, task._min_state[i], task._max_state[i])
+        finish(axes)
+
+    def draw_efforts(axes: list[Any]) -> None:
+        efforts = np.array(run.efforts)
+        for i, (axis, name) in enumerate(zip(axes, task.actuated, strict=True)):
+            axis.step(efforts[:, 0] - start, efforts[:, 1 + i], where="post", label="commanded")
+            axis.set_ylabel(
+                f"{name} ({'N' if units[list(task.joints).index(name)] == 'm' else 'N m'})"
+            )
+            _limits(axis, task._min_effort[i], task._max_effort[i])
+        finish(axes)
+
+    def draw_plans(axes: list[Any]) -> None:
+        for i, (axis, name) in enumerate(zip(axes, task.joints, strict=True)):
+            for k, plan in enumerate(run.plans[:: max(len(run.plans) // 30, 1)]):
+                path = turned(
+                    plan.states[:, i], i, 0, np.interp(plan.times[0] - start, t, positions[:, i])
+                )
+                axis.plot(
+                    plan.times - start,
+                    path,
+                    color=COLORS["plan"],
+                    alpha=0.45,
+                    lw=1,
+                    label=None if k else "planned",
+                )
+            axis.plot(t, positions[:, i], color="black", lw=1.2, label="happened")
+            axis.set_ylabel(f"{name} ({units[i]})")
+        finish(axes)
+
+    def draw_solves(axes: list[Any]) -> None:
+        when, seconds, cost = np.array(run.solves).T
+        axes[0].semilogy(when - start, seconds * 1e3, ".", markersize=3, label="one update")
+        axes[0].axhline(1e3 / task.mpc.rate, ls="--", color=COLORS["limits"], label="MPC period")
+        axes[0].yaxis.set_major_formatter("{x:g}")
+        axes[0].yaxis.set_minor_formatter("")
+        axes[0].set_ylabel("solve time (ms)")
+        axes[1].plot(when - start, cost)
+        axes[1].set_ylabel("cost of the plan")
+        finish(axes)
+
+    measured = n if np.isnan(states[:, 1 + n]).all() else 2 * n
+    wanted = [
+        ("States", measured, draw_states, run.states),
+        ("Effort", len(task.actuated), draw_efforts, run.efforts),
+        ("Plans against what happened", n, draw_plans, run.plans),
+        ("Solver", 2, draw_solves, run.solves),
+    ]
+    return {title: figure(rows, draw) for title, rows, draw, data in wanted if data}
+
+
+def _limits(axis: Any, lower: float, upper: float) -> None:
+    """Draw the limits, unless they are so far away that they would flatten the curve."""
+    reach = 20 * max(*map(abs, axis.get_ylim()), 0.1)
+    for label, limit in ("limit", lower), (None, upper):
+        if abs(limit) < min(reach, UNLIMITED):
+            axis.axhline(limit, ls="--", lw=1, color=COLORS["limits"], label=label)
+
+
+def sweep_figure(keys: list[str], rows: list[dict[str, Any]]) -> bytes:
+    """Success and settling time against the first key, with a line for each value of the rest."""
+    across, *others = keys or ["seed"]
+    labels = list(dict.fromkeys(str(row[across]) for row in rows))
+    lines: dict[str, dict[str, list[dict[str, Any]]]] = {}
+    for row in rows:
+        name = ", ".join(f"{key} = {row[key]}" for key in others)
+        lines.setdefault(name, {}).setdefault(str(row[across]), []).append(row)
+
+    def draw(axes: list[Any]) -> None:
+        for name, groups in lines.items():
+            x = [labels.index(label) for label in groups]
+            times = [
+                [run["settle_time"] for run in runs if run["settled"]] for runs in groups.values()
+            ]
+            shares = [
+                100 * len(some) / len(runs)
+                for some, runs in zip(times, groups.values(), strict=True)
+            ]
+            style = "o-" if keys else "."
+            axes[0].plot(x, shares, style, label=name, alpha=0.8)
+            axes[1].plot(
+                x, [np.median(some) if some else np.nan for some in times], style, alpha=0.8
+            )
+        every = math.ceil(len(labels) / 15)
+        axes[0].set(ylabel="runs that settled (%)", ylim=(-5, 105))
+        axes[1].set(ylabel="median settling time (s)", xlabel=across)
+        axes[1].set_xticks(range(0, len(labels), every), labels[::every])
+        if others:
+            axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
+
+    return figure(2, draw)

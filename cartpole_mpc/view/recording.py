@@ -1,0 +1,97 @@
+"""A run on disk: a rosbag2 in MCAP, with the task and the URDF beside it."""
+
+import shutil
+import time
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
+
+from cartpole_mpc.control import wire
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.simulation.loop import Step
+from cartpole_mpc.task.file import task_file_text
+from cartpole_mpc.task.schema import ARGUMENTS
+from cartpole_mpc.task.task import Task
+
+TASK_FILE, URDF_FILE = "task.yaml", "robot.urdf"
+TOPICS = {
+    "joint_states": "sensor_msgs/msg/JointState",
+    "effort_command": "sensor_msgs/msg/JointState",
+    "mpc_policy": "std_msgs/msg/Float64MultiArray",
+    "mpc_target": "trajectory_msgs/msg/JointTrajectory",
+    "mpc_settings": "std_msgs/msg/String",
+    "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
+}
+STORE = get_typestore(Stores.ROS2_JAZZY)
+
+
+class Recorder:
+    """A context manager that writes a new folder."""
+
+    def __init__(self, folder: Path, task: Task) -> None:
+        self._task, self._connections, self._began = task, dict[str, Any](), time.time_ns()
+        values = {k: v for k, v in task._stated().items() if not k.startswith(ARGUMENTS)}
+        try:
+            if folder.exists():
+                folder.rmdir()  # only an empty one
+            self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
+            self._writer.open()
+            (folder / URDF_FILE).write_text(task.model._description.xml, "utf-8")
+            (folder / TASK_FILE).write_text(
+                task_file_text(values | {"model.urdf": URDF_FILE}), "utf-8"
+            )
+        except OSError as error:
+            raise InputError(
+                f"{folder}: {error.strerror}. A recording needs a new folder."
+            ) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: object, traceback: TracebackType | None) -> None:
+        self._writer.close()
+        if "joint_states" not in self._connections:  # nothing ran, so leave the name free
+            shutil.rmtree(self._writer.path)
+
+    def write(self, topic: str, nanoseconds: int, serialized: bytes | memoryview) -> None:
+        if topic not in self._connections:
+            name = "/" + topic.removeprefix("/")
+            self._connections[topic] = self._writer.add_connection(
+                name, TOPICS[topic], typestore=STORE
+            )
+        self._writer.write(self._connections[topic], nanoseconds, serialized)
+
+    def write_step(self, step: Step) -> None:
+        """What the nodes would have published for one step of the one-process loop."""
+        (t, position, velocity), task, none = step.measurement, self._task, np.empty(0)
+        stamp = round(t * 1e9)
+        header = _new(
+            "std_msgs/msg/Header", _new("builtin_interfaces/msg/Time", *divmod(stamp, 10**9)), ""
+        )
+        fields: dict[str, tuple[Any, ...]] = {
+            "joint_states": (
+                header,
+                list(task.joints),
+                position,
+                none if velocity is None else velocity,
+                none,
+            ),
+            "effort_command": (header, task.actuated, none, none, step.effort),
+        }
+        if step.policy is not None:
+            dimensions = [
+                _new("std_msgs/msg/MultiArrayDimension", *d) for d in wire.dimensions(task)
+            ]
+            layout = _new("std_msgs/msg/MultiArrayLayout", dimensions, len(wire.HEADER))
+            fields["mpc_policy"] = (layout, wire.encode(task, step.policy))
+        for topic, values in fields.items():
+            serialized = STORE.serialize_cdr(_new(TOPICS[topic], *values), TOPICS[topic])
+            self.write(topic, self._began + stamp, serialized)
+
+
+def _new(kind: str, *values: Any) -> Any:
+    return STORE.types[kind](*values)
