@@ -1,14 +1,14 @@
 """What the commands share."""
 
 import logging
-import math
 import signal
 import sys
 import threading
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from time import monotonic
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
@@ -49,30 +49,26 @@ def interruption() -> Iterator[threading.Event]:
 
 
 @contextmanager
-def progress(duration: float) -> Iterator[Any]:
+def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
     """Yields a function that shows a run's state: on one line of a terminal, or a line a second."""
-    live, endless = sys.stderr.isatty(), math.isinf(duration)
-    shape = "{n:6.1f} s" + ("" if endless else " |{bar:20}|") + " {desc}" + ("" if live else "\n")
-    with (
-        logging_redirect_tqdm(),
-        tqdm(
-            total=None if endless else duration,
-            bar_format=shape,
-            mininterval=0.1 if live else 1,
-            miniters=0,
-            delay=0.1,
-            leave=False,
-        ) as bar,
-    ):
+    live = sys.stderr.isatty()
+    due = monotonic() + 0.1
+    with logging_redirect_tqdm(), tqdm(bar_format="{desc}", leave=False, disable=not live) as line:
 
-        def show(verdict: Verdict, task: Task, state: str) -> None:
-            errors = ", ".join(
+        def show(verdict: Verdict, state: str) -> None:
+            nonlocal due
+            if monotonic() < due:
+                return
+            due = monotonic() + (0.1 if live else 1.0)
+            errors = (
                 f"{joint} {e:+.3f}" for joint, e in zip(task.joints, verdict.errors, strict=True)
             )
-            bar.set_description_str(
-                f"{state}; off target: {errors}" if verdict.duration else state, refresh=False
-            )
-            bar.update(min(verdict.duration, duration) - bar.n)
+            text = f"{verdict.duration:6.1f} s  {state}"
+            text += f"; off target: {', '.join(errors)}" if verdict.duration else ""
+            if live:
+                line.set_description_str(text)
+            else:
+                print(text, file=sys.stderr)
 
         yield show
 

@@ -15,12 +15,12 @@ def command(arguments: Namespace) -> Result:
             from cartpole_mpc.view.recording import Recorder
 
             recorder = stack.enter_context(Recorder(arguments.out, task))
-        show = stack.enter_context(progress(duration))
+        show = stack.enter_context(progress(task))
         for step in loop.steps(duration):
             if recorder is not None:
                 recorder.write_step(step)
             if step.policy is not None:
-                show(loop.verdict, task, loop.controller.mode)
+                show(loop.verdict, loop.controller.mode)
             if interrupted.is_set():
                 break
     return summary(loop.verdict, task, arguments.out, interrupted.is_set())

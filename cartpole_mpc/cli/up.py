@@ -32,9 +32,9 @@ def command(arguments: Namespace) -> Result:
         monitor = supervisor.monitor
         if recorder is not None:
             monitor.record(recorder)
-        show = stack.enter_context(progress(duration))
+        show = stack.enter_context(progress(task))
         while not (monitor.finished or interrupted.is_set()):
             time.sleep(0.05)
             supervisor.poll()
-            show(monitor.verdict, task, monitor.health.get("mrt_node", "starting the nodes"))
+            show(monitor.verdict, monitor.health.get("mrt_node", "starting the nodes"))
     return summary(monitor.verdict, task, arguments.out, interrupted.is_set())

@@ -29,12 +29,10 @@ class Monitor(Node):
         self._last_stamp = 0.0
         self._recorder: Recorder | None = None
         self._topics: list[tuple[str, Any]] = []
-        # Hardware may publish best-effort, which a reliable subscription would not match.
-        states = stream(DEPTH) if task.plant.backend == "external" else DEPTH
-        self._listen(JointState, "joint_states", self._on_measurement, states)
-        self._listen(JointState, "effort_command", self._on_command, DEPTH)
-        self._listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, DEPTH)
-        self._listen(String, "mpc_settings", self._on_settings, DEPTH)
+        self._listen(JointState, "joint_states", self._on_measurement)
+        self._listen(JointState, "effort_command", self._on_command)
+        self._listen(DiagnosticArray, "/diagnostics", self._on_diagnostics)
+        self._listen(String, "mpc_settings", self._on_settings)
 
     @property
     def finished(self) -> bool:
@@ -42,8 +40,8 @@ class Monitor(Node):
 
     def record(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._listen(Float64MultiArray, "mpc_policy", None, DEPTH)
-        self._listen(JointTrajectory, "mpc_target", None, DEPTH)
+        self._listen(Float64MultiArray, "mpc_policy", None)
+        self._listen(JointTrajectory, "mpc_target", None)
 
     def poll(self) -> None:
         for topic, subscription in self._topics:
@@ -56,11 +54,13 @@ class Monitor(Node):
                     if wanted and self._recorder is not None:
                         self._recorder.write(topic, info["source_timestamp"], raw)
 
-    def _listen(self, kind: type, topic: str, handle: Any, qos: Any) -> None:
+    def _listen(self, kind: type, topic: str, handle: Any) -> None:
         def callback(raw: bytes) -> bool:
             return handle is None or handle(deserialize_message(raw, kind)) is not False
 
-        self._topics.append((topic, self.create_subscription(kind, topic, callback, qos, raw=True)))
+        self._topics.append(
+            (topic, self.create_subscription(kind, topic, callback, stream(DEPTH), raw=True))
+        )
 
     def _on_measurement(self, message: JointState) -> bool:
         if self.finished:

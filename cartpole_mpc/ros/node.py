@@ -3,6 +3,7 @@
 import gc
 import logging
 import math
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from rclpy.subscription import Subscription
 from std_srvs.srv import Trigger
 
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.paths import share
 from cartpole_mpc.ros.messages import set_stamp
 from cartpole_mpc.ros.parameters import declare_task
 
@@ -167,6 +169,14 @@ class _ServiceExecutor(SingleThreadedExecutor):
         return not isinstance(entity, Subscription) and super().can_execute(entity)
 
 
+def start_ros(arguments: list[str] | None = None) -> None:
+    names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's; Kilted's
+    if not any(name in os.environ for name in names):
+        os.environ.update(dict.fromkeys(names, str(share() / "config/fastdds.xml")))
+    # With rclpy's own signal handling, the MRT could not send its last zero.
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+
+
 def run(make: Callable[[], TaskNode]) -> NoReturn:
     """A node's main function. Bad input ends it with status 2 and one message."""
     node: TaskNode | None = None
@@ -181,8 +191,7 @@ def run(make: Callable[[], TaskNode]) -> NoReturn:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("cartpole_mpc").setLevel(logging.INFO)
     try:
-        # With rclpy's own signal handling, the MRT could not send its last zero.
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        start_ros()
         node = make()
     except (
         InputError,

@@ -20,7 +20,6 @@ from cartpole_mpc.simulation.plants import MujocoPlant
 from cartpole_mpc.simulation.simulator import Simulator
 
 REPEAT_PERIOD = 0.03  # s between repeats of a state that has had no answer
-DISCOVERY = 0.3  # s for listeners to be found, so that they miss no state
 WALL_CLOCK = 1e8  # s: a later stamp was typed or taken from the wall, and answers no measurement
 
 
@@ -48,7 +47,6 @@ class SimulatorNode(TaskNode):
         if not self._lockstep:
             self.every(1 / task.mrt.rate, self._step_in_real_time)
         self._reset()
-        self._published_at = monotonic() + DISCOVERY
 
     def health(self) -> tuple[bytes, str, dict[str, Any]]:
         values = {"time": self._simulator.time, "backend": self.task.plant.backend}

@@ -15,10 +15,10 @@ from pathlib import Path
 import rclpy
 import yaml
 from rclpy.exceptions import InvalidNamespaceException
-from rclpy.signals import SignalHandlerOptions
 
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.ros.monitor import Monitor
+from cartpole_mpc.ros.node import start_ros
 from cartpole_mpc.ros.processes import ENVIRONMENT, Process
 from cartpole_mpc.task.task import Task
 
@@ -66,12 +66,24 @@ class Child:
 
 
 class Supervisor:
-    def __init__(self, monitor: Monitor, children: list[Child]) -> None:
-        self.monitor, self._children = monitor, children
+    def __init__(self, monitor: Monitor, wanted: list[Process], arguments: list[str]) -> None:
+        self.monitor, self._arguments = monitor, arguments
+        self._waiting, self._children = list(wanted), list[Child]()
+
+    def stop(self) -> None:
+        """The MRT ends first, so that its zero reaches the plant."""
+        for child in sorted(self._children, key=lambda child: child.process.name != "mrt_node"):
+            child.stop()
 
     def poll(self) -> None:
-        """Take in what has happened. Raises if a node has failed to start."""
+        """Start what is due, and take in what has happened. Raises if a node has failed to start."""
         self.monitor.poll()
+        for process in sorted(self._waiting, key=lambda process: process.name == "mpc_node"):
+            # A simulator waits for the MPC. So if that starts last, the monitor misses nothing.
+            heard = all(child.process.name in self.monitor.health for child in self._children)
+            if process.name != "mpc_node" or heard:
+                self._waiting.remove(process)
+                self._children.append(Child(process, self._arguments))
         for child in self._children:
             status, name = child.popen.poll(), child.process.name
             child.relay()
@@ -99,13 +111,13 @@ def supervise(
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     with ExitStack() as stack:
         try:
-            rclpy.init(args=_NO_LOG_FILES, signal_handler_options=SignalHandlerOptions.NO)
+            start_ros(_NO_LOG_FILES)
             stack.callback(rclpy.shutdown)
             monitor = Monitor(task, namespace, duration)
         except (InvalidNamespaceException, RuntimeError) as error:
             raise InputError(f"ROS did not start: {error}") from None
         stack.callback(monitor.destroy_node)
-        time.sleep(0.3)  # for discovery
+        time.sleep(0.4)  # for discovery
         if monitor.count_publishers("effort_command"):
             raise RunError(
                 "another controller is running here; use --namespace or another ROS_DOMAIN_ID"
@@ -121,8 +133,6 @@ def supervise(
             "-r",
             f"__ns:={monitor.get_namespace()}",
         ]
-        children = []
-        for process in sorted(wanted, key=lambda process: process.name == "mrt_node"):
-            children.append(Child(process, arguments))
-            stack.callback(children[-1].stop)  # the MRT ends first, so its zero reaches the plant
-        yield Supervisor(monitor, children)
+        supervisor = Supervisor(monitor, wanted, arguments)
+        stack.callback(supervisor.stop)
+        yield supervisor

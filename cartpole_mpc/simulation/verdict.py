@@ -92,7 +92,7 @@ class Verdict:
 
     def headline(self) -> str:
         if self.settled:
-            return f"Settled in {self._since:.2f} s of a {self.duration:.2f} s run"
+            return f"Settled in {self._since:.2f} s (the run lasted {self.duration:.2f} s)"
         return f"Did not settle in {self.duration:.2f} s"
 
     def findings(self) -> list[str]:

@@ -46,4 +46,6 @@ def stage(task: Task) -> Stage:
     low, high = extent(task.model, *travel(task))
     width, depth = (high - low)[:2]
     toward = np.array([0.25, -1, 0.3] if width >= 0.9 * depth else [1, 0.25, 0.3])
+    if min(width, depth) > 0.6 * max(width, depth):  # it swings in no one plane
+        toward = np.array([0.9, -1, 0.55])
     return Stage(low, high, toward / np.linalg.norm(toward))
