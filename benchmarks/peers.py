@@ -38,12 +38,12 @@ def nlp(name):
         "f": DT * R * ca.sumsqr(ca.vertcat(*U)) / 2 + ca.dot(Q_F, X[-1] ** 2) / 2,
         "g": ca.vertcat(gaps[0], X[0] - START, *gaps[1:]),
     }
-    options = {"print_time": False, f"{name}.print_level": 0}
+    options = {"print_time": False, "expand": True, f"{name}.print_level": 0}
     if name == "fatrop":
         options |= {"structure_detection": "auto", "equality": [True] * (4 * STEPS + 4)}
         options |= {"jit": True, "compiler": "shell", "jit_options": {"flags": ["-O1"]}}
     else:
-        options |= {"expand": True, "ipopt.sb": "yes"}
+        options |= {"ipopt.sb": "yes"}
     solver = ca.nlpsol("peer", name, problem, options)
     upper = np.tile([np.inf] * 4 + [FORCE], STEPS + 1)[:-1]
     guess = np.tile([*START, 0.0], STEPS + 1)[:-1]

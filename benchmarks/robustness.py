@@ -1,6 +1,6 @@
 """How often it swings up: from random starts, on random rigs, and on imperfect plants.
 
-    python benchmarks/robustness.py [starts] [rigs] [faults]
+python benchmarks/robustness.py [starts] [rigs] [faults]
 """
 
 import math
@@ -24,7 +24,9 @@ IMPERFECT = ENCODERS | {"plant.mass_error": 0.15, "plant.joints.slider.steady_ef
 
 
 def run(cases):
-    return [row for _, row in sorted(tqdm(sweep(cases), total=len(cases), leave=False, disable=None))]
+    return [
+        row for _, row in sorted(tqdm(sweep(cases), total=len(cases), leave=False, disable=None))
+    ]
 
 
 def good(row):
@@ -38,7 +40,12 @@ def summarise(name, rows):
 
 
 def starts(count=1000):
-    spread = {"slider.position": 0.5, "hinge.position": math.pi, "slider.velocity": 0.5, "hinge.velocity": 4}
+    spread = {
+        "slider.position": 0.5,
+        "hinge.position": math.pi,
+        "slider.velocity": 0.5,
+        "hinge.velocity": 4,
+    }
     fixed = {f"plant.joints.{name}_spread": value for name, value in spread.items()}
     rows = run(grid("cartpole", fixed, {}, range(count), 9.5))
     summarise("random starts", rows)
@@ -64,12 +71,18 @@ def cart_pole_urdf(cart, rail, poles):
 def rigs(singles=100, doubles=10, seed=100):
     """Force is 0.2 to 1 times the rig's weight for one pole, and 1 to 2 times for two."""
     rng = np.random.default_rng(seed)
-    for name, count, links, forces in ("cart-poles", singles, 1, (0.2, 1)), ("double cart-poles", doubles, 2, (1, 2)):
+    for name, count, links, forces in (
+        ("cart-poles", singles, 1, (0.2, 1)),
+        ("double cart-poles", doubles, 2, (1, 2)),
+    ):
         with tempfile.TemporaryDirectory() as folder:
             cases = []
             for i in range(count):
                 cart, length = np.exp(rng.uniform(np.log([0.2, 0.15]), np.log([50, 3]))).tolist()
-                poles = [(cart * rng.uniform(0.05, 0.5), length * rng.uniform(0.7, 1.3) ** k) for k in range(links)]
+                poles = [
+                    (cart * rng.uniform(0.05, 0.5), length * rng.uniform(0.7, 1.3) ** k)
+                    for k in range(links)
+                ]
                 path = Path(folder, f"{i}.urdf")
                 path.write_text(cart_pole_urdf(cart, length * links * rng.uniform(0.8, 2), poles))
                 force = 9.81 * (cart + sum(mass for mass, _ in poles)) * rng.uniform(*forces)
@@ -80,7 +93,9 @@ def rigs(singles=100, doubles=10, seed=100):
 def faults(seeds=8):
     """Each seed picks a start within 0.3 m and 0.3 rad of hanging, and the signs of the mass errors."""
     start = {f"plant.joints.{joint}.position_spread": 0.3 for joint in ("slider", "hinge")}
-    rows = run(grid("cartpole", start | IMPERFECT, {"plant.delay,mrt.delay": [0.03]}, range(40), 20))
+    rows = run(
+        grid("cartpole", start | IMPERFECT, {"plant.delay,mrt.delay": [0.03]}, range(40), 20)
+    )
     summarise("all faults at once", rows)
     print(f"  worst final error {max(row['final_error'] for row in rows):.4f}")
 
@@ -91,7 +106,9 @@ def faults(seeds=8):
             for case in cases:
                 case.overrides.update(compensation(case.label[key], compensated))
             rows += [row | {"compensated": compensated, "settled": good(row)} for row in run(cases)]
-            counts = {v: sum(r["settled"] for r in rows[-len(cases) :] if r[key] == v) for v in values}
+            counts = {
+                v: sum(r["settled"] for r in rows[-len(cases) :] if r[key] == v) for v in values
+            }
             print(f"{key}, compensated={compensated}: of {seeds}, {counts}", flush=True)
         (DOCS / f"robustness_{name}.png").write_bytes(sweep_figure([key, "compensated"], rows))
 

@@ -19,4 +19,4 @@
         velocity_weight: 0.0
         final_position_weight: 5.0
         final_velocity_weight: 1.0
-    mpc: {horizon: 5.0, steps: 100, iterations: 1, guesses: 2, limit_margin: 0.0}
+    mpc: {horizon: 5.0, steps: 100, iterations: 1, guesses: 1, limit_margin: 0.0}

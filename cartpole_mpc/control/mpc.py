@@ -147,9 +147,7 @@ class Mpc:
             solver.shift(min(passed, self._task.mpc.steps - 1))
         if self._stale_reference:
             self._follow_target()
-        self._v.K[..., 0] = 0.0  # it was made for the state at the last update, not this one
-        solver.roll_out()
-        converged = solver.descend(self._task.mpc.iterations, UPDATE_TOLERANCE)
+        converged = solver.descend(self._task.mpc.iterations - solver.resume(), UPDATE_TOLERANCE)
 
         jumped = solver.merit > 1.5 * before + self._good_enough and t >= self._retry_at
         stalled = False
