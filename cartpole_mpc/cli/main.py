@@ -133,7 +133,9 @@ def main() -> int:
         print(json.dumps(result.figures) if arguments.json else "\n".join(result.lines), flush=True)
         return int(result.failed)
     except ModuleNotFoundError as error:
-        extra = INSTALL.get(error.name or "") or ("ros" if "_msgs" in str(error) else None)
+        extra = INSTALL.get(str(error.name).partition(".")[0]) or (
+            "ros" if "_msgs" in str(error) else None
+        )
         how = (
             f"`pip install '.[{extra}]'` in the checkout"
             if extra

@@ -72,6 +72,7 @@ class Mpc:
         """Forget the plan, so that the next call solves afresh. The target stays."""
         self._last: Policy | None = None
         self._time = self._retry_at = -math.inf
+        self._state: list[float] = []
         self._rng = np.random.default_rng(0)
 
     def set_target(self, target: Target) -> None:
@@ -105,13 +106,13 @@ class Mpc:
         """
         began, solver, v, settings = perf_counter(), self._solver, self._v, self._task.mpc
         v.x0[:] = state = as_array("x", x, self._nx, finite=False)
-        if not math.isfinite(t + sum(state.tolist())):
+        if not math.isfinite(t + sum(values := state.tolist())):
             return self._failure(t, Status.BAD_STATE)
         if disturbance is not None or self._disturbed:
             self._set_disturbance(disturbance)
         solver.iterations = 0
         if settings.warm_start and 0 <= t - self._time < settings.horizon / 2:
-            converged = self._update(t)
+            converged = self._update(t, self._leapt(t, values))
         else:
             converged = self._solve_afresh(t)
         if solver.merit == math.inf:
@@ -124,7 +125,7 @@ class Mpc:
             status = Status.LIMITS_VIOLATED
         elif self._shortfall:
             status, violation = Status.TARGET_UNREACHABLE, self._shortfall
-        self._time = t
+        self._time, self._state = t, values
         self._last = policy = Policy(
             *solver.result(), solver.cost, status, violation, solver.iterations, 0.0
         )
@@ -141,7 +142,7 @@ class Mpc:
         self._review(t)
         return converged
 
-    def _update(self, t: float) -> bool:
+    def _update(self, t: float, leapt: bool) -> bool:
         solver, before = self._solver, self._solver.cost
         if passed := self._grid.advance(t):
             solver.shift(min(passed, self._task.mpc.steps - 1))
@@ -154,7 +155,7 @@ class Mpc:
         if t >= self._review_at:
             stalled = solver.cost > max(0.7 * self._reviewed_cost, self._good_enough)
             self._review(t)
-        if jumped or stalled or solver.merit == math.inf:
+        if leapt or jumped or stalled or solver.merit == math.inf:
             self._v.multiplier[:] = 0.0  # or the present plan would race with a handicap
             race(solver, [solver.save(), *self._guesses(solver, self._rng)])
             converged = solver.descend(20, UPDATE_TOLERANCE)
@@ -162,6 +163,16 @@ class Mpc:
             self._review(t)
         solver.update_multipliers()
         return converged
+
+    def _leapt(self, t: float, state: list[float]) -> bool:
+        """Whether the state has moved further since the last update than the rig could."""
+        most = 0.4 + 8 * self._pace * (t - self._time)
+        for now, before, size, turn in zip(
+            state, self._state, self._sizes, self._turns, strict=True
+        ):
+            if abs(math.remainder(now - before, turn)) > most * size:
+                return True
+        return False
 
     def _review(self, t: float) -> None:
         """Note the cost now, to see a little later whether the plan is getting anywhere."""
@@ -189,7 +200,10 @@ class Mpc:
         v.effort_metric[:] = cost / horizon / effort**2 / 10
         self._good_enough, self._solver.floor = GOOD_ENOUGH * cost, 1e-9 * cost
         self._tolerance, self._slack = 1e-4 * size, 1e-3 * size[: self._nx].min()
-        self._margin = reserve.tolist()
+        # As plain floats, which are faster than NumPy on so few.
+        self._margin, self._sizes = reserve.tolist(), task._scales.state.tolist()
+        self._turns = [math.tau if periodic else math.inf for periodic in task._periodic]
+        self._pace = float(task._scales.frequencies[-1])
 
         self._states = within_limits(task, target.states)
         holding = (holding_effort(task, state) for state in self._states)

@@ -32,6 +32,11 @@ class Observation(NamedTuple):
     disturbance: Array | None  # [n] the estimated steady effort on each joint
 
 
+def check_measurement(values: list[float]) -> None:
+    if not sum(map(abs, values)) < 1e6:
+        raise InputError("a position or velocity is NaN, infinite or absurdly large")
+
+
 class Mrt:
     """Call `observe` and then `command` for each measurement, and `accept` for each policy."""
 
@@ -72,8 +77,7 @@ class Mrt:
     ) -> Observation | None:
         """Take a measurement with a new stamp. Returns an observation if the MPC is due one."""
         y = position + (velocity or [])
-        if not sum(map(abs, y)) < 1e6:
-            raise InputError("a position or velocity is NaN, infinite or absurdly large")
+        check_measurement(y)
         if not 0 < t - self.time <= self._longest_gap:
             self.restart()
         self._moving, self.time, task = bool(self._position), t, self._task

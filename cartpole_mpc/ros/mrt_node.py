@@ -15,7 +15,7 @@ from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
 from cartpole_mpc.control.fields import pick, seconds
-from cartpole_mpc.control.mrt import Mode, Mrt, Observation
+from cartpole_mpc.control.mrt import Mode, Mrt, Observation, check_measurement
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.stamps import Stamps
 from cartpole_mpc.control.target import Target
@@ -82,6 +82,7 @@ class MrtNode(TaskNode):
         if velocity and all(map(math.isnan, velocity)):  # ros2_control's way to say there is none
             self.complain("joint_states", "the velocities are NaN, so they are estimated")
             velocity = None
+        check_measurement(position + (velocity or []))
         if not self._stamps.follows(t, mrt.time):
             jump = f"the stamp went from {mrt.time:.3f} s to {t:.3f} s"
             if not self._stamps.confirms_jump(t):

@@ -169,10 +169,15 @@ class _ServiceExecutor(SingleThreadedExecutor):
         return not isinstance(entity, Subscription) and super().can_execute(entity)
 
 
-def start_ros(arguments: list[str] | None = None) -> None:
+def use_quick_discovery() -> None:
+    """Give Fast DDS our profile, unless the user has one."""
     names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's; Kilted's
     if not any(name in os.environ for name in names):
         os.environ.update(dict.fromkeys(names, str(share() / "config/fastdds.xml")))
+
+
+def start_ros(arguments: list[str] | None = None) -> None:
+    use_quick_discovery()
     # With rclpy's own signal handling, the MRT could not send its last zero.
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
 

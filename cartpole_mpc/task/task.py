@@ -1,6 +1,7 @@
 """A task: a mechanism, a goal, limits, weights and rates."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
@@ -139,6 +140,8 @@ class Task:
                 raise InputError(f"joints.{joint.name}.wrap: a prismatic joint has no angle")
         if self.mpc.horizon * min(self.mpc.rate, self.mrt.rate) < 1:
             raise InputError("mpc.horizon must outlast the time between updates, 1 / mpc.rate")
+        if not re.fullmatch(r"((/|^)[A-Za-z_]\w*)*", self.mrt.controller, re.ASCII):
+            raise InputError(f"mrt.controller: '{self.mrt.controller}' is not a ROS name")
         if len(plant.push_force) != 3:
             raise InputError("plant.push_force must be three numbers, [x, y, z]")
         if plant.push_link and plant.push_link not in links:

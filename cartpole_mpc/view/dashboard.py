@@ -3,6 +3,7 @@
 import logging
 import math
 from collections import deque
+from contextlib import redirect_stdout
 from html import escape
 from queue import SimpleQueue
 from typing import Any
@@ -37,7 +38,8 @@ class Dashboard:
         self._task, self._overlay = task, Overlay(task)
         self._history: deque[list[float]] = deque(maxlen=HISTORY)
         port = task.values["dashboard.port"]
-        self._server = viser.ViserServer("127.0.0.1", port, label="cartpole_mpc", verbose=False)
+        with redirect_stdout(None):  # its banner
+            self._server = viser.ViserServer("127.0.0.1", port, label="cartpole_mpc", verbose=False)
         self.address = f"http://127.0.0.1:{self._server.get_port()}"
         self._build_scene()
         self._build_panel()
@@ -91,7 +93,7 @@ class Dashboard:
 
     def _build_scene(self) -> None:
         scene, view, model = self._server.scene, stage(self._task), self._task.model
-        self._server.initial_camera.position = view.centre + 1.1 * view.size * view.toward
+        self._server.initial_camera.position = view.centre + 0.85 * view.size * view.toward
         self._server.initial_camera.look_at = view.centre
         cell = 10 ** round(math.log10(view.size / 10))
         floor = (*view.centre[:2], view.low[2])
@@ -160,9 +162,11 @@ class Dashboard:
         simulated = task.plant.backend != "external"
         self._on(gui.add_button("Push", disabled=not simulated).on_click, lambda _: ("push",))
         self._on(gui.add_button("Reset", color="gray").on_click, lambda _: ("reset",))
+        reach = np.abs(travel(task)).max()
+        strength = (task._scales.effort * 2).clip(max=task._column("max_effort")).max()
         self._plots = [
-            self._add_plot("Position", list(task.joints)),
-            self._add_plot("Effort", task.actuated),
+            self._add_plot("Position", list(task.joints), reach),
+            self._add_plot("Effort", task.actuated, strength),
         ]
         self._weights: dict[str, Any] = {}
         with gui.add_folder("Weights, as powers of ten"):
@@ -176,15 +180,19 @@ class Dashboard:
                     self._on(slider.on_update, lambda value, key=key: ("tune", key, 10.0**value))
                     self._weights[key] = slider
 
-    def _add_plot(self, title: str, names: list[str]) -> Any:
+    def _add_plot(self, title: str, names: list[str], reach: float) -> Any:
         series: Any = [{"label": "s"}]
         series += [
             {"label": name, "stroke": _LINES[i % len(_LINES)], "width": 2}
             for i, name in enumerate(names)
         ]
+        scales: Any = {
+            "x": {"time": False},
+            "y": {"auto": False, "range": (-1.1 * reach, 1.1 * reach)},
+        }
         data = tuple(np.zeros(1) for _ in series)
         return self._server.gui.add_uplot(
-            data, tuple(series), title=title, scales={"x": {"time": False}}, aspect=2.2
+            data, tuple(series), title=title, scales=scales, aspect=2.2
         )
 
     def _on(self, register: Any, request: Any) -> None:

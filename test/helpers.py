@@ -1,0 +1,100 @@
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import casadi as ca
+import numpy as np
+
+from cartpole_mpc import load_task
+from cartpole_mpc.simulation.loop import Loop
+
+ROOT = Path(__file__).resolve().parents[1]
+CARTPOLE = ROOT / "urdf/cartpole.urdf"
+UPRIGHT = {"joints.hinge.initial_position": 0.02}
+
+
+def cartpole_rate(x, force):
+    """The closed form, on numbers or CasADi symbols."""
+    M, m, l, I, g = 2.0, 0.2, 0.5, 0.2 / 12, 9.81
+    a, b, c = M + m, m * l * ca.cos(x[1]), I + m * l * l
+    push, turn = force + m * l * ca.sin(x[1]) * x[3] ** 2, m * g * l * ca.sin(x[1])
+    return ca.vertcat(
+        x[2], x[3], (c * push - b * turn) / (a * c - b * b), (a * turn - b * push) / (a * c - b * b)
+    )
+
+
+def cartpole_step(x, force, h):
+    k1 = cartpole_rate(x, force)
+    k2 = cartpole_rate(x + h / 2 * k1, force)
+    k3 = cartpole_rate(x + h / 2 * k2, force)
+    return x + h / 6 * (k1 + 2 * k2 + 2 * k3 + cartpole_rate(x + h * k3, force))
+
+
+def tilt(angle):
+    return abs(math.remainder(angle, math.tau))
+
+
+def random_tree(seed, joints=4, losses=False):
+    """URDF of a branching tree with skew axes, offset inertias and a welded link."""
+    rng = np.random.default_rng(seed)
+
+    def triple(size):
+        return " ".join(map(str, rng.uniform(-size, size, 3)))
+
+    text = '<robot name="tree"><link name="l0"/>'
+    kinds = [*rng.choice(["prismatic", "revolute", "continuous"], joints), "fixed"]
+    for i, kind in enumerate(kinds, start=1):
+        axis = rng.normal(size=3)
+        text += f"""<joint name="j{rng.integers(99)}_{i}" type="{kind}">
+          <parent link="l{rng.integers(max(i - 2, 0), i)}"/><child link="l{i}"/>
+          <origin xyz="{triple(0.5)}" rpy="{triple(3)}"/>
+          <axis xyz="{" ".join(map(str, axis / np.linalg.norm(axis)))}"/>
+          <limit lower="-2" upper="2" effort="1" velocity="1"/>
+          <dynamics damping="{0.3 * losses}" friction="{0.2 * losses}"/></joint>
+        <link name="l{i}"><inertial><origin xyz="{triple(0.3)}" rpy="{triple(3)}"/>
+          <mass value="{rng.uniform(0.5, 2)}"/>
+          <inertia ixx="0.03" iyy="0.04" izz="0.05" ixy="0.002" ixz="-0.003" iyz="0.001"/>
+        </inertial></link>"""
+    return text + "</robot>"
+
+
+def write(path, text):
+    path.write_text(text, "utf-8")
+    return path
+
+
+def edited(folder, *replacements):
+    """The cart-pole's URDF with some text replaced."""
+    text = CARTPOLE.read_text()
+    for old, new in zip(replacements[::2], replacements[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    return write(folder / "rig.urdf", text)
+
+
+def simulate(source, overrides, duration):
+    loop = Loop(load_task(source, overrides))
+    return loop.verdict, list(loop.steps(duration))
+
+
+def executable(name):
+    """As pip installed it, or as colcon did."""
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    folders = [Path(sys.executable).parent, *(Path(p, "lib/cartpole_mpc") for p in prefixes if p)]
+    return shutil.which(name, path=os.pathsep.join(map(str, folders))) or name
+
+
+def cli(*arguments, status=0, **options):
+    command = [executable("cartpole-mpc"), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=180, **options)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def cli_json(*arguments, **options):
+    return json.loads(cli(*arguments, "--json", **options).stdout)

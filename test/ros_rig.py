@@ -1,0 +1,176 @@
+"""Starts the real executables, and watches them only through topics and services."""
+
+import signal
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from helpers import executable, tilt
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
+from cartpole_mpc.ros.node import use_quick_discovery
+
+NODES = ("simulator_node", "mrt_node", "mpc_node")
+
+
+def stamp(message):
+    return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+
+
+def joint_state(t, name=("slider", "hinge"), **fields):
+    message = JointState(name=list(name), **{k: [float(x) for x in v] for k, v in fields.items()})
+    message.header.stamp.sec, message.header.stamp.nanosec = divmod(round(t * 1e9), 10**9)
+    return message
+
+
+def target(*points, joint="slider"):
+    """Each point is (seconds from now, position)."""
+    message = JointTrajectory(joint_names=[joint])
+    for seconds, position in points:
+        message.points.append(JointTrajectoryPoint(positions=[float(position)]))
+        message.points[-1].time_from_start.sec = seconds
+    return message
+
+
+class Rig:
+    def __enter__(self):
+        use_quick_discovery()
+        self.context, self._folder = rclpy.Context(), tempfile.TemporaryDirectory()
+        rclpy.init(context=self.context)
+        self.node = rclpy.create_node("probe", context=self.context)
+        self._executor = SingleThreadedExecutor(context=self.context)
+        self._executor.add_node(self.node)
+        self.processes, self.seen, self._publishers, self._watched = {}, defaultdict(list), {}, []
+        self.watch("/diagnostics", DiagnosticArray)
+        self.states, self.commands = self.watch("joint_states"), self.watch("effort_command")
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes.values():
+            process.kill()
+            process.wait()
+        print(*(f"--- {name}\n{self.log(name)}" for name in self.processes), sep="\n")
+        self.node.destroy_node()
+        rclpy.shutdown(context=self.context)
+        self._folder.cleanup()
+
+    def spawn(self, name, command, **options):
+        with Path(self._folder.name, name.replace("/", "_")).open("a") as log:
+            self.processes[name] = subprocess.Popen(command, stdout=log, stderr=log, **options)
+        return self.processes[name]
+
+    def start(self, *names, keys=None, namespace=""):
+        arguments = ["--ros-args", "-r", f"__ns:=/{namespace}"]
+        arguments += [
+            part for key, value in (keys or {}).items() for part in ("-p", f"{key}:={value}")
+        ]
+        for name in names or NODES:
+            self.spawn(f"{namespace}/{name}".lstrip("/"), [executable(name), *arguments])
+
+    def end(self, name, how=signal.SIGKILL):
+        self.processes[name].send_signal(how)
+        return self.processes[name].wait(20)
+
+    def log(self, name):
+        return Path(self._folder.name, name.replace("/", "_")).read_text()
+
+    def watch(self, topic, kind=JointState):
+        qos = QoSProfile(depth=20000, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self._watched.append(
+            (self.node.create_subscription(kind, topic, lambda _: None, qos), self.seen[topic])
+        )
+        return self.seen[topic]
+
+    def publish(self, topic, message, listeners=1):
+        if topic not in self._publishers:
+            self._publishers[topic] = publisher = self.node.create_publisher(
+                type(message), topic, 100
+            )
+            others = listeners + (topic in self.seen)
+            self.wait(lambda: publisher.get_subscription_count() >= others)
+            self.pause(0.5)  # for them to find us, too
+        self._publishers[topic].publish(message)
+
+    def poll(self):
+        """Drain the subscriptions in bulk: an executor would fall behind on a busy machine."""
+        for subscription, seen in self._watched:
+            while taken := subscription.handle.take_message(subscription.msg_type, False):
+                seen.append(taken[0])
+
+    def wait(self, condition, timeout=60, nap=0.01):
+        deadline = time.monotonic() + timeout
+        while self.poll() or not (result := condition()):
+            assert time.monotonic() < deadline, "timed out"
+            time.sleep(nap)
+        return result
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > end)
+
+    def advance(self, seconds):
+        """Wait for so much plant time."""
+        end = stamp(self.wait(lambda: self.states)[-1]) + seconds
+        self.wait(lambda: stamp(self.states[-1]) >= end)
+
+    def call(self, name, kind=Trigger, **fields):
+        client = self.node.create_client(kind, name)
+        assert client.wait_for_service(60)
+        self.pause(0.3)  # for the server to find us, too
+        future = client.call_async(kind.Request(**fields))
+        self._executor.spin_until_future_complete(future, 30)
+        self.node.destroy_client(client)
+        return future.result()
+
+    def set(self, key, value, node="mpc_node"):
+        parameters = [Parameter(key, value=value).to_parameter_msg()]
+        return self.call(f"{node}/set_parameters", SetParameters, parameters=parameters).results[0]
+
+    def get(self, key):
+        return (
+            self.call("mpc_node/get_parameters", GetParameters, names=[key]).values[0].double_value
+        )
+
+    def health(self, node):
+        statuses = (
+            s for m in reversed(self.seen["/diagnostics"]) for s in m.status if s.name == f"/{node}"
+        )
+        return next(statuses, None)
+
+    def await_health(self, text, node="mrt_node"):
+        self.seen["/diagnostics"].clear()
+        return self.wait(
+            lambda: (status := self.health(node)) and text in status.message and status
+        )
+
+    def await_log(self, node, text):
+        self.wait(lambda: text in self.log(node))
+
+    def await_cart(self, position, states=None):
+        states = self.states if states is None else states
+
+        def there():
+            return (
+                states
+                and abs(states[-1].position[0] - position) < 0.02
+                and tilt(states[-1].position[1]) < 0.02
+                and abs(states[-1].velocity[0]) < 0.1
+            )
+
+        self.wait(there)
+
+    def assert_safe(self):
+        """The pole never fell, the cart kept to the rail, and each effort was within its limit."""
+        assert max(tilt(state.position[1]) for state in self.states) < 0.4
+        assert max(abs(state.position[0]) for state in self.states) < 1
+        assert all(abs(command.effort[0]) <= 5 for command in self.commands)

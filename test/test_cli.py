@@ -1,0 +1,166 @@
+import csv
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import mujoco
+import numpy as np
+import pytest
+from helpers import ROOT, cli, cli_json, edited, executable
+
+from cartpole_mpc import load_task
+
+needs_ros = pytest.mark.usefixtures("rig")
+
+
+def recorded(folder, topic="/joint_states"):
+    highlevel = pytest.importorskip("rosbags.highlevel")
+    with highlevel.AnyReader([folder]) as bag:
+        messages = [
+            bag.deserialize(raw, c.msgtype) for c, _, raw in bag.messages() if c.topic == topic
+        ]
+    return {(m.header.stamp.sec, m.header.stamp.nanosec): m.position.tolist() for m in messages}
+
+
+def children(process):
+    return [
+        int(pid)
+        for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    ]
+
+
+def test_run_and_solve():
+    figures = cli_json("run", "--duration", "7e0")
+    assert figures["settled"] is True and 5 < figures["settle_time"] <= 5.9
+    failed = cli_json("run", "--set", "joints.slider.max_effort=0.2", "--duration", 6, status=1)
+    assert failed["settle_time"] is None and "max_effort may be too low" in failed["findings"][0]
+    assert "Cost: 4.68398\nStatus: converged" in cli("solve", "ocs2_cartpole").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("up --set joints.slidr.max_effort=1", "Did you mean 'slider'"),
+        ("run --set mpc.rate", "KEY=VALUE"),
+        ("run --duration nan", "--duration"),
+        ("run --plant external", "nothing to simulate"),
+        ("solve gone.urdf", "gone.urdf: No such file"),
+        ("sweep --vary mpc.steps=10,-1", "mpc.steps"),
+        ("report gone", "gone: cannot read"),
+        ("fly", "invalid choice"),
+    ],
+)
+def test_bad_input_is_one_message_and_status_2(arguments, message, tmp_path):
+    done = cli(*arguments.split(), status=2, cwd=tmp_path)
+    assert message in done.stderr and done.stderr.count("\n") == 1
+    assert not done.stdout and not list(tmp_path.iterdir())
+
+
+def test_inspect_writes_a_task_and_an_mjcf_that_load(tmp_path):
+    urdf, task, mjcf = edited(tmp_path), tmp_path / "t.yaml", tmp_path / "m.xml"
+    figures = cli_json("inspect", urdf, "--write-task", task, "--write-mjcf", mjcf)
+    assert figures["controllable"] and figures["masses"] == {"cart": 2, "pole": 0.2}
+    assert figures["poles"][-1][0] == pytest.approx((0.981 / (0.2 / 3 - 0.01 / 2.2)) ** 0.5)
+    assert load_task(task).values == load_task(urdf).values
+    assert mujoco.MjModel.from_xml_path(str(mjcf)).nu == 1
+    assert "exists" in cli("inspect", "--write-task", task, status=2).stderr
+
+
+def test_a_saved_run_replays_exactly_and_is_never_overwritten(tmp_path):
+    pytest.importorskip("rosbags")
+    urdf, first = edited(tmp_path, "hinge", "&lt;b&gt;$x é"), tmp_path / "première course"
+    cli(
+        "run",
+        urdf,
+        "--set",
+        "plant.initial_noise=0.1",
+        "--set",
+        "plant.seed=3",
+        "--duration",
+        1,
+        "--out",
+        first,
+    )
+    urdf.unlink()
+    cli("run", first / "task.yaml", "--duration", 1, "--out", tmp_path / "again")
+    assert recorded(first) == recorded(tmp_path / "again") and len(recorded(first)) == 401
+    page = (first / "report.html").read_text("utf-8")
+    assert "&lt;b&gt;$x é" in page and "<b>" not in page and "http://" not in page
+    assert page.count("data:image/") == 5
+    before = {path: path.read_bytes() for path in first.iterdir()}
+    assert "new folder" in cli("run", "--out", first, status=2).stderr
+    assert before == {path: path.read_bytes() for path in first.iterdir()}
+
+
+def test_a_stored_run_of_format_1_opens_with_or_without_its_task(tmp_path):
+    pytest.importorskip("rosbags")
+    folder = shutil.copytree(ROOT / "test/data/run_v1", tmp_path / "run")
+    assert load_task(folder / "task.yaml").plant.seed == 7
+    with_task = cli_json("report", folder)
+    assert with_task["duration"] == 0.1
+    assert "Plans against" in (folder / "report.html").read_text()
+    (folder / "task.yaml").unlink()  # as `ros2 bag record` leaves it
+    assert cli_json("report", folder) == with_task
+    assert "shoulder" in cli("report", folder, "--task", "furuta", status=2).stderr
+
+
+def test_a_sweep_keeps_the_rest_when_one_run_fails(tmp_path):
+    vary = ["--vary", "joints.slider.min_position=-1,3", "--vary", "plant.delay,mrt.delay=0,0.02"]
+    figures = cli_json("sweep", *vary, "--seeds", 2, "--duration", 7, "--out", tmp_path, status=1)
+    rows = list(csv.DictReader((tmp_path / "sweep.csv").read_text().splitlines()))
+    assert (figures["runs"], figures["settled"], figures["errors"]) == (8, 4, 4)
+    assert sum("below max_position" in row["error"] for row in rows) == 4
+    assert (tmp_path / "sweep.png").read_bytes().startswith(b"\x89PNG")
+
+
+@needs_ros
+def test_up_settles_in_real_time():
+    assert cli_json("up", "--duration", 10)["settled"]
+
+
+@needs_ros
+def test_up_in_lock_step_records_what_run_does(tmp_path):
+    common = ["furuta", "--lockstep", "--duration", 4]
+    ours = cli_json("up", *common, "--namespace", "rig", "--out", tmp_path / "up")
+    assert (
+        ours["settle_time"]
+        == cli_json("run", *common, "--out", tmp_path / "run")["settle_time"]
+        > 1
+    )
+    assert recorded(tmp_path / "up") == recorded(tmp_path / "run")
+
+
+def test_up_restarts_the_mpc_refuses_a_twin_and_ends_cleanly_on_ctrl_c(rig, tmp_path):
+    up = rig.spawn(
+        "up", [executable("cartpole-mpc"), "up", "--out", tmp_path / "run"], process_group=0
+    )
+    rig.advance(0.5)
+    (mpc,) = [pid for pid in children(up) if "mpc_node" in Path(f"/proc/{pid}/cmdline").read_text()]
+    os.kill(mpc, signal.SIGKILL)
+    rig.await_log("up", "starting it again")
+    assert "another controller" in cli("up", status=1).stderr
+    rig.await_health("tracking")
+    nodes = children(up)
+    os.killpg(up.pid, signal.SIGINT)
+    assert up.wait(90) == 0
+    assert len(nodes) == 3 and not any(Path(f"/proc/{pid}").exists() for pid in nodes)
+    assert "Traceback" not in rig.log("up")
+    assert np.isfinite(list(recorded(tmp_path / "run").values())).all()
+    assert (tmp_path / "run/report.html").exists()
+
+
+@needs_ros
+def test_up_says_which_node_failed_and_why():
+    done = cli(
+        "up", "--set", "plant.camera=true", status=2, env=os.environ | {"MUJOCO_GL": "disable"}
+    )
+    assert "simulator_node failed to start" in done.stderr and "libosmesa6" in done.stderr
+
+
+def test_up_without_ros_says_what_to_install():
+    script = "import sys; sys.modules['rclpy'] = None; from cartpole_mpc.cli.main import main; sys.exit(main())"
+    done = subprocess.run([sys.executable, "-c", script, "up"], capture_output=True, text=True)
+    assert done.returncode == 2 and "[ros]" in done.stderr

@@ -1,0 +1,239 @@
+import math
+import os
+import subprocess
+import sys
+
+import casadi as ca
+import numpy as np
+import pytest
+from helpers import cartpole_step
+from numpy.testing import assert_allclose
+
+from cartpole_mpc import Mpc, Status, Target, load_task
+from cartpole_mpc.solver.cache import load_library
+
+SHORT = {
+    "mpc.horizon": 2.0,
+    "mpc.steps": 40,
+    "joints.slider.position_weight": 3,
+    "joints.hinge.position_weight": 4,
+}
+START = [0.2, 0.1, 0.0, 0.0]
+
+
+def ipopt(task, policy, Q=None, R=None, Q_f=None, target=None, F=cartpole_step):
+    """The optimum of the same problem, written out again, from a disturbed copy of our plan."""
+    keys, times, n = list(task.joints.values()), policy.times, len(policy.times)
+    Q = (
+        np.diag([k.position_weight for k in keys] + [k.velocity_weight for k in keys])
+        if Q is None
+        else Q
+    )
+    if Q_f is None:
+        Q_f = np.diag(
+            [k.final_position_weight for k in keys] + [k.final_velocity_weight for k in keys]
+        )
+    driven = [k for k in keys if k.max_effort]
+    R = np.diag([k.effort_weight for k in driven]) if R is None else R
+    target = target or Target(
+        [0], [[k.target_position for k in keys] + [0, 0]], [[0] * len(driven)]
+    )
+    opti, cost = ca.Opti(), 0
+    X, U = opti.variable(4, n), opti.variable(len(driven), n - 1)
+    opti.subject_to(X[:, 0] == policy.states[0])
+    for k, t in enumerate(times):
+        dx = X[:, k] - target.state_at(t)
+        if k == n - 1 or np.isclose(target.events, t).any():
+            cost += ca.bilin(Q_f, dx) / 2
+        if k < n - 1:
+            du, h = (
+                U[:, k] - [np.interp(t, target.times, u) for u in target.inputs.T],
+                times[k + 1] - t,
+            )
+            cost += h * (ca.bilin(Q, dx) + ca.bilin(R, du)) / 2
+            opti.subject_to(X[:, k + 1] == F(X[:, k], U[:, k], h))
+    for i, k in enumerate(keys):
+        opti.subject_to(opti.bounded(k.min_position, X[i, 1:], k.max_position))
+        opti.subject_to(opti.bounded(k.min_velocity, X[2 + i, 1:], k.max_velocity))
+    for i, k in enumerate(driven):
+        opti.subject_to(opti.bounded(k.min_effort, U[i, :], k.max_effort))
+    opti.minimize(cost)
+    opti.set_initial(X, policy.states.T + 0.02)
+    opti.set_initial(U, policy.inputs[:-1].T * 0.9)
+    opti.solver("ipopt", {"print_time": False, "expand": True}, {"print_level": 0, "sb": "yes"})
+    return opti.solve().value(cost)
+
+
+def test_the_reference_problem_has_its_known_optimum():
+    task = load_task("ocs2_cartpole")
+    policy = Mpc(task).solve(0, task.initial_state)
+    assert policy.status is Status.CONVERGED
+    assert policy.cost == pytest.approx(4.68398, rel=1e-5)
+    assert policy.cost == pytest.approx(ipopt(task, policy), rel=1e-4)
+    assert_allclose(policy.times, np.linspace(0, 5, 101))
+    assert (policy.states.shape, policy.inputs.shape, policy.gains.shape) == (
+        (101, 4),
+        (101, 1),
+        (101, 1, 4),
+    )
+
+
+@pytest.mark.parametrize(
+    ("key", "limit", "column"),
+    [
+        ("min_effort", -1.0, 4),
+        ("max_effort", 4.0, 4),
+        ("max_position", 0.4, 0),
+        ("max_velocity", 0.4, 2),
+    ],
+)
+def test_each_limit_is_active_and_matches_ipopt(key, limit, column):
+    task = load_task("ocs2_cartpole", SHORT | {f"joints.slider.{key}": limit})
+    policy = Mpc(task).solve(0, START)
+    values = np.hstack([policy.states, policy.inputs])[:, column]
+    assert (values.min() if limit < 0 else values.max()) == pytest.approx(limit, abs=2e-4)
+    assert policy.status is Status.CONVERGED
+    assert policy.cost == pytest.approx(ipopt(task, policy), rel=1e-3)
+
+
+def test_a_swing_up_on_a_short_rail_matches_ipopt():
+    task = load_task(
+        "ocs2_cartpole", {"joints.slider.min_position": -0.2, "joints.slider.max_position": 0.2}
+    )
+    policy = Mpc(task).solve(0, task.initial_state)
+    assert abs(policy.states[:, 0]).max() == pytest.approx(0.2, abs=1e-4)
+    assert policy.cost == pytest.approx(ipopt(task, policy), rel=1e-3)
+
+
+def test_full_matrices_moving_references_and_events_off_the_grid_match_ipopt():
+    task, rng = load_task("ocs2_cartpole", SHORT), np.random.default_rng(0)
+    Q, Q_f = (M @ M.T for M in rng.normal(size=(2, 4, 4)))
+    target = Target(
+        [0, 0.713, 1.537], rng.uniform(-0.2, 0.2, (3, 4)), [[0.5], [-1], [0]], [0.713, 1.537]
+    )
+    mpc = Mpc(task)
+    mpc.set_weights(Q=Q, Q_f=Q_f)
+    mpc.set_target(target)
+    policy = mpc.solve(0, START)
+    assert {0.713, 1.537} < set(policy.times)
+    assert policy.cost == pytest.approx(ipopt(task, policy, Q, None, Q_f, target), rel=1e-3)
+
+
+def test_two_coupled_actuators_match_ipopt():
+    task = load_task(
+        "ocs2_cartpole", SHORT | {"joints.hinge.max_effort": 0.2, "joints.slider.max_effort": 1}
+    )
+    system, R, mpc = task.model.system(), np.array([[0.1, 0.2], [0.2, 1.0]]), Mpc(task)
+    mpc.set_weights(R=R)
+    policy = mpc.solve(0, [0.6, 0.2, 0, 0])
+    assert_allclose(abs(policy.inputs).max(axis=0), [1, 0.2])
+    expected = ipopt(task, policy, R=R, F=lambda *z: system._stepper("rk4")._function(*z).T)
+    assert policy.cost == pytest.approx(expected, rel=1e-3)
+
+
+def test_warm_updates_reach_the_optimum_of_their_own_grid():
+    task = load_task(
+        "ocs2_cartpole", SHORT | {"joints.slider.max_velocity": 0.4, "mpc.iterations": 5}
+    )
+    mpc = Mpc(task)
+    mpc.solve(0, START)
+    for _ in range(200):
+        policy = mpc.solve(0.07, [0.2, 0.09, 0.1, 0])
+    assert (policy.times[0], policy.times[-1]) == pytest.approx((0.07, 2.07))
+    assert policy.cost == pytest.approx(ipopt(task, policy), rel=1e-3)
+
+
+def test_derivatives_match_finite_differences():
+    mpc = Mpc(load_task("cartpole", {"joints.slider.max_velocity": 0.5}))
+    mpc.solve(0, [0, 3, 0, 0])
+    solver, v = mpc._solver, mpc._solver.v
+    solver.roll_out()
+    solver.prepare(0)
+    for k in (0, 37, 99):
+        z = np.append(v.x[:, k], v.u[:, k])
+        after = [
+            [cartpole_step(w[:4], w[4], 0.05).full().ravel() for w in (z + d, z - d)]
+            for d in 1e-6 * np.eye(5)
+        ]
+        expected = np.array([(plus - minus) / 2e-6 for plus, minus in after]).T
+        assert_allclose(np.hstack([v.A[..., k], v.B[..., k]]), expected, atol=1e-7)
+
+
+def test_the_gain_and_the_expected_decrease_match_finite_differences():
+    mpc = Mpc(load_task("ocs2_cartpole", SHORT))
+    gain = mpc.solve(0, np.zeros(4)).gains[0, 0]
+    for i, d in enumerate(1e-4 * np.eye(4)):
+        mpc.reset()
+        assert mpc.solve(0, d).inputs[0, 0] / 1e-4 == pytest.approx(gain[i], rel=1e-2)
+    solver = mpc._solver
+    solver.v.x0[:] = 0.01
+    solver.v.u += 0.1
+    solver.roll_out()
+    solver.prepare(0)
+    solver.v.alpha[0] = 1e-5
+    solver._forward()
+    assert (solver.merit - solver.v.merit[0]) / 1e-5 == pytest.approx(
+        2 * solver.v.expected[0], rel=1e-3
+    )
+
+
+def test_the_generated_sine_and_cosine_are_exact_to_rounding():
+    mpc = Mpc(load_task("pendulum", {"mpc.integrator": "euler"}))
+    v, angles = mpc._solver.v, np.random.default_rng(0).uniform(-1000, 1000, 81)
+    v.x[0], v.h[:] = angles, 1.0
+    mpc._solver._linearize()
+    assert_allclose(v.A[1, 0], 15 * np.cos(angles), 0, 1e-13)
+    v.x0[:], v.h[0, 1:] = (angles[0], 0), 0.0
+    mpc._solver.roll_out()
+    assert v.x[1, 1] == pytest.approx(15 * math.sin(angles[0]), abs=1e-13)
+
+
+def test_the_interpreter_gives_the_same_results_and_says_so_once(monkeypatch, caplog):
+    def solve():
+        mpc = Mpc(load_task())
+        return [mpc.solve(t, [0, 3.0, 0, 0.1]) for t in (0, 0.01, 0.06)]
+
+    compiled = solve()
+    monkeypatch.setenv("CC", "no-such-compiler")
+    for ours, theirs in zip(solve(), compiled, strict=True):
+        assert_allclose(ours.inputs, theirs.inputs, atol=1e-6)
+    Mpc(load_task())
+    assert caplog.text.count("interpreter") == 1
+
+
+def test_weights_limits_and_targets_never_recompile(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    Mpc(load_task("pendulum"))
+    changes = {"max_effort": 3, "position_weight": 7, "target_position": 0.1, "max_velocity": 9}
+    Mpc(load_task("pendulum", {f"joints.hinge.{leaf}": value for leaf, value in changes.items()}))
+    assert len(list(tmp_path.rglob("*.so"))) == 1
+    Mpc(load_task("pendulum", {"model.gravity": 9}))
+    assert len(list(tmp_path.rglob("*.so"))) == 2
+
+
+def test_the_cache_survives_a_race_a_kill_and_damage(tmp_path):
+    script = "from cartpole_mpc import *; print(Mpc(load_task('pendulum')).solve(0, [3, 0]).cost)"
+
+    def start(**extra):
+        environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)} | extra
+        return subprocess.Popen(
+            [sys.executable, "-c", script], env=environment, stdout=subprocess.PIPE
+        )
+
+    killer = tmp_path / "cc"
+    killer.write_text('#!/bin/sh\ncase "$*" in *-dM*) exec cc "$@";; esac\nkill -9 $PPID\n')
+    killer.chmod(0o755)
+    assert start(CC=str(killer)).wait() == -9
+    costs = {process.communicate()[0] for process in [start() for _ in range(3)]}
+    (library,) = tmp_path.rglob("*.so")
+    library.write_bytes(library.read_bytes()[:3000])
+    assert costs == {start().communicate()[0]} != {b""}
+
+
+def test_a_cache_that_cannot_be_written_still_compiles(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    assert (
+        load_library('__attribute__((visibility("default"))) int seven() { return 7; }').seven()
+        == 7
+    )

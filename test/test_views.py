@@ -1,0 +1,131 @@
+import ctypes.util
+import re
+import shutil
+import socket
+
+import numpy as np
+import pytest
+import yaml
+from helpers import ROOT, UPRIGHT
+
+pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
+
+from geometry_msgs.msg import Vector3Stamped, WrenchStamped
+from ros_rig import stamp
+from sensor_msgs.msg import CameraInfo, Image
+from trajectory_msgs.msg import JointTrajectory
+from visualization_msgs.msg import MarkerArray
+
+from cartpole_mpc import load_task
+from cartpole_mpc.ros.tools import tools
+
+
+@pytest.mark.parametrize("name", ["cartpole", "furuta"])
+def test_all_that_rviz_and_rqt_are_pointed_at_is_published(rig, name):
+    task = load_task(name)
+    publisher, rviz, plot = tools(task, "", rviz=True, plot=True)
+    robot, overlay = yaml.safe_load((ROOT / "config/cartpole.rviz").read_text())[
+        "Visualization Manager"
+    ]["Displays"]
+    assert (
+        robot["Description Topic"]["Value"] in publisher.parameters
+    )  # it publishes that parameter
+    markers, plans = (
+        rig.watch(overlay["Topic"]["Value"], MarkerArray),
+        rig.watch("mpc_plan", JointTrajectory),
+    )
+    stats = [
+        rig.watch(f"stats/{n}", Vector3Stamped)
+        for n in ("solve_time", "cost", "violation", "multiplier", "policy_age")
+    ]
+    rig.start(keys={"task": name})
+    rig.wait(lambda: len(markers) > 5 and plans and all(stats) and stamp(stats[0][-1]) > 0)
+
+    assert {marker.ns for marker in markers[-1].markers} == {"plan", "target", "limits", "effort"}
+    assert {marker.header.frame_id for marker in markers[-1].markers} == {rviz.arguments[-1]}
+    (info,) = rig.node.get_publishers_info_by_topic("/" + overlay["Topic"]["Value"])
+    assert info.qos_profile.reliability.name.title() == overlay["Topic"]["Reliability Policy"]
+    assert info.qos_profile.durability.name.title() == overlay["Topic"]["Durability Policy"]
+    assert len(plans[-1].points) == task.mpc.steps + 1
+    assert stats[0][-1].vector.x > 0
+    for field in plot.arguments:
+        topic, attribute, index = re.fullmatch(r"/(\w+)/(\w+)\[(\d)\]", field).groups()
+        assert np.isfinite(getattr(rig.seen[topic][-1], attribute)[int(index)])
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="the camera needs libosmesa6")
+def test_sensors_carry_the_stamp_of_their_state_and_a_slow_camera_does_not_stall(rig):
+    images, infos = (
+        rig.watch("camera/image_raw", Image),
+        rig.watch("camera/camera_info", CameraInfo),
+    )
+    wrenches = rig.watch("wrench/slider", WrenchStamped)
+    rig.start(
+        keys={"plant.camera": True, "plant.camera_rate": 60, "plant.wrench_sensors": "[slider]"}
+    )
+    rig.wait(
+        lambda: len({stamp(image) for image in images}) > 3 and infos and len(rig.states) > 200
+    )
+    rig.advance(0.1)
+    states = {stamp(state): state for state in rig.states}
+    frames = [
+        np.reshape(image.data, (240, 320, 3)).astype(int) for image in (images[0], images[-1])
+    ]
+    assert (frames[0][..., 0] - frames[0][..., 2] > 100).sum() > 50  # the orange pole
+    assert (frames[0] != frames[1]).any()
+    assert stamp(images[-2]) in states and infos[-1].k[0] > 0
+    assert len(states) > 3 * len({stamp(image) for image in images})
+    for wrench in (w for w in wrenches if stamp(w) in states):
+        assert wrench.wrench.force.x == pytest.approx(states[stamp(wrench)].effort[0], abs=1e-9)
+    assert len(wrenches) > 50
+
+
+def test_a_camera_with_no_opengl_says_what_to_install(rig, monkeypatch):
+    monkeypatch.setenv("MUJOCO_GL", "disable")
+    rig.start("simulator_node", keys={"plant.camera": True})
+    assert rig.processes["simulator_node"].wait(60) == 2
+    assert "libosmesa6" in rig.log("simulator_node")
+
+
+@pytest.mark.skipif(
+    not shutil.which("chromium"), reason="the dashboard's test needs chromium on PATH"
+)
+def test_the_dashboard_moves_the_cart_and_tunes_a_weight(rig):
+    playwright = pytest.importorskip("playwright.sync_api")
+    pytest.importorskip("viser")
+    rig.start("dashboard_node", keys={"dashboard.port": 18080})
+    address, port = rig.wait(
+        lambda: re.search(r"(http://127.0.0.1:(\d+))", rig.log("dashboard_node"))
+    ).groups()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(
+            ("127.0.0.2", int(port))
+        )  # it would answer if it took all addresses
+    rig.start(
+        keys=UPRIGHT | {"plant.lockstep": True, "mrt.rate": 100}
+    )  # rendering starves real time
+    flags = ["--disable-background-networking", "--enable-unsafe-swiftshader"]
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        page = browser.new_page(viewport={"width": 800, "height": 600})
+        page.set_default_timeout(120_000)
+        page.goto(address)
+        page.get_by_text("tracking: following the MPC").wait_for()
+        sliders = page.get_by_role("slider")
+        box = sliders.first.bounding_box()
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 40, box["y"])
+        page.mouse.up()
+        goal = rig.wait(lambda: float(sliders.first.get_attribute("aria-valuenow")))
+        assert goal > 0.2
+        rig.await_cart(goal)
+        sliders.nth(1).press("End")
+        rig.wait(lambda: rig.get("joints.slider.position_weight") == 1000)
+        rig.states.clear()
+        page.get_by_role("button", name="Push").click()
+        rig.wait(lambda: any(abs(state.velocity[1]) > 0.1 for state in rig.states))
+        before = stamp(rig.states[-1])
+        page.get_by_role("button", name="Reset", exact=True).click()
+        rig.wait(lambda: stamp(rig.states[-1]) < before)
+        browser.close()
