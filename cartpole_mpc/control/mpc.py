@@ -71,9 +71,8 @@ class Mpc:
     def reset(self) -> None:
         """Forget the plan, so that the next call solves afresh. The target stays."""
         self._last: Policy | None = None
-        self._time = self._retry_at = -math.inf
+        self._time = -math.inf
         self._state: list[float] = []
-        self._rng = np.random.default_rng(0)
 
     def set_target(self, target: Target) -> None:
         target._check(self._task)
@@ -135,6 +134,7 @@ class Mpc:
         return policy
 
     def _solve_afresh(self, t: float) -> bool:
+        self._rng, self._retry_at = np.random.default_rng(0), t  # so a run repeats after a reset
         self._grid.start(t)
         self._follow_target()
         race(self._solver, self._guesses(self._solver, self._rng))

@@ -33,15 +33,15 @@ class Run:
 
 
 def read_run(folder: Path, task: Task, namespace: str | None) -> Run:
-    run, problem = Run(Settings.initial(task), Verdict(task)), "it has no joint_states"
+    run, problem = Run(Settings.initial(task), Verdict(task)), ""
     for topic, message in _messages(folder, namespace):
         try:
             _READERS[topic](run, message)
         except InputError as error:  # the nodes ignored that message too
-            problem = f"{topic}: {error}"
+            problem = problem or f"{topic}: {error}"
     if len(run.states) < 2:
         raise InputError(
-            f"{folder}: no run of this task's robot is recorded ({problem}). See --task."
+            f"{folder}: no run of this task's robot is recorded ({problem or 'no joint_states'}). See --task."
         )
     return run
 
