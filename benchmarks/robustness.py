@@ -91,7 +91,7 @@ def rigs(singles=100, doubles=10, seed=100):
 
 
 def faults(seeds=8):
-    """Each seed picks a start within 0.3 m and 0.3 rad of hanging, and the signs of the mass errors."""
+    """A seed picks a start within 0.3 m and 0.3 rad of hanging, and the mass errors' signs."""
     start = {f"plant.joints.{joint}.position_spread": 0.3 for joint in ("slider", "hinge")}
     rows = run(
         grid("cartpole", start | IMPERFECT, {"plant.delay,mrt.delay": [0.03]}, range(40), 20)

@@ -53,13 +53,15 @@ def against_peers():
     median = {name: np.median(values) for name, values in times.items()}
     for name, seconds in median.items():
         print(
-            f"cold {name}: {seconds * 1e3:.2f} ms, {seconds / median['ours']:.1f} x ours, cost {costs[name]:.5f}"
+            f"cold {name}: {seconds * 1e3:.2f} ms,"
+            f" {seconds / median['ours']:.1f} x ours, cost {costs[name]:.5f}"
         )
     for name, seconds in zip(
         ("median", "p99", "worst"), np.percentile(updates, [50, 99, 100]), strict=True
     ):
         print(
-            f"update {name}: {seconds * 1e6:.0f} us, 1/{median['FATROP'] / seconds:.0f} of FATROP's cold solve"
+            f"update {name}: {seconds * 1e6:.0f} us,"
+            f" 1/{median['FATROP'] / seconds:.0f} of FATROP's cold solve"
         )
     ours, converged = (
         closed_loop(m, 10.0)[1] for m in (mpc, Mpc(load_task(TASK, {"mpc.iterations": 1000})))

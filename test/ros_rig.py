@@ -1,10 +1,12 @@
 """Starts the real executables, and watches them only through topics and services."""
 
+import os
 import signal
 import subprocess
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import rclpy
@@ -55,11 +57,16 @@ class Rig:
         self.states, self.commands = self.watch("joint_states"), self.watch("effort_command")
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, error, *_):
         for process in self.processes.values():
+            process.terminate()  # a killed node would leave its shared memory behind
+        for process in self.processes.values():
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(5)
             process.kill()
             process.wait()
-        print(*(f"--- {name}\n{self.log(name)}" for name in self.processes), sep="\n")
+        if error or "PYTEST_CURRENT_TEST" in os.environ:  # pytest shows it only on failure
+            print(*(f"--- {name}\n{self.log(name)}" for name in self.processes), sep="\n")
         self.node.destroy_node()
         rclpy.shutdown(context=self.context)
         self._folder.cleanup()

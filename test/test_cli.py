@@ -161,6 +161,7 @@ def test_up_says_which_node_failed_and_why():
 
 
 def test_up_without_ros_says_what_to_install():
-    script = "import sys; sys.modules['rclpy'] = None; from cartpole_mpc.cli.main import main; sys.exit(main())"
+    script = "import sys; sys.modules['rclpy'] = None\n"
+    script += "from cartpole_mpc.cli.main import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", script, "up"], capture_output=True, text=True)
     assert done.returncode == 2 and "[ros]" in done.stderr

@@ -75,7 +75,8 @@ def test_a_missing_task():
 def test_a_file_saved_on_windows_finds_its_urdf(encoding, tmp_path):
     (folder := tmp_path / "mes tâches").mkdir()
     edited(folder)
-    text = "# réglé\n/mpc_node:\n  ros__parameters:\n    use_sim_time: false\n    model: {urdf: rig.urdf}\n"
+    text = "# réglé\n/mpc_node:\n  ros__parameters:\n    use_sim_time: false\n"
+    text += "    model: {urdf: rig.urdf}\n"
     (folder / "t.yaml").write_text(text, encoding, newline="\r\n")
     assert load_task(folder / "t.yaml").actuated == ["slider"]
 

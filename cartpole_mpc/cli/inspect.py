@@ -61,7 +61,8 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
         )
 
     lines = [
-        f"Model: {task.values['model.urdf']}, with {figures['state_size']} states and {figures['input_size']} input(s)"
+        f"Model: {task.values['model.urdf']}, with {figures['state_size']} states"
+        f" and {figures['input_size']} input(s)"
     ]
     for joint in task.model._joints:
         keys = task.joints[joint.name]

@@ -35,7 +35,8 @@ def command(arguments: Namespace) -> Result:
         ),
         "",
         f"Cost: {policy.cost:.6g}",
-        f"Status: {policy.message}, after {policy.iterations} iterations in {policy.solve_time * 1e3:.1f} ms",
+        f"Status: {policy.message}, after {policy.iterations} iterations"
+        f" in {policy.solve_time * 1e3:.1f} ms",
         f"Constraint violation: {policy.violation:.3g}",
     ]
     return Result(figures, lines, policy.status not in (Status.CONVERGED, Status.IMPROVING))

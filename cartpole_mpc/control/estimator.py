@@ -77,12 +77,14 @@ class Estimator:
 
     def clear(self) -> None:
         self._z: Array | None = None
+        self._t: float = -math.inf
+        self._P: Array = self._initial
 
     def update(self, t: float, y: Array) -> tuple[Array, Array]:
         """The state and the disturbance, given y = q or y = [q, v] at time `t`."""
         m, nx = len(y), 2 * self._n
         if self._z is None:
-            z, P = np.append(y, np.zeros(3 * self._n - m)), self._initial
+            z, P = np.append(y, np.zeros(3 * self._n - m)), self._P
         else:
             z, P, F = self._z, self._P, np.eye(3 * self._n)
             for effort, h in self._commands.between(self._t, t):

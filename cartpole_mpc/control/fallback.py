@@ -31,7 +31,8 @@ class Fallback:
     def release(self) -> None:
         """A policy has taken over; decide afresh next time."""
         self.balancing, self._try_at = False, -math.inf
-        self._rest: Array | None = None
+        self._rest: Array | None = None  # where to come to rest
+        self._allowance: float = 0.0  # how far past a limit it already was when balancing began
 
     def effort(self, t: float, x: Array, disturbance: Array) -> Array:
         task = self._task

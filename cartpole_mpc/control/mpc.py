@@ -176,7 +176,8 @@ class Mpc:
 
     def _review(self, t: float) -> None:
         """Note the cost now, to see a little later whether the plan is getting anywhere."""
-        self._review_at, self._reviewed_cost = t + self._task.mpc.horizon / 5, self._solver.cost
+        self._review_at: float = t + self._task.mpc.horizon / 5
+        self._reviewed_cost: float = self._solver.cost
 
     def _load(self, task: Task, target: Target) -> None:
         """Hand the task's numbers and the target to the solver."""
@@ -193,12 +194,13 @@ class Mpc:
             np.append(task._scales.state, task._scales.effort @ task._S), (v.upper - v.lower) / 2
         )
         effort = size[self._nx :]
-        cost = (horizon * Q + Q_f).diagonal()[: len(position)] @ position**2 / 2
-        cost += horizon * R.diagonal() @ effort**2 / 2
+        cost = float((horizon * Q + Q_f).diagonal()[: len(position)] @ position**2 / 2)
+        cost += float(horizon * R.diagonal() @ effort**2 / 2)
         v.penalty[: self._nx] = STATE_PENALTY * cost / size[: self._nx] ** 2
         v.penalty[self._nx :] = EFFORT_PENALTY * cost / horizon / effort**2
         v.effort_metric[:] = cost / horizon / effort**2 / 10
-        self._good_enough, self._solver.floor = GOOD_ENOUGH * cost, 1e-9 * cost
+        self._good_enough: float = GOOD_ENOUGH * cost
+        self._solver.floor = 1e-9 * cost
         self._tolerance, self._slack = 1e-4 * size, 1e-3 * size[: self._nx].min()
         # As plain floats, which are faster than NumPy on so few.
         self._margin, self._sizes = reserve.tolist(), task._scales.state.tolist()
@@ -225,7 +227,9 @@ class Mpc:
 
     def _set_disturbance(self, disturbance: ArrayLike | None) -> None:
         n, self._disturbed = self._nx // 2, disturbance is not None
-        self._v.disturbance[:] = as_array("disturbance", disturbance, n) if self._disturbed else 0.0
+        self._v.disturbance[:] = (
+            as_array("disturbance", disturbance, n) if disturbance is not None else 0.0
+        )
         self._stale_reference = True
 
     def _failure(self, t: float, status: Status) -> Policy:

@@ -23,7 +23,7 @@ class Stamps:
         return ordinary
 
     def confirms_jump(self, t: float) -> bool:
-        """Count a stamp that doesn't follow. A few in a row that follow each other are a new run."""
+        """Count a stamp that doesn't follow. A few in a row that agree begin a new run."""
         agrees = 0 <= t - self._stray <= self._longest_gap
         self._stray, self._strays = t, self._strays + 1 if agrees else 1
         return self._strays >= CONFIRMATIONS

@@ -31,7 +31,7 @@ def dimensions(task: Task) -> list[Dimension]:
 
 
 def encode(task: Task, policy: Policy, revision: int = 0) -> Array:
-    header = [VERSION, task._fingerprint, revision, _STATUSES.index(policy.status)]
+    header: list[float] = [VERSION, task._fingerprint, revision, _STATUSES.index(policy.status)]
     header += [policy.cost, policy.violation, policy.iterations, policy.solve_time]
     gains = policy.gains.reshape(len(policy.times), -1)
     rows = np.concatenate([policy.times[:, None], policy.states, policy.inputs, gains], axis=1)

@@ -34,7 +34,7 @@ def extreme_pose(model: Model, lower: Array, upper: Array, highest: bool) -> Arr
     Joints that don't swing stay at 0, or at the middle of their travel if 0 isn't well inside it.
     """
     n, sign = len(lower), 1 if highest else -1
-    turning = np.flatnonzero(swinging(model))
+    turning = np.flatnonzero(swinging(model)).tolist()
     rest = np.where(np.minimum(-lower, upper) > (upper - lower) / 10, 0.0, (lower + upper) / 2)
     rest = np.where(upper - lower > 1e5, np.clip(0, lower + 1, upper - 1), rest)
 

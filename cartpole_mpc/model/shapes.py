@@ -1,5 +1,6 @@
 """What a mechanism looks like, for the camera, the dashboard and the report."""
 
+import math
 import xml.etree.ElementTree as ET
 from dataclasses import dataclass
 
@@ -25,17 +26,17 @@ class Shape:
 def shapes(model: Model, meshes: bool = False) -> list[Shape]:
     """The URDF's visuals. A moving link with none that can be drawn becomes a rod."""
     drawn = []
-    for link in ET.fromstring(model._description.xml).findall("link"):
-        for visual in link.findall("visual"):
+    for element in ET.fromstring(model._description.xml).findall("link"):
+        for visual in element.findall("visual"):
             geometry = visual.findall("geometry/*")[0]
             if meshes or geometry.tag in SHAPES:
                 kind = geometry.get("filename", geometry.tag).removeprefix("file://")
                 xyz, rpy = (numbers(visual.find("origin"), name, 3) for name in ("xyz", "rpy"))
                 pose = pin.SE3(pin.rpy.rpyToMatrix(rpy), xyz).homogeneous
                 rgba = tuple(numbers(visual.find("material/color"), "rgba", 4).clip(0, 1))
-                drawn.append(Shape(link.attrib["name"], kind, _size(geometry), pose, rgba))
+                drawn.append(Shape(element.attrib["name"], kind, _size(geometry), pose, rgba))
     ends = far_ends(model)
-    width = max(*(np.linalg.norm(end) for end in ends.values()), 0.1) / 20
+    width = max(0.1, *(math.hypot(*end) for end in ends.values())) / 20
     for i, (link, end) in enumerate(ends.items()):
         if not any(shape.link == link for shape in drawn):
             color, length = STAND_IN_COLORS[i % len(STAND_IN_COLORS)], np.linalg.norm(end)

@@ -54,14 +54,17 @@ class DashboardNode(TaskNode):
         self._page.close()
 
     def _serve_page(self) -> None:
+        actions: dict[str, Any] = {
+            "target": self._aim,
+            "tune": self._tune,
+            "push": self._push,
+            "reset": self._reset,
+        }
         requests = (self._page.requests.get() for _ in range(self._page.requests.qsize()))
-        for kind, *arguments in {
-            request[:2]: request for request in requests
-        }.values():  # the latest of each
+        latest = {request[:2]: request for request in requests}  # a dragged slider sends many
+        for kind, *arguments in latest.values():
             self._asked_at = monotonic()
-            {"target": self._aim, "tune": self._tune, "push": self._push, "reset": self._reset}[
-                kind
-            ](*arguments)
+            actions[kind](*arguments)
         if not self._page.watched:
             while self._polled:
                 self.destroy_subscription(self._polled.pop())

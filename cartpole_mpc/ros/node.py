@@ -89,7 +89,7 @@ class TaskNode(Node):
     def listen(
         self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile | int
     ) -> None:
-        """Subscribe. If the callback raises InputError, the message is ignored and the log says why."""
+        """Subscribe. If the callback raises InputError, the log says why it was ignored."""
         self._inputs.append((topic, self.create_subscription(kind, topic, callback, qos)))
 
     def every(self, period: float, callback: Callable[[], None]) -> None:

@@ -30,7 +30,9 @@ def declare_task(node: Node, tunable: bool) -> Task:
     task = load_task(source, given)
 
     text = "A bundled task's name, or the path of a task file, URDF or xacro file."
-    declarations = [("task", source, ParameterDescriptor(description=text, read_only=True))]
+    declarations: list[tuple[str, Any, ParameterDescriptor]] = [
+        ("task", source, ParameterDescriptor(description=text, read_only=True))
+    ]
     for name, value in task.values.items():
         key = find_key(name, list(task.joints))
         descriptor = ParameterDescriptor(description=key.text, read_only=not (tunable and key.live))

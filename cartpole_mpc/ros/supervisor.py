@@ -76,7 +76,7 @@ class Supervisor:
             child.stop()
 
     def poll(self) -> None:
-        """Start what is due, and take in what has happened. Raises if a node has failed to start."""
+        """Start what is due, and take in what has happened. Raises if a node failed to start."""
         self.monitor.poll()
         for process in sorted(self._waiting, key=lambda process: process.name == "mpc_node"):
             # A simulator waits for the MPC. So if that starts last, the monitor misses nothing.

@@ -52,7 +52,7 @@ class MujocoPlant:
             raise RunError("MuJoCo blew up")
 
     def wrenches(self) -> Array:
-        """[sensors, 6] the force and torque that each sensed joint puts on its link, in its frame."""
+        """[sensors, 6] what each sensed joint exerts on its link, in the link's frame."""
         mujoco.mj_forward(self.model, self.data)  # sensors are a step old until this
         return self.data.sensordata.reshape(-1, 6).copy()
 

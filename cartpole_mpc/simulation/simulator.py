@@ -68,7 +68,8 @@ class Simulator:
             self._measure()
         except RunError as error:
             raise RunError(
-                f"{error} at t = {self.time:.3f} s. Look for a huge effort or push, or a tiny inertia."
+                f"{error} at t = {self.time:.3f} s."
+                " Look for a huge effort or push, or a tiny inertia."
             ) from None
 
     def _measure(self) -> None:

@@ -86,7 +86,7 @@ def _work(case: Case, sender: Connection) -> None:
         deque(loop.steps(case.duration or default_duration(task)), maxlen=0)
     except InputError as error:
         return sender.send({"error": str(error)})
-    figures = loop.verdict.figures() | {"error": loop.verdict.fault}
+    figures: dict[str, Any] = loop.verdict.figures() | {"error": loop.verdict.fault}
     for name in ("final_error", "limit_excess", "peak_effort"):  # of the worst joint
         figures[name] = max(map(abs, figures[name].values()))
     sender.send({name: figures[name] for name in COLUMNS})

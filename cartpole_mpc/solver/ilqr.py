@@ -84,7 +84,7 @@ class Ilqr:
         return stepped
 
     def prepare(self, tolerance: float) -> bool:
-        """Find the next step and the gains. True if it promises less than `tolerance` of the merit."""
+        """Find the next step and the gains. True if it promises under `tolerance` of the merit."""
         self.v.mu[0] = self._mu
         self._linearize()
         self._backward()

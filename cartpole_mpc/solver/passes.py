@@ -54,7 +54,7 @@ class Symbols:
 class Views:
     """Hands out the matching NumPy views of `memory`."""
 
-    def __init__(self, memory: Array) -> None:
+    def __init__(self, memory: np.ndarray) -> None:
         self._rest = memory
 
     def __call__(self, *shape: int) -> Array:
@@ -164,7 +164,7 @@ void {name}(double* restrict node, double* restrict shared, long n) {{
 
 
 def _series(first_power: int) -> str:
-    """The Taylor series of cos(r), or sin(r) / r, in s = r^2: exact to rounding for |r| < pi / 2."""
+    """The series of cos(r), or sin(r) / r, in s = r^2: exact to rounding for |r| < pi / 2."""
     terms = [repr((-1) ** i / math.factorial(2 * i + first_power)) for i in range(11)]
     for power in ("s", "s2", "s4", "s8"):  # Estrin's scheme, for a short chain of dependencies
         terms = [f"({f' + {power} * '.join(terms[i : i + 2])})" for i in range(0, len(terms), 2)]
@@ -175,9 +175,11 @@ def _series(first_power: int) -> str:
 _PRELUDE = f"""
 #include <math.h>
 #define CASADI_SYMBOL_EXPORT static inline
+/* x = turns * pi + r, with pi in two parts so that the subtraction is exact. */
 #define REDUCE(x) const double turns = rint(x * {1 / math.pi!r}), \\
   r = (x - turns * 3.141592651605606) - turns * 1.984187159361081e-09, \\
-  sign = 1 - 2 * fabs(turns - 2 * rint(turns / 2)), s = r * r, s2 = s * s, s4 = s2 * s2, s8 = s4 * s4
+  sign = 1 - 2 * fabs(turns - 2 * rint(turns / 2)), \\
+  s = r * r, s2 = s * s, s4 = s2 * s2, s8 = s4 * s4
 static inline double inline_sin(double x) {{ REDUCE(x); return (sign * r) * {_series(1)}; }}
 static inline double inline_cos(double x) {{ REDUCE(x); return sign * {_series(0)}; }}
 #define sin inline_sin

@@ -15,7 +15,7 @@ NODE_PARAMETERS = ("task", "use_sim_time", "start_type_description_service")
 
 
 def read_task_file(path: Path) -> dict[str, Any]:
-    """Each key's text, or list of texts. The schema gives the types, as YAML's would differ from ROS's."""
+    """Each key's text, or list of texts. The schema gives the types: PyYAML's differ from ROS's."""
     values: dict[str, Any] = {}
     try:
         root = yaml.compose(read_bytes(path), yaml.SafeLoader)

@@ -41,7 +41,8 @@ def read_run(folder: Path, task: Task, namespace: str | None) -> Run:
             problem = problem or f"{topic}: {error}"
     if len(run.states) < 2:
         raise InputError(
-            f"{folder}: no run of this task's robot is recorded ({problem or 'no joint_states'}). See --task."
+            f"{folder}: no run of this task's robot is recorded"
+            f" ({problem or 'no joint_states'}). See --task."
         )
     return run
 

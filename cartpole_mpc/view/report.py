@@ -36,6 +36,7 @@ def write_report(
     plots = "".join(
         f"<h2>{title}</h2>{_image('png', png, title)}" for title, png in run_figures(run).items()
     )
+    keys = escape(task_file_text(run.settings.task._stated()))
     page = f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{escape(folder.resolve().name)}: cartpole_mpc report</title><style>{_STYLE}</style>
@@ -45,7 +46,7 @@ def write_report(
 Purple: the plan. Green: the target. Red: the limits. Yellow: the effort.</figcaption></figure>
 <table>{table}</table></div>
 {plots}
-<details><summary>The task</summary><pre>{escape(task_file_text(run.settings.task._stated()))}</pre></details>
+<details><summary>The task</summary><pre>{keys}</pre></details>
 </html>
 """
     path = folder / "report.html" if folder.is_dir() else folder.with_suffix(".html")
@@ -66,4 +67,5 @@ def _figures(run: Run) -> dict[str, str]:
 
 
 def _image(kind: str, content: bytes, description: str) -> str:
-    return f'<img alt="{description}" src="data:image/{kind};base64,{base64.b64encode(content).decode()}">'
+    data = base64.b64encode(content).decode()
+    return f'<img alt="{description}" src="data:image/{kind};base64,{data}">'

@@ -1,0 +1,79 @@
+"""The MPC on another host, with 20% packet loss and then a 2 s partition.
+
+The hosts are two network namespaces that this script makes, so it needs root, ip and nft.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+ADDRESSES = {"rig": "10.77.0.1", "mpc": "10.77.0.2"}
+
+
+def run(command, **options):
+    subprocess.run(command.split(), check=True, text=True, **options)
+
+
+def make_hosts():
+    spaces = {host: f"cartpole-{host}-{os.getpid()}" for host in ADDRESSES}
+    with ExitStack() as stack:
+        for space in spaces.values():
+            run(f"ip netns add {space}")
+            stack.callback(run, f"ip netns delete {space}")
+        run(f"ip -n {spaces['rig']} link add wire type veth peer name wire netns {spaces['mpc']}")
+        for host, space in spaces.items():
+            run(f"ip -n {space} address add {ADDRESSES[host]}/24 dev wire")
+            for device in ("lo", "wire"):
+                run(f"ip -n {space} link set {device} up")
+        inside = ["ip", "netns", "exec", spaces["rig"], sys.executable, __file__]
+        subprocess.run([*inside, *spaces.values()], check=True)
+
+
+def drop(spaces, percent):
+    """Lose IP packets on arrival at each host, before fragments are put together."""
+    rules = f"""flush ruleset
+    table ip loss {{
+      chain arrive {{
+        type filter hook prerouting priority -500;
+        iifname "wire" numgen random mod 1000 < {min(10 * percent, 999)} drop
+        {'iifname "wire" drop' * (percent == 100)}
+      }}
+    }}"""
+    for space in spaces:
+        run(f"ip netns exec {space} nft -f -", input=rules)
+
+
+def measure(spaces):
+    from nodes import UPRIGHT, Float64MultiArray, Rig, executable, target, tilt
+
+    os.environ["ROS_STATIC_PEERS"] = ";".join(ADDRESSES.values())
+    with Rig() as rig:
+        policies = rig.watch("mpc_policy", Float64MultiArray)
+        rig.start("simulator_node", "mrt_node", keys=UPRIGHT)
+        # With its own /dev/shm, so that nothing can go round the wire.
+        apart = ["sh", "-c", 'mount -t tmpfs none /dev/shm && exec "$0"', executable("mpc_node")]
+        rig.spawn("mpc_node", ["ip", "netns", "exec", spaces[1], *apart])
+        rig.await_health("tracking")
+        for percent, seconds, position in (0, 4, 0.3), (20, 15, -0.3), (100, 2, 0.3), (20, 10, 0.3):
+            drop(spaces, percent)
+            rig.publish("mpc_target", target((0, position)), listeners=2)
+            for series in (rig.states, policies, rig.seen["/diagnostics"]):
+                series.clear()
+            time.sleep(seconds)
+            rig.poll()
+            statuses = [
+                s for m in rig.seen["/diagnostics"] for s in m.status if s.name == "/mrt_node"
+            ]
+            print(
+                f"{percent}% loss for {seconds} s:",
+                f"{len(policies) / seconds:.0f} policies a second,",
+                f"tilt at most {max(tilt(state.position[1]) for state in rig.states):.3f} rad,",
+                f"cart at {rig.states[-1].position[0]:.2f} for {position},",
+                f"modes {list(dict.fromkeys(s.values[0].value for s in statuses))}",
+            )
+
+
+if __name__ == "__main__":
+    measure(sys.argv[1:]) if sys.argv[1:] else make_hosts()

@@ -1,0 +1,148 @@
+"""The three nodes as processes: python benchmarks/nodes.py [latency] [rates] [kills] [soak]"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", OPENBLAS_NUM_THREADS="1")
+os.environ["ROS_DOMAIN_ID"] = str(90 + os.getpid() % 10)
+sys.path.insert(0, str(HERE.parent / "test"))
+
+import numpy as np
+from helpers import UPRIGHT, executable, tilt
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from ros_rig import Rig, joint_state, stamp, target
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from cartpole_mpc import load_task
+from cartpole_mpc.ros.node import stream, take
+from cartpole_mpc.simulation.simulator import Simulator
+
+
+class Plant:
+    """Plays the plant at 400 Hz, and times each measurement's round trip."""
+
+    def __init__(self, rig, namespace, task):
+        self.simulator, self.trips = Simulator(load_task(task)), []
+        self._publisher = rig.node.create_publisher(JointState, f"{namespace}/joint_states", 10)
+        self._commands = rig.node.create_subscription(
+            JointState, f"{namespace}/effort_command", print, stream(10)
+        )
+        self._waits = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, rig.context.handle)
+
+    def step(self):
+        t, q, v = self.simulator.measurement
+        message = joint_state(t, position=q, velocity=[] if v is None else v)
+        while take(self._commands):
+            pass
+        began = time.perf_counter()
+        self._publisher.publish(message)
+        self._waits.clear_entities()
+        self._waits.add_subscription(self._commands.handle)
+        self._waits.wait(50_000_000)
+        command, trip = take(self._commands), time.perf_counter() - began
+        if command is not None:
+            self.trips.append(trip)
+            self.simulator.step(np.array(command.effort))
+        time.sleep(max(began + 0.0025 - time.perf_counter(), 0))
+
+
+def latency():
+    with Rig() as rig:
+        rig.spawn("relay", [sys.executable, HERE / "relay.py", "--ros-args", "-r", "__ns:=/relay"])
+        plants = {"relay": Plant(rig, "relay", "cartpole")}
+        for task in ("cartpole", "cartpole_rig"):
+            rig.start(
+                "mrt_node",
+                "mpc_node",
+                keys={"task": task, "mrt.measurement_timeout": 100},
+                namespace=task,
+            )
+            plants[task] = Plant(rig, task, task)
+        for plant in plants.values():
+            while len(plant.trips) < 100:
+                plant.step()
+            plant.trips.clear()
+        for _ in range(25):  # interleaved, so that a slow moment of the machine slows all alike
+            for plant in plants.values():
+                for _ in range(200):
+                    plant.step()
+    bare = np.percentile(plants["relay"].trips, [50, 99])
+    for name, plant in plants.items():
+        trips = np.percentile(plant.trips, [50, 99])
+        print(
+            f"{name}: median, p99 = {(trips * 1e6).round()} us,"
+            f" {(trips / bare).round(2)} x the relay"
+        )
+
+
+def rates(seconds=8):
+    for mrt, mpc in (400, 100), (1000, 250), (2000, 500), (3000, 750), (4000, 1000):
+        with Rig() as rig:
+            policies = rig.watch("mpc_policy", Float64MultiArray)
+            rig.start(keys={"mrt.rate": mrt, "mpc.rate": mpc})
+            rig.advance(0.05)
+            began, series = time.monotonic(), (rig.states, rig.commands, policies)
+            for messages in series:
+                messages.clear()
+            for _ in range(seconds):
+                time.sleep(1)
+                rig.poll()
+            elapsed = time.monotonic() - began
+            achieved = [round(len(messages) / elapsed) for messages in series]
+            upright = tilt(rig.states[-1].position[1]) < 0.05
+        print(
+            f"asked {mrt}/{mpc} Hz:",
+            f"states, commands, policies a second = {achieved}; upright: {upright}",
+        )
+
+
+def kills(count=50):
+    rng, survived = np.random.default_rng(0), 0
+    with Rig() as rig:
+        rig.start(keys=UPRIGHT)
+        rig.await_health("tracking")
+        for _ in range(count):
+            rig.states.clear()
+            rig.publish("mpc_target", target((0, rng.uniform(-0.4, 0.4))), listeners=2)
+            rig.advance(rng.uniform(0.05, 0.6))  # so that it dies while the cart is moving
+            rig.end("mpc_node")
+            rig.start("mpc_node")
+            rig.await_health("balancing")
+            rig.await_health("tracking")
+            rig.advance(0.2)
+            survived += all(
+                tilt(s.position[1]) < 0.3 and abs(s.position[0]) < 1 for s in rig.states
+            )
+        print(
+            f"{survived} of {count} kills and restarts with the pole up,"
+            f" in {stamp(rig.states[-1]):.0f} s"
+        )
+
+
+def soak(duration=3600):
+    command = [executable("cartpole-mpc"), "up", "--lockstep", "--duration", str(duration)]
+    up, sizes = subprocess.Popen(command, stderr=subprocess.DEVNULL), {}
+    while True:
+        try:
+            up.wait(20)
+            break
+        except subprocess.TimeoutExpired:
+            for pid in Path(f"/proc/{up.pid}/task/{up.pid}/children").read_text().split():
+                name = Path(f"/proc/{pid}/cmdline").read_text().split("\0")[2]
+                pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+                sizes.setdefault(name, []).append(pages * os.sysconf("SC_PAGESIZE") / 1e6)
+    for name, series in sizes.items():
+        print(
+            f"{name}: {series[0]:.1f} MB at first,"
+            f" {series[len(series) // 2]:.1f} midway, {series[-1]:.1f} at last"
+        )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("latency", "rates", "kills", "soak"):
+        {"latency": latency, "rates": rates, "kills": kills, "soak": soak}[name]()
