@@ -45,7 +45,7 @@ def drop(spaces, percent):
         run(f"ip netns exec {space} nft -f -", input=rules)
 
 
-def measure(spaces):
+def measure(spaces, nodes):
     from nodes import UPRIGHT, Float64MultiArray, Rig, executable, target, tilt
 
     os.environ["ROS_STATIC_PEERS"] = ";".join(ADDRESSES.values())
@@ -53,7 +53,8 @@ def measure(spaces):
         policies = rig.watch("mpc_policy", Float64MultiArray)
         rig.start("simulator_node", "mrt_node", keys=UPRIGHT)
         # With its own /dev/shm, so that nothing can go round the wire.
-        apart = ["sh", "-c", 'mount -t tmpfs none /dev/shm && exec "$0"', executable("mpc_node")]
+        apart = ["sh", "-c", 'mount -t tmpfs none /dev/shm && exec "$@"', "sh"]
+        apart += [executable("mpc_node"), "--ros-args", "-p", f"mpc.policy_nodes:={nodes}"]
         rig.spawn("mpc_node", ["ip", "netns", "exec", spaces[1], *apart])
         rig.await_health("tracking")
         for percent, seconds, position in (0, 4, 0.3), (20, 15, -0.3), (100, 2, 0.3), (20, 10, 0.3):
@@ -76,4 +77,9 @@ def measure(spaces):
 
 
 if __name__ == "__main__":
-    measure(sys.argv[1:]) if sys.argv[1:] else make_hosts()
+    if not sys.argv[1:]:
+        sys.exit(make_hosts())
+    for nodes in (14, 101):  # in one packet, and the whole plan
+        print(f"mpc.policy_nodes = {nodes}")
+        drop(sys.argv[1:], 0)
+        measure(sys.argv[1:], nodes)

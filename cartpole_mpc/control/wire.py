@@ -22,7 +22,8 @@ class Dimension(NamedTuple):
 
 def dimensions(task: Task) -> list[Dimension]:
     """The layout of a std_msgs/Float64MultiArray, whose data_offset is the header's length."""
-    nx, nu, nodes = 2 * len(task.joints), len(task.actuated), task.mpc.steps + 1
+    nx, nu = 2 * len(task.joints), len(task.actuated)
+    nodes = min(task.mpc.steps + 1, task.mpc.policy_nodes)
     width = 1 + nx + nu + nu * nx
     return [
         Dimension(f"cartpole_mpc policy v{VERSION}: node", nodes, nodes * width),
@@ -35,7 +36,7 @@ def encode(task: Task, policy: Policy, revision: int = 0) -> Array:
     header += [policy.cost, policy.violation, policy.iterations, policy.solve_time]
     gains = policy.gains.reshape(len(policy.times), -1)
     rows = np.concatenate([policy.times[:, None], policy.states, policy.inputs, gains], axis=1)
-    return np.concatenate([header, rows.ravel()])
+    return np.concatenate([header, rows[: task.mpc.policy_nodes].ravel()])
 
 
 def decode(task: Task, data: Array) -> tuple[Policy, int]:
@@ -47,7 +48,7 @@ def decode(task: Task, data: Array) -> tuple[Policy, int]:
         raise InputError("it is for another robot")
     nx, nu = 2 * len(task.joints), len(task.actuated)
     nodes, spare = divmod(len(data) - len(HEADER), 1 + nx + nu + nu * nx)
-    if spare or not 2 <= nodes <= KEYS["mpc.steps"].high + 1:
+    if spare or not 2 <= nodes <= KEYS["mpc.policy_nodes"].high:
         raise InputError(f"its length, {len(data)}, is wrong")
     if not abs(data).max() < 1e100 or status not in range(len(_STATUSES)):
         raise InputError("it has NaN, infinite or absurd numbers")

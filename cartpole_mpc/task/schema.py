@@ -113,6 +113,9 @@ class MpcKeys:
     guesses: int = key(12, "First guesses to try, at the start and when a plan goes bad.", 1, 256)
     warm_start: bool = key(True, "Start from the last plan. If false, solve afresh each update.")
     feedback: bool = key(True, "Give feedback gains. If false, the policy is feedforward only.")
+    policy_nodes: int = key(
+        5001, "Most nodes sent on mpc_policy; fewer suit a lossy network.", 2, 5001
+    )
     limit_margin: float = key(
         0.03, "Fraction of each position and velocity limit kept in reserve.", 0, 0.5
     )

@@ -1,0 +1,71 @@
+"""Runs the manual's examples. `python test/test_docs.py` rewrites the task reference."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT, cli
+
+from cartpole_mpc.cli.main import parser
+from cartpole_mpc.task.schema import BIG, KEYS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE, MARK = ROOT / "docs/task.md", "## Keys\n"
+
+
+def reference():
+    rows = [MARK, "| key | default | range | meaning |", "|---|---|---|---|"]
+    for name, key in KEYS.items():
+        default = key.default
+        if default is None:
+            default = "derived"
+        elif default in ("", (), BIG) or name.endswith("max_effort"):
+            default = "none"
+        else:
+            default = f"`{str(list(default) if isinstance(default, tuple) else default).lower()}`"
+        span = (
+            f"{key.low:g} to {key.high:g}" if key.kind in (int, float) else ", ".join(key.choices)
+        )
+        rows.append(f"| `{name}` | {default} | {span} | {key.text}{' **Live.**' * key.live} |")
+    return "\n".join(rows) + "\n"
+
+
+def test_the_task_reference_is_the_schema():
+    assert REFERENCE.read_text().endswith(reference())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_examples_run(page, tmp_path, monkeypatch):
+    """A block whose first line is a comment that names a file is saved as that file."""
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(), {}
+    assert text.startswith("# ")
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / link).exists(), link
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
+        if language in ("xml", "yaml"):
+            (tmp_path / re.match(r"(?:<!--|#) (\S+)", block)[1]).write_text(block)
+        elif language == "python":
+            exec(block, names)
+        for line in re.findall(r"^cartpole-mpc (.*)", block.replace("\\\n", ""), re.MULTILINE):
+            arguments = shlex.split(line, comments=True)
+            parser().parse_args(arguments)
+            if arguments[0] != "up":  # that runs until Ctrl-C, and has its own tests
+                cli(*arguments, status=int("fails" in line))
+
+
+@pytest.mark.parametrize(
+    ("example", "package", "least"),
+    [("gymnasium_pendulum", "gymnasium", -170), ("dm_control_cartpole", "dm_control", 875)],
+)
+def test_the_outside_environments_are_driven(example, package, least):
+    pytest.importorskip(package)
+    command = [sys.executable, ROOT / f"examples/{example}.py", "3"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert float(printed.split()[-1]) > least
+
+
+if __name__ == "__main__":
+    REFERENCE.write_text(REFERENCE.read_text().partition(MARK)[0] + reference())
