@@ -107,6 +107,7 @@ def test_a_bad_state_gives_a_safe_policy_and_the_next_update_recovers(x, status,
         mpc.solve(0, [0, 0.05, 0, 0])
     policy = mpc.solve(0.01, x)
     assert policy.status is status
+    assert policy.times[0] == 0.01  # or the MRT could not tell which observation it answers
     assert np.isfinite(wire.encode(mpc.task, policy)).all()
     assert abs(policy.inputs).max() <= 5
     if status is Status.LIMITS_VIOLATED:
@@ -121,7 +122,7 @@ def test_an_unreachable_target_is_reported_and_approached():
     assert steps[-1].policy.message == "the target is out of reach by 2"
     assert 0.9 < steps[-1].measurement.position[0] < 1
     assert verdict.settled
-    assert not verdict.findings()
+    assert verdict.findings() == ["The target of 'slider', 3, is outside its limits."]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -148,9 +149,11 @@ def test_a_known_delay_is_predicted_exactly():
 
 
 def test_controller_input_faults():
-    controller = Controller(load_task())
+    controller = Controller("cartpole")
     with pytest.raises(InputError, match="position must have shape"):
         controller.step(0, [0], [0, 0])
+    with pytest.raises(InputError, match="seconds"):
+        controller.step(1.8e18, [0, 0], [0, 0])
     first = controller.step(0, [0, 0.1], [0, 0])
     assert controller.step(0.0025, [0, math.nan], [0, 0]) == [0]
     assert controller.mode is Mode.STOPPED
@@ -223,3 +226,29 @@ def test_no_corruption_of_a_policy_gets_a_bad_effort_out():
         mrt.observe(0.0025, [0, 0.11], [0, 0.1])
         assert abs(mrt.command()[0]) <= 5
     assert refused > 200
+
+
+@pytest.mark.parametrize("glitch", [[1, 0], [0, 1], [0, 3]])
+def test_one_wild_encoder_reading_is_passed_over(glitch):
+    task = load_task("cartpole", UPRIGHT)
+    positions = drive(
+        Controller(task), task, 3, lambda t, q, v: (t, q + np.array(glitch) * (t == 1), None)
+    )
+    assert abs(positions[:, 1]).max() < 0.05
+
+
+def test_a_policy_whose_inputs_do_not_give_its_states_is_refused():
+    task = load_task()
+    policy, mrt = Mpc(task).solve(0, [0, 0.01, 0, 0]), Mrt(task)
+    mrt.observe(0, [0, 0.01], [0, 0])
+    policy.inputs[:] = 5
+    with pytest.raises(InputError, match="first step"):
+        mrt.accept(policy)
+
+
+def test_alone_the_mrt_holds_a_driven_arm_inside_its_stops():
+    keys = {"max_effort": 20, "min_position": -2, "max_position": 2, "initial_position": 1.2}
+    task = load_task("pendulum", {f"joints.hinge.{leaf}": value for leaf, value in keys.items()})
+    _, states = alone(task, np.zeros(2), 3)
+    assert abs(states[:, 0]).max() < 1.5
+    assert abs(states[-1, 1]) < 0.01

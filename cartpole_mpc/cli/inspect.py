@@ -14,6 +14,8 @@ from cartpole_mpc.task.task import Task
 
 
 def command(arguments: Namespace) -> Result:
+    if arguments.write_task and arguments.write_task == arguments.write_mjcf:
+        raise InputError("--write-task and --write-mjcf need different files")
     task = load(arguments)
     spec, _ = build(task, task.model, visible=True)
     figures = _figures(task)
@@ -64,9 +66,8 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
         f"Model: {task.values['model.urdf']}, with {figures['state_size']} states"
         f" and {figures['input_size']} input(s)"
     ]
-    for joint in task.model._joints:
+    for joint, limited in zip(task.model._joints, task._limited, strict=True):
         keys = task.joints[joint.name]
-        limited = keys.max_position - keys.min_position < 2 * UNLIMITED
         span = f"{keys.min_position:g} to {keys.max_position:g}" if limited else "unlimited"
         drive = (
             f"effort {keys.min_effort:g} to {keys.max_effort:g}" if keys.max_effort else "passive"

@@ -1,6 +1,7 @@
 """The MPC and the MRT in one object, for a loop of your own."""
 
 import math
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -10,15 +11,17 @@ from numpy.typing import ArrayLike
 from cartpole_mpc.control.mpc import Mpc
 from cartpole_mpc.control.mrt import Mode, Mrt
 from cartpole_mpc.control.policy import Policy
+from cartpole_mpc.control.stamps import as_time
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array
-from cartpole_mpc.task.task import Task
+from cartpole_mpc.task.task import Task, as_task
 
 
 class Controller:
     """Runs the MPC at its rate and the MRT at each call, in lock step."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task | str | os.PathLike[str]) -> None:
+        task = as_task(task)
         self._mpc, self._mrt = Mpc(task), Mrt(task)
         self._n = len(task.joints)
         self.policy: Policy | None = None  # the MPC's latest
@@ -42,7 +45,7 @@ class Controller:
         With no `velocity`, a Kalman filter estimates it. An earlier `t` begins a new run, the same
         `t` gets the same answer, and a measurement with NaN gets zero effort.
         """
-        mrt, t = self._mrt, float(as_array("t", t, finite=False))
+        mrt, t = self._mrt, as_time(t)
         q = as_array("position", position, self._n, finite=False).tolist()
         v = (
             None

@@ -15,6 +15,7 @@ from cartpole_mpc.task.task import Task
 # How far the model is trusted, in the rig's own scales of length and time.
 ACCELERATION_NOISE = 0.05
 DRIFT_ACTUATED, DRIFT_PASSIVE = 0.01, 0.001
+MAX_GLITCHES = 3  # impossible measurements in a row that are passed over
 
 
 class Commands:
@@ -22,17 +23,18 @@ class Commands:
 
     def __init__(self, task: Task) -> None:
         self._delay, self._longest = task.mrt.delay, task.mpc.horizon / task.mpc.steps / 2
-        self._sent = deque([(-math.inf, np.zeros(len(task.actuated)))])
+        self._none = np.zeros(len(task.actuated))
+        self.clear()
         n, x, h = len(task.joints), ca.SX.sym("x", 2 * len(task.joints)), ca.SX.sym("h")
         d, u = ca.SX.sym("d", n), ca.SX.sym("u", len(task.actuated))
         tau, period = ca.DM(task._S) @ u + d, min(1 / task.mrt.rate, self._longest)
         after = rk4(lambda x: task.model._rate(x, tau, period), x, h)
-        self.step = Evaluator([x, d, u, h], after)
+        self._step = Evaluator([x, d, u, h], after)
         with_jacobian = ca.horzcat(after, ca.jacobian(after, ca.vertcat(x, d)))
         self.linearized_step = Evaluator([x, d, u, h], with_jacobian, matrix=True)
 
     def clear(self) -> None:
-        self._sent = deque([(-math.inf, 0 * self._sent[0][1])])
+        self._sent = deque([(-math.inf, self._none)])
 
     def add(self, t: float, effort: Array) -> None:
         """Record the answer to the measurement at `t`. Nothing before `t` is asked for again."""
@@ -55,7 +57,7 @@ class Commands:
     def predict(self, t: float, x: Array, disturbance: Array) -> Array:
         """The state one delay after `t`, once the commands in flight have acted."""
         for effort, h in self.between(t, t + self._delay):
-            x = self.step(x, disturbance, effort, h)
+            x = self._step(x, disturbance, effort, h)
         return x
 
 
@@ -72,11 +74,13 @@ class Estimator:
         self._W = np.diag(np.concatenate([0 * speed, speed * ACCELERATION_NOISE, drift]) ** 2 * w)
         # A driver's velocity is usually a difference of positions, so it is trusted no further.
         self._V = np.concatenate([encoder, encoder * task.mrt.rate / 4]) ** 2
+        self._jump, self._fastest = scales.position / 10, 4 * speed
         self._initial = np.diag(np.concatenate([encoder, speed, drift]) ** 2)
         self.clear()
 
     def clear(self) -> None:
         self._z: Array | None = None
+        self._glitches = 0
         self._t: float = -math.inf
         self._P: Array = self._initial
 
@@ -91,9 +95,13 @@ class Estimator:
                 step = self._commands.linearized_step(z[:nx], z[nx:], effort, h)
                 z[:nx], F[:nx] = step[:, 0], step[:, 1:]
                 P = F @ P @ F.T + self._W * h
-            gain = np.linalg.solve(P[:m, :m] + np.diag(self._V[:m]), P[:m]).T
-            z, P = z + gain @ (y - z[:m]), P - gain @ P[:m]
-            if not abs(z).max() < 1e6:  # lost, after a wild measurement: begin again from this one
+            innovation = y - z[:m]
+            if (abs(innovation[: self._n]) < self._jump + self._fastest * (t - self._t)).all():
+                gain = np.linalg.solve(P[:m, :m] + np.diag(self._V[:m]), P[:m]).T
+                z, P, self._glitches = z + gain @ innovation, P - gain @ P[:m], 0
+            else:
+                self._glitches += 1
+            if self._glitches > MAX_GLITCHES or not abs(z).max() < 1e6:  # it is we who are lost
                 self.clear()
                 return self.update(t, y)
         self._t, self._z, self._P = t, z.copy(), (P + P.T) / 2

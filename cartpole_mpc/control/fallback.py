@@ -23,9 +23,7 @@ class Fallback:
         self._reach = np.append(
             np.where(scales.swinging, math.inf, scales.position / 3), [math.inf] * self._n
         )
-        self._turns = np.append(
-            np.maximum(task._periodic[: self._n], self._swinging), np.zeros(self._n)
-        )
+        self._turns = np.append(task._turning, np.zeros(self._n))
         self.release()
 
     def release(self) -> None:
@@ -68,7 +66,7 @@ class Fallback:
         return self._tilt(x, goal) < NEAR / 2
 
     def _brake(self, x: Array, disturbance: Array) -> Array:
-        """Hold carts and level arms still, by partial feedback linearisation. Damp the rest."""
+        """Damp what swings freely, and hold the rest still by partial feedback linearisation."""
         task, w = self._task, self._w
         (q, v), S = x.reshape(2, -1), task._S
         if self._rest is None:
@@ -79,7 +77,11 @@ class Fallback:
         mobility = S.T @ np.linalg.solve(task.model.mass_matrix(q), S)
         drift = S.T @ task.model.forward_dynamics(q, v, disturbance)
         damping = -w * (S.T @ v) / mobility.diagonal()
-        return np.where(S.T @ self._swinging, damping, np.linalg.solve(mobility, wanted - drift))
+        return np.where(
+            S.T @ (self._swinging & ~task._limited),
+            damping,
+            np.linalg.solve(mobility, wanted - drift),
+        )
 
     def _error(self, x: Array, goal: Array) -> Array:
         error = x - goal

@@ -43,9 +43,10 @@ def holding_effort(task: Task, state: Array) -> Array:
     return effort.clip(task._min_effort, task._max_effort)
 
 
-def shortfall(task: Task, state: Array) -> float:
-    """How far a state is past the limits, or else how much effort is lacking to hold it."""
-    outside = float(abs(state - state.clip(task._min_state, task._max_state)).max())
+def shortfall(task: Task, states: Array) -> float:
+    """How far any of `states` is past the limits, or else the effort lacking to hold the last."""
+    outside = float(abs(states - states.clip(task._min_state, task._max_state)).max())
+    state = states[-1]
     lacking = abs(
         task.model.gravity_effort(state[: len(task.joints)]) - task._S @ holding_effort(task, state)
     )

@@ -2,12 +2,11 @@
 
 import math
 import operator
+import os
 from collections.abc import Mapping
-from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
-import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -24,14 +23,13 @@ from cartpole_mpc.control.goal import (
 from cartpole_mpc.control.grid import Grid
 from cartpole_mpc.control.guesses import Guesses
 from cartpole_mpc.control.policy import Policy, Status
+from cartpole_mpc.control.stamps import MAX_TIME, as_time
 from cartpole_mpc.control.target import Target, interpolate
 from cartpole_mpc.errors import InputError, as_array
-from cartpole_mpc.model.integrators import INTEGRATORS
-from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.model.system import positive_semidefinite
 from cartpole_mpc.solver.ilqr import Ilqr
 from cartpole_mpc.solver.search import converge, race
-from cartpole_mpc.task.task import Task
+from cartpole_mpc.task.task import Task, as_task
 
 # Penalties and thresholds are multiples of the cost of an error of the rig's natural size.
 STATE_PENALTY, EFFORT_PENALTY = 10.0, 1e4
@@ -42,16 +40,10 @@ UPDATE_TOLERANCE = 1e-6
 class Mpc:
     """Solves the task's control problem over a horizon that moves with time."""
 
-    def __init__(self, task: Task) -> None:
-        model, settings = task.model, task.mpc
-        dt = settings.horizon / settings.steps
-
-        def F(x: Expr, u: Expr, disturbance: Expr, h: Expr) -> Expr:
-            tau = ca.DM(task._S) @ u + disturbance
-            return INTEGRATORS[settings.integrator](lambda x: model._rate(x, tau, dt), x, h)
-
-        angles = [joint.kind != "prismatic" for joint in model._joints] + [False] * len(task.joints)
-        self._solver = Ilqr(F, angles, len(task.actuated), settings.steps)
+    def __init__(self, task: Task | str | os.PathLike[str]) -> None:
+        task = as_task(task)
+        settings, angles = task.mpc, task._angles.tolist() + [False] * len(task.joints)
+        self._solver = Ilqr(task._step, angles, len(task.actuated), settings.steps)
         self._v, self._nx = self._solver.v, len(angles)
         self._v.periodic[:] = task._periodic
         self._grid = Grid(self._v, settings.horizon, 1 / min(settings.rate, task.mrt.rate))
@@ -75,6 +67,8 @@ class Mpc:
         self._state: list[float] = []
 
     def set_target(self, target: Target) -> None:
+        if not isinstance(target, Target):
+            raise InputError("set_target takes a Target, such as Target.set_point(state)")
         target._check(self._task)
         self._load(self._task, target)
 
@@ -105,8 +99,10 @@ class Mpc:
         """
         began, solver, v, settings = perf_counter(), self._solver, self._v, self._task.mpc
         v.x0[:] = state = as_array("x", x, self._nx, finite=False)
+        if type(t) is not float or not abs(t) < MAX_TIME:
+            t = as_time(t)
         if not math.isfinite(t + sum(values := state.tolist())):
-            return self._failure(t, Status.BAD_STATE)
+            return self._failure(t if math.isfinite(t) else max(self._time, 0.0), Status.BAD_STATE)
         if disturbance is not None or self._disturbed:
             self._set_disturbance(disturbance)
         solver.iterations = 0
@@ -210,8 +206,7 @@ class Mpc:
         self._states = within_limits(task, target.states)
         holding = (holding_effort(task, state) for state in self._states)
         self._inputs = np.array(list(holding)) if target.inputs is None else target.inputs
-        outside = abs(target.states - target.states.clip(task._min_state, task._max_state)).max()
-        self._shortfall = float(outside) or shortfall(task, target.states[-1])
+        self._shortfall = shortfall(task, target.states)
         self._lean, self._push = offset_gains(task, self._states[-1])
         self._grid.set_events(target.events)
         self._stale_reference, self._disturbed = True, bool(v.disturbance.any())
@@ -233,24 +228,15 @@ class Mpc:
         self._stale_reference = True
 
     def _failure(self, t: float, status: Status) -> Policy:
-        """The last good plan while it lasts, and otherwise no effort."""
-        last = self._last
-        if last is None or not last.times[0] <= t <= last.times[-1]:
-            settings = self._task.mpc
-            times = np.linspace(0, settings.horizon, settings.steps + 1) + (
-                t if math.isfinite(t) else 0
-            )
-            states, *zeros = (np.zeros_like(part) for part in self._solver.result()[1:])
-            last = Policy(
-                times,
-                states + self._states[-1],
-                zeros[0],
-                zeros[1],
-                zeros[2],
-                0.0,
-                status,
-                0.0,
-                0,
-                0.0,
-            )
-        return replace(last, status=status, iterations=self._solver.iterations)
+        """What is left of the last good plan, and after that no effort."""
+        last, (_, *plan) = self._last, self._solver.result()
+        times = t + np.linspace(0, self._task.mpc.horizon, len(plan[0]))
+        states, inputs, gains, multipliers = map(np.zeros_like, plan)
+        states[:] = self._states[-1]
+        if last is not None and t >= last.times[0]:
+            left = times[times < last.times[-1]]
+            held = last.times.searchsorted(left, "right") - 1
+            states[: len(left)] = interpolate(left, last.times, last.states).T
+            inputs[: len(left)], gains[: len(left)] = last.inputs[held], last.gains[held]
+        cost = 0.0 if last is None else last.cost
+        return Policy(times, states, inputs, gains, multipliers, cost, status, 0.0, 0, 0.0)

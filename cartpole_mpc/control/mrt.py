@@ -6,6 +6,7 @@ from collections import deque
 from enum import StrEnum
 from typing import NamedTuple
 
+import casadi as ca
 import numpy as np
 
 from cartpole_mpc.control.estimator import Commands, Estimator
@@ -15,6 +16,7 @@ from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.stamps import longest_gap
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.task.task import Task
 
 
@@ -43,12 +45,15 @@ class Mrt:
     def __init__(self, task: Task) -> None:
         self._commands = Commands(task)
         self._estimator = Estimator(task, self._commands)
-        self._angles = [
-            i for i, joint in enumerate(task.model._joints) if joint.kind != "prismatic"
-        ]
+        self._angles: list[int] = np.flatnonzero(task._angles).tolist()
         self._periodic: list[int] = np.flatnonzero(task._periodic).tolist()
         self._no_disturbance = np.zeros(len(task.joints))
-        self._tolerance = task._scales.state / 2
+        n = len(task.joints)
+        symbols = [ca.SX.sym("s", size) for size in (2 * n, len(task.actuated), n, 1)]
+        self._step = Evaluator(symbols, task._step(*symbols))
+        self._tolerance = (
+            np.append(task._scales.state[n:], task.model._mobility @ task._scales.effort) / 4
+        )
         self._longest_gap = longest_gap(task)
         self.configure(task, Target.set_point(target_state(task)))
         # Loaded now, and not in the moment that the MPC dies.
@@ -169,9 +174,11 @@ class Mrt:
         return self.effort
 
     def _plausible(self, asked: Observation, policy: Policy) -> bool:
+        """Whether its first input leads to its second state, give or take a little effort."""
         x, h = asked.state, policy.times.item(1) - policy.times.item(0)
-        after = self._commands.step(x, self._or_zero(asked.disturbance), policy.inputs[0], h)
-        return bool((abs(policy.states[1] - after) <= abs(after - x) + self._tolerance).all())
+        after = self._step(x, policy.inputs[0], self._or_zero(asked.disturbance), h)
+        error = abs(policy.states[1] - after) - abs(policy.states[1] - x) / 4
+        return bool((error <= h * self._tolerance).all())
 
     def _or_zero(self, disturbance: Array | None) -> Array:
         return self._no_disturbance if disturbance is None else disturbance

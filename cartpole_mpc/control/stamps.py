@@ -2,9 +2,18 @@
 
 import math
 
+from cartpole_mpc.errors import InputError, as_array
 from cartpole_mpc.task.task import Task
 
 CONFIRMATIONS = 3
+MAX_TIME = 1e10  # s
+
+
+def as_time(t: float) -> float:
+    t = float(as_array("t", t, finite=False))
+    if MAX_TIME <= abs(t) < math.inf:
+        raise InputError(f"t must be in seconds, and {t:g} is too large for that")
+    return t
 
 
 def longest_gap(task: Task) -> float:

@@ -88,7 +88,7 @@ class MrtNode(TaskNode):
             if not self._stamps.confirms_jump(t):
                 raise InputError(f"out of order: {jump}")
             self.complain("joint_states", f"time jumped, so a new run begins: {jump}")
-            if len(self._settings.target.times) > 1:  # their times belong to the old run
+            if t < mrt.time and len(self._settings.target.times) > 1:  # waypoints of the old run
                 self._apply(
                     self._settings.aimed(Target.set_point(self._settings.target.states[-1]))
                 )

@@ -90,11 +90,12 @@ class Supervisor:
             if status is None:
                 continue
             how = f"signal {-status}" if status < 0 else f"status {status}"
-            if self.monitor.health.pop(name, None) is None:
+            if name not in self.monitor.health:
                 error = InputError if status == 2 else RunError
                 raise error(f"{name} failed to start ({how}): {child.last_words or 'no message'}")
             if child.process.respawn:
                 _log.warning("%s ended with %s; starting it again", name, how)
+                self.monitor.health[name] = "restarting"
                 child.start()
             else:
                 self.monitor.verdict.fault = f"{name} ended with {how}."

@@ -17,7 +17,7 @@ class Verdict:
     def __init__(self, task: Task) -> None:
         self.follow(Settings.initial(task))
         self._stamps = Stamps(task)
-        self._turns = [joint.kind != "prismatic" for joint in task.model._joints]
+        self._turns = task._turning.tolist()
         swinging = task._scales.swinging.tolist()
         self._judged = [i for i, swings in enumerate(swinging) if swings or not any(swinging)]
         self.fault = ""  # what ended the run early
@@ -101,6 +101,9 @@ class Verdict:
         for name, excess in zip(task.joints, self._excess, strict=True):
             if excess > 0:
                 found.append(f"'{name}' passed its position limit by {excess:.3g}.")
+        for name, keys, target in zip(task.joints, self._keys, self._targets, strict=False):
+            if not keys.min_position <= target <= keys.max_position:
+                found.append(f"The target of '{name}', {target:g}, is outside its limits.")
         if self.settled or self.fault:
             return found
         if not self.failed:

@@ -15,6 +15,7 @@ import numpy as np
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.equilibrium import extreme_pose, stiffness, swinging
 from cartpole_mpc.model.model import UNLIMITED, Model
+from cartpole_mpc.task.schema import KEYS
 
 HORIZON = 20.0  # in the slowest time constant
 STEP = 0.2  # in the fastest time constant
@@ -42,7 +43,8 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
 
     def column(leaf: str, defaults: Any) -> Array:
         names = [f"joints.{joint}.{leaf}" for joint in model.joint_names]
-        spread = np.broadcast_to(defaults, len(names)).tolist()
+        key, spread = KEYS[f"joints.<joint>.{leaf}"], np.broadcast_to(defaults, len(names))
+        spread = (spread if key.kind is bool else spread.clip(key.low, key.high)).tolist()
         return np.array([values.setdefault(n, d) for n, d in zip(names, spread, strict=True)])
 
     _choose_actuators(model, values, notes)
@@ -74,7 +76,9 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
     column("final_velocity_weight", _short(velocity * FINAL_SPEED / slow))
     column("effort_weight", _short(EFFORT_WEIGHT / np.where(strength, scales.effort, 1) ** 2))
 
-    horizon = values.setdefault("mpc.horizon", _short([HORIZON / slow])[0])
+    horizon = values.setdefault(
+        "mpc.horizon", min(_short([HORIZON / slow])[0], KEYS["mpc.horizon"].high)
+    )
     # An explicit integrator must also keep up with the fastest decay that damping causes.
     decay = (model._mobility @ [joint.damping for joint in model._joints]).max()
     steps = horizon * max(fast / STEP, decay / 1.5)

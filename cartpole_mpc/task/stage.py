@@ -34,8 +34,7 @@ class Stage(NamedTuple):
 def travel(task: Task) -> tuple[Array, Array]:
     """[n] each: the positions worth showing, which are the limits unless they are far away."""
     n, goal = len(task.joints), task._column("target_position")
-    slides = [joint.kind == "prismatic" for joint in task.model._joints]
-    reach = np.where(slides, 3 * task._scales.position, math.pi)
+    reach = np.where(task._angles, math.pi, 3 * task._scales.position)
     low, high = task._min_state[:n], task._max_state[:n]
     goal = goal.clip(low, high)
     return np.maximum(low, goal - reach), np.minimum(high, goal + reach)

@@ -10,10 +10,13 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+import casadi as ca
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError, unknown
-from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.integrators import INTEGRATORS
+from cartpole_mpc.model.model import UNLIMITED, Model
+from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.model.system import System
 from cartpole_mpc.paths import resolve, share
 from cartpole_mpc.task.defaults import fill_defaults
@@ -83,6 +86,10 @@ class Task:
             self._column(f"{end}_effort") @ self._S for end in ("min", "max")
         )
         self._min_state, self._max_state = (self._state(f"{end}_") for end in ("min", "max"))
+        self._angles = np.array([joint.kind != "prismatic" for joint in model._joints])
+        self._limited = (self._max_state - self._min_state)[: len(names)] < 2 * UNLIMITED
+        # Angles for which a whole turn leaves the rig as it was, whatever the cost says.
+        self._turning = self._angles & ~self._limited | (self._column("wrap") > 0)
 
     @property
     def values(self) -> Mapping[str, Any]:
@@ -97,6 +104,11 @@ class Task:
     def _system(self) -> System:
         """The model as the planner sees it."""
         return self.model.system(self.actuated, self.mpc.horizon / self.mpc.steps)
+
+    def _step(self, x: Expr, u: Expr, disturbance: Expr, h: Expr) -> Expr:
+        """The planner's discrete map, on symbols."""
+        tau, dt = ca.DM(self._S) @ u + disturbance, self.mpc.horizon / self.mpc.steps
+        return INTEGRATORS[self.mpc.integrator](lambda x: self.model._rate(x, tau, dt), x, h)
 
     def _column(self, leaf: str) -> Array:
         """[n] one key of every joint."""
@@ -140,6 +152,10 @@ class Task:
                 raise InputError(f"joints.{joint.name}.wrap: a prismatic joint has no angle")
         if self.mpc.horizon * min(self.mpc.rate, self.mrt.rate) < 1:
             raise InputError("mpc.horizon must outlast the time between updates, 1 / mpc.rate")
+        if self.mrt.policy_timeout * self.mpc.rate < 1:
+            raise InputError(
+                "mrt.policy_timeout must outlast the time between updates, 1 / mpc.rate"
+            )
         if not re.fullmatch(r"((/|^)[A-Za-z_]\w*)*", self.mrt.controller, re.ASCII):
             raise InputError(f"mrt.controller: '{self.mrt.controller}' is not a ROS name")
         if len(plant.push_force) != 3:
@@ -180,6 +196,10 @@ def locate(source: str | os.PathLike[str]) -> Path:
     if not path.suffix and not os.path.exists(path):
         raise unknown("task", str(source), bundled)
     return path
+
+
+def as_task(task: Task | str | os.PathLike[str]) -> Task:
+    return task if isinstance(task, Task) else load_task(task)
 
 
 def load_task(
