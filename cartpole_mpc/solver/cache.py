@@ -5,6 +5,7 @@ import fcntl
 import functools
 import hashlib
 import logging
+import math
 import os
 import platform
 import shlex
@@ -17,12 +18,13 @@ _log = logging.getLogger("cartpole_mpc")
 # Nothing here may assume finite numbers: the solver relies on NaN to show a failed rollout.
 FLAGS = "-shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -ffp-contract=fast"
 NATIVE = ["-march=native"] if platform.machine() == "x86_64" else []
-LARGE_SOURCE = 500_000  # characters, beyond which full optimisation takes minutes
+# By the size of the source in characters: optimising a large robot's would take minutes.
+OPTIMISATION = {500_000: "-O2 -ftree-vectorize", 1_000_000: "-O1", math.inf: "-O0"}
 
 
 def load_library(source: str) -> ctypes.CDLL | None:
     """The compiled source, or None if there is no working C compiler."""
-    level = ["-O2", "-ftree-vectorize"] if len(source) < LARGE_SOURCE else ["-O1"]
+    level = next(flags for size, flags in OPTIMISATION.items() if len(source) < size).split()
     command = [*shlex.split(os.environ.get("CC") or "cc"), *FLAGS.split(), *NATIVE, *level]
     try:
         # The compiler's macros name its version and this processor's features.
