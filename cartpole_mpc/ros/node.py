@@ -173,7 +173,8 @@ def use_quick_discovery() -> None:
     """Give Fast DDS our profile, unless the user has one."""
     names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's; Kilted's
     if not any(name in os.environ for name in names):
-        os.environ.update(dict.fromkeys(names, str(share() / "config/fastdds.xml")))
+        kilted = hasattr(rclpy, "InitContextManager")  # it warns about the old name
+        os.environ[names[kilted]] = str(share() / "config/fastdds.xml")
 
 
 def start_ros(arguments: list[str] | None = None) -> None:
