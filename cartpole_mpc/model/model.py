@@ -52,6 +52,11 @@ class Model:
         n = len(self.joint_names)
         self._frames = {f.name: i for i, f in enumerate(self._pin.frames) if f.type == pin.BODY}
         self.link_names: list[str] = list(self._frames)
+        # The joint that carries each link, counted from 1; 0 for the base. Pinocchio 3 renamed it.
+        parent = "parentJoint" if hasattr(pin.Frame, "parentJoint") else "parent"
+        self._carriers = {
+            link: getattr(self._pin.frames[i], parent) for link, i in self._frames.items()
+        }
         self._bodies = bodies_of(self._pin)
         self._joints = [self._joint(i) for i in range(n)]
         poses = [np.zeros(n), *np.random.default_rng(0).uniform(-math.pi, math.pi, (32, n))]
@@ -191,9 +196,7 @@ class Model:
 
     def _joint(self, i: int) -> Joint:
         model, joint = self._pin, self._pin.joints[i + 1]
-        link = next(
-            name for name, f in self._frames.items() if model.frames[f].parentJoint == i + 1
-        )
+        link = next(name for name, carrier in self._carriers.items() if carrier == i + 1)
         kind, lower, upper = "continuous", -UNLIMITED, UNLIMITED
         if joint.nq == 1:
             kind = "prismatic" if self._bodies[i].spin.is_zero() else "revolute"

@@ -54,7 +54,11 @@ def far_ends(model: Model) -> dict[str, Array]:
     """For each moving link, in its frame: the next joint, or else twice its centre of mass."""
     tree, ends = model._pin, {}
     for i, joint in enumerate(model._joints, start=1):
-        children = [tree.jointPlacements[child].translation for child in tree.children[i]]
+        children = [
+            p.translation
+            for p, parent in zip(tree.jointPlacements, tree.parents, strict=True)
+            if parent == i
+        ]
         ends[joint.link] = np.array(children[0] if children else 2 * tree.inertias[i].lever)
     return ends
 

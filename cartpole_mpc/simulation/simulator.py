@@ -95,7 +95,7 @@ def _as_built(task: Task) -> Model:
     errors = 1 + task.plant.mass_error * rng.choice([-1, 1], len(task.joints))
     scales = [1.0, *(errors * [keys.mass_scale for keys in task._plant_joints]).tolist()]
     for link in robot.findall("link"):
-        scale = scales[model._pin.frames[model._frame(link.attrib["name"])].parentJoint]
+        scale = scales[model._carriers[link.attrib["name"]]]
         for element in (*link.iter("mass"), *link.iter("inertia")):
             element.attrib = {k: repr(float(v) * scale) for k, v in element.attrib.items()}
     joints = {joint.get("name"): joint for joint in robot.findall("joint")}

@@ -74,13 +74,8 @@ class _Painter:
     def _visible(self, q: Array) -> Iterator[tuple[Array, tuple[int, ...]]]:
         """The faces that look at the viewer. The base is behind; the rest is ordered by depth."""
         poses, toward = self._model.link_poses(q), self._axes[:, 2]
-        fixed = {
-            link
-            for link in poses
-            if not self._model._pin.frames[self._model._frame(link)].parentJoint
-        }
         placed = [(poses[shape.link] @ shape.pose, shape, faces) for shape, faces in self._faces]
-        placed.sort(key=lambda p: (p[1].link not in fixed, p[0][:2, 3] @ toward[:2]))
+        placed.sort(key=lambda p: (self._model._carriers[p[1].link] > 0, p[0][:2, 3] @ toward[:2]))
         light = self._axes @ [-0.3, 0.6, 0.74]
         for pose, shape, faces in placed:
             for face in faces:
