@@ -72,8 +72,12 @@ def box_ddp(urdf):
     solver = cr.SolverBoxFDDP(cr.ShootingProblem(START, [models[0]] * STEPS, models[1]))
     solver.th_stop = 1e-6
 
+    # From rest it ends in a far worse minimum, so it is given a shake at resonance to start from.
+    inputs = [np.array([0.9 * FORCE * np.cos(3.9 * DT * k), 0.0]) for k in range(STEPS)]
+    states = solver.problem.rollout(inputs)
+
     def solve():
-        solver.solve([START] * (STEPS + 1), [np.zeros(2)] * STEPS, 500)
+        solver.solve(states, inputs, 500, True)
         return solver.cost
 
     return solve

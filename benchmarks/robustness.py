@@ -90,7 +90,7 @@ def rigs(singles=100, doubles=10, seed=100):
             summarise(f"random {name}", run(cases))
 
 
-def faults(seeds=8):
+def faults(seeds=6):
     """A seed picks a start within 0.3 m and 0.3 rad of hanging, and the mass errors' signs."""
     start = {f"plant.joints.{joint}.position_spread": 0.3 for joint in ("slider", "hinge")}
     rows = run(

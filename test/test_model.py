@@ -30,8 +30,7 @@ def test_dynamics_match_pinocchio_and_mujoco(text, tmp_path):
         assert_allclose(a, pin.aba(theirs, theirs.createData(), configuration, v, tau), 0, 1e-9)
         data.qpos[dofs], data.qvel[dofs], data.qfrc_applied[dofs] = q, v, tau
         mujoco.mj_forward(plant, data)
-        # MuJoCo finds principal axes by iteration, which limits a full inertia to about 1e-7.
-        assert_allclose(a, data.qacc[dofs], 0, 1e-9 if theirs.nv == 2 else 1e-5)
+        assert_allclose(a, data.qacc[dofs], 0, 1e-9)
 
 
 @pytest.mark.parametrize("seed", range(4))
