@@ -46,10 +46,8 @@ def ipopt(task, policy, Q=None, R=None, Q_f=None, target=None, F=cartpole_step):
         if k == n - 1 or np.isclose(target.events, t).any():
             cost += ca.bilin(Q_f, dx) / 2
         if k < n - 1:
-            du, h = (
-                U[:, k] - [np.interp(t, target.times, u) for u in target.inputs.T],
-                times[k + 1] - t,
-            )
+            du = U[:, k] - [np.interp(t, target.times, u) for u in target.inputs.T]
+            h = times[k + 1] - t
             cost += h * (ca.bilin(Q, dx) + ca.bilin(R, du)) / 2
             opti.subject_to(X[:, k + 1] == F(X[:, k], U[:, k], h))
     for i, k in enumerate(keys):

@@ -76,10 +76,8 @@ def test_sample_covariance_matches_the_linear_prediction(system):
 
 def test_pendulum_dynamics_match_the_urdf():
     theta, thetad, tau = np.random.default_rng(0).normal(size=(3, 7, 1))
-    system, x = (
-        Model.from_urdf(ROOT / "urdf/pendulum.urdf", 10).system(),
-        np.hstack([theta, thetad]),
-    )
+    system = Model.from_urdf(ROOT / "urdf/pendulum.urdf", 10).system()
+    x = np.hstack([theta, thetad])
     assert_allclose(PendulumDynamics().derivative(theta, thetad, tau), system.derivative(x, tau))
     assert_allclose(PendulumDynamics().step(theta, thetad, tau), system.step(x, tau, 0.05, "euler"))
     with pytest.raises(InputError, match="tau"):

@@ -30,10 +30,8 @@ def test_all_that_rviz_and_rqt_are_pointed_at_is_published(rig, name):
     assert (
         robot["Description Topic"]["Value"] in publisher.parameters
     )  # it publishes that parameter
-    markers, plans = (
-        rig.watch(overlay["Topic"]["Value"], MarkerArray),
-        rig.watch("mpc_plan", JointTrajectory),
-    )
+    markers = rig.watch(overlay["Topic"]["Value"], MarkerArray)
+    plans = rig.watch("mpc_plan", JointTrajectory)
     stats = [
         rig.watch(f"stats/{n}", Vector3Stamped)
         for n in ("solve_time", "cost", "violation", "multiplier", "policy_age")
@@ -55,10 +53,8 @@ def test_all_that_rviz_and_rqt_are_pointed_at_is_published(rig, name):
 
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="the camera needs libosmesa6")
 def test_sensors_carry_the_stamp_of_their_state_and_a_slow_camera_does_not_stall(rig):
-    images, infos = (
-        rig.watch("camera/image_raw", Image),
-        rig.watch("camera/camera_info", CameraInfo),
-    )
+    images = rig.watch("camera/image_raw", Image)
+    infos = rig.watch("camera/camera_info", CameraInfo)
     wrenches = rig.watch("wrench/slider", WrenchStamped)
     rig.start(
         keys={"plant.camera": True, "plant.camera_rate": 60, "plant.wrench_sensors": "[slider]"}

@@ -49,10 +49,8 @@ def command(arguments: Namespace) -> Result:
     if rows:
         plot.write_bytes(sweep_figure(list(varied), rows))
 
-    settled, errors = (
-        sum(row["settled"] for row in rows),
-        [row["error"] for row in rows if row["error"]],
-    )
+    settled = sum(row["settled"] for row in rows)
+    errors = [row["error"] for row in rows if row["error"]]
     figures = {
         "runs": len(rows),
         "settled": settled,

@@ -16,10 +16,8 @@ def command(arguments: Namespace) -> Result:
 
     if arguments.dashboard and importlib.util.find_spec("viser") is None:
         raise ModuleNotFoundError(name="viser")
-    wanted, given = (
-        processes(task, arguments.dashboard),
-        parameters(arguments.task, arguments.overrides),
-    )
+    wanted = processes(task, arguments.dashboard)
+    given = parameters(arguments.task, arguments.overrides)
     with interruption() as interrupted, ExitStack() as stack:
         recorder = None
         if arguments.out:

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.goal import (
-    Weights,
     holding_effort,
     margin,
     offset_gains,
@@ -146,6 +145,7 @@ class Mpc:
             self._follow_target()
         converged = solver.descend(self._task.mpc.iterations - solver.resume(), UPDATE_TOLERANCE)
 
+        # Look for a better plan if this one has gone bad, or is getting nowhere.
         jumped = solver.merit > 1.5 * before + self._good_enough and t >= self._retry_at
         stalled = False
         if t >= self._review_at:
@@ -163,9 +163,8 @@ class Mpc:
     def _leapt(self, t: float, state: list[float]) -> bool:
         """Whether the state has moved further since the last update than the rig could."""
         most = 0.4 + 8 * self._pace * (t - self._time)
-        for now, before, size, turn in zip(
-            state, self._state, self._sizes, self._turns, strict=True
-        ):
+        entries = zip(state, self._state, self._sizes, self._turns, strict=True)
+        for now, before, size, turn in entries:
             if abs(math.remainder(now - before, turn)) > most * size:
                 return True
         return False
@@ -176,15 +175,14 @@ class Mpc:
         self._reviewed_cost: float = self._solver.cost
 
     def _load(self, task: Task, target: Target) -> None:
-        """Hand the task's numbers and the target to the solver."""
+        """Hand the task's weights and limits, and the target, to the solver."""
         self._task, self._target, v = task, target, self._v
-        v.Q[:], v.R[:], v.Q_f[:] = Q, R, Q_f = Weights(
-            **task_weights(task)._asdict() | self._matrices
-        )
+        v.Q[:], v.R[:], v.Q_f[:] = Q, R, Q_f = task_weights(task)._replace(**self._matrices)
         reserve = margin(task)
         v.lower[:] = np.append(task._min_state + reserve, task._min_effort)
         v.upper[:] = np.append(task._max_state - reserve, task._max_effort)
 
+        # Scale the penalties and tolerances to the cost, so that they suit any weights.
         horizon, position = task.mpc.horizon, task._scales.position
         size = np.minimum(
             np.append(task._scales.state, task._scales.effort @ task._S), (v.upper - v.lower) / 2

@@ -47,11 +47,9 @@ class Settings:
         """Another node's copy, applied to this one's base task."""
         try:
             theirs: dict[str, Any] = json.loads(text)
-            robot, revision, changes = (
-                theirs["robot"],
-                int(theirs["revision"]),
-                dict(theirs["changes"]),
-            )
+            robot = theirs["robot"]
+            revision = int(theirs["revision"])
+            changes = dict(theirs["changes"])
             target = Target(**theirs["target"])
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             raise InputError("it is not the JSON that the nodes send") from None

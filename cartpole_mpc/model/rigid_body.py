@@ -47,11 +47,9 @@ def bodies_of(model: pin.Model) -> list[Body]:
     bodies = []
     for joint in range(1, model.njoints):
         axis = pin.getJointJacobian(model, data, joint, pin.LOCAL).reshape(6, -1)[:, joint - 1]
-        placement, inertia, motion = (
-            model.jointPlacements[joint],
-            model.inertias[joint],
-            _exact(axis),
-        )
+        placement = model.jointPlacements[joint]
+        inertia = model.inertias[joint]
+        motion = _exact(axis)
         bodies.append(
             Body(
                 parent=model.parents[joint] - 1,

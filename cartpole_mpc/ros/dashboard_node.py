@@ -35,10 +35,8 @@ class DashboardNode(TaskNode):
         super().__init__("dashboard_node")
         self._page, self._settings = Dashboard(self.task), Settings.initial(self.task)
         self._policy: Policy | None = None
-        self._position, self._effort = (
-            self.task._column("initial_position"),
-            np.zeros(len(self.task.actuated)),
-        )
+        self._position = self.task._column("initial_position")
+        self._effort = np.zeros(len(self.task.actuated))
         self._polled: list[Any] = []
         self._mrt_heard_at = self._asked_at = 0.0
         self._targets = self.create_publisher(JointTrajectory, "mpc_target", 10)

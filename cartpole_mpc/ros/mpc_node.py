@@ -35,11 +35,9 @@ class MpcNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("mpc_node", tunable=True)
         task = self.task
-        self._mpc, self._settings, self._names = (
-            Mpc(task),
-            Settings.initial(task),
-            list(task.joints),
-        )
+        self._mpc = Mpc(task)
+        self._settings = Settings.initial(task)
+        self._names = list(task.joints)
         self._views, self._message = Views(self, task), messages.empty_policy(task)
         self._policy: Policy | None = None
         self._shown: Policy | None = None

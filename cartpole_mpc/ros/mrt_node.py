@@ -36,18 +36,15 @@ class MrtNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("mrt_node")
         task = self.task
-        self._mrt, self._settings, self._names = (
-            Mrt(task),
-            Settings.initial(task),
-            list(task.joints),
-        )
+        self._mrt = Mrt(task)
+        self._settings = Settings.initial(task)
+        self._names = list(task.joints)
         self._stamps, self._reported = Stamps(task), self._mrt.mode
-        self._owed = self._mpc_is_behind = False  # the last measurement has no answer yet
+        self._owed = False  # the last measurement has no answer yet
+        self._mpc_is_behind = False  # it needs our copy of the settings
         self._answered_at = math.inf
-        self._command, self._observation = (
-            JointState(name=task.actuated),
-            JointState(name=self._names),
-        )
+        self._command = JointState(name=task.actuated)
+        self._observation = JointState(name=self._names)
         self._commands = self.create_publisher(JointState, "effort_command", 10)
         self._observations = self.create_publisher(JointState, "mpc_observation", 10)
         self._shared = self.create_publisher(String, "mpc_settings", 10)
@@ -89,9 +86,8 @@ class MrtNode(TaskNode):
                 raise InputError(f"out of order: {jump}")
             self.complain("joint_states", f"time jumped, so a new run begins: {jump}")
             if t < mrt.time and len(self._settings.target.times) > 1:  # waypoints of the old run
-                self._apply(
-                    self._settings.aimed(Target.set_point(self._settings.target.states[-1]))
-                )
+                last = Target.set_point(self._settings.target.states[-1])
+                self._apply(self._settings.aimed(last))
         if t == mrt.time:
             return self._on_repeat(t)
         observation = mrt.observe(t, position, velocity)
@@ -163,11 +159,8 @@ class MrtNode(TaskNode):
         mrt, timeout = self._mrt, self.task.mrt.measurement_timeout
         # A plant in lock step waits, so silence from it is no danger, unless it is hardware.
         patient = self.task.plant.lockstep and self.task.plant.backend != "external"
-        if (
-            monotonic() - self._answered_at > timeout
-            and self._reported is not Mode.STOPPED
-            and not patient
-        ):
+        silent = monotonic() - self._answered_at > timeout
+        if silent and not patient and self._reported is not Mode.STOPPED:
             self._send(mrt.stop(f"no new measurement for {timeout:g} s"))
         if self._mpc_is_behind:
             self._mpc_is_behind = False

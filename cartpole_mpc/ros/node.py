@@ -55,10 +55,8 @@ class Statistic:
     """One number on a stamped topic under stats/, while someone listens."""
 
     def __init__(self, node: Node, name: str) -> None:
-        self._publisher, self._message = (
-            node.create_publisher(Vector3Stamped, f"stats/{name}", 10),
-            Vector3Stamped(),
-        )
+        self._publisher = node.create_publisher(Vector3Stamped, f"stats/{name}", 10)
+        self._message = Vector3Stamped()
 
     def publish(self, t: float, value: float) -> None:
         if self._publisher.get_subscription_count() and math.isfinite(value):

@@ -130,10 +130,8 @@ def _add_scene(spec: mujoco.MjSpec, task: Task) -> None:
         height=384,
     )
     spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.45] * 3, [0.6] * 3
-    spec.visual.global_.offwidth, spec.visual.global_.offheight = (
-        plant.camera_width,
-        plant.camera_height,
-    )
+    spec.visual.global_.offwidth = plant.camera_width
+    spec.visual.global_.offheight = plant.camera_height
 
 
 def _compare(compiled: mujoco.MjModel, model: Model) -> None:

@@ -50,10 +50,8 @@ class Ilqr:
 
         self._plan = table[span(rows.t, rows.multiplier)]
         self._memory = table[span(rows.K, rows.k)]
-        self._z, self._z_trial = (
-            table[span(rows.x, rows.u)],
-            table[span(rows.x_trial, rows.u_trial)],
-        )
+        self._z = table[span(rows.x, rows.u)]
+        self._z_trial = table[span(rows.x_trial, rows.u_trial)]
         self._columns = [span(row, row) for row in (rows.x, rows.u_safe, rows.K, rows.multiplier)]
         self._gain_shape = (steps + 1, nu, nx)
         self.cost = self.merit = math.inf

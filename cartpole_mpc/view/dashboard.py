@@ -49,7 +49,8 @@ class Dashboard:
         return bool(self._server.get_clients())
 
     def close(self) -> None:
-        self._server.stop()
+        with redirect_stdout(None):
+            self._server.stop()
 
     def show_mode(self, level: int, text: str) -> None:
         color = _LEVEL_COLORS[min(level, 3)]
