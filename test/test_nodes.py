@@ -35,6 +35,7 @@ def test_real_time_from_hanging_to_a_target_a_push_and_a_quiet_exit(rig):
     clock = rig.watch("/clock", Clock)
     rig.start("simulator_node", "mrt_node")
     rig.await_health("no policy yet")
+    rig.wait(lambda: len(rig.states) > 10)
     assert {stamp(state) for state in rig.states} == {0}  # time waits for the first command
     rig.start("mpc_node")
     rig.await_cart(0)
