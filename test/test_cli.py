@@ -123,8 +123,8 @@ def test_up_settles_in_real_time():
 
 @needs_ros
 def test_up_in_lock_step_records_what_run_does(tmp_path):
-    common = ["furuta", "--lockstep", "--duration", 4]
-    ours = cli_json("up", *common, "--namespace", "rig", "--out", tmp_path / "up")
+    common = ["furuta", "--duration", 4]
+    ours = cli_json("up", *common, "--lockstep", "--namespace", "rig", "--out", tmp_path / "up")
     assert (
         ours["settle_time"]
         == cli_json("run", *common, "--out", tmp_path / "run")["settle_time"]

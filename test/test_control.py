@@ -174,7 +174,7 @@ def test_tuning_moves_the_clamp_and_the_target():
 def alone(task, target, duration):
     """The MRT with no MPC."""
     simulator, mrt, states = Simulator(task), Mrt(task), []
-    mrt.configure(task, Target.set_point(target))
+    mrt.configure(mrt.settings.aimed(Target.set_point(target)))
     while simulator.time < duration:
         t, q, v = simulator.measurement
         mrt.observe(t, q.tolist(), None if v is None else v.tolist())

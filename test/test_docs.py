@@ -8,7 +8,7 @@ import sys
 import pytest
 from helpers import ROOT, cli
 
-from cartpole_mpc.cli.main import parser
+from cartpole_mpc.cli.arguments import parse
 from cartpole_mpc.task.schema import BIG, KEYS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,7 +51,7 @@ def test_links_lead_somewhere_and_examples_run(page, tmp_path, monkeypatch):
             exec(block, names)
         for line in re.findall(r"^cartpole-mpc (.*)", block.replace("\\\n", ""), re.MULTILINE):
             arguments = shlex.split(line, comments=True)
-            parser().parse_args(arguments)
+            parse(arguments)
             if arguments[0] != "up":  # that runs until Ctrl-C, and has its own tests
                 cli(*arguments, status=int("fails" in line))
 

@@ -15,6 +15,7 @@ LAYERS = [
     "solver",
     "task",
     "model",
+    "console",
     "paths",
     "errors",
 ]

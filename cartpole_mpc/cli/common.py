@@ -1,6 +1,5 @@
 """What the commands share."""
 
-import logging
 import signal
 import sys
 import threading
@@ -14,6 +13,7 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from cartpole_mpc.console import STOP_SIGNALS, log
 from cartpole_mpc.simulation.verdict import Verdict
 from cartpole_mpc.task.task import Task, load_task
 
@@ -26,25 +26,21 @@ class Result(NamedTuple):
 
 def load(arguments: Namespace) -> Task:
     """The task that the arguments name. Says what was mended in its URDF."""
-    if getattr(arguments, "plant", None):
-        arguments.overrides["plant.backend"] = arguments.plant
-    if getattr(arguments, "lockstep", False):
-        arguments.overrides["plant.lockstep"] = "true"
     task = load_task(arguments.task, arguments.overrides)
     for note in task.notes:
-        logging.getLogger("cartpole_mpc").info("note: %s", note)
+        log.info("note: %s", note)
     return task
 
 
 @contextmanager
 def interruption() -> Iterator[threading.Event]:
     """An event that Ctrl-C sets, so that a run ends between steps and its recording is whole."""
-    event, numbers = threading.Event(), (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    before = [signal.signal(number, lambda *_: event.set()) for number in numbers]
+    event = threading.Event()
+    before = [signal.signal(number, lambda *_: event.set()) for number in STOP_SIGNALS]
     try:
         yield event
     finally:
-        for number, handler in zip(numbers, before, strict=True):
+        for number, handler in zip(STOP_SIGNALS, before, strict=True):
             signal.signal(number, handler)
 
 
@@ -60,9 +56,7 @@ def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
             if monotonic() < due:
                 return
             due = monotonic() + (0.1 if live else 1.0)
-            errors = (
-                f"{joint} {e:+.3f}" for joint, e in zip(task.joints, verdict.errors, strict=True)
-            )
+            errors = map("{} {:+.3f}".format, task.joints, verdict.errors)
             text = f"{verdict.duration:6.1f} s  {state}"
             text += f"; off target: {', '.join(errors)}" if verdict.duration else ""
             if live:
@@ -77,10 +71,9 @@ def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool
     figures = verdict.figures()
     lines = [verdict.headline() + "."]
     for joint, error in figures["final_error"].items():
-        peak = (
-            f", peak effort {figures['peak_effort'][joint]:.3g}" if joint in task.actuated else ""
-        )
-        lines.append(f"  {joint}: final error {error:+.4f}{peak}")
+        lines.append(f"  {joint}: final error {error:+.4f}")
+        if joint in task.actuated:
+            lines[-1] += f", peak effort {figures['peak_effort'][joint]:.3g}"
     lines += figures["findings"]
     if folder is not None and verdict.duration:
         from cartpole_mpc.view.report import write_report

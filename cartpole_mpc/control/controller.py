@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.mpc import Mpc
-from cartpole_mpc.control.mrt import Mode, Mrt
+from cartpole_mpc.control.mrt import Mode, Mrt, check_measurement
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.stamps import as_time
 from cartpole_mpc.control.target import Target
@@ -32,12 +32,12 @@ class Controller:
 
     def set_target(self, target: Target) -> None:
         self._mpc.set_target(target)
-        self._mrt.configure(self._mpc.task, target)
+        self._mrt.configure(self._mpc._settings)
 
     def tune(self, changes: Mapping[str, Any]) -> None:
         """Change weights, limits or target positions, by their task keys."""
         self._mpc.tune(changes)
-        self._mrt.configure(self._mpc.task, self._mpc.target)
+        self._mrt.configure(self._mpc._settings)
 
     def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
         """The effort, one value for each actuated joint, for a measurement at time `t`.
@@ -46,23 +46,20 @@ class Controller:
         `t` gets the same answer, and a measurement with NaN gets zero effort.
         """
         mrt, t = self._mrt, as_time(t)
-        q = as_array("position", position, self._n, finite=False).tolist()
-        v = (
-            None
-            if velocity is None
-            else as_array("velocity", velocity, self._n, finite=False).tolist()
-        )
+        q, v = as_array("position", position, self._n, finite=False).tolist(), None
+        if velocity is not None:
+            v = as_array("velocity", velocity, self._n, finite=False).tolist()
         if t == mrt.time and mrt.mode is not Mode.STOPPED:
             return mrt.effort.copy()
         if not math.isfinite(t):
             return mrt.stop("the time is not finite").copy()
-        if t < mrt.time:
-            self._mpc.reset()
         try:
-            observation = mrt.observe(t, q, v)
+            check_measurement(q, v)
         except InputError as error:
             return mrt.stop(str(error)).copy()
-        if observation is not None:
+        if t < mrt.time:
+            self._mpc.reset()
+        if (observation := mrt.observe(t, q, v)) is not None:
             self.policy = self._mpc.solve(*observation)
             with suppress(InputError):  # the MRT falls back, and `policy.status` says why
                 mrt.accept(self.policy)

@@ -1,14 +1,12 @@
-"""From encoders and past commands to the state at which the next command will act."""
+"""The state and the steady disturbance, from encoders and past commands."""
 
 import math
-from collections import deque
-from collections.abc import Iterator
 
 import casadi as ca
 import numpy as np
 
+from cartpole_mpc.control.commands import Commands, short_step
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.integrators import rk4
 from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.task.task import Task
 
@@ -16,49 +14,6 @@ from cartpole_mpc.task.task import Task
 ACCELERATION_NOISE = 0.05
 DRIFT_ACTUATED, DRIFT_PASSIVE = 0.01, 0.001
 MAX_GLITCHES = 3  # impossible measurements in a row that are passed over
-
-
-class Commands:
-    """The efforts sent, by the time at which they reach the plant."""
-
-    def __init__(self, task: Task) -> None:
-        self._delay, self._longest = task.mrt.delay, task.mpc.horizon / task.mpc.steps / 2
-        self._none = np.zeros(len(task.actuated))
-        self.clear()
-        n, x, h = len(task.joints), ca.SX.sym("x", 2 * len(task.joints)), ca.SX.sym("h")
-        d, u = ca.SX.sym("d", n), ca.SX.sym("u", len(task.actuated))
-        tau, period = ca.DM(task._S) @ u + d, min(1 / task.mrt.rate, self._longest)
-        after = rk4(lambda x: task.model._rate(x, tau, period), x, h)
-        self._step = Evaluator([x, d, u, h], after)
-        with_jacobian = ca.horzcat(after, ca.jacobian(after, ca.vertcat(x, d)))
-        self.linearized_step = Evaluator([x, d, u, h], with_jacobian, matrix=True)
-
-    def clear(self) -> None:
-        self._sent = deque([(-math.inf, self._none)])
-
-    def add(self, t: float, effort: Array) -> None:
-        """Record the answer to the measurement at `t`. Nothing before `t` is asked for again."""
-        self._sent.append((t + self._delay, effort))
-        while self._sent[1][0] <= t and len(self._sent) > 2:
-            self._sent.popleft()
-
-    def between(self, start: float, end: float) -> Iterator[tuple[Array, float]]:
-        """The effort that acts from `start` to `end`, as pieces (effort, duration)."""
-        effort = self._sent[0][1]
-        for begins, following in (*self._sent, (end, effort)):
-            if (span := min(begins, end) - start) > 1e-6:
-                pieces = math.ceil(span / self._longest)
-                yield from [(effort, span / pieces)] * pieces
-                start += span
-            if begins >= end:
-                return
-            effort = following
-
-    def predict(self, t: float, x: Array, disturbance: Array) -> Array:
-        """The state one delay after `t`, once the commands in flight have acted."""
-        for effort, h in self.between(t, t + self._delay):
-            x = self._step(x, disturbance, effort, h)
-        return x
 
 
 class Estimator:
@@ -71,11 +26,15 @@ class Estimator:
         effort = task.model.mass_matrix(task._column("target_position")).diagonal() * speed * w
         drift = effort * np.where(actuated, DRIFT_ACTUATED, DRIFT_PASSIVE)
         encoder = task._column("encoder_noise")
+        # Process noise W for each second, and measurement noise V.
         self._W = np.diag(np.concatenate([0 * speed, speed * ACCELERATION_NOISE, drift]) ** 2 * w)
         # A driver's velocity is usually a difference of positions, so it is trusted no further.
         self._V = np.concatenate([encoder, encoder * task.mrt.rate / 4]) ** 2
         self._jump, self._fastest = scales.position / 10, 4 * speed
         self._initial = np.diag(np.concatenate([encoder, speed, drift]) ** 2)
+        symbols, after = short_step(task)
+        jacobian = ca.jacobian(after, ca.vertcat(*symbols[:2]))
+        self._linearized_step = Evaluator(symbols, ca.horzcat(after, jacobian), matrix=True)
         self.clear()
 
     def clear(self) -> None:
@@ -92,7 +51,7 @@ class Estimator:
         else:
             z, P, F = self._z, self._P, np.eye(3 * self._n)
             for effort, h in self._commands.between(self._t, t):
-                step = self._commands.linearized_step(z[:nx], z[nx:], effort, h)
+                step = self._linearized_step(z[:nx], z[nx:], effort, h)
                 z[:nx], F[:nx] = step[:, 0], step[:, 1:]
                 P = F @ P @ F.T + self._W * h
             innovation = y - z[:m]

@@ -5,7 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from cartpole_mpc.control.goal import balancing_gain, holding_effort, offset_gains, within_limits
+from cartpole_mpc.control.goal import (
+    Offsets,
+    balancing_gain,
+    holding_effort,
+    offset_gains,
+    within_limits,
+)
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array
 from cartpole_mpc.task.task import Task
@@ -20,9 +26,8 @@ class Fallback:
         self._swinging, self._w = scales.swinging, scales.frequencies[0]
         self._dt = max(1 / task.mrt.rate, 0.1 / scales.frequencies[-1])
         # A far target is approached at a steady pace, as if it were only this far away.
-        self._reach = np.append(
-            np.where(scales.swinging, math.inf, scales.position / 3), [math.inf] * self._n
-        )
+        reach = np.where(scales.swinging, math.inf, scales.position / 3)
+        self._reach = np.append(reach, [math.inf] * self._n)
         self._turns = np.append(task._turning, np.zeros(self._n))
         self.release()
 
@@ -77,11 +82,8 @@ class Fallback:
         mobility = S.T @ np.linalg.solve(task.model.mass_matrix(q), S)
         drift = S.T @ task.model.forward_dynamics(q, v, disturbance)
         damping = -w * (S.T @ v) / mobility.diagonal()
-        return np.where(
-            S.T @ (self._swinging & ~task._limited),
-            damping,
-            np.linalg.solve(mobility, wanted - drift),
-        )
+        free = S.T @ (self._swinging & ~task._limited)
+        return np.where(free, damping, np.linalg.solve(mobility, wanted - drift))
 
     def _error(self, x: Array, goal: Array) -> Array:
         error = x - goal
@@ -96,10 +98,9 @@ class Fallback:
 
     @cached_property
     def _gain(self) -> Array:
-        return balancing_gain(
-            self._task, within_limits(self._task, self._target.states[-1]), self._dt
-        )
+        goal = within_limits(self._task, self._target.states[-1])
+        return balancing_gain(self._task, goal, self._dt)
 
     @cached_property
-    def _offsets(self) -> tuple[Array, Array]:
+    def _offsets(self) -> Offsets:
         return offset_gains(self._task, self._target.states[-1])

@@ -16,10 +16,18 @@ class Weights(NamedTuple):
     Q_f: Array  # [nx, nx]
 
 
+class Offsets(NamedTuple):
+    """How an equilibrium moves under a steady disturbance d."""
+
+    lean: Array  # [nx, n] the state moves by lean @ d
+    push: Array  # [nu, n] and the effort by push @ d
+
+
 def task_weights(task: Task) -> Weights:
-    effort = task._column("effort_weight") @ task._S
     return Weights(
-        *map(np.diag, (task._state("", "_weight"), effort, task._state("final_", "_weight")))
+        Q=np.diag(task._state("", "_weight")),
+        R=np.diag(task._column("effort_weight") @ task._S),
+        Q_f=np.diag(task._state("final_", "_weight")),
     )
 
 
@@ -44,13 +52,13 @@ def holding_effort(task: Task, state: Array) -> Array:
 
 
 def shortfall(task: Task, states: Array) -> float:
-    """How far any of `states` is past the limits, or else the effort lacking to hold the last."""
-    outside = float(abs(states - states.clip(task._min_state, task._max_state)).max())
-    state = states[-1]
-    lacking = abs(
-        task.model.gravity_effort(state[: len(task.joints)]) - task._S @ holding_effort(task, state)
-    )
-    return outside or float((lacking * (lacking > 0.02 * gravity_loads(task.model) + 1e-9)).max())
+    """How far any of `states` is past the limits or margin, or the last is short of effort."""
+    outside = abs(states - states.clip(task._min_state, task._max_state)).max()
+    reserved = abs(states - within_limits(task, states)).max()
+    load = task.model.gravity_effort(states[-1, : len(task.joints)])
+    lacking = abs(load - task._S @ holding_effort(task, states[-1]))
+    lacking *= lacking > 0.02 * gravity_loads(task.model) + 1e-9
+    return float(outside or round(reserved, 9) or lacking.max())
 
 
 def balancing_gain(task: Task, state: Array, dt: float) -> Array:
@@ -61,19 +69,15 @@ def balancing_gain(task: Task, state: Array, dt: float) -> Array:
     scales = task._scales
     system = task.model._smooth_system(task.actuated)
     linear = system.linearize(state, holding_effort(task, state)).discretize(dt)
+    Q, R = np.diag(scales.state**-2.0), np.diag((scales.effort @ task._S) ** -2.0) / 4
     try:
-        return -linear.lqr(
-            np.diag(scales.state**-2.0), np.diag((scales.effort @ task._S) ** -2.0) / 4
-        ).gain
+        return -linear.lqr(Q, R).gain
     except InputError:
         return np.zeros_like(linear.B.T)
 
 
-def offset_gains(task: Task, state: Array) -> tuple[Array, Array]:
-    """How an equilibrium moves under a steady disturbance d: by X d [nx] and U d [nu].
-
-    Passive joints lean, and actuated ones push back, so that dg/dq dq = S du + d.
-    """
+def offset_gains(task: Task, state: Array) -> Offsets:
+    """Passive joints lean, and actuated ones push back, so that dg/dq dq = S du + d."""
     n, passive = len(task.joints), np.diag(1 - task._S.sum(axis=1))
     shift = np.linalg.pinv(np.hstack([stiffness(task.model, state[:n]) @ passive, -task._S]), 1e-7)
-    return np.vstack([shift[:n], np.zeros((n, n))]), shift[n:]
+    return Offsets(np.vstack([shift[:n], np.zeros((n, n))]), shift[n:])

@@ -23,9 +23,8 @@ class Guesses:
         # A weak spring and damper on carts and arms, so that shaking them doesn't send them away.
         inertia = task.model.mass_matrix(goal[: len(S)]).diagonal() * ~scales.swinging
         w = scales.frequencies[0] / 3
-        self._centre = (-S.T @ np.hstack([np.diag(inertia * w * w), np.diag(inertia * w)]))[
-            ..., None
-        ]
+        spring = -S.T @ np.hstack([np.diag(inertia * w * w), np.diag(inertia * w)])
+        self._centre = spring[..., None]
 
     def __call__(self, solver: Ilqr, rng: np.random.Generator) -> list[Snapshot]:
         """The most promising of many laws. The first only balances, and the last only shakes."""

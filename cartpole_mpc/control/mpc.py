@@ -11,17 +11,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.goal import (
+    Offsets,
     holding_effort,
     margin,
     offset_gains,
     shortfall,
-    target_state,
     task_weights,
     within_limits,
 )
 from cartpole_mpc.control.grid import Grid
 from cartpole_mpc.control.guesses import Guesses
 from cartpole_mpc.control.policy import Policy, Status
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.stamps import MAX_TIME, as_time
 from cartpole_mpc.control.target import Target, interpolate
 from cartpole_mpc.errors import InputError, as_array
@@ -41,14 +42,14 @@ class Mpc:
 
     def __init__(self, task: Task | str | os.PathLike[str]) -> None:
         task = as_task(task)
-        settings, angles = task.mpc, task._angles.tolist() + [False] * len(task.joints)
-        self._solver = Ilqr(task._step, angles, len(task.actuated), settings.steps)
+        angles = task._angles.tolist() + [False] * len(task.joints)
+        self._solver = Ilqr(task._step, angles, len(task.actuated), task.mpc.steps)
         self._v, self._nx = self._solver.v, len(angles)
         self._v.periodic[:] = task._periodic
-        self._grid = Grid(self._v, settings.horizon, 1 / min(settings.rate, task.mrt.rate))
+        self._grid = Grid(self._v, task.mpc.horizon, 1 / min(task.mpc.rate, task.mrt.rate))
         self._guesses = Guesses(task)
         self._matrices: dict[str, Any] = {}
-        self._load(task, Target.set_point(target_state(task)))
+        self._load(Settings.initial(task))
         self.reset()
 
     @property
@@ -57,7 +58,7 @@ class Mpc:
 
     @property
     def target(self) -> Target:
-        return self._target
+        return self._settings.target
 
     def reset(self) -> None:
         """Forget the plan, so that the next call solves afresh. The target stays."""
@@ -66,10 +67,7 @@ class Mpc:
         self._state: list[float] = []
 
     def set_target(self, target: Target) -> None:
-        if not isinstance(target, Target):
-            raise InputError("set_target takes a Target, such as Target.set_point(state)")
-        target._check(self._task)
-        self._load(self._task, target)
+        self._load(self._settings.aimed(target))
 
     def set_weights(
         self, Q: ArrayLike | None = None, R: ArrayLike | None = None, Q_f: ArrayLike | None = None
@@ -84,19 +82,24 @@ class Mpc:
         if "R" in given and np.linalg.eigvalsh(given["R"])[0] <= 0:
             raise InputError("R must be positive definite")
         self._matrices |= given
-        self._load(self._task, self._target)
+        self._load(self._settings)
 
     def tune(self, changes: Mapping[str, Any]) -> None:
-        """Change weights, limits or target positions, by their task keys. Nothing recompiles."""
-        task = self._task._tuned(changes)
-        self._load(task, self._target._retargeted(task, changes))
+        """Change weights, limits or target positions, by their task keys. Nothing recompiles.
+
+        Tuning a weight drops the matrices of `set_weights`, which would hide it.
+        """
+        settings = self._settings.tuned(changes)
+        if any(key.endswith("_weight") for key in changes):
+            self._matrices = {}
+        self._load(settings)
 
     def solve(self, t: float, x: ArrayLike, disturbance: ArrayLike | None = None) -> Policy:
         """The policy from state `x` [nx] at time `t`, with a known effort on each joint.
 
         The first call solves to convergence; later ones improve the last solution.
         """
-        began, solver, v, settings = perf_counter(), self._solver, self._v, self._task.mpc
+        began, solver, v, keys = perf_counter(), self._solver, self._v, self._task.mpc
         v.x0[:] = state = as_array("x", x, self._nx, finite=False)
         if type(t) is not float or not abs(t) < MAX_TIME:
             t = as_time(t)
@@ -105,7 +108,7 @@ class Mpc:
         if disturbance is not None or self._disturbed:
             self._set_disturbance(disturbance)
         solver.iterations = 0
-        if settings.warm_start and 0 <= t - self._time < settings.horizon / 2:
+        if keys.warm_start and 0 <= t - self._time < keys.horizon / 2:
             converged = self._update(t, self._leapt(t, values))
         else:
             converged = self._solve_afresh(t)
@@ -123,7 +126,7 @@ class Mpc:
         self._last = policy = Policy(
             *solver.result(), solver.cost, status, violation, solver.iterations, 0.0
         )
-        if not settings.feedback:
+        if not keys.feedback:
             policy.gains[:] = 0.0
         policy.solve_time = perf_counter() - began
         return policy
@@ -174,9 +177,10 @@ class Mpc:
         self._review_at: float = t + self._task.mpc.horizon / 5
         self._reviewed_cost: float = self._solver.cost
 
-    def _load(self, task: Task, target: Target) -> None:
+    def _load(self, settings: Settings) -> None:
         """Hand the task's weights and limits, and the target, to the solver."""
-        self._task, self._target, v = task, target, self._v
+        task, target, v = settings.task, settings.target, self._v
+        self._settings, self._task = settings, task
         v.Q[:], v.R[:], v.Q_f[:] = Q, R, Q_f = task_weights(task)._replace(**self._matrices)
         reserve = margin(task)
         v.lower[:] = np.append(task._min_state + reserve, task._min_effort)
@@ -202,28 +206,29 @@ class Mpc:
         self._pace = float(task._scales.frequencies[-1])
 
         self._states = within_limits(task, target.states)
-        holding = (holding_effort(task, state) for state in self._states)
-        self._inputs = np.array(list(holding)) if target.inputs is None else target.inputs
+        if target.inputs is None:
+            self._inputs = np.array([holding_effort(task, state) for state in self._states])
+        else:
+            self._inputs = target.inputs
         self._shortfall = shortfall(task, target.states)
-        self._lean, self._push = offset_gains(task, self._states[-1])
+        self._offsets: Offsets | None = None  # found when a disturbance first needs them
         self._grid.set_events(target.events)
         self._stale_reference, self._disturbed = True, bool(v.disturbance.any())
 
     def _follow_target(self) -> None:
-        v, target = self._v, self._target
+        v, target = self._v, self.target
         v.x_ref[:] = interpolate(v.t[0], target.times, self._states)
         v.u_ref[:] = interpolate(v.t[0], target.times, self._inputs)
         if self._disturbed:
-            v.x_ref += self._lean @ v.disturbance[:, None]
-            v.u_ref += self._push @ v.disturbance[:, None]
+            self._offsets = self._offsets or offset_gains(self._task, self._states[-1])
+            v.x_ref += self._offsets.lean @ v.disturbance[:, None]
+            v.u_ref += self._offsets.push @ v.disturbance[:, None]
         self._stale_reference = len(target.times) > 1
 
     def _set_disturbance(self, disturbance: ArrayLike | None) -> None:
-        n, self._disturbed = self._nx // 2, disturbance is not None
-        self._v.disturbance[:] = (
-            as_array("disturbance", disturbance, n) if disturbance is not None else 0.0
-        )
-        self._stale_reference = True
+        d = self._v.disturbance
+        d[:] = 0.0 if disturbance is None else as_array("disturbance", disturbance, len(d))
+        self._disturbed, self._stale_reference = disturbance is not None, True
 
     def _failure(self, t: float, status: Status) -> Policy:
         """What is left of the last good plan, and after that no effort."""

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.estimator import Commands, Estimator
+from cartpole_mpc.control.commands import Commands
+from cartpole_mpc.control.estimator import Estimator
 from cartpole_mpc.control.fallback import Fallback
-from cartpole_mpc.control.goal import target_state
 from cartpole_mpc.control.policy import Policy, Status
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.stamps import longest_gap
-from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.task.task import Task
@@ -34,8 +34,8 @@ class Observation(NamedTuple):
     disturbance: Array | None  # [n] the estimated steady effort on each joint
 
 
-def check_measurement(values: list[float]) -> None:
-    if not sum(map(abs, values)) < 1e6:
+def check_measurement(position: list[float], velocity: list[float] | None) -> None:
+    if not sum(map(abs, position + (velocity or []))) < 1e6:
         raise InputError("a position or velocity is NaN, infinite or absurdly large")
 
 
@@ -51,18 +51,19 @@ class Mrt:
         n = len(task.joints)
         symbols = [ca.SX.sym("s", size) for size in (2 * n, len(task.actuated), n, 1)]
         self._step = Evaluator(symbols, task._step(*symbols))
-        self._tolerance = (
-            np.append(task._scales.state[n:], task.model._mobility @ task._scales.effort) / 4
-        )
+        acceleration = task.model._mobility @ task._scales.effort
+        self._tolerance = np.append(task._scales.state[n:], acceleration) / 4  # [nx] a second
         self._longest_gap = longest_gap(task)
-        self.configure(task, Target.set_point(target_state(task)))
+        self.configure(Settings.initial(task))
         # Loaded now, and not in the moment that the MPC dies.
         importlib.import_module("scipy.linalg")
         self.restart()
 
-    def configure(self, task: Task, target: Target) -> None:
+    def configure(self, settings: Settings) -> None:
         """Take new limits or a new target, for the same rig."""
-        self._task, self._fallback = task, Fallback(task, target)
+        self.settings = settings
+        self._task = task = settings.task
+        self._fallback = Fallback(task, settings.target)
         self._limits = list(zip(task._min_effort.tolist(), task._max_effort.tolist(), strict=True))
 
     def restart(self) -> None:
@@ -80,13 +81,12 @@ class Mrt:
     def observe(
         self, t: float, position: list[float], velocity: list[float] | None
     ) -> Observation | None:
-        """Take a measurement with a new stamp. Returns an observation if the MPC is due one."""
+        """Take a checked measurement with a new stamp. Gives an observation if one is due."""
         y = position + (velocity or [])
-        check_measurement(y)
         if not 0 < t - self.time <= self._longest_gap:
             self.restart()
         self._moving, self.time, task = bool(self._position), t, self._task
-        for i in self._angles:
+        for i in self._angles:  # unwrap: the turn nearest to the last reading, or inside the stops
             if self._position:
                 near = self._position[i]
             else:
@@ -134,11 +134,8 @@ class Mrt:
     def command(self) -> Array | None:
         """The effort [nu] that answers the last measurement, or None while waiting."""
         (t, x, disturbance), policy = self._now, self.policy
-        if (
-            policy is not None
-            and self.policy_age <= self._task.mrt.policy_timeout
-            and t <= policy.times[-1]
-        ):
+        fresh = self.policy_age <= self._task.mrt.policy_timeout
+        if policy is not None and fresh and t <= policy.times[-1]:
             if self.mode is not Mode.TRACKING:
                 self.mode, self.reason = Mode.TRACKING, "following the MPC"
                 self._fallback.release()
@@ -150,9 +147,7 @@ class Mrt:
             with np.errstate(all="ignore"):
                 effort = self._fallback.effort(t, x, self._or_zero(disturbance))
             self.mode = Mode.BALANCING if self._fallback.balancing else Mode.BRAKING
-            self.reason = (
-                "no policy from the MPC" if policy is None else "the last policy is too old"
-            )
+            self.reason = "the last policy is too old" if policy else "no policy from the MPC"
         pairs = zip(effort.tolist(), self._limits, strict=True)
         return self._send(
             [min(max(u, low), high) if math.isfinite(u) else 0.0 for u, (low, high) in pairs]

@@ -1,12 +1,9 @@
 """What the controller is asked to do."""
 
-from collections.abc import Collection
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, InputError, as_array
-from cartpole_mpc.task.task import Task
 
 MAX_WAYPOINTS = 10_000
 
@@ -31,9 +28,9 @@ class Target:
         if (np.diff(self.times) <= 0).any():
             raise InputError("the target's times must increase")
         self.states = as_array("the target's states", states, count, None)
-        self.inputs = (
-            None if inputs is None else as_array("the target's inputs", inputs, count, None)
-        )
+        self.inputs: Array | None = None
+        if inputs is not None:
+            self.inputs = as_array("the target's inputs", inputs, count, None)
         self.events = np.unique(as_array("the target's events", events, None))
         if abs(self.states).max(initial=0) > 1e6:
             raise InputError("the target's states must be within 1e6")
@@ -44,19 +41,6 @@ class Target:
 
     def state_at(self, t: float) -> Array:
         return interpolate(t, self.times, self.states)
-
-    def _check(self, task: Task) -> None:
-        as_array("the target's states", self.states, None, 2 * len(task.joints))
-        if self.inputs is not None:
-            as_array("the target's inputs", self.inputs, None, len(task.actuated))
-
-    def _retargeted(self, task: Task, changes: Collection[str]) -> "Target":
-        """The last point as a set-point, moved by any target_position among the changed keys."""
-        moved = [f"joints.{joint}.target_position" in changes for joint in task.joints]
-        if not any(moved):
-            return self
-        position = np.where(moved, task._column("target_position"), self.states[-1, : len(moved)])
-        return Target.set_point(np.append(position, 0 * position))
 
 
 def interpolate(at: float | Array, times: Array, rows: Array) -> Array:

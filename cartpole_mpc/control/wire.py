@@ -57,6 +57,5 @@ def decode(task: Task, data: Array) -> tuple[Policy, int]:
     if (times[1:] <= times[:-1]).any():
         raise InputError("its times do not increase")
     plan = times, rows[:, 1 : 1 + nx], rows[:, 1 + nx : 1 + nx + nu], gains, rows[:, :0]
-    return Policy(*plan, cost, _STATUSES[int(status)], violation, int(iterations), seconds), int(
-        revision
-    )
+    policy = Policy(*plan, cost, _STATUSES[int(status)], violation, int(iterations), seconds)
+    return policy, int(revision)

@@ -59,10 +59,8 @@ class MpcNode(TaskNode):
         policy = self._policy
         if policy is None or monotonic() - self._solved_at > max(1.0, self.task.mrt.policy_timeout):
             return WARN, "waiting for observations", {}
-        values = {
-            name: getattr(policy, name)
-            for name in ("solve_time", "iterations", "cost", "violation")
-        }
+        names = "solve_time", "iterations", "cost", "violation"
+        values = {name: getattr(policy, name) for name in names}
         return LEVELS.get(policy.status, ERROR), policy.message, values
 
     def _on_observation(self, message: JointState) -> None:
@@ -70,9 +68,8 @@ class MpcNode(TaskNode):
         # An observation sent twice gets the same answer, which keeps lock step exact.
         if (question := (t, x.tolist(), self._settings.revision)) != self._question:
             self._policy = policy = self._mpc.solve(t, x, disturbance)
-            self._message.data = messages.doubles(
-                wire.encode(self.task, policy, self._settings.revision)
-            )
+            data = wire.encode(self.task, policy, self._settings.revision)
+            self._message.data = messages.doubles(data)
             self._question, self._time, self._solved_at = question, t, monotonic()
         self._policies.publish(self._message)
 
@@ -96,7 +93,7 @@ class MpcNode(TaskNode):
 
     def _apply(self, settings: Settings) -> None:
         self._settings = settings
-        self._mpc._load(settings.task, settings.target)
+        self._mpc._load(settings)
         self._shared.publish(String(data=settings.to_json()))
 
     def _reset(self) -> str:

@@ -16,7 +16,6 @@ from trajectory_msgs.msg import JointTrajectory
 
 from cartpole_mpc.control.fields import pick, seconds
 from cartpole_mpc.control.mrt import Mode, Mrt, Observation, check_measurement
-from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.stamps import Stamps
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
@@ -37,7 +36,6 @@ class MrtNode(TaskNode):
         super().__init__("mrt_node")
         task = self.task
         self._mrt = Mrt(task)
-        self._settings = Settings.initial(task)
         self._names = list(task.joints)
         self._stamps, self._reported = Stamps(task), self._mrt.mode
         self._owed = False  # the last measurement has no answer yet
@@ -51,9 +49,8 @@ class MrtNode(TaskNode):
         self._policy_age = Statistic(self, "policy_age")
         self._controller = None
         if task.mrt.controller:
-            self._controller = self.create_publisher(
-                Float64MultiArray, f"{task.mrt.controller}/commands", 10
-            )
+            topic = f"{task.mrt.controller}/commands"
+            self._controller = self.create_publisher(Float64MultiArray, topic, 10)
         self.listen(JointState, "joint_states", self._on_measurement, stream(5))
         self.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(2))
         self.listen(JointTrajectory, "mpc_target", self._on_target, 10)
@@ -79,15 +76,14 @@ class MrtNode(TaskNode):
         if velocity and all(map(math.isnan, velocity)):  # ros2_control's way to say there is none
             self.complain("joint_states", "the velocities are NaN, so they are estimated")
             velocity = None
-        check_measurement(position + (velocity or []))
+        check_measurement(position, velocity)
         if not self._stamps.follows(t, mrt.time):
             jump = f"the stamp went from {mrt.time:.3f} s to {t:.3f} s"
             if not self._stamps.confirms_jump(t):
                 raise InputError(f"out of order: {jump}")
             self.complain("joint_states", f"time jumped, so a new run begins: {jump}")
-            if t < mrt.time and len(self._settings.target.times) > 1:  # waypoints of the old run
-                last = Target.set_point(self._settings.target.states[-1])
-                self._apply(self._settings.aimed(last))
+            if t < mrt.time and len(mrt.settings.target.times) > 1:  # waypoints of the old run
+                mrt.configure(mrt.settings.aimed(Target.set_point(mrt.settings.target.states[-1])))
         if t == mrt.time:
             return self._on_repeat(t)
         observation = mrt.observe(t, position, velocity)
@@ -105,7 +101,7 @@ class MrtNode(TaskNode):
 
     def _on_policy(self, message: Float64MultiArray) -> None:
         policy, revision = messages.read_policy(message, self.task)
-        self._mpc_is_behind = revision < self._settings.revision
+        self._mpc_is_behind = revision < self._mrt.settings.revision
         if self._mpc_is_behind and revision == 0:
             return  # a restarted MPC, which doesn't know the target yet
         try:
@@ -114,29 +110,24 @@ class MrtNode(TaskNode):
             self._answer()
 
     def _on_target(self, message: JointTrajectory) -> None:
-        target = messages.read_target(
-            message, self._names, self._settings.target, max(self._mrt.time, 0.0)
-        )
-        self._apply(self._settings.aimed(target))
+        settings, now = self._mrt.settings, max(self._mrt.time, 0.0)
+        target = messages.read_target(message, self._names, settings.target, now)
+        self._mrt.configure(settings.aimed(target))
 
     def _on_settings(self, message: String) -> None:
-        if message.data != self._settings.to_json():
-            theirs = self._settings.from_json(message.data)
-            self._mpc_is_behind = theirs.revision < self._settings.revision
+        ours = self._mrt.settings
+        if message.data != ours.to_json():
+            theirs = ours.from_json(message.data)
+            self._mpc_is_behind = theirs.revision < ours.revision
             if not self._mpc_is_behind:
-                self._apply(theirs)
-
-    def _apply(self, settings: Settings) -> None:
-        self._settings = settings
-        self._mrt.configure(settings.task, settings.target)
+                self._mrt.configure(theirs)
 
     def _ask(self, observation: Observation | None) -> None:
         if observation is not None:
             t, x, disturbance = observation
             q, v = x[: len(self._names)], x[len(self._names) :]
-            self._observations.publish(
-                messages.write_state(self._observation, t, q, v, disturbance)
-            )
+            message = messages.write_state(self._observation, t, q, v, disturbance)
+            self._observations.publish(message)
 
     def _answer(self) -> None:
         if not self._owed or (self.task.plant.lockstep and self._mrt.unanswered):
@@ -164,7 +155,7 @@ class MrtNode(TaskNode):
             self._send(mrt.stop(f"no new measurement for {timeout:g} s"))
         if self._mpc_is_behind:
             self._mpc_is_behind = False
-            self._shared.publish(String(data=self._settings.to_json()))
+            self._shared.publish(String(data=mrt.settings.to_json()))
         self._policy_age.publish(mrt.time, mrt.policy_age)
 
 

@@ -1,7 +1,6 @@
 """What the nodes share: a task, a lean loop, diagnostics, and a quiet exit."""
 
 import gc
-import logging
 import math
 import os
 import signal
@@ -22,6 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
 from std_srvs.srv import Trigger
 
+from cartpole_mpc.console import STOP_SIGNALS, start_log
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.paths import share
 from cartpole_mpc.ros.messages import set_stamp
@@ -30,7 +30,6 @@ from cartpole_mpc.ros.parameters import declare_task
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 DISPLAY_PERIOD = 0.05  # s
 COMPLAINT_PERIOD = 5.0  # s between lines about one kind of fault
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def stream(depth: int) -> QoSProfile:
@@ -101,6 +100,7 @@ class TaskNode(Node):
         self.create_service(Trigger, name, respond)
 
     def complain(self, topic: str, cause: str) -> None:
+        """Warn, but not often. Causes that differ only in numbers or names are of one kind."""
         now, kind = monotonic(), (topic, "".join(filter(str.isalpha, cause.split("'")[0]))[:30])
         self._complaint = (f"{topic}: {cause:.300}", now)
         if now >= self._complained.get(kind, -math.inf):
@@ -167,7 +167,7 @@ class _ServiceExecutor(SingleThreadedExecutor):
         return not isinstance(entity, Subscription) and super().can_execute(entity)
 
 
-def use_quick_discovery() -> None:
+def use_dds_profile() -> None:
     """Give Fast DDS our profile, unless the user has one."""
     names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's; Kilted's
     if not any(name in os.environ for name in names):
@@ -176,7 +176,7 @@ def use_quick_discovery() -> None:
 
 
 def start_ros(arguments: list[str] | None = None) -> None:
-    use_quick_discovery()
+    use_dds_profile()
     # With rclpy's own signal handling, the MRT could not send its last zero.
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
 
@@ -190,10 +190,9 @@ def run(make: Callable[[], TaskNode]) -> NoReturn:
             sys.exit(0)
         node.running = False
 
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, stop)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("cartpole_mpc").setLevel(logging.INFO)
+    start_log()
     try:
         start_ros()
         node = make()
@@ -207,7 +206,7 @@ def run(make: Callable[[], TaskNode]) -> NoReturn:
     try:
         node.spin()
     finally:
-        for number in _STOP_SIGNALS:
+        for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         node.close()
         node.destroy_node()

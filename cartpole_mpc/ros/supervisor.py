@@ -1,7 +1,6 @@
 """Starting the nodes as processes with no ROS installed, and ending them all."""
 
 import ctypes
-import logging
 import os
 import signal
 import subprocess
@@ -16,13 +15,13 @@ import rclpy
 import yaml
 from rclpy.exceptions import InvalidNamespaceException
 
+from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.ros.monitor import Monitor
 from cartpole_mpc.ros.node import start_ros
 from cartpole_mpc.ros.processes import ENVIRONMENT, Process
 from cartpole_mpc.task.task import Task
 
-_log = logging.getLogger("cartpole_mpc")
 _NO_LOG_FILES = ["--ros-args", "--disable-external-lib-logs"]  # home may be read-only
 _PR_SET_PDEATHSIG = 1
 
@@ -54,7 +53,7 @@ class Child:
         for line in (self._output.read() or b"").decode(errors="replace").splitlines():
             self.last_words = line.removeprefix("error: ") or self.last_words
             if not line.startswith("error: "):  # that one goes into the supervisor's own error
-                _log.info("[%s] %s", self.process.name, line)
+                log.info("[%s] %s", self.process.name, line)
 
     def stop(self) -> None:
         self.popen.terminate()
@@ -94,7 +93,7 @@ class Supervisor:
                 error = InputError if status == 2 else RunError
                 raise error(f"{name} failed to start ({how}): {child.last_words or 'no message'}")
             if child.process.respawn:
-                _log.warning("%s ended with %s; starting it again", name, how)
+                log.warning("%s ended with %s; starting it again", name, how)
                 self.monitor.health[name] = "restarting"
                 child.start()
             else:
@@ -127,13 +126,8 @@ def supervise(
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "parameters.yaml")
         content = {"/**": {"ros__parameters": dict(parameters)}}
         file.write_text(yaml.safe_dump(content, default_style='"'))
-        arguments = [
-            *_NO_LOG_FILES,
-            "--params-file",
-            str(file),
-            "-r",
-            f"__ns:={monitor.get_namespace()}",
-        ]
+        arguments = [*_NO_LOG_FILES, "--params-file", str(file)]
+        arguments += ["-r", f"__ns:={monitor.get_namespace()}"]
         supervisor = Supervisor(monitor, wanted, arguments)
         stack.callback(supervisor.stop)
         yield supervisor

@@ -4,7 +4,6 @@ import ctypes
 import fcntl
 import functools
 import hashlib
-import logging
 import math
 import os
 import platform
@@ -13,7 +12,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-_log = logging.getLogger("cartpole_mpc")
+from cartpole_mpc.console import log
 
 # Nothing here may assume finite numbers: the solver relies on NaN to show a failed rollout.
 FLAGS = "-shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -ffp-contract=fast"
@@ -60,7 +59,7 @@ def _cached(folder: Path, name: str, command: list[str], source: str) -> ctypes.
         # so a library that is partial or damaged is built again, never loaded.
         fcntl.flock(record, fcntl.LOCK_EX)
         if not library.exists() or checksum.read_bytes() != digest():
-            _log.info("compiling the solver for this robot; later runs reuse it")
+            log.info("compiling the solver for this robot; later runs reuse it")
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
                 _run([*command, "-xc", "-", "-o", f"{scratch}/new.so", "-lm"], source)
                 os.replace(f"{scratch}/new.so", library)
@@ -76,4 +75,4 @@ def _run(command: list[str], text: str) -> str:
 @functools.cache
 def _say(message: str) -> None:
     """Warn once in a process."""
-    _log.warning(message)
+    log.warning(message)

@@ -1,6 +1,5 @@
 """The browser page, on viser. It knows nothing of ROS: state comes in, and requests go out."""
 
-import logging
 import math
 from collections import deque
 from contextlib import redirect_stdout
@@ -13,6 +12,7 @@ import trimesh
 import viser
 from viser.transforms import SO3
 
+from cartpole_mpc.console import log
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
@@ -136,9 +136,7 @@ class Dashboard:
                 mesh = trimesh.load_mesh(shape.kind)
                 scene.add_mesh_simple(name, mesh.vertices * shape.size, mesh.faces, **look)
             except Exception as error:  # each format's loader has its own
-                logging.getLogger("cartpole_mpc").warning(
-                    "mesh %s is not drawn: %s", shape.kind, error
-                )
+                log.warning("mesh %s is not drawn: %s", shape.kind, error)
 
     def _build_panel(self) -> None:
         gui, task = self._server.gui, self._task

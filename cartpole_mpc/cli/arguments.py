@@ -1,0 +1,77 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.task.schema import KEYS, Key
+from cartpole_mpc.task.task import bundled_tasks, parse_overrides
+
+COMMANDS = {
+    "up": "start the MPC, MRT and simulator nodes",
+    "run": "run the same loop in one process, in lock step",
+    "solve": "print the open-loop optimum",
+    "inspect": "show the model, and what was derived from it",
+    "sweep": "run a task over values of any keys, and over seeds",
+    "report": "make an HTML page from a recording",
+}
+FLAG: dict[str, Any] = {"action": "store_true"}
+REPEATED: dict[str, Any] = {"action": "append", "default": []}
+FOLDER: dict[str, Any] = {"metavar": "DIR", "type": Path}
+FILE: dict[str, Any] = {"metavar": "FILE", "type": Path}
+NUMBERS = {"duration": Key(float, None, "", 1e-6, 1e9), "seeds": Key(int, None, "", 1, 1e9)}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def parse(words: Sequence[str] | None = None) -> Namespace:
+    """The checked arguments, with all that sets a task key gathered in `overrides`."""
+    arguments = _parser().parse_args(words)
+    given = vars(arguments)
+    shorthand = {"plant.backend": given.get("plant"), "plant.lockstep": given.get("lockstep")}
+    arguments.overrides = parse_overrides(arguments.set)
+    arguments.overrides |= {key: str(value) for key, value in shorthand.items() if value}
+    for name, key in NUMBERS.items():
+        if given.get(name) is not None:
+            given[name] = key.parse(f"--{name}", given[name])
+    return arguments
+
+
+def _parser() -> ArgumentParser:
+    about = "Model predictive control for small underactuated rigs."
+    top = _Parser(prog="cartpole-mpc", description=about)
+    new = partial(top.add_subparsers(dest="command", required=True).add_parser, allow_abbrev=False)
+    parsers = {name: new(name, help=text, description=text) for name, text in COMMANDS.items()}
+
+    def add(commands: str, flag: str, text: str, **options: Any) -> None:
+        for name in commands.split():
+            parsers[name].add_argument(flag, help=text, **options)
+
+    every, backends = " ".join(COMMANDS), KEYS["plant.backend"].choices
+    tasks = f"a task file, a URDF or xacro file, or one of {', '.join(bundled_tasks())}"
+    tasks += " (default: cartpole)"
+    add("up run solve inspect sweep", "task", tasks, nargs="?", default="cartpole")
+    add("report", "folder", "a recording, from --out or `ros2 bag record`", type=Path)
+    add("report", "--task", "the task that ran (default: the one saved there, or else cartpole)")
+    add(every, "--set", "set a task key", metavar="KEY=VALUE", **REPEATED)
+    add(every, "--json", "print one JSON object", **FLAG)
+    add("up", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS")
+    add("run sweep", "--duration", "plant time (default: three horizons)", metavar="SECONDS")
+    add("up run", "--out", "record the run, with a report, in this new folder", **FOLDER)
+    add("up run", "--plant", "short for --set plant.backend=...", choices=backends)
+    add("up", "--lockstep", "short for --set plant.lockstep=true", **FLAG)
+    add("up report", "--namespace", "the rig's ROS namespace")
+    add("up", "--dashboard", "serve the browser dashboard on 127.0.0.1", **FLAG)
+    add("inspect", "--write-task", "write the resolved task to this new file", **FILE)
+    add("inspect", "--write-mjcf", "write MuJoCo's model to this new file", **FILE)
+    vary = "values to try; KEY,KEY=... moves several keys together"
+    add("sweep", "--vary", vary, metavar="KEY=A,B,C", **REPEATED)
+    add("sweep", "--seeds", "seeds for each combination (default: 1)", metavar="N", default="1")
+    add("sweep", "--out", "new folder for the CSV and the plot (default: under runs/)", **FOLDER)
+    return top
