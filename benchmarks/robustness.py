@@ -94,7 +94,7 @@ def faults(seeds=6):
     """A seed picks a start within 0.3 m and 0.3 rad of hanging, and the mass errors' signs."""
     start = {f"plant.joints.{joint}.position_spread": 0.3 for joint in ("slider", "hinge")}
     rows = run(
-        grid("cartpole", start | IMPERFECT, {"plant.delay,mrt.delay": [0.03]}, range(40), 20)
+        grid("cartpole", start | IMPERFECT, {"plant.delay,mrt.delay": [0.03]}, range(100), 20)
     )
     summarise("all faults at once", rows)
     print(f"  worst final error {max(row['final_error'] for row in rows):.4f}")

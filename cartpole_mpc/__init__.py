@@ -13,7 +13,8 @@ from cartpole_mpc.model.linear import LinearSystem
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.pendulum import PendulumDynamics
 from cartpole_mpc.model.system import StochasticSystem, System
-from cartpole_mpc.task.task import Task, load_task
+from cartpole_mpc.task.load import load_task
+from cartpole_mpc.task.task import Task
 
 __all__ = [
     "Controller",

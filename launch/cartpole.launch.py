@@ -8,8 +8,8 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from cartpole_mpc.ros.processes import ENVIRONMENT, parameters, processes
 from cartpole_mpc.ros.tools import tools
+from cartpole_mpc.task.load import load_task, parse_overrides
 from cartpole_mpc.task.schema import Key
-from cartpole_mpc.task.task import load_task, parse_overrides
 from launch import Action, LaunchContext, LaunchDescription
 
 ARGUMENTS = {

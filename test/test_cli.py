@@ -38,6 +38,7 @@ def test_run_and_solve():
     failed = cli_json("run", "--set", "joints.slider.max_effort=0.2", "--duration", 6, status=1)
     assert failed["settle_time"] is None and "max_effort may be too low" in failed["findings"][0]
     assert "Cost: 4.68398\nStatus: converged" in cli("solve", "ocs2_cartpole").stdout
+    assert "does not swing up" in cli("solve", "--set", "joints.slider.max_effort=0.5").stdout
 
 
 @pytest.mark.parametrize(
@@ -46,10 +47,12 @@ def test_run_and_solve():
         ("up --set joints.slidr.max_effort=1", "Did you mean 'slider'"),
         ("run --set mpc.rate", "KEY=VALUE"),
         ("run --duration nan", "--duration"),
-        ("run --plant external", "nothing to simulate"),
+        ("run --set plant.backend=external", "nothing to simulate"),
         ("solve gone.urdf", "gone.urdf: No such file"),
         ("sweep --vary mpc.steps=10,-1", "mpc.steps"),
         ("report gone", "gone: cannot read"),
+        ("run --set max_effort=8", "joints.JOINT.max_effort"),
+        ("run .", "is a folder"),
         ("fly", "invalid choice"),
     ],
 )
@@ -150,6 +153,14 @@ def test_up_restarts_the_mpc_refuses_a_twin_and_ends_cleanly_on_ctrl_c(rig, tmp_
     assert "Traceback" not in rig.log("up")
     assert np.isfinite(list(recorded(tmp_path / "run").values())).all()
     assert (tmp_path / "run/report.html").exists()
+
+
+def test_up_with_no_driver_says_that_nothing_ran(rig, tmp_path):
+    command = [executable("cartpole-mpc"), "up", "--plant", "external", "--out", tmp_path / "run"]
+    rig.spawn("up", command)
+    rig.await_health("waiting", "mpc_node")
+    assert rig.end("up", signal.SIGINT) == 0
+    assert "No joint_states came" in rig.log("up") and "final error" not in rig.log("up")
 
 
 @needs_ros

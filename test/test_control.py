@@ -140,6 +140,28 @@ def test_encoders_delay_wrong_masses_and_a_steady_force_at_once(seed):
     assert max(map(tilt, positions[-800:, 1])) < 0.05
 
 
+def test_a_heavy_cart_that_strays_from_its_plan_keeps_to_the_rail():
+    faults = {"measure_velocity": False, "delay": 0.03, "mass_error": 0.15, "seed": 10}
+    faults |= {f"joints.{joint}.position_spread": 0.3 for joint in ("slider", "hinge")}
+    faults |= {"joints.slider.steady_effort": 0.4}
+    keys = {f"plant.{key}": value for key, value in faults.items()} | {"mrt.delay": 0.03}
+    verdict, _ = simulate("cartpole", keys, 9)
+    assert verdict.settled and not verdict.findings()
+
+
+def test_a_target_in_the_margin_is_reported():
+    policy = Mpc(load_task("cartpole", {"joints.slider.target_position": 0.99})).solve(0, [0] * 4)
+    assert policy.message == "the target is out of reach by 0.02"
+
+
+def test_a_tuned_weight_replaces_earlier_matrices():
+    plain, other = Mpc("cartpole"), Mpc("cartpole")
+    other.set_weights(Q=np.eye(4))
+    for mpc in (plain, other):
+        mpc.tune({"joints.slider.position_weight": 30})
+    assert other.solve(0, [0.2, 0, 0, 0]).cost == plain.solve(0, [0.2, 0, 0, 0]).cost
+
+
 def test_a_known_delay_is_predicted_exactly():
     task = load_task("cartpole", {"plant.backend": "dummy", "plant.delay": 0.05, "mrt.delay": 0.05})
     _, steps = simulate("cartpole", dict(task._stated()), 1)

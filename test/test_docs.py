@@ -9,7 +9,8 @@ import pytest
 from helpers import ROOT, cli
 
 from cartpole_mpc.cli.arguments import parse
-from cartpole_mpc.task.schema import BIG, KEYS
+from cartpole_mpc.model.model import UNLIMITED
+from cartpole_mpc.task.schema import KEYS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE, MARK = ROOT / "docs/task.md", "## Keys\n"
@@ -21,7 +22,7 @@ def reference():
         default = key.default
         if default is None:
             default = "derived"
-        elif default in ("", (), BIG) or name.endswith("max_effort"):
+        elif default in ("", (), UNLIMITED) or name.endswith("max_effort"):
             default = "none"
         else:
             default = f"`{str(list(default) if isinstance(default, tuple) else default).lower()}`"

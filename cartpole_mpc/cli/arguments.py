@@ -3,12 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.task.load import bundled_tasks, parse_overrides
 from cartpole_mpc.task.schema import KEYS, Key
-from cartpole_mpc.task.task import bundled_tasks, parse_overrides
 
 COMMANDS = {
     "up": "start the MPC, MRT and simulator nodes",
@@ -46,6 +47,7 @@ def parse(words: Sequence[str] | None = None) -> Namespace:
 def _parser() -> ArgumentParser:
     about = "Model predictive control for small underactuated rigs."
     top = _Parser(prog="cartpole-mpc", description=about)
+    top.add_argument("--version", action="version", version=version("cartpole_mpc"))
     new = partial(top.add_subparsers(dest="command", required=True).add_parser, allow_abbrev=False)
     parsers = {name: new(name, help=text, description=text) for name, text in COMMANDS.items()}
 
@@ -64,7 +66,8 @@ def _parser() -> ArgumentParser:
     add("up", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS")
     add("run sweep", "--duration", "plant time (default: three horizons)", metavar="SECONDS")
     add("up run", "--out", "record the run, with a report, in this new folder", **FOLDER)
-    add("up run", "--plant", "short for --set plant.backend=...", choices=backends)
+    add("up", "--plant", "short for --set plant.backend=...", choices=backends)
+    add("run", "--plant", "short for --set plant.backend=...", choices=("mujoco", "dummy"))
     add("up", "--lockstep", "short for --set plant.lockstep=true", **FLAG)
     add("up report", "--namespace", "the rig's ROS namespace")
     add("up", "--dashboard", "serve the browser dashboard on 127.0.0.1", **FLAG)

@@ -15,7 +15,8 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from cartpole_mpc.console import STOP_SIGNALS, log
 from cartpole_mpc.simulation.verdict import Verdict
-from cartpole_mpc.task.task import Task, load_task
+from cartpole_mpc.task.load import load_task
+from cartpole_mpc.task.task import Task
 
 
 class Result(NamedTuple):
@@ -46,13 +47,12 @@ def interruption() -> Iterator[threading.Event]:
 
 @contextmanager
 def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
-    """Yields a function that shows a run's state: on one line of a terminal, or a line a second."""
-    live = sys.stderr.isatty()
-    due = monotonic() + 0.1
+    """Yields a function that shows a run's state: in place on a terminal, else when it is news."""
+    live, due, shown = sys.stderr.isatty(), monotonic() + 0.1, ""
     with logging_redirect_tqdm(), tqdm(bar_format="{desc}", leave=False, disable=not live) as line:
 
         def show(verdict: Verdict, state: str) -> None:
-            nonlocal due
+            nonlocal due, shown
             if monotonic() < due:
                 return
             due = monotonic() + (0.1 if live else 1.0)
@@ -61,13 +61,21 @@ def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
             text += f"; off target: {', '.join(errors)}" if verdict.duration else ""
             if live:
                 line.set_description_str(text)
-            else:
+            elif state != shown or (verdict.duration and not verdict.settled):
+                shown = state
                 print(text, file=sys.stderr)
 
         yield show
 
 
 def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool) -> Result:
+    report = None
+    if folder is not None and verdict.duration:
+        from cartpole_mpc.view.report import write_report
+
+        log.info("writing the report")
+        report, run = write_report(folder, task, fault=verdict.fault)
+        verdict.mismatches = run.verdict.mismatches
     figures = verdict.figures()
     lines = [verdict.headline() + "."]
     for joint, error in figures["final_error"].items():
@@ -75,9 +83,9 @@ def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool
         if joint in task.actuated:
             lines[-1] += f", peak effort {figures['peak_effort'][joint]:.3g}"
     lines += figures["findings"]
-    if folder is not None and verdict.duration:
-        from cartpole_mpc.view.report import write_report
-
-        figures["report"] = str(write_report(folder, task, fault=verdict.fault)[0].absolute())
+    if report is not None:
+        figures["report"] = str(report.absolute())
         lines.append(f"Report: {figures['report']}")
+    elif folder is not None:
+        lines.append(f"Nothing was recorded in {folder}.")
     return Result(figures, lines, bool(verdict.fault) or (verdict.failed and not interrupted))

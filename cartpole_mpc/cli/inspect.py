@@ -4,13 +4,15 @@ from argparse import Namespace
 from typing import Any
 
 from cartpole_mpc.cli.common import Result, load
-from cartpole_mpc.control.goal import holding_effort, target_state
+from cartpole_mpc.control.goal import linear_model, target_state
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.equilibrium import extreme_pose
 from cartpole_mpc.model.model import UNLIMITED
 from cartpole_mpc.simulation.mujoco_model import build
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.task.task import Task
+
+FROZEN = "# These values no longer follow the URDF. Delete a key to have it derived again.\n"
 
 
 def command(arguments: Namespace) -> Result:
@@ -21,7 +23,7 @@ def command(arguments: Namespace) -> Result:
     figures = _figures(task)
     lines = _lines(task, figures)
     files = {
-        arguments.write_task: lambda: task_file_text(task._stated()),
+        arguments.write_task: lambda: FROZEN + task_file_text(task._stated()),
         arguments.write_mjcf: spec.to_xml,
     }
     for path in filter(None, files):
@@ -38,8 +40,7 @@ def command(arguments: Namespace) -> Result:
 
 
 def _figures(task: Task) -> dict[str, Any]:
-    model, n, goal = task.model, len(task.joints), target_state(task)
-    linear = model._smooth_system(task.actuated).linearize(goal, holding_effort(task, goal))
+    model, n, linear = task.model, len(task.joints), linear_model(task, target_state(task))
     limits = task._min_state[:n], task._max_state[:n]
     return {
         "joints": model.joint_names,

@@ -5,25 +5,25 @@ from argparse import Namespace
 import numpy as np
 
 from cartpole_mpc.cli.common import Result, load
+from cartpole_mpc.control.fallback import FALLEN
 from cartpole_mpc.control.mpc import Mpc
 from cartpole_mpc.control.policy import Status
+from cartpole_mpc.simulation.verdict import Verdict
 
 
 def command(arguments: Namespace) -> Result:
     task = load(arguments)
     policy = Mpc(task).solve(0.0, task.initial_state)
-    figures = {
-        name: getattr(policy, name) for name in ("cost", "violation", "iterations", "solve_time")
-    }
+    verdict = Verdict(task)
+    verdict.measure(0.0, policy.states[-1, : len(task.joints)].tolist())
+    names = "cost", "violation", "iterations", "solve_time"
+    figures = {name: getattr(policy, name) for name in names}
+    figures["final_error"] = dict(zip(task.joints, verdict.errors, strict=True))
     figures |= {"converged": policy.status is Status.CONVERGED, "status": policy.message}
     figures |= {name: getattr(policy, name).tolist() for name in ("times", "states", "inputs")}
 
-    titles = [
-        "time",
-        *task.joints,
-        *(f"{j}'" for j in task.joints),
-        *(f"{j} effort" for j in task.actuated),
-    ]
+    titles = ["time", *task.joints, *(f"{joint}'" for joint in task.joints)]
+    titles += [f"{joint} effort" for joint in task.actuated]
     table = np.column_stack([policy.times, policy.states, policy.inputs])
     rows = table[np.unique(np.linspace(0, len(table) - 1, 21).round().astype(int))]
     widths = [max(len(title), 8) + 2 for title in titles]
@@ -38,5 +38,8 @@ def command(arguments: Namespace) -> Result:
         f"Status: {policy.message}, after {policy.iterations} iterations"
         f" in {policy.solve_time * 1e3:.1f} ms",
         f"Constraint violation: {policy.violation:.3g}",
+        "Ends off target by: " + ", ".join(map("{} {:+.3f}".format, task.joints, verdict.errors)),
     ]
+    if (abs(np.array(verdict.errors)) * task._scales.swinging > FALLEN).any():
+        lines.append("This plan does not swing up: it needs more effort, travel or mpc.horizon.")
     return Result(figures, lines, policy.status not in (Status.CONVERGED, Status.IMPROVING))

@@ -13,8 +13,8 @@ from tqdm import tqdm
 from cartpole_mpc.cli.common import Result
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.sweep import COLUMNS, grid, sweep
+from cartpole_mpc.task.load import load_task, parse_overrides
 from cartpole_mpc.task.schema import find_key
-from cartpole_mpc.task.task import load_task, parse_overrides
 from cartpole_mpc.view.plots import sweep_figure
 
 

@@ -14,7 +14,8 @@ from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.stamps import as_time
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array
-from cartpole_mpc.task.task import Task, as_task
+from cartpole_mpc.task.load import as_task
+from cartpole_mpc.task.task import Task
 
 
 class Controller:

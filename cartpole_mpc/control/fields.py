@@ -1,4 +1,4 @@
-"""Reading the fields of ROS messages, whether they come from rclpy or from a bag."""
+"""Reading ROS names and messages, whether they come from rclpy or from a bag."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +9,10 @@ from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.model import UNLIMITED
 
 MAX_NAMES = 1000
+
+
+def topic_prefix(namespace: str) -> str:
+    return f"/{namespace.strip('/')}/".replace("//", "/")
 
 
 def seconds(stamp: Any) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
+from cartpole_mpc.model.linear import LinearSystem
 from cartpole_mpc.model.model import UNLIMITED
 from cartpole_mpc.task.task import Task
 
@@ -51,14 +52,24 @@ def holding_effort(task: Task, state: Array) -> Array:
     return effort.clip(task._min_effort, task._max_effort)
 
 
+def lacking_effort(task: Task, state: Array) -> float:
+    """The most effort that any joint is short of, to rest at `state`; 0 if that is slight."""
+    load = task.model.gravity_effort(state[: len(task.joints)])
+    lacking = abs(load - task._S @ holding_effort(task, state))
+    return float((lacking * (lacking > 0.02 * gravity_loads(task.model) + 1e-9)).max())
+
+
 def shortfall(task: Task, states: Array) -> float:
     """How far any of `states` is past the limits or margin, or the last is short of effort."""
     outside = abs(states - states.clip(task._min_state, task._max_state)).max()
     reserved = abs(states - within_limits(task, states)).max()
-    load = task.model.gravity_effort(states[-1, : len(task.joints)])
-    lacking = abs(load - task._S @ holding_effort(task, states[-1]))
-    lacking *= lacking > 0.02 * gravity_loads(task.model) + 1e-9
-    return float(outside or round(reserved, 9) or lacking.max())
+    return float(outside or round(reserved, 9) or lacking_effort(task, states[-1]))
+
+
+def linear_model(task: Task, state: Array) -> LinearSystem:
+    """About `state`, held still. Coulomb friction has no linear part, so it is softened away."""
+    system = task.model.system(task.actuated, dt=1e12)
+    return system.linearize(state, holding_effort(task, state))
 
 
 def balancing_gain(task: Task, state: Array, dt: float) -> Array:
@@ -66,9 +77,7 @@ def balancing_gain(task: Task, state: Array, dt: float) -> Array:
 
     The weights come from the rig's scales, not the task's, so no tuning can spoil it.
     """
-    scales = task._scales
-    system = task.model._smooth_system(task.actuated)
-    linear = system.linearize(state, holding_effort(task, state)).discretize(dt)
+    scales, linear = task._scales, linear_model(task, state).discretize(dt)
     Q, R = np.diag(scales.state**-2.0), np.diag((scales.effort @ task._S) ** -2.0) / 4
     try:
         return -linear.lqr(Q, R).gain

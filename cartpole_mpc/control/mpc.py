@@ -29,7 +29,8 @@ from cartpole_mpc.errors import InputError, as_array
 from cartpole_mpc.model.system import positive_semidefinite
 from cartpole_mpc.solver.ilqr import Ilqr
 from cartpole_mpc.solver.search import converge, race
-from cartpole_mpc.task.task import Task, as_task
+from cartpole_mpc.task.load import as_task
+from cartpole_mpc.task.task import Task
 
 # Penalties and thresholds are multiples of the cost of an error of the rig's natural size.
 STATE_PENALTY, EFFORT_PENALTY = 10.0, 1e4

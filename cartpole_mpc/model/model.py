@@ -74,9 +74,8 @@ class Model:
         q, v, _ = self._symbols = [ca.SX.sym(name, n) for name in ("q", "v", "tau")]
         zero = ca.SX.zeros(n)
         M = mass_matrix(self._bodies, q)
-        self._terms = ca.Function(
-            "terms", [q, v], [M, newton_euler(self._bodies, q, v, zero, self.gravity)]
-        )
+        bias = newton_euler(self._bodies, q, v, zero, self.gravity)
+        self._terms = ca.Function("terms", [q, v], [M, bias])
         self._mass = Evaluator([q], M, matrix=True)
         self._coriolis = Evaluator([q, v], newton_euler(self._bodies, q, v, zero, 0.0))
         self._gravity = Evaluator([q], newton_euler(self._bodies, q, zero, zero, self.gravity))
@@ -155,10 +154,6 @@ class Model:
         S = self._selection(self.joint_names if actuated is None else actuated)
         return System(lambda x, u: self._rate(x, ca.DM(S) @ u, dt), 2 * n, S.shape[1])
 
-    def _smooth_system(self, actuated: Sequence[str]) -> System:
-        """The system to linearise: Coulomb friction, which has no linear part, is softened away."""
-        return self.system(actuated, 1e12)
-
     def _rate(self, x: Expr, tau: Expr, dt: float) -> Expr:
         """x' for symbols x = [q, v] and tau."""
         q, v = ca.vertsplit(x, len(self.joint_names))
@@ -183,11 +178,7 @@ class Model:
             scale = np.sqrt(diagonal.clip(1e-12 * diagonal.max() + 1e-300))
             values, vectors = np.linalg.eigh(M / np.outer(scale, scale))
             if values[0] < 1e-9:
-                idle = [
-                    j
-                    for j, share in zip(self._joints, vectors[:, 0], strict=True)
-                    if abs(share) > 0.1
-                ]
+                idle = [self._joints[i] for i in np.flatnonzero(abs(vectors[:, 0]) > 0.1)]
                 raise InputError(
                     "the mass matrix is singular: no mass or inertia resists "
                     + " with ".join(f"joint '{j.name}' (link '{j.link}')" for j in idle)

@@ -43,10 +43,8 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
             drawn.append(Shape(link, "sphere", np.full(3, 2 * width), np.eye(4), color))
             if length > width:
                 turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0, 1]), end).matrix()
-                size = np.array([width, width, length])
-                drawn.append(
-                    Shape(link, "cylinder", size, pin.SE3(turn, end / 2).homogeneous, color)
-                )
+                size, pose = np.array([width, width, length]), pin.SE3(turn, end / 2).homogeneous
+                drawn.append(Shape(link, "cylinder", size, pose, color))
     return [shape for shape in drawn if shape.size.all()]
 
 
@@ -54,11 +52,8 @@ def far_ends(model: Model) -> dict[str, Array]:
     """For each moving link, in its frame: the next joint, or else twice its centre of mass."""
     tree, ends = model._pin, {}
     for i, joint in enumerate(model._joints, start=1):
-        children = [
-            p.translation
-            for p, parent in zip(tree.jointPlacements, tree.parents, strict=True)
-            if parent == i
-        ]
+        placements = zip(tree.jointPlacements, tree.parents, strict=True)
+        children = [placement.translation for placement, parent in placements if parent == i]
         ends[joint.link] = np.array(children[0] if children else 2 * tree.inertias[i].lever)
     return ends
 

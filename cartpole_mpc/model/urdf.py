@@ -35,9 +35,8 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
         raise InputError(f"{path}: not valid XML: {error}") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    driven = robot.findall("transmission/joint") + robot.findall(
-        "ros2_control/joint[command_interface]"
-    )
+    driven = robot.findall("transmission/joint")
+    driven += robot.findall("ros2_control/joint[command_interface]")
     ET.indent(clean)
     return Description(
         ET.tostring(clean, "unicode"),

@@ -1,7 +1,7 @@
 """Listening to a running rig, to judge it and to record it."""
 
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -16,7 +16,9 @@ from cartpole_mpc.errors import InputError
 from cartpole_mpc.ros.node import ERROR, stream
 from cartpole_mpc.simulation.verdict import Verdict
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.view.recording import Recorder
+
+if TYPE_CHECKING:  # only --out needs rosbags
+    from cartpole_mpc.view.recording import Recorder
 
 DEPTH = 5000  # it is polled now and then, to keep off the cores that the loop needs
 
@@ -38,7 +40,7 @@ class Monitor(Node):
     def finished(self) -> bool:
         return self.verdict.duration >= self._duration or bool(self.verdict.fault)
 
-    def record(self, recorder: Recorder) -> None:
+    def record(self, recorder: "Recorder") -> None:
         self._recorder = recorder
         self._listen(Float64MultiArray, "mpc_policy", None)
         self._listen(JointTrajectory, "mpc_target", None)

@@ -7,9 +7,10 @@ from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
 from rclpy.node import Node
 
 from cartpole_mpc.task.file import NODE_PARAMETERS
+from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.schema import find_key
 from cartpole_mpc.task.stage import travel
-from cartpole_mpc.task.task import Task, load_task
+from cartpole_mpc.task.task import Task
 
 
 def declare_task(node: Node, tunable: bool) -> Task:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from cartpole_mpc.task.task import Task, locate
+from cartpole_mpc.task.load import locate
+from cartpole_mpc.task.task import Task
 
 # The matrices are tiny, and idle BLAS threads spin on the cores that the loop needs.
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}

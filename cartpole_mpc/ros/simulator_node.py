@@ -54,11 +54,9 @@ class SimulatorNode(TaskNode):
             return ERROR, self._fault, values
         if not self._started:
             return WARN, "waiting for the first command", values
-        return (
-            (WARN, "commands stopped, so the effort is zero", values)
-            if self._timed_out()
-            else (OK, "running", values)
-        )
+        if self._timed_out():
+            return WARN, "commands stopped, so the effort is zero", values
+        return OK, "running", values
 
     def close(self) -> None:
         if self._camera is not None:
@@ -89,10 +87,8 @@ class SimulatorNode(TaskNode):
         self._simulator.push(message.header.frame_id, messages.read_wrench(message))
 
     def _timed_out(self) -> bool:
-        return (
-            not self._lockstep
-            and self._simulator.time - self._commanded_at > self.task.plant.command_timeout
-        )
+        silence = self._simulator.time - self._commanded_at
+        return not self._lockstep and silence > self.task.plant.command_timeout
 
     def _step_in_real_time(self) -> None:
         if self._started:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from cartpole_mpc.control.fields import topic_prefix
 from cartpole_mpc.paths import share
 from cartpole_mpc.task.task import Task
 
@@ -22,7 +23,7 @@ def tools(task: Task, namespace: str, rviz: bool, plot: bool) -> list[Tool]:
     if plot:
         fields = [f"joint_states/position[{i}]" for i in range(len(task.joints))]
         fields += [f"effort_command/effort[{i}]" for i in range(len(task.actuated))]
-        prefix = f"/{namespace.strip('/')}/".replace("//", "/")
+        prefix = topic_prefix(namespace)
         # rqt_plot drops any topic that does not exist when it starts.
         wanted.append(Tool("rqt_plot", [prefix + field for field in fields], clock, delay=6.0))
     return wanted

@@ -16,17 +16,12 @@ class Camera:
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model, self._data = model, mujoco.MjData(model)
         self.width, self.height = model.vis.global_.offwidth, model.vis.global_.offheight
-        self.focal_length = (
-            self.height / 2 / math.tan(math.radians(model.cam_fovy[0] / 2))
-        )  # pixels
-        os.environ.setdefault(
-            "LP_NUM_THREADS", "0"
-        )  # Mesa would take every core from the controller
+        self.focal_length = self.height / 2 / math.tan(math.radians(model.cam_fovy[0] / 2))  # px
+        os.environ.setdefault("LP_NUM_THREADS", "0")  # or Mesa takes every core
         backend = os.environ.get("MUJOCO_GL") or "osmesa"
         try:
-            self._gl = importlib.import_module(f"mujoco.{backend}").GLContext(
-                self.width, self.height
-            )
+            module = importlib.import_module(f"mujoco.{backend}")
+            self._gl = module.GLContext(self.width, self.height)
             self._gl.make_current()
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
         except Exception as error:  # PyOpenGL fails in many ways when a library is missing

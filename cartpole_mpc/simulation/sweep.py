@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.loop import Loop, default_duration
-from cartpole_mpc.task.task import load_task
+from cartpole_mpc.task.load import load_task
 
 MAX_RUNS = 100_000
 COLUMNS = ("settled", "settle_time", "final_error", "limit_excess", "peak_effort", "error")
@@ -88,5 +88,5 @@ def _work(case: Case, sender: Connection) -> None:
         return sender.send({"error": str(error)})
     figures: dict[str, Any] = loop.verdict.figures() | {"error": loop.verdict.fault}
     for name in ("final_error", "limit_excess", "peak_effort"):  # of the worst joint
-        figures[name] = max(map(abs, figures[name].values()))
+        figures[name] = max(map(abs, figures[name].values()), default=None)
     sender.send({name: figures[name] for name in COLUMNS})

@@ -1,9 +1,12 @@
 """Judging a run from its measurements and commands, in constant memory."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from cartpole_mpc.control.goal import lacking_effort, linear_model, within_limits
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.stamps import Stamps
 from cartpole_mpc.task.task import Task
@@ -21,6 +24,7 @@ class Verdict:
         swinging = task._scales.swinging.tolist()
         self._judged = [i for i, swings in enumerate(swinging) if swings or not any(swinging)]
         self.fault = ""  # what ended the run early
+        self.mismatches: list[str] | None = None  # of the rig and its model, if a recording told
         self.restart()
 
     def follow(self, settings: Settings) -> None:
@@ -68,9 +72,8 @@ class Verdict:
         """Passing through the goal just as the run ends does not count."""
         if self._since is None or self.fault:
             return False
-        return self._since == 0 or self.duration - self._since >= 1.5 / float(
-            self._task._scales.frequencies[0]
-        )
+        time_constant = 1 / float(self._task._scales.frequencies[0])
+        return self._since == 0 or self.duration - self._since >= 1.5 * time_constant
 
     @property
     def failed(self) -> bool:
@@ -83,7 +86,7 @@ class Verdict:
             "settled": self.settled,
             "settle_time": self._since if self.settled else None,
             "duration": self.duration,
-            "final_error": dict(zip(names, self.errors, strict=True)),
+            "final_error": dict(zip(names, self.errors, strict=True)) if self.duration else {},
             "limit_excess": dict(zip(names, self._excess, strict=True)),
             "peak_effort": dict(zip(self._task.actuated, self._peaks, strict=True)),
             "saturated": self._saturated / max(self._commands, 1),
@@ -93,33 +96,48 @@ class Verdict:
     def headline(self) -> str:
         if self.settled:
             return f"Settled in {self._since:.2f} s (the run lasted {self.duration:.2f} s)"
-        return f"Did not settle in {self.duration:.2f} s"
+        return f"Did not settle in {self.duration:.2f} s" if self.duration else "Nothing ran"
 
     def findings(self) -> list[str]:
         """What went wrong, and the likely causes, in words."""
-        task, found = self._task, [self.fault] if self.fault else []
-        for name, excess in zip(task.joints, self._excess, strict=True):
+        found = [self.fault] if self.fault else []
+        if not self.duration:
+            return found or ["No joint_states came with the task's joints and advancing stamps."]
+        if not self.settled:
+            found += self._causes()
+        joints = zip(self._task.joints.items(), self._excess, self._targets, strict=False)
+        for (name, keys), excess, target in joints:
             if excess > 0:
                 found.append(f"'{name}' passed its position limit by {excess:.3g}.")
-        for name, keys, target in zip(task.joints, self._keys, self._targets, strict=False):
             if not keys.min_position <= target <= keys.max_position:
                 found.append(f"The target of '{name}', {target:g}, is outside its limits.")
-        if self.settled or self.fault:
+        return found
+
+    def _causes(self) -> list[str]:
+        task, goal = self._task, within_limits(self._task, np.array(self._targets))
+        found = list(self.mismatches or _simulated_mismatches(task))
+        if lacking_effort(task, goal):
+            found.append("The rig cannot rest at its target. Angles are in radians.")
+        elif not linear_model(task, goal).controllable:
+            found.append("The motors cannot control the rig at its target: check each <axis>.")
+        if found or self.fault:
             return found
         if not self.failed:
             found.append("The run was no longer than the horizon; it may only need more time.")
         if (share := self._saturated / max(self._commands, 1)) > 0.3:
-            found.append(
-                f"The effort was at its limit {share:.0%} of the time: max_effort may be too low."
-            )
-        if (
-            abs(task.plant.delay - task.mrt.delay) > 1 / task.mrt.rate
-            and task.plant.backend != "external"
-        ):
-            found.append(
-                f"plant.delay is {task.plant.delay:g} s, but mrt.delay is {task.mrt.delay:g} s."
-            )
-        wrong = [abs(keys.mass_scale - 1) + task.plant.mass_error for keys in task._plant_joints]
-        if max(wrong) > 0.15:
-            found.append(f"The plant's masses differ from the model's by up to {max(wrong):.0%}.")
+            cause = "max_effort may be too low, or the model wrong. A report (--out) tells which"
+            if self.mismatches is not None:
+                cause = "the rig moves as its model says, so max_effort may be too low"
+            found.append(f"The effort was at its limit {share:.0%} of the time: {cause}.")
         return found
+
+
+def _simulated_mismatches(task: Task) -> Iterator[str]:
+    if task.plant.backend == "external":
+        return
+    real, stated = task.plant.delay, task.mrt.delay
+    if abs(real - stated) > 1 / task.mrt.rate:
+        yield f"plant.delay is {real:g} s, but mrt.delay is {stated:g} s."
+    wrong = max(abs(keys.mass_scale - 1) + task.plant.mass_error for keys in task._plant_joints)
+    if wrong > 0.15:
+        yield f"The plant's masses differ from the model's by up to {wrong:.0%}."

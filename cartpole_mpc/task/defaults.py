@@ -15,7 +15,7 @@ import numpy as np
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.equilibrium import extreme_pose, stiffness, swinging
 from cartpole_mpc.model.model import UNLIMITED, Model
-from cartpole_mpc.task.schema import KEYS
+from cartpole_mpc.task.schema import KEYS, MpcKeys, MrtKeys
 
 HORIZON = 20.0  # in the slowest time constant
 STEP = 0.2  # in the fastest time constant
@@ -76,14 +76,25 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
     column("final_velocity_weight", _short(velocity * FINAL_SPEED / slow))
     column("effort_weight", _short(EFFORT_WEIGHT / np.where(strength, scales.effort, 1) ** 2))
 
-    horizon = values.setdefault(
-        "mpc.horizon", min(_short([HORIZON / slow])[0], KEYS["mpc.horizon"].high)
-    )
+    natural = min(_short([HORIZON / slow])[0], KEYS["mpc.horizon"].high)
+    horizon = values.setdefault("mpc.horizon", natural)
     # An explicit integrator must also keep up with the fastest decay that damping causes.
     decay = (model._mobility @ [joint.damping for joint in model._joints]).max()
     steps = horizon * max(fast / STEP, decay / 1.5)
     values.setdefault("mpc.steps", int(np.clip(round(steps), 20, MAX_STEPS)))
+    _fill_safeguards(values)
     return scales
+
+
+def _fill_safeguards(values: dict[str, Any]) -> None:
+    mrt_period = 1 / values.get("mrt.rate", MrtKeys.rate)
+    mpc_period = max(1 / values.get("mpc.rate", MpcKeys.rate), mrt_period)
+    values.setdefault("mrt.policy_timeout", max(0.25, values["mpc.horizon"] / 10, 3 * mpc_period))
+    values.setdefault("mrt.measurement_timeout", max(0.1, 4 * mrt_period))
+    values.setdefault("plant.command_timeout", max(0.1, 4 * mrt_period))
+    # A rig that has delay or needs the estimator also strays further from its plans.
+    imperfect = values.get("mrt.delay") or values.get("mrt.estimator")
+    values.setdefault("mpc.limit_margin", 0.1 if imperfect else 0.03)
 
 
 def _scales(model: Model, slides: Array, travel: Array, strength: Array) -> Scales:

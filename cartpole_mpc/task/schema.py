@@ -13,7 +13,6 @@ from cartpole_mpc.model.model import UNLIMITED
 
 VERSION = 1
 MAX_LIST = 1000
-BIG = UNLIMITED
 
 
 @dataclass(frozen=True)
@@ -21,8 +20,8 @@ class Key:
     kind: Any  # bool, int, float, str, or a tuple of float or str
     default: Any  # None: derived from the rig
     text: str
-    low: float = -BIG
-    high: float = BIG
+    low: float = -UNLIMITED
+    high: float = UNLIMITED
     choices: tuple[str, ...] = ()
     live: bool = False  # may change while the MPC runs
 
@@ -65,7 +64,9 @@ class Key:
 _TRUTH = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 
 
-def key(default: Any, text: str, low: float = -BIG, high: float = BIG, **more: Any) -> Any:
+def key(
+    default: Any, text: str, low: float = -UNLIMITED, high: float = UNLIMITED, **more: Any
+) -> Any:
     return field(default=default, metadata={"text": text, "low": low, "high": high, **more})
 
 
@@ -87,7 +88,7 @@ class JointKeys:
     min_effort: float = key(None, "Smallest effort; by default -max_effort.", high=0, live=True)
     min_position: float = key(None, "Lower position limit; by default the URDF's.", live=True)
     max_position: float = key(None, "Upper position limit; by default the URDF's.", live=True)
-    max_velocity: float = key(BIG, "Upper velocity limit.", 1e-6, live=True)
+    max_velocity: float = key(UNLIMITED, "Upper velocity limit.", 1e-6, live=True)
     min_velocity: float = key(
         None, "Lower velocity limit; by default -max_velocity.", high=0, live=True
     )
@@ -116,9 +117,7 @@ class MpcKeys:
     policy_nodes: int = key(
         5001, "Most nodes sent on mpc_policy; fewer suit a lossy network.", 2, 5001
     )
-    limit_margin: float = key(
-        0.03, "Fraction of each position and velocity limit kept in reserve.", 0, 0.5
-    )
+    limit_margin: float = key(None, "Share of each position and velocity limit in reserve.", 0, 0.5)
 
 
 @dataclass(frozen=True)
@@ -214,5 +213,7 @@ def find_key(name: str, joints: list[str]) -> Key:
                 raise InputError(f"{name:.200}: {unknown('joint', joint, joints)}")
             pattern = f"{prefix}<joint>.{leaf}"
     if pattern not in KEYS:
+        if joints and f"joints.<joint>.{name}" in KEYS:
+            raise InputError(f"write joints.JOINT.{name}, with JOINT one of {', '.join(joints)}")
         raise unknown("key", name, {k.replace("<joint>", j): 0 for k in KEYS for j in joints})
     return KEYS[pattern]

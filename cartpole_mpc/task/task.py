@@ -1,12 +1,10 @@
 """A task: a mechanism, a goal, limits, weights and rates."""
 
-import os
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from functools import cached_property
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -18,12 +16,9 @@ from cartpole_mpc.model.integrators import INTEGRATORS
 from cartpole_mpc.model.model import UNLIMITED, Model
 from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.model.system import System
-from cartpole_mpc.paths import resolve, share
 from cartpole_mpc.task.defaults import fill_defaults
-from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.schema import (
     ARGUMENTS,
-    KEYS,
     VERSION,
     DashboardKeys,
     JointKeys,
@@ -48,16 +43,8 @@ class Task:
         values = {key: find_key(key, names).parse(key, value) for key, value in given.items()}
         self._scales = fill_defaults(model, values, notes)
         self._derived = set(values) - set(given)
-        self.model, self.notes = model, tuple(notes)
+        self.model = model
         self._values: dict[str, Any] = {"version": VERSION}
-
-        mrt_period = 1 / values.get("mrt.rate", MrtKeys.rate)
-        mpc_period = max(1 / values.get("mpc.rate", MpcKeys.rate), mrt_period)
-        values.setdefault(
-            "mrt.policy_timeout", max(0.25, values["mpc.horizon"] / 10, 3 * mpc_period)
-        )
-        values.setdefault("mrt.measurement_timeout", max(0.1, 4 * mrt_period))
-        values.setdefault("plant.command_timeout", max(0.1, 4 * mrt_period))
 
         def section(kind: Any, prefix: str) -> Any:
             keys = {f.name: values.get(f"{prefix}.{f.name}", f.default) for f in fields(kind)}
@@ -79,17 +66,19 @@ class Task:
             for leaf in ("max_effort", "min_effort", "effort_weight"):
                 del self._values[f"joints.{joint}.{leaf}"]
         self._check()
+        self.notes = (*notes, *self._idle(given))
 
-        self._S = model._selection(self.actuated)
-        self._periodic = np.concatenate([self._column("wrap"), np.zeros(len(names))])
-        self._min_effort, self._max_effort = (
-            self._column(f"{end}_effort") @ self._S for end in ("min", "max")
-        )
-        self._min_state, self._max_state = (self._state(f"{end}_") for end in ("min", "max"))
+        # The same keys as arrays, for the rest of the package.
+        n, wrap = len(names), self._column("wrap")
+        self._S = model._selection(self.actuated)  # [n, nu], so that tau = S u
+        self._min_effort = self._column("min_effort") @ self._S  # [nu]
+        self._max_effort = self._column("max_effort") @ self._S
+        self._min_state, self._max_state = self._state("min_"), self._state("max_")  # [nx]
+        self._periodic = np.append(wrap, np.zeros(n))  # [nx] 1 where the cost ignores whole turns
+        # [n] bool each: it is an angle; it has a stop; a whole turn leaves the rig as it was.
         self._angles = np.array([joint.kind != "prismatic" for joint in model._joints])
-        self._limited = (self._max_state - self._min_state)[: len(names)] < 2 * UNLIMITED
-        # Angles for which a whole turn leaves the rig as it was, whatever the cost says.
-        self._turning = self._angles & ~self._limited | (self._column("wrap") > 0)
+        self._limited = (self._max_state - self._min_state)[:n] < 2 * UNLIMITED
+        self._turning = self._angles & ~self._limited | (wrap > 0)
 
     @property
     def values(self) -> Mapping[str, Any]:
@@ -116,9 +105,8 @@ class Task:
 
     def _state(self, prefix: str, suffix: str = "") -> Array:
         """[nx] a key for positions followed by its twin for velocities."""
-        return np.concatenate(
-            [self._column(prefix + part + suffix) for part in ("position", "velocity")]
-        )
+        q, v = (self._column(prefix + part + suffix) for part in ("position", "velocity"))
+        return np.append(q, v)
 
     @cached_property
     def _fingerprint(self) -> int:
@@ -142,6 +130,14 @@ class Task:
                 raise InputError(f"{key} cannot change at run time")
         return Task(self.model, self._stated() | dict(changes))
 
+    def _idle(self, given: Mapping[str, Any]) -> Iterator[str]:
+        """A note for each key that was given, but can have no effect."""
+        for joint in self.joints:
+            if (key := f"joints.{joint}.effort_weight") in given and joint not in self.actuated:
+                yield f"{key} does nothing, as that joint has no max_effort"
+        if any(self.plant.push_force) != bool(self.plant.push_times):
+            yield "timed pushes need both plant.push_force and plant.push_times"
+
     def _check(self) -> None:
         plant, links = self.plant, self.model.link_names
         for joint in self.model._joints:
@@ -150,12 +146,10 @@ class Task:
                 raise InputError(f"joints.{joint.name}.min_effort needs a max_effort")
             if keys.wrap and joint.kind == "prismatic":
                 raise InputError(f"joints.{joint.name}.wrap: a prismatic joint has no angle")
-        if self.mpc.horizon * min(self.mpc.rate, self.mrt.rate) < 1:
-            raise InputError("mpc.horizon must outlast the time between updates, 1 / mpc.rate")
-        if self.mrt.policy_timeout * self.mpc.rate < 1:
-            raise InputError(
-                "mrt.policy_timeout must outlast the time between updates, 1 / mpc.rate"
-            )
+        period = 1 / min(self.mpc.rate, self.mrt.rate)
+        for key in ("mpc.horizon", "mrt.policy_timeout"):
+            if self._values[key] < period:
+                raise InputError(f"{key} must outlast the time between updates, {period:.3g} s")
         if not re.fullmatch(r"((/|^)[A-Za-z_]\w*)*", self.mrt.controller, re.ASCII):
             raise InputError(f"mrt.controller: '{self.mrt.controller}' is not a ROS name")
         if len(plant.push_force) != 3:
@@ -165,72 +159,7 @@ class Task:
         for name in plant.wrench_sensors:
             if name not in self.joints:
                 raise InputError(f"plant.wrench_sensors: {unknown('joint', name, self.joints)}")
-        for leaf, other in (
-            ("wrench_sensors", "dummy"),
-            ("camera", "dummy"),
-            ("process_noise", "mujoco"),
-        ):
+        lacking = {"wrench_sensors": "dummy", "camera": "dummy", "process_noise": "mujoco"}
+        for leaf, other in lacking.items():
             if getattr(plant, leaf) and plant.backend == other:
                 raise InputError(f"plant.{leaf} does not work with plant.backend: {other}")
-
-
-def parse_overrides(assignments: Iterable[str]) -> dict[str, str]:
-    """Texts of the form KEY=VALUE, or ROS's KEY:=VALUE."""
-    overrides = {}
-    for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"'{assignment}' is not of the form KEY=VALUE")
-        overrides[key.removesuffix(":").strip()] = value
-    return overrides
-
-
-def bundled_tasks() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((share() / "config").glob("*.yaml"))}
-
-
-def locate(source: str | os.PathLike[str]) -> Path:
-    """The file that a bundled name, a path or a package:// address means."""
-    bundled = bundled_tasks()
-    path = bundled.get(str(source)) or resolve(str(source), Path.cwd())
-    if not path.suffix and not os.path.exists(path):
-        raise unknown("task", str(source), bundled)
-    return path
-
-
-def as_task(task: Task | str | os.PathLike[str]) -> Task:
-    return task if isinstance(task, Task) else load_task(task)
-
-
-def load_task(
-    source: str | os.PathLike[str] = "cartpole", overrides: Mapping[str, Any] | None = None
-) -> Task:
-    """Load a bundled task by name, a task file, or a URDF or xacro file.
-
-    `overrides` maps dotted keys to values, and wins over the file.
-    """
-    path, overrides = locate(source), dict(overrides or {})
-    bare = path.suffix.lower() in (".urdf", ".xacro", ".xml")
-    stored = {"model.urdf": str(path)} if bare else read_task_file(path)
-    given = stored | overrides
-    try:
-        head = {
-            key: find_key(key, []).parse(key, value)
-            for key, value in given.items()
-            if key == "version" or key.startswith("model.")
-        }
-        if not head.get("model.urdf"):
-            raise InputError("model.urdf is missing")
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    urdf = resolve(head["model.urdf"], Path.cwd() if "model.urdf" in overrides else path.parent)
-    arguments = {k.removeprefix(ARGUMENTS): v for k, v in head.items() if k.startswith(ARGUMENTS)}
-    model = Model.from_urdf(
-        urdf, head.get("model.gravity", KEYS["model.gravity"].default), arguments
-    )
-    if not head["model.urdf"].startswith("package://cartpole_mpc/"):
-        given["model.urdf"] = str(urdf)
-    try:
-        return Task(model, given)
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None

@@ -62,9 +62,8 @@ class Dashboard:
         """Move the sliders to what is in force, whoever changed it."""
         self._task = settings.task
         for i, slider in self._targets.items():
-            slider.value = round(
-                float(np.clip(settings.target.states[-1, i], slider.min, slider.max)), 3
-            )
+            position = settings.target.states[-1, i].clip(slider.min, slider.max)
+            slider.value = round(float(position), 3)
         for key, slider in self._weights.items():
             exponent = math.log10(max(settings.task.values[key], 1e-15))
             slider.value = round(min(max(exponent, slider.min), slider.max), 2)
@@ -76,10 +75,8 @@ class Dashboard:
         lines["effort"] = overlay.effort(task, q, effort)
         if self._history and t < self._history[-1][0]:
             self._history.clear()
-        error = q - goal
-        self._history.append(
-            [t, *(q - math.tau * task._periodic[: len(q)] * np.rint(error / math.tau)), *effort]
-        )
+        turns = task._periodic[: len(q)] * np.rint((q - goal) / math.tau)
+        self._history.append([t, *(q - math.tau * turns), *effort])
         times, *series = np.array(self._history).T
         with self._server.atomic():
             for link, pose in task.model.link_poses(q).items():
@@ -94,7 +91,7 @@ class Dashboard:
 
     def _build_scene(self) -> None:
         scene, view, model = self._server.scene, stage(self._task), self._task.model
-        self._server.initial_camera.position = view.centre + 0.85 * view.size * view.toward
+        self._server.initial_camera.position = view.centre + view.size * view.toward
         self._server.initial_camera.look_at = view.centre
         cell = 10 ** round(math.log10(view.size / 10))
         floor = (*view.centre[:2], view.low[2])
@@ -149,13 +146,8 @@ class Dashboard:
         for i, (joint, low, high) in enumerate(zip(task.joints, *travel(task), strict=True)):
             if not task._scales.swinging[i] or (joint in task.actuated and len(task.joints) == 1):
                 start = float(np.clip(task.joints[joint].target_position, low, high))
-                slider = gui.add_slider(
-                    f"{joint} target",
-                    math.floor(low * 1e3) / 1e3,
-                    math.ceil(high * 1e3) / 1e3,
-                    0.001,
-                    start,
-                )
+                ends = math.floor(low * 1e3) / 1e3, math.ceil(high * 1e3) / 1e3
+                slider = gui.add_slider(f"{joint} target", *ends, 0.001, start)
                 self._on(slider.on_update, lambda value, joint=joint: ("target", joint, value))
                 self._targets[i] = slider
         simulated = task.plant.backend != "external"
@@ -173,9 +165,8 @@ class Dashboard:
                 if key in task.values:
                     middle = round(math.log10(task.values[key] or 1e-3), 2)
                     label = key.removeprefix("joints.").removesuffix("_weight").replace(".", " ")
-                    slider = gui.add_slider(
-                        label, math.floor(middle) - 2, math.ceil(middle) + 2, 0.01, middle
-                    )
+                    ends = math.floor(middle) - 2, math.ceil(middle) + 2
+                    slider = gui.add_slider(label, *ends, 0.01, middle)
                     self._on(slider.on_update, lambda value, key=key: ("tune", key, 10.0**value))
                     self._weights[key] = slider
 

@@ -39,17 +39,12 @@ class Overlay:
     def limits(self, task: Task, position: Array) -> Array:
         """A post at each end of a rail, and a spoke at each stop of a hinge."""
         segments, post = [], np.array([0, 0, self.size / 15])
-        for i, (joint, keys) in enumerate(
-            zip(self._model._joints, task.joints.values(), strict=True)
-        ):
+        for i, keys in enumerate(task.joints.values()):
             for limit in (keys.min_position, keys.max_position):
                 if abs(limit) < UNLIMITED:
-                    root, end = self.target(
-                        np.where(np.arange(len(position)) == i, limit, position)
-                    )[i]
-                    segments.append(
-                        [root - post, root + post] if joint.kind == "prismatic" else [root, end]
-                    )
+                    at_limit = np.where(np.arange(len(position)) == i, limit, position)
+                    root, end = self.target(at_limit)[i]
+                    segments.append([root, end] if task._angles[i] else [root - post, root + post])
         return np.array(segments).reshape(-1, 2, 3)
 
     def effort(self, task: Task, position: Array, effort: Array) -> Array:
@@ -58,9 +53,8 @@ class Overlay:
         for name, u in zip(task.actuated, effort, strict=True):
             i = self._model.joint_names.index(name)
             link = self._model._joints[i].link
-            axis = poses[link][:3, :3] @ self._model.jacobian(position, link)[:, i].reshape(
-                2, 3
-            ).sum(axis=0)
+            slide, spin = self._model.jacobian(position, link)[:, i].reshape(2, 3)
+            axis = poses[link][:3, :3] @ (slide + spin)
             root = poses[link][:3, 3]
             segments.append([root, root + axis * u / task.joints[name].max_effort * self.size / 5])
         return np.array(segments)

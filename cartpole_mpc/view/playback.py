@@ -1,5 +1,7 @@
 """Reading a run back from a bag, ours or one made by `ros2 bag record`."""
 
+import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,13 +12,15 @@ import numpy as np
 from rosbags.highlevel import AnyReader
 
 from cartpole_mpc.control import wire
-from cartpole_mpc.control.fields import bounded, pick, seconds
+from cartpole_mpc.control.fields import bounded, pick, seconds, topic_prefix
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.errors import InputError
+from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.simulation.verdict import Verdict
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.recording import STORE, TOPICS
+
+_START_UP = re.compile("waiting|no policy from")
 
 
 @dataclass
@@ -30,6 +34,14 @@ class Run:
     solves: list[list[float]] = field(default_factory=list)  # t, seconds, cost
     plans: list[Policy] = field(default_factory=list)  # one every so often
     events: dict[str, float] = field(default_factory=dict)  # what went wrong -> when it first did
+    tasks: dict[float, Task] = field(default_factory=dict)  # from when -> the keys in force
+
+    def positions(self) -> Array:
+        """[len(states), n], with the jumps taken out of angles that a driver wrapped."""
+        task = self.settings.task
+        q = np.array(self.states)[:, 1 : 1 + len(task.joints)]
+        wrapped = task._angles & (np.ptp(q, axis=0) < 1.01 * math.tau)
+        return np.where(wrapped, np.unwrap(q, axis=0), q)
 
 
 def read_run(folder: Path, task: Task, namespace: str | None) -> Run:
@@ -44,6 +56,8 @@ def read_run(folder: Path, task: Task, namespace: str | None) -> Run:
             f"{folder}: no run of this task's robot is recorded"
             f" ({problem or 'no joint_states'}). See --task."
         )
+    if run.solves:  # so the MPC did come, and waiting for it was only the start-up
+        run.events = {text: t for text, t in run.events.items() if not _START_UP.search(text)}
     return run
 
 
@@ -57,11 +71,7 @@ def _messages(folder: Path, namespace: str | None) -> Iterator[tuple[str, Any]]:
                 raise InputError(
                     f"it holds several rigs; give --namespace, one of {', '.join(rigs)}"
                 )
-            prefix = (
-                next(iter(rigs), "/")
-                if namespace is None
-                else f"/{namespace.strip('/')}/".replace("//", "/")
-            )
+            prefix = next(iter(rigs), "/") if namespace is None else topic_prefix(namespace)
             names = {topic if topic[0] == "/" else prefix + topic: topic for topic in _READERS}
             for connection, _, raw in reader.messages():
                 if (topic := names.get(connection.topic)) and connection.msgtype == TOPICS[topic]:
@@ -79,7 +89,9 @@ def _state(run: Run, message: Any) -> None:
     if run.verdict.measure(t, q):
         if run.verdict.duration == 0 and run.states and run.states[-1][0] != t:
             run.events = {"Time jumped, as at a reset. Only the run after it is shown": t}
-            run.states, run.efforts, run.solves, run.plans = [], [], [], []
+            run.states, run.efforts, run.solves, run.plans, run.tasks = [], [], [], [], {}
+        if run.settings.task is not next(reversed(run.tasks.values()), None):
+            run.tasks[t] = run.settings.task
         run.states.append([t, *q, *v, *run.settings.target.state_at(t)[: len(names)]])
 
 

@@ -37,16 +37,27 @@ def figure(rows: int, draw: Callable[[list[Any]], None]) -> bytes:
 def run_figures(run: Run) -> dict[str, bytes]:
     task, states = run.settings.task, np.array(run.states)
     n, start = len(task.joints), states[0, 0]
-    t, joints = states[:, 0] - start, task.model._joints
-    units = ["m" if joint.kind == "prismatic" else "rad" for joint in joints]
-    positions = states[:, 1 : 1 + n].copy()
-    for i in range(n):
-        if units[i] == "rad":  # a driver may wrap its angles
-            positions[:, i] = np.unwrap(positions[:, i])
+    t, units = states[:, 0] - start, ["rad" if angle else "m" for angle in task._angles]
+    positions, tasks = run.positions(), run.tasks.values()
 
-    def turned(values: Any, i: int, index: int, near: float) -> Any:
-        """An angle moved by whole turns, so that its entry `index` is nearest to `near`."""
-        return values + math.tau * round((near - values[index]) / math.tau) * (units[i] == "rad")
+    def draw_target(axis: Any, i: int) -> None:
+        """For a joint that turns freely, at each turn that it came near, up to the last few."""
+        goal, turns = states[:, i - n], [0.0]
+        if task._turning[i]:
+            turns = list(dict.fromkeys(np.rint((positions[::-1, i] - goal[::-1]) / math.tau)))[:5]
+        for k, turn in enumerate(turns):
+            label = None if k else "target"
+            axis.plot(t, goal + math.tau * turn, ":", color=COLORS["target"], label=label)
+
+    def draw_limits(axis: Any, limits: list[tuple[float, float]]) -> None:
+        """As they were at each time, unless so far away that they would flatten the curve."""
+        reach = min(20 * max(*map(abs, axis.get_ylim()), 0.1), UNLIMITED)
+        edges = np.append(np.array(list(run.tasks)) - start, t[-1])
+        ends = np.array([*limits, limits[-1]])
+        for label, limit in zip(("limit", None), ends.T, strict=True):
+            if (near := abs(limit) < reach).any():
+                style = {"ls": "--", "lw": 1, "color": COLORS["limits"], "label": label}
+                axis.step(edges, np.where(near, limit, np.nan), where="post", **style)
 
     def finish(axes: list[Any]) -> None:
         axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False)
@@ -57,36 +68,28 @@ def run_figures(run: Run) -> dict[str, bytes]:
             axis.plot(t, positions[:, i] if i < n else states[:, 1 + i], label="measured")
             axis.set_ylabel(f"{name} ({units[i % n]}{'/s' * (i >= n)})")
             if i < n:
-                goal = turned(states[:, i - n], i, -1, positions[-1, i])
-                axis.plot(t, goal, ":", color=COLORS["target"], label="target")
-            _limits(axis, task._min_state[i], task._max_state[i])
+                draw_target(axis, i)
+            draw_limits(axis, [(then._min_state[i], then._max_state[i]) for then in tasks])
         finish(axes)
 
     def draw_efforts(axes: list[Any]) -> None:
         efforts = np.array(run.efforts)
         for i, (axis, name) in enumerate(zip(axes, task.actuated, strict=True)):
             axis.step(efforts[:, 0] - start, efforts[:, 1 + i], where="post", label="commanded")
-            axis.set_ylabel(
-                f"{name} ({'N' if units[list(task.joints).index(name)] == 'm' else 'N m'})"
-            )
-            _limits(axis, task._min_effort[i], task._max_effort[i])
+            slides = units[list(task.joints).index(name)] == "m"
+            axis.set_ylabel(f"{name} ({'N' if slides else 'N m'})")
+            draw_limits(axis, [(then._min_effort[i], then._max_effort[i]) for then in tasks])
         finish(axes)
 
     def draw_plans(axes: list[Any]) -> None:
         for i, (axis, name) in enumerate(zip(axes, task.joints, strict=True)):
             for k, plan in enumerate(run.plans[:: max(len(run.plans) // 30, 1)]):
-                path = turned(
-                    plan.states[:, i], i, 0, np.interp(plan.times[0] - start, t, positions[:, i])
-                )
-                axis.plot(
-                    plan.times - start,
-                    path,
-                    color=COLORS["plan"],
-                    alpha=0.45,
-                    lw=1,
-                    label=None if k else "planned",
-                )
+                times, label = plan.times - start, None if k else "planned"
+                apart = np.interp(times[0], t, positions[:, i]) - plan.states[0, i]
+                path = plan.states[:, i] + math.tau * round(apart / math.tau) * task._angles[i]
+                axis.plot(times, path, color=COLORS["plan"], alpha=0.45, lw=1, label=label)
             axis.plot(t, positions[:, i], color="black", lw=1.2, label="happened")
+            draw_target(axis, i)
             axis.set_ylabel(f"{name} ({units[i]})")
         finish(axes)
 
@@ -111,14 +114,6 @@ def run_figures(run: Run) -> dict[str, bytes]:
     return {title: figure(rows, draw) for title, rows, draw, data in wanted if data}
 
 
-def _limits(axis: Any, lower: float, upper: float) -> None:
-    """Draw the limits, unless they are so far away that they would flatten the curve."""
-    reach = 20 * max(*map(abs, axis.get_ylim()), 0.1)
-    for label, limit in ("limit", lower), (None, upper):
-        if abs(limit) < min(reach, UNLIMITED):
-            axis.axhline(limit, ls="--", lw=1, color=COLORS["limits"], label=label)
-
-
 def sweep_figure(keys: list[str], rows: list[dict[str, Any]]) -> bytes:
     """Success and settling time against the first key, with a line for each value of the rest."""
     across, *others = keys or ["seed"]
@@ -134,15 +129,11 @@ def sweep_figure(keys: list[str], rows: list[dict[str, Any]]) -> bytes:
             times = [
                 [run["settle_time"] for run in runs if run["settled"]] for runs in groups.values()
             ]
-            shares = [
-                100 * len(some) / len(runs)
-                for some, runs in zip(times, groups.values(), strict=True)
-            ]
+            shares = [100 * np.mean([run["settled"] for run in runs]) for runs in groups.values()]
+            medians = [np.median(some) if some else np.nan for some in times]
             style = "o-" if keys else "."
             axes[0].plot(x, shares, style, label=name, alpha=0.8)
-            axes[1].plot(
-                x, [np.median(some) if some else np.nan for some in times], style, alpha=0.8
-            )
+            axes[1].plot(x, medians, style, alpha=0.8)
         every = math.ceil(len(labels) / 15)
         axes[0].set(ylabel="runs that settled (%)", ylim=(-5, 105))
         axes[1].set(ylabel="median settling time (s)", xlabel=across)

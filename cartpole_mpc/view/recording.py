@@ -69,17 +69,10 @@ class Recorder:
         """What the nodes would have published for one step of the one-process loop."""
         (t, position, velocity), task, none = step.measurement, self._task, np.empty(0)
         stamp = round(t * 1e9)
-        header = _new(
-            "std_msgs/msg/Header", _new("builtin_interfaces/msg/Time", *divmod(stamp, 10**9)), ""
-        )
+        when = _new("builtin_interfaces/msg/Time", *divmod(stamp, 10**9))
+        header, v = _new("std_msgs/msg/Header", when, ""), none if velocity is None else velocity
         fields: dict[str, tuple[Any, ...]] = {
-            "joint_states": (
-                header,
-                list(task.joints),
-                position,
-                none if velocity is None else velocity,
-                none,
-            ),
+            "joint_states": (header, list(task.joints), position, v, none),
             "effort_command": (header, task.actuated, none, none, step.effort),
         }
         if step.policy is not None:

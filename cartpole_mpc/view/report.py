@@ -9,6 +9,7 @@ import numpy as np
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.animation import animation
+from cartpole_mpc.view.identify import mismatches
 from cartpole_mpc.view.playback import Run, read_run
 from cartpole_mpc.view.plots import run_figures
 
@@ -28,6 +29,8 @@ def write_report(
     run = read_run(folder, task, namespace)
     verdict, start = run.verdict, run.states[0][0]
     verdict.fault = fault
+    if not verdict.settled:
+        verdict.mismatches = mismatches(run)
     events = [f"At {t - start:.2f} s: {text}." for text, t in list(run.events.items())[:20]]
     findings = "".join(f"<li>{escape(line)}</li>" for line in verdict.findings() + events)
     table = "".join(

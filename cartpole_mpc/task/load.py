@@ -1,0 +1,75 @@
+"""From a name, a file and overrides to a task."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from cartpole_mpc.errors import InputError, unknown
+from cartpole_mpc.model.model import Model
+from cartpole_mpc.paths import resolve, share
+from cartpole_mpc.task.file import read_task_file
+from cartpole_mpc.task.schema import ARGUMENTS, ModelKeys, find_key
+from cartpole_mpc.task.task import Task
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, str]:
+    """Texts of the form KEY=VALUE, or ROS's KEY:=VALUE."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"'{assignment}' is not of the form KEY=VALUE")
+        overrides[key.removesuffix(":").strip()] = value
+    return overrides
+
+
+def bundled_tasks() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((share() / "config").glob("*.yaml"))}
+
+
+def locate(source: str | os.PathLike[str]) -> Path:
+    """The file that a bundled name, a path or a package:// address means."""
+    bundled = bundled_tasks()
+    path = bundled.get(str(source)) or resolve(str(source), Path.cwd())
+    if not path.suffix and not os.path.exists(path):
+        raise unknown("task", str(source), bundled)
+    if os.path.isdir(path):
+        raise InputError(f"{source} is a folder; name the task file or URDF in it")
+    return path
+
+
+def as_task(task: Task | str | os.PathLike[str]) -> Task:
+    return task if isinstance(task, Task) else load_task(task)
+
+
+def load_task(
+    source: str | os.PathLike[str] = "cartpole", overrides: Mapping[str, Any] | None = None
+) -> Task:
+    """Load a bundled task by name, a task file, or a URDF or xacro file.
+
+    `overrides` maps dotted keys to values, and wins over the file.
+    """
+    path, overrides = locate(source), dict(overrides or {})
+    bare = path.suffix.lower() in (".urdf", ".xacro", ".xml")
+    stored = {"model.urdf": str(path)} if bare else read_task_file(path)
+    given = stored | overrides
+    try:
+        head = {
+            key: find_key(key, []).parse(key, value)
+            for key, value in given.items()
+            if key == "version" or key.startswith("model.")
+        }
+        if not head.get("model.urdf"):
+            raise InputError("model.urdf is missing")
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    urdf = resolve(head["model.urdf"], Path.cwd() if "model.urdf" in overrides else path.parent)
+    arguments = {k.removeprefix(ARGUMENTS): v for k, v in head.items() if k.startswith(ARGUMENTS)}
+    model = Model.from_urdf(urdf, head.get("model.gravity", ModelKeys.gravity), arguments)
+    if not head["model.urdf"].startswith("package://cartpole_mpc/"):
+        given["model.urdf"] = str(urdf)
+    try:
+        return Task(model, given)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None

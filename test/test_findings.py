@@ -1,0 +1,67 @@
+"""A failed run names its cause. The faults are put in here, where the product cannot see them."""
+
+import math
+
+import numpy as np
+import pytest
+from helpers import edited, simulate
+
+from cartpole_mpc import Controller, load_task
+from cartpole_mpc.simulation.loop import Step
+from cartpole_mpc.simulation.simulator import Measurement, Simulator
+
+pytest.importorskip("rosbags")
+
+from cartpole_mpc.view.identify import mismatches
+from cartpole_mpc.view.playback import read_run
+from cartpole_mpc.view.recording import Recorder
+
+
+def diagnose(folder, name, plant=None, signs=1, zeros=0, gain=1):
+    task = load_task(name, {"mrt.rate": 100})
+    simulator = Simulator(load_task(name, {"mrt.rate": 100} | (plant or {})))
+    controller = Controller(task)
+    with Recorder(folder, task) as recorder:
+        while simulator.time < 4:
+            t, q, v = simulator.measurement
+            seen = Measurement(t, q * signs + zeros, None if v is None else v * signs)
+            effort = controller.step(*seen)
+            recorder.write_step(Step(seen, effort, None))
+            simulator.step(gain * effort)
+    return mismatches(read_run(folder, task, None))
+
+
+@pytest.mark.parametrize("name", ["cartpole_rig", "furuta"])
+@pytest.mark.parametrize(
+    ("fault", "finding"),
+    [
+        ({}, None),
+        ({"plant": {"plant.delay": 0.12}}, "after about 0.12 s"),
+        ({"gain": -1}, "push in the wrong direction"),
+        ({"gain": 0.5}, "times the commanded effort"),
+        ({"signs": np.array([1, -1])}, "'hinge' seems to be measured in the wrong direction"),
+        ({"zeros": np.array([0, math.pi])}, "zero of 'hinge'"),
+    ],
+)
+def test_a_recording_shows_how_the_rig_differs_from_its_model(name, fault, finding, tmp_path):
+    found = diagnose(tmp_path, name, **fault)
+    assert [finding in line for line in found] == ([True] if finding else []), found
+
+
+def test_friction_that_the_model_lacks_is_measured(tmp_path):
+    (line,) = diagnose(tmp_path, "cartpole", {"plant.joints.hinge.extra_friction": 0.1})
+    assert "'hinge'" in line
+    assert float(line.split()[4]) == pytest.approx(0.1, rel=0.2)
+
+
+def test_a_task_that_cannot_be_done_says_why(tmp_path):
+    in_degrees, _ = simulate("cartpole", {"joints.hinge.target_position": 180}, 0.1)
+    assert in_degrees.findings() == ["The rig cannot rest at its target. Angles are in radians."]
+    crossed, _ = simulate(edited(tmp_path, 'axis xyz="0 1 0"', 'axis xyz="1 0 0"'), {}, 0.1)
+    assert "cannot control" in crossed.findings()[0]
+
+
+def test_a_key_that_can_do_nothing_gets_a_note():
+    idle = {"plant.push_force": [5, 0, 0], "joints.hinge.effort_weight": 3}
+    assert len(load_task("cartpole", idle).notes) == 2
+    assert not load_task("cartpole_rig").notes
