@@ -1,7 +1,8 @@
 """The errors that users see, and the checks that raise them."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,14 +18,21 @@ class RunError(RuntimeError):
     """A run cannot go on, for a reason other than its input."""
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a wrong name, with the nearest right one."""
     known = list(known)
-    name = name[:200]
+    name = str(name)[:200]
     hints = [f"Did you mean '{near}'?" for near in difflib.get_close_matches(name, known, 1, 0.5)]
     if len(known) <= 12:
         hints.append(f"Known: {', '.join(known)}.")
     return InputError(" ".join([f"unknown {kind} '{name}'.", *hints]))
+
+
+def as_dict(name: str, value: Mapping[str, Any] | None) -> dict[str, Any]:
+    """A copy of a mapping with text for keys. None is an empty one."""
+    if value is not None and not isinstance(value, Mapping):
+        raise InputError(f"{name} must be a dict, not {value!r:.80}")
+    return {str(key): item for key, item in (value or {}).items()}
 
 
 def as_array(name: str, value: ArrayLike, *shape: int | None, finite: bool = True) -> Array:

@@ -163,6 +163,19 @@ def test_up_with_no_driver_says_that_nothing_ran(rig, tmp_path):
     assert "No joint_states came" in rig.log("up") and "final error" not in rig.log("up")
 
 
+def test_on_hardware_the_duration_begins_with_the_first_command(rig):
+    rig.spawn("driver", [sys.executable, ROOT / "examples/hardware_driver.py"])
+    rig.wait(lambda: rig.states)
+    figures = cli_json("up", "--plant", "external", "--set", "mrt.rate=200", "--duration", 1.5)
+    assert figures["peak_effort"]["slider"] > 4
+
+
+def test_a_later_report_still_knows_of_a_blow_up(tmp_path):
+    pytest.importorskip("rosbags")
+    cli("run", "--set", "plant.joints.hinge.steady_effort=1e4", "--out", tmp_path, status=1)
+    assert "blew up" in cli_json("report", tmp_path)["findings"][0]
+
+
 @needs_ros
 def test_up_says_which_node_failed_and_why():
     done = cli(

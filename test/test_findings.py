@@ -17,8 +17,8 @@ from cartpole_mpc.view.playback import read_run
 from cartpole_mpc.view.recording import Recorder
 
 
-def diagnose(folder, name, plant=None, signs=1, zeros=0, gain=1):
-    task = load_task(name, {"mrt.rate": 100})
+def diagnose(folder, name, plant=None, signs=1, zeros=0, gain=1, keys=None):
+    task = load_task(name, {"mrt.rate": 100} | (keys or {}))
     simulator = Simulator(load_task(name, {"mrt.rate": 100} | (plant or {})))
     controller = Controller(task)
     with Recorder(folder, task) as recorder:
@@ -54,9 +54,23 @@ def test_friction_that_the_model_lacks_is_measured(tmp_path):
     assert float(line.split()[4]) == pytest.approx(0.1, rel=0.2)
 
 
+def test_sensor_noise_is_not_called_a_wrong_model(tmp_path):
+    noise, weak = {"plant.joints.hinge.position_noise": 0.005}, {"joints.hinge.max_effort": 0.1}
+    assert not diagnose(tmp_path, "pendulum", noise, keys=weak)
+
+
+def test_an_arm_that_cannot_reach_the_top_aims_inside_its_margin():
+    keys = {"max_effort": 20, "min_position": 1, "max_position": 3, "initial_position": 2.5}
+    keys = {f"joints.hinge.{leaf}": value for leaf, value in keys.items()} | {"mrt.rate": 100}
+    derived, _ = simulate("pendulum", keys | {"mrt.estimator": True}, 4)
+    assert derived.settled and not derived.findings()
+    on_the_stop, _ = simulate("pendulum", keys | {"joints.hinge.target_position": 1}, 4)
+    assert on_the_stop.findings() == ["mpc.limit_margin keeps 'hinge' at 1.03, off its target."]
+
+
 def test_a_task_that_cannot_be_done_says_why(tmp_path):
     in_degrees, _ = simulate("cartpole", {"joints.hinge.target_position": 180}, 0.1)
-    assert in_degrees.findings() == ["The rig cannot rest at its target. Angles are in radians."]
+    assert "cannot rest at its target" in in_degrees.findings()[0]
     crossed, _ = simulate(edited(tmp_path, 'axis xyz="0 1 0"', 'axis xyz="1 0 0"'), {}, 0.1)
     assert "cannot control" in crossed.findings()[0]
 

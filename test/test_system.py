@@ -1,3 +1,5 @@
+import math
+
 import casadi as ca
 import numpy as np
 import pytest
@@ -5,7 +7,15 @@ from helpers import CARTPOLE, ROOT
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import solve_ivp
 
-from cartpole_mpc import InputError, Model, PendulumDynamics, StochasticSystem, System
+from cartpole_mpc import (
+    InputError,
+    LinearSystem,
+    Model,
+    PendulumDynamics,
+    StochasticSystem,
+    System,
+    load_task,
+)
 
 X, U = np.array([0.1, 1.0, -0.3, 0.5]), [1.5]
 
@@ -82,3 +92,21 @@ def test_pendulum_dynamics_match_the_urdf():
     assert_allclose(PendulumDynamics().step(theta, thetad, tau), system.step(x, tau, 0.05, "euler"))
     with pytest.raises(InputError, match="tau"):
         PendulumDynamics().step(theta, thetad, tau[:2])
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda model: System(lambda x, u: [math.sin(x[0])], 1, 1), "casadi.sin"),
+        (lambda model: model.system("slider"), "list of distinct names"),
+        (lambda model: model.system(["slider", "slider"]), "list of distinct names"),
+        (lambda model: model.jacobian([0, 0], 1), "unknown link"),
+        (lambda model: model.forward_dynamics([0, 0], [0, 0], [0, 0], [0] * 6), "must be a dict"),
+        (lambda model: Model.from_urdf(CARTPOLE, gravity=-9.81), "along -z"),
+        (lambda model: LinearSystem([[0, 1]], [[1]], [[1]], [[0]]), "A must have shape"),
+        (lambda model: load_task("cartpole", ["mpc.steps=5"]), "must be a dict"),
+    ],
+)
+def test_a_usual_mistake_is_named(mistake, message):
+    with pytest.raises(InputError, match=message):
+        mistake(Model.from_urdf(CARTPOLE))

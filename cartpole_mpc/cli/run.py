@@ -23,4 +23,6 @@ def command(arguments: Namespace) -> Result:
                 show(loop.verdict, loop.controller.mode)
             if interrupted.is_set():
                 break
+        if recorder is not None and loop.verdict.fault:
+            recorder.write_fault(loop.simulator.time, loop.verdict.fault)
     return summary(loop.verdict, task, arguments.out, interrupted.is_set())

@@ -91,7 +91,7 @@ class Mpc:
         Tuning a weight drops the matrices of `set_weights`, which would hide it.
         """
         settings = self._settings.tuned(changes)
-        if any(key.endswith("_weight") for key in changes):
+        if any(key.endswith("_weight") for key in changes or ()):
             self._matrices = {}
         self._load(settings)
 

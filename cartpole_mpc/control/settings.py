@@ -13,7 +13,7 @@ import numpy as np
 
 from cartpole_mpc.control.goal import target_state
 from cartpole_mpc.control.target import Target
-from cartpole_mpc.errors import InputError, as_array
+from cartpole_mpc.errors import InputError, as_array, as_dict
 from cartpole_mpc.task.task import Task
 
 
@@ -39,6 +39,7 @@ class Settings:
 
     def tuned(self, changes: Mapping[str, Any]) -> "Settings":
         """A new target_position makes the target a set-point; other joints keep their last."""
+        changes = as_dict("changes", changes)
         merged = {**self.changes, **changes}
         task, target = self.base._tuned(merged), self.target
         moved = [f"joints.{joint}.target_position" in changes for joint in task.joints]

@@ -24,6 +24,12 @@ class LinearSystem:
     D: Array
     dt: float | None = None
 
+    def __post_init__(self) -> None:
+        nx, nu = as_array("B", self.B, None, None).shape
+        ny = len(as_array("C", self.C, None, nx))
+        for name, shape in {"A": (nx, nx), "B": (nx, nu), "C": (ny, nx), "D": (ny, nu)}.items():
+            object.__setattr__(self, name, as_array(name, getattr(self, name), *shape))
+
     @property
     def poles(self) -> np.ndarray:
         return np.sort_complex(np.linalg.eigvals(self.A))

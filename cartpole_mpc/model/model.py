@@ -12,7 +12,7 @@ import numpy as np
 import pinocchio as pin
 from numpy.typing import ArrayLike
 
-from cartpole_mpc.errors import Array, InputError, as_array, unknown
+from cartpole_mpc.errors import Array, InputError, as_array, as_dict, unknown
 from cartpole_mpc.model.mend import MAX_JOINTS
 from cartpole_mpc.model.rigid_body import bodies_of, mass_matrix, newton_euler, potential_energy
 from cartpole_mpc.model.symbolic import Evaluator, Expr, clip, solve_positive
@@ -46,6 +46,8 @@ class Model:
 
     def __init__(self, description: Description, gravity: float = 9.81) -> None:
         self._description, self.gravity = description, float(as_array("gravity", gravity))
+        if self.gravity < 0:
+            raise InputError(f"gravity acts along -z, so give its size, not {gravity:g}")
         self._pin = pin.buildModelFromXML(description.xml)
         self._data = self._pin.createData()
         self.joint_names: list[str] = list(self._pin.names[1:])
@@ -90,7 +92,8 @@ class Model:
         arguments: Mapping[str, str] | None = None,
     ) -> "Model":
         """Read a URDF file, or a xacro file with its `arguments`."""
-        description = read_urdf(Path(path), {k: str(v) for k, v in (arguments or {}).items()})
+        texts = {name: str(value) for name, value in as_dict("arguments", arguments).items()}
+        description = read_urdf(Path(path), texts)
         try:
             return cls(description, gravity)
         except ValueError as error:
@@ -198,6 +201,8 @@ class Model:
 
     def _selection(self, names: Sequence[str]) -> Array:
         """S [n, len(names)], so that tau = S u."""
+        if isinstance(names, str) or len(set(names)) < len(names):
+            raise InputError(f"the actuated joints must be a list of distinct names, not {names!r}")
         for name in names:
             if name not in self.joint_names:
                 raise unknown("joint", name, self.joint_names)
@@ -205,7 +210,7 @@ class Model:
 
     def _external(self, q: ArrayLike, wrenches: Wrenches) -> Array:
         tau = np.zeros(len(self.joint_names))
-        for link, wrench in (wrenches or {}).items():
+        for link, wrench in as_dict("wrenches", wrenches).items():
             tau += self.jacobian(q, link).T @ as_array(f"the wrench at '{link}'", wrench, 6)
         return tau
 

@@ -28,6 +28,8 @@ class System:
         self._rate, self._y = _column(f(x, u)), _column(h(x, u)) if h else x
         if self._rate.numel() != state_size:
             raise InputError(f"f gives {self._rate.numel()} values for {state_size} states")
+        if _has_nan(ca.Function("f", [x, u], [self._rate, self._y])):
+            raise InputError("f or h gives NaN: use casadi.sin and the like, not those of math")
         self._derivative, self._output = Evaluator([x, u], self._rate), Evaluator([x, u], self._y)
         self._steps: dict[str, Evaluator] = {}
 
@@ -98,11 +100,11 @@ class StochasticSystem:
 
     def initial(self, rng: np.random.Generator, batch: int) -> Array:
         """Initial states [batch, nx]."""
-        return self._mean + rng.standard_normal((batch, len(self._mean))) @ self._spread
+        return self._mean + _normal(rng, batch, len(self._mean)) @ self._spread
 
     def step(self, rng: np.random.Generator, x: ArrayLike, u: ArrayLike) -> Array:
         after = self.system.flow(x, u, self.dt)
-        return after + rng.standard_normal(after.shape) @ self._noise
+        return after + _normal(rng, *after.shape) @ self._noise
 
     def sample(self, rng: np.random.Generator, inputs: ArrayLike, batch: int) -> Array:
         """Trajectories [batch, T + 1, nx] under the inputs [T, nu]."""
@@ -123,6 +125,20 @@ def positive_semidefinite(name: str, matrix: ArrayLike, size: int) -> Array:
 def _square_root(name: str, covariance: ArrayLike, size: int) -> Array:
     values, vectors = np.linalg.eigh(positive_semidefinite(name, covariance, size))
     return (vectors * np.sqrt(values.clip(0))) @ vectors.T
+
+
+def _has_nan(function: ca.Function) -> bool:
+    """Python's math turns a symbol into a constant NaN, and says nothing."""
+    return any(
+        function.instruction_id(k) == ca.OP_CONST and math.isnan(function.instruction_constant(k))
+        for k in range(function.n_instructions())
+    )
+
+
+def _normal(rng: np.random.Generator, *shape: int) -> Array:
+    if not isinstance(rng, np.random.Generator):
+        raise InputError("rng must be a generator, such as numpy.random.default_rng(0)")
+    return rng.standard_normal(shape)
 
 
 def _column(value: Expr) -> Expr:

@@ -29,6 +29,8 @@ class Monitor(Node):
         self.verdict, self.health = Verdict(task), dict[str, str]()  # node name -> its message
         self._task, self._duration, self._settings = task, duration, Settings.initial(task)
         self._last_stamp = 0.0
+        # Hardware does not wait for the nodes, so its run begins with the first command.
+        self._begun = task.plant.backend != "external"
         self._recorder: Recorder | None = None
         self._topics: list[tuple[str, Any]] = []
         self._listen(JointState, "joint_states", self._on_measurement)
@@ -65,8 +67,8 @@ class Monitor(Node):
         )
 
     def _on_measurement(self, message: JointState) -> bool:
-        if self.finished:
-            return False  # the run has gone on past its duration
+        if self.finished or not self._begun:
+            return False
         self._last_stamp = seconds(message.header.stamp)
         position = pick(message, "position", list(self._task.joints))
         self.verdict.measure(self._last_stamp, bounded("position", position).tolist())
@@ -77,6 +79,7 @@ class Monitor(Node):
             return False
         effort = pick(message, "effort", self._task.actuated)
         self.verdict.command(bounded("effort", effort).tolist())
+        self._begun = True
         return True
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:

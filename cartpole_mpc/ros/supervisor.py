@@ -68,6 +68,9 @@ class Supervisor:
     def __init__(self, monitor: Monitor, wanted: list[Process], arguments: list[str]) -> None:
         self.monitor, self._arguments = monitor, arguments
         self._waiting, self._children = list(wanted), list[Child]()
+        # What sets the rig moving starts last, so that all else is ready and nothing is missed.
+        simulated = any(process.name == "simulator_node" for process in wanted)
+        self._last = "mpc_node" if simulated else "mrt_node"
 
     def stop(self) -> None:
         """The MRT ends first, so that its zero reaches the plant."""
@@ -77,10 +80,9 @@ class Supervisor:
     def poll(self) -> None:
         """Start what is due, and take in what has happened. Raises if a node failed to start."""
         self.monitor.poll()
-        for process in sorted(self._waiting, key=lambda process: process.name == "mpc_node"):
-            # A simulator waits for the MPC. So if that starts last, the monitor misses nothing.
+        for process in sorted(self._waiting, key=lambda process: process.name == self._last):
             heard = all(child.process.name in self.monitor.health for child in self._children)
-            if process.name != "mpc_node" or heard:
+            if process.name != self._last or heard:
                 self._waiting.remove(process)
                 self._children.append(Child(process, self._arguments))
         for child in self._children:

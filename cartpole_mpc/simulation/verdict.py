@@ -105,27 +105,30 @@ class Verdict:
             return found or ["No joint_states came with the task's joints and advancing stamps."]
         if not self.settled:
             found += self._causes()
-        joints = zip(self._task.joints.items(), self._excess, self._targets, strict=False)
-        for (name, keys), excess, target in joints:
-            if excess > 0:
-                found.append(f"'{name}' passed its position limit by {excess:.3g}.")
+        allowed = within_limits(self._task, np.array(self._targets))
+        for i, (name, keys) in enumerate(self._task.joints.items()):
+            target = self._targets[i]
+            if self._excess[i] > 0:
+                found.append(f"'{name}' passed its position limit by {self._excess[i]:.3g}.")
             if not keys.min_position <= target <= keys.max_position:
                 found.append(f"The target of '{name}', {target:g}, is outside its limits.")
+            elif abs(target - allowed[i]) > 1e-9:
+                found.append(f"mpc.limit_margin keeps '{name}' at {allowed[i]:g}, off its target.")
         return found
 
     def _causes(self) -> list[str]:
         task, goal = self._task, within_limits(self._task, np.array(self._targets))
-        found = list(self.mismatches or _simulated_mismatches(task))
+        found = list(_simulated_mismatches(task) if self.mismatches is None else self.mismatches)
         if lacking_effort(task, goal):
-            found.append("The rig cannot rest at its target. Angles are in radians.")
+            found.append("The rig cannot rest at its target: check its units, and max_effort.")
         elif not linear_model(task, goal).controllable:
             found.append("The motors cannot control the rig at its target: check each <axis>.")
-        if found or self.fault:
+        if self.mismatches or self.fault:
             return found
-        if not self.failed:
+        if not (self.failed or found):
             found.append("The run was no longer than the horizon; it may only need more time.")
         if (share := self._saturated / max(self._commands, 1)) > 0.3:
-            cause = "max_effort may be too low, or the model wrong. A report (--out) tells which"
+            cause = "max_effort may be too low, but rule out a wrong model or delay first"
             if self.mismatches is not None:
                 cause = "the rig moves as its model says, so max_effort may be too low"
             found.append(f"The effort was at its limit {share:.0%} of the time: {cause}.")

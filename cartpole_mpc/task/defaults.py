@@ -61,8 +61,12 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
             )
     column("wrap", ~slides & (lower <= -UNLIMITED) & (upper >= UNLIMITED))
     column("encoder_noise", np.where(slides, 1e-4, 1e-3))
+    # A rig that has delay or needs the estimator also strays further from its plans.
+    imperfect = values.get("mrt.delay") or values.get("mrt.estimator")
+    share = values.setdefault("mpc.limit_margin", 0.1 if imperfect else 0.03)
     if any(f"joints.{joint}.target_position" not in values for joint in model.joint_names):
-        column("target_position", extreme_pose(model, lower, upper, highest=True))
+        margin = share * (upper - lower) / 2 * (upper - lower < UNLIMITED / 2)
+        column("target_position", extreme_pose(model, lower + margin, upper - margin, highest=True))
     if any(f"joints.{joint}.initial_position" not in values for joint in model.joint_names):
         column("initial_position", extreme_pose(model, lower, upper, highest=False))
 
@@ -82,19 +86,16 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
     decay = (model._mobility @ [joint.damping for joint in model._joints]).max()
     steps = horizon * max(fast / STEP, decay / 1.5)
     values.setdefault("mpc.steps", int(np.clip(round(steps), 20, MAX_STEPS)))
-    _fill_safeguards(values)
+    _fill_timeouts(values)
     return scales
 
 
-def _fill_safeguards(values: dict[str, Any]) -> None:
+def _fill_timeouts(values: dict[str, Any]) -> None:
     mrt_period = 1 / values.get("mrt.rate", MrtKeys.rate)
     mpc_period = max(1 / values.get("mpc.rate", MpcKeys.rate), mrt_period)
     values.setdefault("mrt.policy_timeout", max(0.25, values["mpc.horizon"] / 10, 3 * mpc_period))
     values.setdefault("mrt.measurement_timeout", max(0.1, 4 * mrt_period))
     values.setdefault("plant.command_timeout", max(0.1, 4 * mrt_period))
-    # A rig that has delay or needs the estimator also strays further from its plans.
-    imperfect = values.get("mrt.delay") or values.get("mrt.estimator")
-    values.setdefault("mpc.limit_margin", 0.1 if imperfect else 0.03)
 
 
 def _scales(model: Model, slides: Array, travel: Array, strength: Array) -> Scales:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from cartpole_mpc.errors import InputError, unknown
+from cartpole_mpc.errors import InputError, as_dict, unknown
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.paths import resolve, share
 from cartpole_mpc.task.file import read_task_file
@@ -50,7 +50,7 @@ def load_task(
 
     `overrides` maps dotted keys to values, and wins over the file.
     """
-    path, overrides = locate(source), dict(overrides or {})
+    path, overrides = locate(source), as_dict("overrides", overrides)
     bare = path.suffix.lower() in (".urdf", ".xacro", ".xml")
     stored = {"model.urdf": str(path)} if bare else read_task_file(path)
     given = stored | overrides

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.equilibrium import gravity_loads
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.playback import Run
 
@@ -26,7 +25,7 @@ class Fit(NamedTuple):
     unexplained: float
     lag: float  # s
     gains: Array  # [nu]
-    residual: Array  # [n] N or N m, RMS
+    residual: Array  # [n] N or N m, RMS, smoothed again to tell it from sensor noise
 
 
 def mismatches(run: Run) -> list[str] | None:
@@ -37,7 +36,7 @@ def mismatches(run: Run) -> list[str] | None:
     if len(t) < 3 * SAMPLES or not len(efforts):
         return None
     q = np.column_stack([np.interp(t, stamps, column) for column in run.positions().T])
-    u = efforts[(efforts[:, 0].searchsorted(t, "right") - 1).clip(0), 1:]
+    u = np.pad(efforts[:, 1:], [(1, 0), (0, 0)])[efforts[:, 0].searchsorted(t, "right")]
 
     # An end stop pushes too, and smoothing is blind at both ends of the run.
     room = np.minimum(q - task._min_state[:n], task._max_state[:n] - q)
@@ -54,7 +53,19 @@ def mismatches(run: Run) -> list[str] | None:
                 return [slip]
     if as_wired.unexplained < GOOD_FIT:
         return _describe(task, as_wired)
-    return ["The rig does not move as its model says: check units, zeros, masses and friction."]
+    if _beyond_noise(task, as_wired).any():
+        return [
+            "The rig does not move as its model says:"
+            " check units, masses and friction, or look for pushes."
+        ]
+    return None
+
+
+def _beyond_noise(task: Task, fit: Fit) -> np.ndarray:
+    """[n] bool: the residual is a twentieth of what moves the joint at the rig's natural pace."""
+    scales, M = task._scales, task.model.mass_matrix(task._column("target_position"))
+    natural = M.diagonal() * scales.position * scales.frequencies[0] ** 2
+    return fit.residual > 0.05 * natural
 
 
 def _slips(task: Task, q: Array) -> Iterator[tuple[str, Array]]:
@@ -74,18 +85,21 @@ def _describe(task: Task, fit: Fit) -> list[str]:
         )
     for joint, gain in zip(task.actuated, fit.gains, strict=True):
         if gain < 0:
-            found.append(f"The motor of '{joint}' seems to push in the wrong direction.")
+            found.append(
+                f"The motor of '{joint}' seems to push in the wrong direction,"
+                " unless every encoder is reversed."
+            )
         elif not 0.75 < gain < 1.33:
             found.append(
                 f"'{joint}' moves as if it got {gain:.2g} times the commanded effort:"
                 " check units, masses and the motor's constant."
             )
-    rough = task._scales.swinging & (fit.residual > 0.05 * gravity_loads(task.model))
+    rough = task._angles & _beyond_noise(task, fit)
     for joint, residual, is_rough in zip(task.joints, fit.residual, rough, strict=True):
         if is_rough and joint not in task.actuated:
             found.append(
                 f"A torque of about {residual:.2g} N m that the model lacks acts on '{joint}':"
-                " check its friction and inertia."
+                " check its friction, inertia and zero."
             )
     return found
 
@@ -104,7 +118,8 @@ def _fit(task: Task, q: Array, u: Array, usable: np.ndarray, dt: float) -> Fit:
         gains = (seen @ task._S * sent).sum(axis=0) / ((sent**2).sum(axis=0) + 1e-300)
         error = seen - gains * sent @ task._S.T
         unexplained = (error**2 @ weight).sum() / ((seen**2 @ weight).sum() + 1e-300)
-        return Fit(unexplained, lag, gains, np.sqrt((error**2).mean(axis=0)))
+        slow = gaussian_filter1d(error, 2 * SMOOTHING, axis=0)
+        return Fit(unexplained, lag, gains, np.sqrt((slow**2).mean(axis=0)))
 
     stated = at(task.mrt.delay)
     best = min(map(at, np.arange(0, MAX_LAG, dt)[:500]), key=lambda fit: fit.unexplained)

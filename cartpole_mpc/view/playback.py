@@ -18,7 +18,7 @@ from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.simulation.verdict import Verdict
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.view.recording import STORE, TOPICS
+from cartpole_mpc.view.recording import ERROR, STORE, TOPICS
 
 _START_UP = re.compile("waiting|no policy from")
 
@@ -90,6 +90,7 @@ def _state(run: Run, message: Any) -> None:
         if run.verdict.duration == 0 and run.states and run.states[-1][0] != t:
             run.events = {"Time jumped, as at a reset. Only the run after it is shown": t}
             run.states, run.efforts, run.solves, run.plans, run.tasks = [], [], [], [], {}
+            run.verdict.fault = ""
         if run.settings.task is not next(reversed(run.tasks.values()), None):
             run.tasks[t] = run.settings.task
         run.states.append([t, *q, *v, *run.settings.target.state_at(t)[: len(names)]])
@@ -119,7 +120,9 @@ def _settings(run: Run, message: Any) -> None:
 
 def _diagnostics(run: Run, message: Any) -> None:
     for status in message.status:
-        if status.level and run.verdict.duration and not status.name.endswith("mpc_node"):
+        if status.level == ERROR and status.name.endswith("simulator_node"):
+            run.verdict.fault = status.message
+        elif status.level and run.verdict.duration and not status.name.endswith("mpc_node"):
             run.events.setdefault(f"{status.name}: {status.message}", run.states[-1][0])
 
 

@@ -26,6 +26,7 @@ TOPICS = {
     "mpc_settings": "std_msgs/msg/String",
     "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
 }
+ERROR = 2  # the level of a DiagnosticStatus
 STORE = get_typestore(Stores.ROS2_JAZZY)
 
 
@@ -68,22 +69,29 @@ class Recorder:
     def write_step(self, step: Step) -> None:
         """What the nodes would have published for one step of the one-process loop."""
         (t, position, velocity), task, none = step.measurement, self._task, np.empty(0)
-        stamp = round(t * 1e9)
-        when = _new("builtin_interfaces/msg/Time", *divmod(stamp, 10**9))
-        header, v = _new("std_msgs/msg/Header", when, ""), none if velocity is None else velocity
-        fields: dict[str, tuple[Any, ...]] = {
-            "joint_states": (header, list(task.joints), position, v, none),
-            "effort_command": (header, task.actuated, none, none, step.effort),
-        }
+        header, v = _header(t), none if velocity is None else velocity
+        self._publish("joint_states", t, header, list(task.joints), position, v, none)
+        self._publish("effort_command", t, header, task.actuated, none, none, step.effort)
         if step.policy is not None:
-            dimensions = [
-                _new("std_msgs/msg/MultiArrayDimension", *d) for d in wire.dimensions(task)
-            ]
-            layout = _new("std_msgs/msg/MultiArrayLayout", dimensions, len(wire.HEADER))
-            fields["mpc_policy"] = (layout, wire.encode(task, step.policy))
-        for topic, values in fields.items():
-            serialized = STORE.serialize_cdr(_new(TOPICS[topic], *values), TOPICS[topic])
-            self.write(topic, self._began + stamp, serialized)
+            sizes = [_new("std_msgs/msg/MultiArrayDimension", *d) for d in wire.dimensions(task)]
+            layout = _new("std_msgs/msg/MultiArrayLayout", sizes, len(wire.HEADER))
+            self._publish("mpc_policy", t, layout, wire.encode(task, step.policy))
+
+    def write_fault(self, t: float, fault: str) -> None:
+        """What the simulator's node would have said when it blew up."""
+        status = _new(
+            "diagnostic_msgs/msg/DiagnosticStatus", ERROR, "simulator_node", fault, "", []
+        )
+        self._publish("/diagnostics", t, _header(t), [status])
+
+    def _publish(self, topic: str, t: float, *values: Any) -> None:
+        serialized = STORE.serialize_cdr(_new(TOPICS[topic], *values), TOPICS[topic])
+        self.write(topic, self._began + round(t * 1e9), serialized)
+
+
+def _header(t: float) -> Any:
+    stamp = _new("builtin_interfaces/msg/Time", *divmod(round(t * 1e9), 10**9))
+    return _new("std_msgs/msg/Header", stamp, "")
 
 
 def _new(kind: str, *values: Any) -> Any:

@@ -28,7 +28,7 @@ def write_report(
 ) -> tuple[Path, Run]:
     run = read_run(folder, task, namespace)
     verdict, start = run.verdict, run.states[0][0]
-    verdict.fault = fault
+    verdict.fault = fault or verdict.fault
     if not verdict.settled:
         verdict.mismatches = mismatches(run)
     events = [f"At {t - start:.2f} s: {text}." for text, t in list(run.events.items())[:20]]
