@@ -85,9 +85,8 @@ def scaling():
 
 def memory(updates):
     def resident():
-        return (
-            int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
-        )
+        pages = int(Path("/proc/self/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGESIZE") / 1e6
 
     mpc, sizes = Mpc(load_task(TASK)), []
     for _ in range(updates // round(SWING_UP / PERIOD) + 1):

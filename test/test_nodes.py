@@ -44,12 +44,9 @@ def test_real_time_from_hanging_to_a_target_a_push_and_a_quiet_exit(rig):
     rig.await_cart(0.5)
     push = WrenchStamped()
     push.header.frame_id, push.wrench.force.x = "tip", 0.3
+    before = len(rig.states)
     rig.publish("external_wrench", push)
-    rig.wait(
-        lambda: (
-            rig.states[-1].velocity[1] > 0.1 or any(s.velocity[1] > 0.2 for s in rig.states[-100:])
-        )
-    )
+    rig.wait(lambda: any(state.velocity[1] > 0.2 for state in rig.states[before:]))
     assert clock[-1].clock.sec > 5
     assert all(abs(command.effort[0]) <= 5 for command in rig.commands)
     for name in NODES:

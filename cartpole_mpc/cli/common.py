@@ -87,5 +87,5 @@ def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool
         figures["report"] = str(report.absolute())
         lines.append(f"Report: {figures['report']}")
     elif folder is not None:
-        lines.append(f"Nothing was recorded in {folder}.")
+        lines.append("There is no run to report on.")
     return Result(figures, lines, bool(verdict.fault) or (verdict.failed and not interrupted))

@@ -28,7 +28,7 @@ class System:
         self._rate, self._y = _column(f(x, u)), _column(h(x, u)) if h else x
         if self._rate.numel() != state_size:
             raise InputError(f"f gives {self._rate.numel()} values for {state_size} states")
-        if _has_nan(ca.Function("f", [x, u], [self._rate, self._y])):
+        if _has_nan(ca.Function("f", [x, u], [ca.vertcat(self._rate, self._y)])):
             raise InputError("f or h gives NaN: use casadi.sin and the like, not those of math")
         self._derivative, self._output = Evaluator([x, u], self._rate), Evaluator([x, u], self._y)
         self._steps: dict[str, Evaluator] = {}
@@ -129,7 +129,7 @@ def _square_root(name: str, covariance: ArrayLike, size: int) -> Array:
 
 def _has_nan(function: ca.Function) -> bool:
     """Python's math turns a symbol into a constant NaN, and says nothing."""
-    return any(
+    return not function(1, 1).is_regular() and any(
         function.instruction_id(k) == ca.OP_CONST and math.isnan(function.instruction_constant(k))
         for k in range(function.n_instructions())
     )

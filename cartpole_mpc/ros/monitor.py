@@ -59,6 +59,8 @@ class Monitor(Node):
                         self._recorder.write(topic, info["source_timestamp"], raw)
 
     def _listen(self, kind: type, topic: str, handle: Any) -> None:
+        """A message is recorded unless `handle` returns False."""
+
         def callback(raw: bytes) -> bool:
             return handle is None or handle(deserialize_message(raw, kind)) is not False
 
@@ -82,13 +84,14 @@ class Monitor(Node):
         self._begun = True
         return True
 
-    def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            if status.hardware_id == self.get_namespace():
-                name = status.name.rpartition("/")[2]
-                self.health[name] = status.message
-                if name == "simulator_node" and status.level == ERROR:
-                    self.verdict.fault = status.message
+    def _on_diagnostics(self, message: DiagnosticArray) -> bool:
+        ours = [status for status in message.status if status.hardware_id == self.get_namespace()]
+        for status in ours:
+            name = status.name.rpartition("/")[2]
+            self.health[name] = status.message
+            if name == "simulator_node" and status.level == ERROR:
+                self.verdict.fault = status.message
+        return bool(ours)
 
     def _on_settings(self, message: String) -> None:
         self._settings = self._settings.from_json(message.data)

@@ -75,7 +75,10 @@ def _messages(folder: Path, namespace: str | None) -> Iterator[tuple[str, Any]]:
             names = {topic if topic[0] == "/" else prefix + topic: topic for topic in _READERS}
             for connection, _, raw in reader.messages():
                 if (topic := names.get(connection.topic)) and connection.msgtype == TOPICS[topic]:
-                    yield topic, reader.deserialize(raw, connection.msgtype)
+                    message: Any = reader.deserialize(raw, connection.msgtype)
+                    if topic == "/diagnostics":  # which all rigs share
+                        message.status = [s for s in message.status if s.name.startswith(prefix)]
+                    yield topic, message
     except Exception as error:  # a damaged bag fails in each of the layers that read it
         raise InputError(f"{folder}: cannot read the recording: {error}") from None
 

@@ -79,9 +79,8 @@ class Recorder:
 
     def write_fault(self, t: float, fault: str) -> None:
         """What the simulator's node would have said when it blew up."""
-        status = _new(
-            "diagnostic_msgs/msg/DiagnosticStatus", ERROR, "simulator_node", fault, "", []
-        )
+        fields = ERROR, "/simulator_node", fault, "/", list[Any]()
+        status = _new("diagnostic_msgs/msg/DiagnosticStatus", *fields)
         self._publish("/diagnostics", t, _header(t), [status])
 
     def _publish(self, topic: str, t: float, *values: Any) -> None:
