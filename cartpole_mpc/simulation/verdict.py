@@ -70,7 +70,7 @@ class Verdict:
     @property
     def settled(self) -> bool:
         """Passing through the goal just as the run ends does not count."""
-        if self._since is None or self.fault:
+        if self._since is None or self.fault or not self.duration:
             return False
         time_constant = 1 / float(self._task._scales.frequencies[0])
         return self._since == 0 or self.duration - self._since >= 1.5 * time_constant

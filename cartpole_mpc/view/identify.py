@@ -62,7 +62,7 @@ def mismatches(run: Run) -> list[str] | None:
 
 
 def _beyond_noise(task: Task, fit: Fit) -> np.ndarray:
-    """[n] bool: the residual is over a twentieth of what moves the joint at the rig's natural pace."""
+    """[n] bool: the residual is over 5% of what moves the joint at the rig's natural pace."""
     scales, M = task._scales, task.model.mass_matrix(task._column("target_position"))
     natural = M.diagonal() * scales.position * scales.frequencies[0] ** 2
     return fit.residual > 0.05 * natural
