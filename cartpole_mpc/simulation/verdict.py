@@ -132,7 +132,7 @@ class Verdict:
             if self.mismatches is not None:
                 cause = "the rig moves as its model says, so max_effort may be too low"
             found.append(f"The effort was at its limit {share:.0%} of the time: {cause}.")
-        return found
+        return found or ["If `solve` ends off target too, give it more effort, travel or horizon."]
 
 
 def _simulated_mismatches(task: Task) -> Iterator[str]:
