@@ -134,7 +134,9 @@ def soak(duration=3600):
         except subprocess.TimeoutExpired:
             for pid in Path(f"/proc/{up.pid}/task/{up.pid}/children").read_text().split():
                 name = Path(f"/proc/{pid}/cmdline").read_text().split("\0")[2]
-                pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+                # Less the libraries' pages, which the kernel may drop at any time.
+                resident, shared = map(int, Path(f"/proc/{pid}/statm").read_text().split()[1:3])
+                pages = resident - shared
                 sizes.setdefault(name, []).append(pages * os.sysconf("SC_PAGESIZE") / 1e6)
     for name, series in sizes.items():
         print(
