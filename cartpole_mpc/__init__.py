@@ -13,12 +13,15 @@ from cartpole_mpc.model.linear import LinearSystem
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.pendulum import PendulumDynamics
 from cartpole_mpc.model.system import StochasticSystem, System
+from cartpole_mpc.solver.problem import Cost, Limit
 from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.task import Task
 
 __all__ = [
     "Controller",
+    "Cost",
     "InputError",
+    "Limit",
     "LinearSystem",
     "Mode",
     "Model",

@@ -23,7 +23,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     known = list(known)
     name = str(name)[:200]
     hints = [f"Did you mean '{near}'?" for near in difflib.get_close_matches(name, known, 1, 0.5)]
-    if len(known) <= 12:
+    if 0 < len(known) <= 12:
         hints.append(f"Known: {', '.join(known)}.")
     return InputError(" ".join([f"unknown {kind} '{name}'.", *hints]))
 

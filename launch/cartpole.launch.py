@@ -1,11 +1,14 @@
 """ros2 launch cartpole_mpc cartpole.launch.py [task:=furuta] [rviz:=true] ..."""
 
 import shlex
+from pathlib import Path
 
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown, TimerAction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from cartpole_mpc.control.mpc import check_terms
+from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.ros.processes import ENVIRONMENT, parameters, processes
 from cartpole_mpc.ros.tools import tools
 from cartpole_mpc.task.load import load_task, parse_overrides
@@ -17,6 +20,7 @@ ARGUMENTS = {
     "plant": ("", "mujoco, dummy or external; by default the task's."),
     "lockstep": ("", "true to step once for each command; by default the task's."),
     "set": ("", "Task keys, as 'KEY=VALUE KEY=VALUE'."),
+    "terms": ("", "A Python file with costs and limits of your own."),
     "namespace": ("", "The rig's namespace."),
     "rviz": ("false", "Start RViz and robot_state_publisher."),
     "plot": ("false", "Start rqt_plot."),
@@ -34,12 +38,15 @@ def nodes(context: LaunchContext) -> list[Action]:
         Key(bool, False, "").parse(n, given[n]) for n in ("rviz", "plot", "dashboard")
     )
     namespace = given["namespace"]
+    terms = Path(given["terms"]).expanduser() if given["terms"] else None
+    check_terms(task, load_terms(terms))
 
     actions = [
         Node(
             package="cartpole_mpc",
             executable=process.name,
             namespace=namespace,
+            arguments=list(process.arguments),
             parameters=[_as_typed(parameters(given["task"], overrides))],
             additional_env=ENVIRONMENT,
             output="screen",
@@ -47,7 +54,7 @@ def nodes(context: LaunchContext) -> list[Action]:
             respawn_delay=0.5,
             on_exit=None if process.respawn else Shutdown(reason=f"{process.name} ended"),
         )
-        for process in processes(task, dashboard)
+        for process in processes(task, dashboard, terms)
     ]
     for tool in tools(task, namespace, rviz, plot):
         node = Node(

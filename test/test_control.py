@@ -6,7 +6,7 @@ from helpers import UPRIGHT, simulate, tilt
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import Controller, InputError, Mode, Mpc, Status, Target, load_task
-from cartpole_mpc.control import wire
+from cartpole_mpc.protocol import wire
 from cartpole_mpc.control.goal import target_state
 from cartpole_mpc.control.mrt import Mrt
 from cartpole_mpc.simulation.loop import Loop
@@ -164,7 +164,7 @@ def test_a_tuned_weight_replaces_earlier_matrices():
 
 def test_a_known_delay_is_predicted_exactly():
     task = load_task("cartpole", {"plant.backend": "dummy", "plant.delay": 0.05, "mrt.delay": 0.05})
-    _, steps = simulate("cartpole", dict(task._stated()), 1)
+    _, steps = simulate("cartpole", dict(task.stated()), 1)
     assert_allclose(
         steps[200].policy.states[0], np.concatenate(steps[220].measurement[1:]), atol=1e-8
     )

@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, cli
 
 from cartpole_mpc.cli.arguments import parse
-from cartpole_mpc.model.model import UNLIMITED
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.schema import KEYS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

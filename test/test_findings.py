@@ -12,9 +12,9 @@ from cartpole_mpc.simulation.simulator import Measurement, Simulator
 
 pytest.importorskip("rosbags")
 
-from cartpole_mpc.view.identify import mismatches
-from cartpole_mpc.view.playback import read_run
-from cartpole_mpc.view.recording import Recorder
+from cartpole_mpc.analysis.diagnosis import mismatches
+from cartpole_mpc.analysis.playback import read_run
+from cartpole_mpc.analysis.recording import Recorder
 
 
 def diagnose(folder, name, plant=None, signs=1, zeros=0, gain=1, keys=None):

@@ -85,7 +85,7 @@ def test_a_file_saved_on_windows_finds_its_urdf(encoding, tmp_path):
 def test_a_resolved_task_reads_back_the_same(name, tmp_path):
     task = load_task(name)
     assert (
-        load_task(write(tmp_path / "t.yaml", task_file_text(task._stated()))).values == task.values
+        load_task(write(tmp_path / "t.yaml", task_file_text(task.stated()))).values == task.values
     )
 
 

@@ -62,6 +62,7 @@ def _parser() -> ArgumentParser:
     add("report", "folder", "a recording, from --out or `ros2 bag record`", type=Path)
     add("report", "--task", "the task that ran (default: the one saved there, or else cartpole)")
     add(every, "--set", "set a task key", metavar="KEY=VALUE", **REPEATED)
+    add("up run solve sweep", "--terms", "a Python file with costs and limits to add", **FILE)
     add(every, "--json", "print one JSON object", **FLAG)
     add("up", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS")
     add("run sweep", "--duration", "plant time (default: three horizons)", metavar="SECONDS")

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.console import STOP_SIGNALS, log
-from cartpole_mpc.simulation.verdict import Verdict
 from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.task import Task
 

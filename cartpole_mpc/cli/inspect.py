@@ -4,12 +4,14 @@ from argparse import Namespace
 from typing import Any
 
 from cartpole_mpc.cli.common import Result, load
-from cartpole_mpc.control.goal import linear_model, target_state
+from cartpole_mpc.control.goal import Goal
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.equilibrium import extreme_pose
-from cartpole_mpc.model.model import UNLIMITED
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.simulation.mujoco_model import build
 from cartpole_mpc.task.file import task_file_text
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 FROZEN = "# These values no longer follow the URDF. Delete a key to have it derived again.\n"
@@ -23,7 +25,7 @@ def command(arguments: Namespace) -> Result:
     figures = _figures(task)
     lines = _lines(task, figures)
     files = {
-        arguments.write_task: lambda: FROZEN + task_file_text(task._stated()),
+        arguments.write_task: lambda: FROZEN + task_file_text(task.stated()),
         arguments.write_mjcf: spec.to_xml,
     }
     for path in filter(None, files):
@@ -40,20 +42,24 @@ def command(arguments: Namespace) -> Result:
 
 
 def _figures(task: Task) -> dict[str, Any]:
-    model, n, linear = task.model, len(task.joints), linear_model(task, target_state(task))
-    limits = task._min_state[:n], task._max_state[:n]
+    model = task.model
+    settings = Settings.initial(task)
+    rig = settings.rig
+    linear = Goal(rig, settings.target.states[-1]).linear_model()
+    lower, upper = (bound[: rig.n] for bound in rig.state_limits)
+    links = [joint.link for joint in model.tree.joints]
     return {
         "joints": model.joint_names,
         "actuated": task.actuated,
-        "state_size": 2 * n,
+        "state_size": rig.nx,
         "input_size": len(task.actuated),
-        "masses": {joint.link: model._bodies[i].mass for i, joint in enumerate(model._joints)},
-        "highest_equilibrium": extreme_pose(model, *limits, highest=True).tolist(),
-        "lowest_equilibrium": extreme_pose(model, *limits, highest=False).tolist(),
+        "masses": dict(zip(links, model.parameters.mass.tolist(), strict=True)),
+        "highest_equilibrium": extreme_pose(model, lower, upper, highest=True).tolist(),
+        "lowest_equilibrium": extreme_pose(model, lower, upper, highest=False).tolist(),
         "poles": [[pole.real, pole.imag] for pole in linear.poles.round(6).tolist()],
         "controllable": linear.controllable,
         "notes": task.notes,
-        "derived": {k: v for k, v in task._stated().items() if k in task._derived},
+        "derived": {k: v for k, v in task.stated().items() if k in task.derived},
     }
 
 
@@ -67,7 +73,7 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
         f"Model: {task.values['model.urdf']}, with {figures['state_size']} states"
         f" and {figures['input_size']} input(s)"
     ]
-    for joint, limited in zip(task.model._joints, task._limited, strict=True):
+    for joint, limited in zip(task.model.tree.joints, Rig.from_task(task).limited, strict=True):
         keys = task.joints[joint.name]
         span = f"{keys.min_position:g} to {keys.max_position:g}" if limited else "unlimited"
         drive = (

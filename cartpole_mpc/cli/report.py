@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
+from cartpole_mpc.analysis.recording import TASK_FILE
 from cartpole_mpc.cli.common import Result, load
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.view.recording import TASK_FILE
 from cartpole_mpc.view.report import write_report
 
 

@@ -4,15 +4,18 @@ from argparse import Namespace
 from contextlib import ExitStack
 
 from cartpole_mpc.cli.common import Result, interruption, load, progress, summary
+from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.simulation.loop import Loop, default_duration
 
 
 def command(arguments: Namespace) -> Result:
     task = load(arguments)
-    loop, duration, recorder = Loop(task), arguments.duration or default_duration(task), None
+    loop = Loop(task, load_terms(arguments.terms))
+    duration = arguments.duration or default_duration(task)
+    recorder = None
     with interruption() as interrupted, ExitStack() as stack:
         if arguments.out:
-            from cartpole_mpc.view.recording import Recorder
+            from cartpole_mpc.analysis.recording import Recorder
 
             recorder = stack.enter_context(Recorder(arguments.out, task))
         show = stack.enter_context(progress(task))

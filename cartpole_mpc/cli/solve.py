@@ -4,16 +4,18 @@ from argparse import Namespace
 
 import numpy as np
 
+from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.cli.common import Result, load
 from cartpole_mpc.control.fallback import FALLEN
 from cartpole_mpc.control.mpc import Mpc
 from cartpole_mpc.control.policy import Status
-from cartpole_mpc.simulation.verdict import Verdict
+from cartpole_mpc.control.terms import load_terms
 
 
 def command(arguments: Namespace) -> Result:
     task = load(arguments)
-    policy = Mpc(task).solve(0.0, task.initial_state)
+    mpc = Mpc(task, load_terms(arguments.terms))
+    policy = mpc.solve(0.0, task.initial_state)
     verdict = Verdict(task)
     verdict.measure(0.0, policy.states[-1, : len(task.joints)].tolist())
     names = "cost", "violation", "iterations", "solve_time"
@@ -40,6 +42,6 @@ def command(arguments: Namespace) -> Result:
         f"Constraint violation: {policy.violation:.3g}",
         "Ends off target by: " + ", ".join(map("{} {:+.3f}".format, task.joints, verdict.errors)),
     ]
-    if (abs(np.array(verdict.errors)) * task._scales.swinging > FALLEN).any():
+    if (abs(np.array(verdict.errors)) * mpc.settings.rig.scales.swinging > FALLEN).any():
         lines.append("This plan does not swing up: it needs more effort, travel or mpc.horizon.")
     return Result(figures, lines, policy.status not in (Status.CONVERGED, Status.IMPROVING))

@@ -11,10 +11,12 @@ from typing import Any
 from tqdm import tqdm
 
 from cartpole_mpc.cli.common import Result
+from cartpole_mpc.control.mpc import check_terms
+from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.sweep import COLUMNS, grid, sweep
+from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task, parse_overrides
-from cartpole_mpc.task.schema import find_key
 from cartpole_mpc.view.plots import sweep_figure
 
 
@@ -26,7 +28,10 @@ def command(arguments: Namespace) -> Result:
     first = {key: values[0] for keys, values in varied.items() for key in keys.split(",")}
     task = load_task(arguments.task, arguments.overrides | first)
     seeds = range(task.plant.seed, task.plant.seed + arguments.seeds)
-    cases = grid(arguments.task, arguments.overrides, varied, seeds, arguments.duration)
+    cases = grid(
+        arguments.task, arguments.overrides, varied, seeds, arguments.duration, arguments.terms
+    )
+    check_terms(task, load_terms(arguments.terms))
     for keys, values in varied.items():
         for key in keys.split(","):
             for value in values:

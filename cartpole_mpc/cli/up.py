@@ -7,21 +7,25 @@ from argparse import Namespace
 from contextlib import ExitStack
 
 from cartpole_mpc.cli.common import Result, interruption, load, progress, summary
+from cartpole_mpc.control.mpc import check_terms
+from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.ros.processes import parameters, processes
 
 
 def command(arguments: Namespace) -> Result:
-    task, duration = load(arguments), arguments.duration or math.inf
+    task = load(arguments)
+    duration = arguments.duration or math.inf
+    check_terms(task, load_terms(arguments.terms))
     from cartpole_mpc.ros.supervisor import supervise
 
     if arguments.dashboard and importlib.util.find_spec("viser") is None:
         raise ModuleNotFoundError(name="viser")
-    wanted = processes(task, arguments.dashboard)
+    wanted = processes(task, arguments.dashboard, arguments.terms)
     given = parameters(arguments.task, arguments.overrides)
     with interruption() as interrupted, ExitStack() as stack:
         recorder = None
         if arguments.out:
-            from cartpole_mpc.view.recording import Recorder
+            from cartpole_mpc.analysis.recording import Recorder
 
             recorder = stack.enter_context(Recorder(arguments.out, task))
         supervisor = stack.enter_context(

@@ -1,63 +1,63 @@
-"""The efforts sent to the plant, and where those still in flight will take it."""
+"""The commands sent to the plant, and where those still in flight will take it."""
 
 import math
 from collections import deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
-import casadi as ca
 import numpy as np
 
+from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.integrators import rk4
-from cartpole_mpc.model.symbolic import Evaluator, Expr
+from cartpole_mpc.model.symbolic import Evaluator
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 
-def longest_step(task: Task) -> float:
-    """s: half the planner's, so that the MRT's model is no coarser than the MPC's."""
-    return task.mpc.horizon / task.mpc.steps / 2
+class Piece(NamedTuple):
+    command: Array  # [nu]
+    duration: float  # s
 
 
-def short_step(task: Task) -> tuple[list[Expr], Expr]:
-    """The symbols (x, disturbance, u, h), and the state after one RK4 step of length h."""
-    n = len(task.joints)
-    x, d, u, h = symbols = [ca.SX.sym("s", size) for size in (2 * n, n, len(task.actuated), 1)]
-    tau, period = ca.DM(task._S) @ u + d, min(1 / task.mrt.rate, longest_step(task))
-    return symbols, rk4(lambda x: task.model._rate(x, tau, period), x, h)
+def tracking_rig(rig: Rig, task: Task) -> Rig:
+    """The rig as the MRT integrates it, in steps no longer than a period."""
+    return rig.softened(min(1 / task.mrt.rate, longest_step(task)))
 
 
 class Commands:
-    """The efforts sent, by the time at which they reach the plant."""
+    """The commands sent, by the time at which they reach the plant."""
 
-    def __init__(self, task: Task) -> None:
-        self._delay, self._longest = task.mrt.delay, longest_step(task)
-        self._none = np.zeros(len(task.actuated))
-        self._step = Evaluator(*short_step(task))
+    def __init__(self, rig: Rig, task: Task) -> None:
+        self._rig = rig
+        self._delay = task.mrt.delay
+        self._longest = longest_step(task)
+        self._step = Evaluator(rig.dynamics.step_function)
         self.clear()
 
     def clear(self) -> None:
-        self._sent = deque([(-math.inf, self._none)])
+        self._sent = deque([(-math.inf, np.zeros(self._rig.nu))])
 
-    def add(self, t: float, effort: Array) -> None:
+    def add(self, t: float, command: Array) -> None:
         """Record the answer to the measurement at `t`. Nothing before `t` is asked for again."""
-        self._sent.append((t + self._delay, effort))
+        self._sent.append((t + self._delay, command))
         while self._sent[1][0] <= t and len(self._sent) > 2:
             self._sent.popleft()
 
-    def between(self, start: float, end: float) -> Iterator[tuple[Array, float]]:
-        """The effort that acts from `start` to `end`, as pieces (effort, duration)."""
-        effort = self._sent[0][1]
-        for begins, following in (*self._sent, (end, effort)):
+    def between(self, start: float, end: float) -> Iterator[Piece]:
+        """What acts from `start` to `end`, in pieces that are short enough to integrate."""
+        command = self._sent[0][1]
+        for begins, following in (*self._sent, (end, command)):
             if (span := min(begins, end) - start) > 1e-6:
                 pieces = math.ceil(span / self._longest)
-                yield from [(effort, span / pieces)] * pieces
+                yield from [Piece(command, span / pieces)] * pieces
                 start += span
             if begins >= end:
                 return
-            effort = following
+            command = following
 
-    def predict(self, t: float, x: Array, disturbance: Array) -> Array:
+    def predict(self, t: float, x: Array, disturbance: Array | None) -> Array:
         """The state one delay after `t`, once the commands in flight have acted."""
-        for effort, h in self.between(t, t + self._delay):
-            x = self._step(x, disturbance, effort, h)
+        p = self._rig.disturbed(disturbance)
+        for command, h in self.between(t, t + self._delay):
+            x = self._step(x, command, p, h)
         return x

@@ -8,23 +8,23 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from cartpole_mpc.control.clock import as_time
 from cartpole_mpc.control.mpc import Mpc
 from cartpole_mpc.control.mrt import Mode, Mrt, check_measurement
 from cartpole_mpc.control.policy import Policy
-from cartpole_mpc.control.stamps import as_time
 from cartpole_mpc.control.target import Target
+from cartpole_mpc.control.terms import Terms
 from cartpole_mpc.errors import Array, InputError, as_array
-from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.task import Task
 
 
 class Controller:
     """Runs the MPC at its rate and the MRT at each call, in lock step."""
 
-    def __init__(self, task: Task | str | os.PathLike[str]) -> None:
-        task = as_task(task)
-        self._mpc, self._mrt = Mpc(task), Mrt(task)
-        self._n = len(task.joints)
+    def __init__(self, task: Task | str | os.PathLike[str], terms: Terms | None = None) -> None:
+        self._mpc = Mpc(task, terms)
+        self._mrt = Mrt(self._mpc.task)
+        self._n = len(self._mpc.task.joints)
         self.policy: Policy | None = None  # the MPC's latest
 
     @property
@@ -33,12 +33,12 @@ class Controller:
 
     def set_target(self, target: Target) -> None:
         self._mpc.set_target(target)
-        self._mrt.configure(self._mpc._settings)
+        self._mrt.configure(self._mpc.settings)
 
     def tune(self, changes: Mapping[str, Any]) -> None:
         """Change weights, limits or target positions, by their task keys."""
         self._mpc.tune(changes)
-        self._mrt.configure(self._mpc._settings)
+        self._mrt.configure(self._mpc.settings)
 
     def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
         """The effort, one value for each actuated joint, for a measurement at time `t`.
@@ -46,8 +46,10 @@ class Controller:
         With no `velocity`, a Kalman filter estimates it. An earlier `t` begins a new run, the same
         `t` gets the same answer, and a measurement with NaN gets zero effort.
         """
-        mrt, t = self._mrt, as_time(t)
-        q, v = as_array("position", position, self._n, finite=False).tolist(), None
+        mrt = self._mrt
+        t = as_time(t)
+        q = as_array("position", position, self._n, finite=False).tolist()
+        v = None
         if velocity is not None:
             v = as_array("velocity", velocity, self._n, finite=False).tolist()
         if t == mrt.time and mrt.mode is not Mode.STOPPED:

@@ -1,106 +1,125 @@
 """What the MRT does with no policy: balance if it can, and otherwise bring the rig to rest."""
 
 import math
-from functools import cached_property
+from functools import lru_cache
 
+import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.goal import (
-    Offsets,
-    balancing_gain,
-    holding_effort,
-    offset_gains,
-    within_limits,
-)
-from cartpole_mpc.control.target import Target
+from cartpole_mpc.control.clock import longest_step
+from cartpole_mpc.control.goal import Goal
+from cartpole_mpc.control.objective import planning_rig
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
-from cartpole_mpc.task.task import Task
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.dynamics import Dynamics
+from cartpole_mpc.model.symbolic import Evaluator, clip
 
-NEAR, FALLEN = 0.5, 0.8  # rad from the goal: worth trying to catch; given up
+NEAR = 0.5  # rad from the goal: worth trying to catch
+FALLEN = 0.8  # rad: given up
+REHEARSAL = 6.0  # time constants for which a catch is tried on the model first
+MAX_REHEARSAL_STEPS = 300
+RETRY_PERIOD = 0.2  # time constants between rehearsals
 
 
 class Fallback:
-    def __init__(self, task: Task, target: Target) -> None:
-        self._task, self._target, self._n = task, target, len(task.joints)
-        scales = task._scales
-        self._swinging, self._w = scales.swinging, scales.frequencies[0]
+    """All that takes time is done here, so that its first command is as quick as any other."""
+
+    def __init__(self, settings: Settings) -> None:
+        task = settings.task
+        self._rig = rig = planning_rig(settings)
+        self._target = settings.target
+        scales = rig.scales
+        goal = Goal(rig, settings.target.states[-1])
         self._dt = max(1 / task.mrt.rate, 0.1 / scales.frequencies[-1])
+        self._gain = goal.balancing_gain(self._dt, longest_step(task))
+        self._offsets = goal.offsets
         # A far target is approached at a steady pace, as if it were only this far away.
-        reach = np.where(scales.swinging, math.inf, scales.position / 3)
-        self._reach = np.append(reach, [math.inf] * self._n)
-        self._turns = np.append(task._turning, np.zeros(self._n))
+        self._reach = np.full(rig.nx, math.inf)
+        self._reach[: rig.n] = np.where(scales.swinging, math.inf, scales.position / 3)
+        steps = min(math.ceil(REHEARSAL / (scales.pace * self._dt)), MAX_REHEARSAL_STEPS)
+        pieces = math.ceil(self._dt / (2 * longest_step(task)))
+        rehearsal = _rehearsal(rig.dynamics, rig.wraps, steps, pieces)
+        self._rehearse = Evaluator(rehearsal, matrix=True)
         self.release()
 
     def release(self) -> None:
         """A policy has taken over; decide afresh next time."""
-        self.balancing, self._try_at = False, -math.inf
+        self.balancing = False
+        self._try_at = -math.inf
         self._rest: Array | None = None  # where to come to rest
-        self._allowance: float = 0.0  # how far past a limit it already was when balancing began
+        self._allowance = 0.0  # how far past a limit it already was when balancing began
 
-    def effort(self, t: float, x: Array, disturbance: Array) -> Array:
-        task = self._task
-        lean, push = (gain @ disturbance for gain in self._offsets)
-        goal = within_limits(task, self._target.state_at(t)) + lean
-        hold = holding_effort(task, goal - lean) + push
+    def command(self, t: float, x: Array, disturbance: Array) -> Array:
+        rig = self._rig
+        target = Goal(rig, self._target.state_at(t))
+        hold = target.command + self._offsets.command @ disturbance
+        goal = rig.full_state(target.state + self._offsets.state @ disturbance, hold)
         tilt = self._tilt(x, goal)
         if self.balancing and (tilt > FALLEN or self._outside(x) > self._allowance):
             self.balancing = False
         if not self.balancing and tilt < NEAR and t >= self._try_at:
             self._allowance = self._outside(x) * 1.1
-            self.balancing = self._can_catch(x, goal, hold - push)
-            self._try_at = t + 0.2 / self._w
-        if self.balancing:
-            self._rest = None
-            return self._balance(x, goal, hold)
-        return self._brake(x, disturbance)
+            self.balancing = self._can_catch(x, goal, hold, disturbance)
+            self._try_at = t + RETRY_PERIOD / rig.scales.pace
+        if not self.balancing:
+            return self._brake(x, disturbance)
+        self._rest = None
+        return hold + self._gain @ rig.difference(x, goal).clip(-self._reach, self._reach)
 
-    def _balance(self, x: Array, goal: Array, hold: Array) -> Array:
-        effort = hold + self._gain @ self._error(x, goal).clip(-self._reach, self._reach)
-        return effort.clip(self._task._min_effort, self._task._max_effort)
-
-    def _can_catch(self, x: Array, goal: Array, hold: Array) -> bool:
+    def _can_catch(self, x: Array, goal: Array, hold: Array, disturbance: Array) -> bool:
         """Whether, on the model, the saturated LQR brings it home within the limits."""
-        step = self._task._system._stepper("rk4")
-        pieces = math.ceil(self._dt * self._task.mpc.steps / self._task.mpc.horizon)
-        for _ in range(min(math.ceil(6 / (self._w * self._dt)), 300)):
-            effort = self._balance(x, goal, hold)
-            for _ in range(pieces):
-                x = step(x, effort, self._dt / pieces)
-            if not (self._tilt(x, goal) < FALLEN and self._outside(x) <= self._allowance):
-                return False
-        return self._tilt(x, goal) < NEAR / 2
+        rig = self._rig
+        law = goal, hold, self._gain.ravel("F"), self._reach, *rig.command_limits
+        path = self._rehearse(x, *law, rig.disturbed(disturbance), self._dt).T
+        stays = self._tilt(path, goal) < FALLEN and self._outside(path) <= self._allowance
+        return stays and self._tilt(path[-1], goal) < NEAR / 2
 
     def _brake(self, x: Array, disturbance: Array) -> Array:
         """Damp what swings freely, and hold the rest still by partial feedback linearisation."""
-        task, w = self._task, self._w
-        (q, v), S = x.reshape(2, -1), task._S
+        rig = self._rig
+        w = rig.scales.pace
+        S = rig.selection
+        q = x[: rig.n]
+        v = x[rig.n : 2 * rig.n]
         if self._rest is None:
-            low, high = task._min_state[: self._n], task._max_state[: self._n]
-            room = np.minimum((high - low) / 4, task._scales.position / 2)
-            self._rest = (q + v / w).clip(low + room, high - room)
+            lower, upper = (bound[: rig.n] for bound in rig.state_limits)
+            room = np.minimum((upper - lower) / 4, rig.scales.position / 2)
+            self._rest = (q + v / w).clip(lower + room, upper - room)
         wanted = S.T @ (w * w * (self._rest - q) - 2 * w * v)
-        mobility = S.T @ np.linalg.solve(task.model.mass_matrix(q), S)
-        drift = S.T @ task.model.forward_dynamics(q, v, disturbance)
+        mobility = S.T @ np.linalg.solve(rig.model.mass_matrix(q), S)
+        bias = rig.model.inverse_dynamics(q, v, 0 * v) - disturbance
+        drift = -S.T @ np.linalg.solve(rig.model.mass_matrix(q), bias)
+        holding = np.linalg.solve(mobility, wanted - drift)
         damping = -w * (S.T @ v) / mobility.diagonal()
-        free = S.T @ (self._swinging & ~task._limited)
-        return np.where(free, damping, np.linalg.solve(mobility, wanted - drift))
+        swings_freely = (rig.scales.swinging & ~rig.limited)[rig.driven]
+        return rig.command_for(S @ np.where(swings_freely, damping, holding))
 
-    def _error(self, x: Array, goal: Array) -> Array:
-        error = x - goal
-        return error - math.tau * self._turns * np.rint(error / math.tau)
+    def _tilt(self, states: Array, goal: Array) -> float:
+        """The furthest that a swinging joint is from the goal, in one state or in many."""
+        rig = self._rig
+        return float(abs(rig.difference(states, goal)[..., : rig.n] * rig.scales.swinging).max())
 
-    def _tilt(self, x: Array, goal: Array) -> float:
-        return float(abs(self._error(x, goal)[: self._n] * self._swinging).max())
+    def _outside(self, states: Array) -> float:
+        positions = states[..., : self._rig.n]
+        return float(abs(positions - self._rig.state_limits.clip(positions)).max())
 
-    def _outside(self, x: Array) -> float:
-        past = np.maximum(x - self._task._max_state, self._task._min_state - x)
-        return max(float(past[: self._n].max()), 0.0)
 
-    @cached_property
-    def _gain(self) -> Array:
-        goal = within_limits(self._task, self._target.states[-1])
-        return balancing_gain(self._task, goal, self._dt)
-
-    @cached_property
-    def _offsets(self) -> Offsets:
-        return offset_gains(self._task, self._target.states[-1])
+@lru_cache(maxsize=8)
+def _rehearsal(dynamics: Dynamics, wraps: tuple[bool, ...], steps: int, pieces: int) -> ca.Function:
+    """The states [nx, steps] under the balancing law, with each command held for dt."""
+    x, hold, p, dt = dynamics.symbols()
+    goal = ca.SX.sym("goal", dynamics.nx)
+    gain = ca.SX.sym("gain", dynamics.nu, dynamics.nx)
+    reach = ca.SX.sym("reach", dynamics.nx)
+    lower = ca.SX.sym("lower", dynamics.nu)
+    upper = ca.SX.sym("upper", dynamics.nu)
+    error = wrap(x - goal, wraps + (False,) * (dynamics.nx - dynamics.n))
+    u = clip(hold + gain @ clip(error, -reach, reach), lower, upper)
+    after = x
+    for _ in range(pieces):
+        after = dynamics.step_function(after, u, p, dt / pieces)
+    inputs = [x, goal, hold, gain, reach, lower, upper, p, dt]
+    chain = ca.Function("balance", inputs, [after]).mapaccum(steps)
+    arguments = [ca.MX.sym("argument", *symbol.shape) for symbol in inputs]
+    return ca.Function("rehearsal", arguments, [chain(*arguments)])

@@ -1,92 +1,90 @@
 """The nearest state to a target that the rig can hold, and the LQR that holds it."""
 
+import math
+from functools import cached_property
 from typing import NamedTuple
 
+import casadi as ca
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
 from cartpole_mpc.model.linear import LinearSystem
-from cartpole_mpc.model.model import UNLIMITED
-from cartpole_mpc.task.task import Task
+from cartpole_mpc.model.symbolic import Evaluator, Expr
+from cartpole_mpc.model.system import System
+from cartpole_mpc.task.rig import Rig
 
-
-class Weights(NamedTuple):
-    Q: Array  # [nx, nx]
-    R: Array  # [nu, nu]
-    Q_f: Array  # [nx, nx]
+FRICTIONLESS = 1e12  # s: softened for steps this long, Coulomb friction has no linear part left
+SLIGHT = 0.02  # of the most that gravity asks of a joint
 
 
 class Offsets(NamedTuple):
-    """How an equilibrium moves under a steady disturbance d."""
+    """How an equilibrium moves for each unit of a steady disturbance."""
 
-    lean: Array  # [nx, n] the state moves by lean @ d
-    push: Array  # [nu, n] and the effort by push @ d
-
-
-def task_weights(task: Task) -> Weights:
-    return Weights(
-        Q=np.diag(task._state("", "_weight")),
-        R=np.diag(task._column("effort_weight") @ task._S),
-        Q_f=np.diag(task._state("final_", "_weight")),
-    )
+    state: Array  # [2 n, n]
+    command: Array  # [nu, n]
 
 
-def target_state(task: Task) -> Array:
-    return np.concatenate([task._column("target_position"), np.zeros(len(task.joints))])
+def holding_command(rig: Rig, state: Array) -> Array:
+    """[nu] the command that balances gravity on the driven joints, as far as it can."""
+    return rig.command_limits.clip(rig.command_for(rig.model.gravity_effort(state[: rig.n])))
 
 
-def margin(task: Task) -> Array:
-    """[nx] how far inside its limits the plan stays, as limits hold only at nodes."""
-    half = (task._max_state - task._min_state) / 2
-    return task.mpc.limit_margin * np.where(half < UNLIMITED / 4, half, task._scales.state)
+class Goal:
+    """A target state [q, v], moved inside the limits that plans keep."""
 
+    def __init__(self, rig: Rig, target: Array) -> None:
+        self._rig = rig
+        self.state = rig.planning_limits.clip(target)  # [2 n]
+        self.command = holding_command(rig, self.state)  # [nu]
 
-def within_limits(task: Task, states: Array) -> Array:
-    return states.clip(task._min_state + margin(task), task._max_state - margin(task))
+    @property
+    def lacking_effort(self) -> float:
+        """The most effort that any joint is short of, to rest here; 0 if that is slight."""
+        rig = self._rig
+        load = rig.model.gravity_effort(self.state[: rig.n])
+        lacking = abs(load - rig.parameters.gain * (rig.selection @ self.command))
+        return float((lacking * (lacking > SLIGHT * gravity_loads(rig.model) + 1e-9)).max())
 
+    @cached_property
+    def offsets(self) -> Offsets:
+        """Passive joints lean, and driven ones push back, so that dg/dq dq = S effort + d."""
+        rig = self._rig
+        passive = np.diag(1 - rig.selection.sum(axis=1))
+        leaning = stiffness(rig.model, self.state[: rig.n]) @ passive
+        shift = np.linalg.pinv(np.hstack([leaning, -rig.selection]), 1e-7)
+        lean = shift[: rig.n]
+        efforts = rig.selection @ shift[rig.n :]
+        commands = np.array([rig.command_for(effort) for effort in efforts.T]).T
+        return Offsets(np.vstack([lean, np.zeros_like(lean)]), commands)
 
-def holding_effort(task: Task, state: Array) -> Array:
-    """[nu] the effort that balances gravity on the actuated joints."""
-    effort = task.model.gravity_effort(state[: len(task.joints)]) @ task._S
-    return effort.clip(task._min_effort, task._max_effort)
+    def linear_model(self) -> LinearSystem:
+        """The mechanism in continuous time, with x = [q, v], and drives that answer at once."""
+        rig = self._rig.softened(FRICTIONLESS)
+        gains = rig.parameters.gain[rig.driven]
 
+        def rate(x: Expr, u: Expr) -> Expr:
+            q, v = ca.vertsplit(x, rig.n)
+            outputs = (ca.DM(gains) * u).elements()
+            return ca.vertcat(v, rig.dynamics.acceleration(q, v, outputs, ca.SX(rig.p)))
 
-def lacking_effort(task: Task, state: Array) -> float:
-    """The most effort that any joint is short of, to rest at `state`; 0 if that is slight."""
-    load = task.model.gravity_effort(state[: len(task.joints)])
-    lacking = abs(load - task._S @ holding_effort(task, state))
-    return float((lacking * (lacking > 0.02 * gravity_loads(task.model) + 1e-9)).max())
+        return System(rate, 2 * rig.n, rig.nu).linearize(self.state, self.command)
 
+    def balancing_gain(self, dt: float, longest_step: float) -> Array:
+        """K [nu, nx] of u = u* + K (x - x*) for commands `dt` apart; zeros if there is none.
 
-def shortfall(task: Task, states: Array) -> float:
-    """How far any of `states` is past the limits or margin, or the last is short of effort."""
-    outside = abs(states - states.clip(task._min_state, task._max_state)).max()
-    reserved = abs(states - within_limits(task, states)).max()
-    return float(outside or round(reserved, 9) or lacking_effort(task, states[-1]))
-
-
-def linear_model(task: Task, state: Array) -> LinearSystem:
-    """About `state`, held still. Coulomb friction has no linear part, so it is softened away."""
-    system = task.model.system(task.actuated, dt=1e12)
-    return system.linearize(state, holding_effort(task, state))
-
-
-def balancing_gain(task: Task, state: Array, dt: float) -> Array:
-    """K [nu, nx] of u = u* + K (x - x*), or zeros if the state cannot be stabilised.
-
-    The weights come from the rig's scales, not the task's, so no tuning can spoil it.
-    """
-    scales, linear = task._scales, linear_model(task, state).discretize(dt)
-    Q, R = np.diag(scales.state**-2.0), np.diag((scales.effort @ task._S) ** -2.0) / 4
-    try:
-        return -linear.lqr(Q, R).gain
-    except InputError:
-        return np.zeros_like(linear.B.T)
-
-
-def offset_gains(task: Task, state: Array) -> Offsets:
-    """Passive joints lean, and actuated ones push back, so that dg/dq dq = S du + d."""
-    n, passive = len(task.joints), np.diag(1 - task._S.sum(axis=1))
-    shift = np.linalg.pinv(np.hstack([stiffness(task.model, state[:n]) @ passive, -task._S]), 1e-7)
-    return Offsets(np.vstack([shift[:n], np.zeros((n, n))]), shift[n:])
+        The weights come from the rig's scales, not the task's, so no tuning can spoil it.
+        """
+        rig = self._rig.softened(FRICTIONLESS)
+        pieces = math.ceil(dt / longest_step)
+        x = rig.full_state(self.state, self.command)
+        jacobian = Evaluator(rig.dynamics.jacobian_function, matrix=True)
+        held = np.eye(rig.nx + rig.nu)  # the map of [x, u] over one piece
+        held[: rig.nx] = jacobian(x, self.command, rig.p, dt / pieces)
+        A, B = np.hsplit(np.linalg.matrix_power(held, pieces)[: rig.nx], [rig.nx])
+        Q = np.diag(rig.state_scale**-2.0 * (np.arange(rig.nx) < 2 * rig.n))
+        R = np.diag(rig.command_scale**-2.0) / 4
+        try:
+            return -LinearSystem(A, B, np.eye(rig.nx), 0 * B, dt).lqr(Q, R).gain
+        except InputError:
+            return np.zeros_like(B.T)

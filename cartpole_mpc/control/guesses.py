@@ -4,47 +4,55 @@ import math
 
 import numpy as np
 
-from cartpole_mpc.control.goal import balancing_gain, target_state, within_limits
-from cartpole_mpc.solver.ilqr import Ilqr, Snapshot
+from cartpole_mpc.control.clock import longest_step
+from cartpole_mpc.control.goal import Goal
+from cartpole_mpc.control.reference import Samples
+from cartpole_mpc.solver.ilqr import Candidate, Ilqr
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 SAMPLES = 24  # laws rolled out for each guess kept; a rollout is far cheaper than optimising it
-# A shake's size, in useful efforts; its pace, in natural frequencies; and its phase.
-LOW, HIGH = (0.5, 0.3, 0.0), (3.0, 1.2, math.tau)
+# The ranges of a shake's size, in natural commands; its pace, in natural frequencies; its phase.
+LOW = (0.5, 0.3, 0.0)
+HIGH = (3.0, 1.2, math.tau)
 
 
 class Guesses:
-    def __init__(self, task: Task) -> None:
-        scales, S = task._scales, task._S
-        goal = within_limits(task, target_state(task))
-        self._count, self._frequencies = task.mpc.guesses, scales.frequencies
-        self._amplitude = (scales.effort @ S)[:, None]
-        self._balance = balancing_gain(task, goal, task.mpc.horizon / task.mpc.steps)[..., None]
+    def __init__(self, rig: Rig, goal: Goal, task: Task) -> None:
+        self._rig = rig
+        self._count = task.mpc.guesses
+        self._balance = goal.balancing_gain(task.mpc.horizon / task.mpc.steps, longest_step(task))
         # A weak spring and damper on carts and arms, so that shaking them doesn't send them away.
-        inertia = task.model.mass_matrix(goal[: len(S)]).diagonal() * ~scales.swinging
-        w = scales.frequencies[0] / 3
-        spring = -S.T @ np.hstack([np.diag(inertia * w * w), np.diag(inertia * w)])
-        self._centre = spring[..., None]
+        inertia = rig.model.mass_matrix(goal.state[: rig.n]).diagonal() * ~rig.scales.swinging
+        per_acceleration = rig.selection.T * rig.command_for(inertia)[:, None]
+        w = rig.scales.pace / 3
+        self._centre = np.zeros((rig.nu, rig.nx))
+        self._centre[:, : 2 * rig.n] = -np.hstack([per_acceleration * w * w, per_acceleration * w])
 
-    def __call__(self, solver: Ilqr, rng: np.random.Generator) -> list[Snapshot]:
+    def best(self, solver: Ilqr, reference: Samples, rng: np.random.Generator) -> list[Candidate]:
         """The most promising of many laws. The first only balances, and the last only shakes."""
-        v, count = solver.v, SAMPLES * self._count
-        t, nx = v.t[0] - v.t[0, 0], len(v.x)
-        size, pace, phase = rng.uniform(LOW, HIGH, (count, len(v.u), 1, 3)).transpose(3, 0, 1, 2)
-        pace = pace * rng.choice(self._frequencies, (count, 1, 1))
+        rig = self._rig
+        t = solver.grid.times - solver.grid.times[0]
+        count = SAMPLES * self._count
+        draws = rng.uniform(LOW, HIGH, (count, rig.nu, 1, 3))
+        size = draws[..., 0] * rig.command_scale[:, None]
+        pace = draws[..., 1] * rng.choice(rig.scales.frequencies, (count, 1, 1))
+        phase = draws[..., 2]
         # Single precision is plenty for a guess, and its sine is many times faster.
-        shakes = v.u_ref + size * self._amplitude * np.sin(pace * t + phase, dtype=np.float32)
-        shakes = shakes.clip(v.lower[nx:, None], v.upper[nx:, None])
-        ends = np.linspace(0, len(t), count).astype(int).tolist()
+        shakes = reference.inputs + size * np.sin(pace * t + phase, dtype=np.float32)
+        shakes = shakes.clip(*np.array(rig.command_limits)[..., None])
+        ends = np.linspace(0, len(t), count).astype(int)
+        states = rig.full_state(reference.states, reference.inputs)
+        nodes = np.arange(len(t))
 
         def merit(i: int) -> float:
-            end = ends[i]
-            v.x[:], v.u[:], v.K[:] = v.x_ref, v.u_ref, self._balance
-            v.u[:, :end], v.K[..., :end] = shakes[i, :, :end], self._centre
-            solver.roll_out()
+            shaking = nodes < ends[i]
+            inputs = np.where(shaking, shakes[i], reference.inputs)
+            gains = np.where(shaking, self._centre[..., None], self._balance[..., None])
+            solver.follow(states, inputs, gains)
             return solver.merit
 
-        solver.restart()
+        solver.forget()
         guesses = []
         for i in sorted(range(count), key=merit)[: self._count]:
             merit(i)

@@ -1,7 +1,6 @@
 """The MPC: the newest state and the target in, a policy out."""
 
 import math
-import operator
 import os
 from collections.abc import Mapping
 from time import perf_counter
@@ -10,237 +9,152 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cartpole_mpc.control.goal import (
-    Offsets,
-    holding_effort,
-    margin,
-    offset_gains,
-    shortfall,
-    task_weights,
-    within_limits,
-)
-from cartpole_mpc.control.grid import Grid
-from cartpole_mpc.control.guesses import Guesses
+from cartpole_mpc.console import log
+from cartpole_mpc.control.clock import as_time
+from cartpole_mpc.control.formulation import formulate
+from cartpole_mpc.control.objective import Objective, planning_rig
+from cartpole_mpc.control.planner import Planner
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.control.stamps import MAX_TIME, as_time
 from cartpole_mpc.control.target import Target, interpolate
-from cartpole_mpc.errors import InputError, as_array
+from cartpole_mpc.control.terms import Terms
+from cartpole_mpc.errors import Array, InputError, as_array
 from cartpole_mpc.model.system import positive_semidefinite
-from cartpole_mpc.solver.ilqr import Ilqr
-from cartpole_mpc.solver.search import converge, race
+from cartpole_mpc.solver.problem import Problem
 from cartpole_mpc.task.load import as_task
+from cartpole_mpc.task.schema import TERMS
 from cartpole_mpc.task.task import Task
-
-# Penalties and thresholds are multiples of the cost of an error of the rig's natural size.
-STATE_PENALTY, EFFORT_PENALTY = 10.0, 1e4
-GOOD_ENOUGH = 0.05
-UPDATE_TOLERANCE = 1e-6
 
 
 class Mpc:
-    """Solves the task's control problem over a horizon that moves with time."""
+    """Solves the task's control problem, and any `terms`, over a horizon that moves with time."""
 
-    def __init__(self, task: Task | str | os.PathLike[str]) -> None:
-        task = as_task(task)
-        angles = task._angles.tolist() + [False] * len(task.joints)
-        self._solver = Ilqr(task._step, angles, len(task.actuated), task.mpc.steps)
-        self._v, self._nx = self._solver.v, len(angles)
-        self._v.periodic[:] = task._periodic
-        self._grid = Grid(self._v, task.mpc.horizon, 1 / min(task.mpc.rate, task.mrt.rate))
-        self._guesses = Guesses(task)
-        self._matrices: dict[str, Any] = {}
-        self._load(Settings.initial(task))
-        self.reset()
+    def __init__(self, task: Task | str | os.PathLike[str], terms: Terms | None = None) -> None:
+        problem, objective = _pose(as_task(task), terms)
+        self._user = objective.user_terms
+        self._planner = Planner(problem, objective)
+        self._last: Policy | None = None
+
+    @property
+    def settings(self) -> Settings:
+        return self._planner.objective.settings
 
     @property
     def task(self) -> Task:
-        return self._task
+        return self.settings.task
 
     @property
     def target(self) -> Target:
-        return self._settings.target
+        return self.settings.target
 
     def reset(self) -> None:
         """Forget the plan, so that the next call solves afresh. The target stays."""
-        self._last: Policy | None = None
-        self._time = -math.inf
-        self._state: list[float] = []
+        self._planner.reset()
+        self._last = None
+
+    def configure(self, settings: Settings) -> None:
+        """Take new settings for the same rig."""
+        self._pursue(settings, self._planner.objective.matrices)
 
     def set_target(self, target: Target) -> None:
-        self._load(self._settings.aimed(target))
+        self.configure(self.settings.aimed(target))
 
     def set_weights(
         self, Q: ArrayLike | None = None, R: ArrayLike | None = None, Q_f: ArrayLike | None = None
     ) -> None:
         """Use full matrices in place of the task's diagonal weights. None leaves one as it is."""
-        sizes = {"Q": self._nx, "R": len(self._task.actuated), "Q_f": self._nx}
+        rig = self.settings.rig
+        sizes = {"Q": 2 * rig.n, "R": rig.nu, "Q_f": 2 * rig.n}
         given = {
-            name: positive_semidefinite(name, matrix, size)
-            for (name, size), matrix in zip(sizes.items(), (Q, R, Q_f), strict=True)
+            name: positive_semidefinite(name, matrix, sizes[name])
+            for name, matrix in {"Q": Q, "R": R, "Q_f": Q_f}.items()
             if matrix is not None
         }
         if "R" in given and np.linalg.eigvalsh(given["R"])[0] <= 0:
             raise InputError("R must be positive definite")
-        self._matrices |= given
-        self._load(self._settings)
+        self._pursue(self.settings, {**self._planner.objective.matrices, **given})
 
     def tune(self, changes: Mapping[str, Any]) -> None:
-        """Change weights, limits or target positions, by their task keys. Nothing recompiles.
+        """Change live keys, such as weights, limits and target positions. Nothing recompiles.
 
-        Tuning a weight drops the matrices of `set_weights`, which would hide it.
+        Tuning a joint's weight drops the matrices of `set_weights`, which would hide it.
         """
-        settings = self._settings.tuned(changes)
-        if any(key.endswith("_weight") for key in changes or ()):
-            self._matrices = {}
-        self._load(settings)
+        settings = self.settings.tuned(changes)
+        self._user.check_names(settings.changes)
+        weighs = any(k.startswith("joints.") and k.endswith("_weight") for k in changes or ())
+        self._pursue(settings, {} if weighs else self._planner.objective.matrices)
 
     def solve(self, t: float, x: ArrayLike, disturbance: ArrayLike | None = None) -> Policy:
-        """The policy from state `x` [nx] at time `t`, with a known effort on each joint.
+        """The policy from state `x` at time `t`, with a known effort [n] on each joint.
 
         The first call solves to convergence; later ones improve the last solution.
         """
-        began, solver, v, keys = perf_counter(), self._solver, self._v, self._task.mpc
-        v.x0[:] = state = as_array("x", x, self._nx, finite=False)
-        if type(t) is not float or not abs(t) < MAX_TIME:
-            t = as_time(t)
-        if not math.isfinite(t + sum(values := state.tolist())):
-            return self._failure(t if math.isfinite(t) else max(self._time, 0.0), Status.BAD_STATE)
-        if disturbance is not None or self._disturbed:
-            self._set_disturbance(disturbance)
-        solver.iterations = 0
-        if keys.warm_start and 0 <= t - self._time < keys.horizon / 2:
-            converged = self._update(t, self._leapt(t, values))
-        else:
-            converged = self._solve_afresh(t)
+        began = perf_counter()
+        planner = self._planner
+        objective = planner.objective
+        solver = planner.solver
+        t = as_time(t)
+        state = self._as_state(x)
+        if not math.isfinite(t + sum(state)):
+            return self._failure(t, Status.BAD_STATE)
+        if disturbance is not None:
+            disturbance = as_array("disturbance", disturbance, objective.rig.n)
+
+        converged = planner.update(t, state, disturbance)
         if solver.merit == math.inf:
-            self._time = -math.inf
             return self._failure(t, Status.DIVERGED)
-
-        status = Status.CONVERGED if converged else Status.IMPROVING
-        violation = max(0.0, *map(operator.sub, solver.excess, self._margin))
-        if violation > self._slack:
-            status = Status.LIMITS_VIOLATED
-        elif self._shortfall:
-            status, violation = Status.TARGET_UNREACHABLE, self._shortfall
-        self._time, self._state = t, values
-        self._last = policy = Policy(
-            *solver.result(), solver.cost, status, violation, solver.iterations, 0.0
+        status, violation = objective.assess(converged, solver.excess)
+        plan = solver.plan()
+        if not objective.settings.task.mpc.feedback:
+            plan.gains[:] = 0.0
+        seconds = perf_counter() - began
+        wraps = objective.rig.wraps
+        self._last = Policy(
+            *plan, solver.cost, status, violation, solver.iterations, seconds, wraps
         )
-        if not keys.feedback:
-            policy.gains[:] = 0.0
-        policy.solve_time = perf_counter() - began
-        return policy
+        return self._last
 
-    def _solve_afresh(self, t: float) -> bool:
-        self._rng, self._retry_at = np.random.default_rng(0), t  # so a run repeats after a reset
-        self._grid.start(t)
-        self._follow_target()
-        race(self._solver, self._guesses(self._solver, self._rng))
-        converged = converge(self._solver, self._tolerance)
-        self._review(t)
-        return converged
+    def _as_state(self, x: ArrayLike) -> list[float]:
+        nx = self._planner.objective.rig.nx
+        if type(x) is np.ndarray and x.shape == (nx,) and x.dtype == float:
+            return x.tolist()
+        return as_array("x", x, nx, finite=False).tolist()
 
-    def _update(self, t: float, leapt: bool) -> bool:
-        solver, before = self._solver, self._solver.cost
-        if passed := self._grid.advance(t):
-            solver.shift(min(passed, self._task.mpc.steps - 1))
-        if self._stale_reference:
-            self._follow_target()
-        converged = solver.descend(self._task.mpc.iterations - solver.resume(), UPDATE_TOLERANCE)
-
-        # Look for a better plan if this one has gone bad, or is getting nowhere.
-        jumped = solver.merit > 1.5 * before + self._good_enough and t >= self._retry_at
-        stalled = False
-        if t >= self._review_at:
-            stalled = solver.cost > max(0.7 * self._reviewed_cost, self._good_enough)
-            self._review(t)
-        if leapt or jumped or stalled or solver.merit == math.inf:
-            self._v.multiplier[:] = 0.0  # or the present plan would race with a handicap
-            race(solver, [solver.save(), *self._guesses(solver, self._rng)])
-            converged = solver.descend(20, UPDATE_TOLERANCE)
-            self._retry_at = t + self._task.mpc.horizon / 25
-            self._review(t)
-        solver.update_multipliers()
-        return converged
-
-    def _leapt(self, t: float, state: list[float]) -> bool:
-        """Whether the state has moved further since the last update than the rig could."""
-        most = 0.4 + 8 * self._pace * (t - self._time)
-        entries = zip(state, self._state, self._sizes, self._turns, strict=True)
-        for now, before, size, turn in entries:
-            if abs(math.remainder(now - before, turn)) > most * size:
-                return True
-        return False
-
-    def _review(self, t: float) -> None:
-        """Note the cost now, to see a little later whether the plan is getting anywhere."""
-        self._review_at: float = t + self._task.mpc.horizon / 5
-        self._reviewed_cost: float = self._solver.cost
-
-    def _load(self, settings: Settings) -> None:
-        """Hand the task's weights and limits, and the target, to the solver."""
-        task, target, v = settings.task, settings.target, self._v
-        self._settings, self._task = settings, task
-        v.Q[:], v.R[:], v.Q_f[:] = Q, R, Q_f = task_weights(task)._replace(**self._matrices)
-        reserve = margin(task)
-        v.lower[:] = np.append(task._min_state + reserve, task._min_effort)
-        v.upper[:] = np.append(task._max_state - reserve, task._max_effort)
-
-        # Scale the penalties and tolerances to the cost, so that they suit any weights.
-        horizon, position = task.mpc.horizon, task._scales.position
-        size = np.minimum(
-            np.append(task._scales.state, task._scales.effort @ task._S), (v.upper - v.lower) / 2
-        )
-        effort = size[self._nx :]
-        cost = float((horizon * Q + Q_f).diagonal()[: len(position)] @ position**2 / 2)
-        cost += float(horizon * R.diagonal() @ effort**2 / 2)
-        v.penalty[: self._nx] = STATE_PENALTY * cost / size[: self._nx] ** 2
-        v.penalty[self._nx :] = EFFORT_PENALTY * cost / horizon / effort**2
-        v.effort_metric[:] = cost / horizon / effort**2 / 10
-        self._good_enough: float = GOOD_ENOUGH * cost
-        self._solver.floor = 1e-9 * cost
-        self._tolerance, self._slack = 1e-4 * size, 1e-3 * size[: self._nx].min()
-        # As plain floats, which are faster than NumPy on so few.
-        self._margin, self._sizes = reserve.tolist(), task._scales.state.tolist()
-        self._turns = [math.tau if periodic else math.inf for periodic in task._periodic]
-        self._pace = float(task._scales.frequencies[-1])
-
-        self._states = within_limits(task, target.states)
-        if target.inputs is None:
-            self._inputs = np.array([holding_effort(task, state) for state in self._states])
-        else:
-            self._inputs = target.inputs
-        self._shortfall = shortfall(task, target.states)
-        self._offsets: Offsets | None = None  # found when a disturbance first needs them
-        self._grid.set_events(target.events)
-        self._stale_reference, self._disturbed = True, bool(v.disturbance.any())
-
-    def _follow_target(self) -> None:
-        v, target = self._v, self.target
-        v.x_ref[:] = interpolate(v.t[0], target.times, self._states)
-        v.u_ref[:] = interpolate(v.t[0], target.times, self._inputs)
-        if self._disturbed:
-            self._offsets = self._offsets or offset_gains(self._task, self._states[-1])
-            v.x_ref += self._offsets.lean @ v.disturbance[:, None]
-            v.u_ref += self._offsets.push @ v.disturbance[:, None]
-        self._stale_reference = len(target.times) > 1
-
-    def _set_disturbance(self, disturbance: ArrayLike | None) -> None:
-        d = self._v.disturbance
-        d[:] = 0.0 if disturbance is None else as_array("disturbance", disturbance, len(d))
-        self._disturbed, self._stale_reference = disturbance is not None, True
+    def _pursue(self, settings: Settings, matrices: Mapping[str, Array]) -> None:
+        self._planner.pursue(Objective(settings, matrices, self._user))
 
     def _failure(self, t: float, status: Status) -> Policy:
         """What is left of the last good plan, and after that no effort."""
-        last, (_, *plan) = self._last, self._solver.result()
-        times = t + np.linspace(0, self._task.mpc.horizon, len(plan[0]))
-        states, inputs, gains, multipliers = map(np.zeros_like, plan)
-        states[:] = self._states[-1]
+        objective = self._planner.objective
+        last = self._last
+        if not math.isfinite(t):
+            t = 0.0 if last is None else max(last.times.item(0), 0.0)
+        times, states, inputs, gains, multipliers = map(np.zeros_like, self._planner.solver.plan())
+        times[:] = t + np.linspace(0, self.task.mpc.horizon, len(times))
+        states[:, : 2 * objective.rig.n] = objective.reference.goal.state
         if last is not None and t >= last.times[0]:
             left = times[times < last.times[-1]]
             held = last.times.searchsorted(left, "right") - 1
             states[: len(left)] = interpolate(left, last.times, last.states).T
-            inputs[: len(left)], gains[: len(left)] = last.inputs[held], last.gains[held]
+            inputs[: len(left)] = last.inputs[held]
+            gains[: len(left)] = last.gains[held]
         cost = 0.0 if last is None else last.cost
-        return Policy(times, states, inputs, gains, multipliers, cost, status, 0.0, 0, 0.0)
+        plan = times, states, inputs, gains, multipliers
+        return Policy(*plan, cost, status, 0.0, 0, 0.0, objective.rig.wraps)
+
+
+def check_terms(task: Task, terms: Terms | None) -> None:
+    """Raise what Mpc would, without compiling anything."""
+    if terms is not None:
+        _pose(task, terms)
+
+
+def _pose(task: Task, terms: Terms | None) -> tuple[Problem, Objective]:
+    problem, user = formulate(planning_rig(Settings.initial(task)), task.mpc.integrator, terms)
+    if terms is not None:
+        user.check_names(task.values)
+    elif idle := [key for key in task.values if key.startswith(TERMS)]:
+        log.warning("%s does nothing, as no terms are given", ", ".join(idle))
+    if unset := {key: value for key, value in user.defaults.items() if key not in task.values}:
+        task = task.tuned(unset)
+    return problem, Objective(Settings.initial(task), {}, user)

@@ -1,10 +1,13 @@
 """The MPC's answer: a plan, and feedback about it."""
 
-import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-from cartpole_mpc.errors import Array
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cartpole_mpc.errors import Array, as_array
+from cartpole_mpc.model.angles import wrap
 
 
 class Status(StrEnum):
@@ -26,12 +29,13 @@ class Policy:
     states: Array  # [N + 1, nx]
     inputs: Array  # [N + 1, nu], within the limits and held to the next node; the last repeats
     gains: Array  # [N + 1, nu, nx]
-    multipliers: Array  # [N + 1, nx + nu], of the limits on the state and the effort
+    multipliers: Array  # [N + 1, limits], of those on the state, on the command, and the user's
     cost: float
     status: Status
     violation: float  # how far a limit is passed or the target is out of reach, in its own unit
     iterations: int
     solve_time: float  # s
+    wraps: tuple[bool, ...] = ()  # for each joint, whether its whole turns don't count
 
     @property
     def message(self) -> str:
@@ -40,17 +44,24 @@ class Policy:
             return f"{self.status} by {self.violation:.3g}"
         return str(self.status)
 
-    def _effort(self, t: float, x: Array, periodic: list[int]) -> Array:
-        """The unclipped effort. Whole turns of the `periodic` entries of x don't count."""
+    def evaluate(self, t: float, x: ArrayLike) -> Array:
+        """The command [nu] for the state `x` at time `t`. It is not clipped to the limits.
+
+        Before the first node and after the last, the law of the nearest one holds.
+        """
+        nx = self.states.shape[1]
+        state = as_array("x", x, nx).tolist()
         # The microsecond keeps a stamp that was rounded to nanoseconds in its own interval.
-        k = min(max(int(self.times.searchsorted(t + 1e-6)) - 1, 0), len(self.times) - 2)
+        k = int(self.times.searchsorted(as_array("t", t) + 1e-6)) - 1
+        k = min(max(k, 0), len(self.times) - 2)
         start, end = self.times[k : k + 2].tolist()
-        s, n = min(max((t - start) / (end - start), 0.0), 1.0), len(x) // 2
+        share = min(max((t - start) / (end - start), 0.0), 1.0)
+
         # Plain floats: on a few numbers they are several times faster than NumPy.
         before, after = self.states[k : k + 2].tolist()
-        error = [xi - a - s * (b - a) for xi, a, b in zip(x.tolist(), before, after, strict=True)]
+        error = [xi - a - share * (b - a) for xi, a, b in zip(state, before, after, strict=True)]
+        n = len(self.wraps)
         for i in range(n):  # positions follow a parabola, since velocities follow a line
-            error[i] += s * (1 - s) * (end - start) / 2 * (after[n + i] - before[n + i])
-        for i in periodic:
-            error[i] = math.remainder(error[i], math.tau)
-        return self.inputs[k] + self.gains[k].dot(error)
+            error[i] += share * (1 - share) * (end - start) / 2 * (after[n + i] - before[n + i])
+        error[:n] = wrap(error[:n], self.wraps)
+        return self.inputs[k] + np.dot(self.gains[k], error)

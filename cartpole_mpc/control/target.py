@@ -39,6 +39,10 @@ class Target:
     def set_point(cls, state: ArrayLike) -> "Target":
         return cls([0.0], [as_array("the target", state, None)])
 
+    @classmethod
+    def at_rest(cls, position: Array) -> "Target":
+        return cls.set_point(np.append(position, np.zeros(len(position))))
+
     def state_at(self, t: float) -> Array:
         return interpolate(t, self.times, self.states)
 

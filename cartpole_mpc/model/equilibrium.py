@@ -6,7 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.model import Model
+
+TIE = 0.006  # rad: of two peaks half a turn either side of rest, this picks the positive one
 
 
 @lru_cache(maxsize=4)
@@ -18,7 +21,7 @@ def gravity_loads(model: Model) -> Array:
 
 def swinging(model: Model) -> np.ndarray:
     """[n] bool: the joints that gravity turns, such as a pole's, unlike a cart's."""
-    loads = gravity_loads(model) * [joint.kind != "prismatic" for joint in model._joints]
+    loads = gravity_loads(model) * [not joint.slides for joint in model.tree.joints]
     return loads > max(1e-4 * loads.max(), 1e-12)
 
 
@@ -33,13 +36,14 @@ def extreme_pose(model: Model, lower: Array, upper: Array, highest: bool) -> Arr
 
     Joints that don't swing stay at 0, or at the middle of their travel if 0 isn't well inside it.
     """
-    n, sign = len(lower), 1 if highest else -1
+    n = len(lower)
+    sign = 1 if highest else -1
     turning = np.flatnonzero(swinging(model)).tolist()
     rest = np.where(np.minimum(-lower, upper) > (upper - lower) / 10, 0.0, (lower + upper) / 2)
     rest = np.where(upper - lower > 1e5, np.clip(0, lower + 1, upper - 1), rest)
 
     def height(q: Array) -> float:
-        return sign * float(model._potential(q)[0])
+        return sign * model.energy(q, np.zeros(n))
 
     def moved(q: Array, i: int, angle: float) -> Array:
         return np.where(np.arange(n) == i, angle, q)
@@ -51,7 +55,7 @@ def extreme_pose(model: Model, lower: Array, upper: Array, highest: bool) -> Arr
                 # In one angle the energy is a cos + b sin + c, whose peak is known.
                 at0, at90, at180 = (height(moved(q, i, k * math.pi / 2)) for k in range(3))
                 peak = math.atan2(2 * at90 - at0 - at180, at0 - at180)
-                peak += math.tau * math.floor((rest[i] - peak) / math.tau + 0.5 + 1e-3)
+                peak = rest[i] + TIE - wrap(rest[i] + TIE - peak, True)
                 stops = [peak] if lower[i] <= peak <= upper[i] else [lower[i], upper[i]]
                 q = max((moved(q, i, angle) for angle in stops), key=height)
             if abs(q - before).max() < 1e-12:

@@ -1,93 +1,100 @@
-"""Rigid-body algorithms in CasADi, over the tree that Pinocchio parsed.
+"""Rigid-body algorithms on CasADi symbols.
 
 The recursion is that of Luh, Walker and Paul (1980). In each body's own frame, w is its angular
 velocity, dw its angular acceleration, and dv the acceleration of its origin.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import casadi as ca
-import numpy as np
-import pinocchio as pin
 
-from cartpole_mpc.errors import Array
+from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Expr
 
+BASE = -1  # the parent of a body that is jointed to the fixed base
 
-def _exact(values: Array) -> Expr:
-    """Constants with rounding dust swept to zero, so that CasADi drops those terms."""
-    return ca.SX(ca.DM(np.where(abs(values) < 1e-14 * abs(values).max(), 0.0, values)))
+
+class Pose(NamedTuple):
+    rotation: Expr  # [3, 3]
+    position: Expr  # [3] m
+
+
+class Motion(NamedTuple):
+    w: Expr
+    dw: Expr
+    dv: Expr
 
 
 @dataclass(frozen=True)
 class Body:
-    """One joint, and all that it carries rigidly."""
+    """One joint, and all that it carries rigidly. See Parameters for the fields."""
 
-    parent: int  # index of the parent body; -1 for the fixed base
-    rotation: Expr  # [3, 3] of the joint frame in the parent's, at q = 0
-    offset: Expr  # [3] m
+    parent: int
+    rest: Pose  # in the parent's frame, at q = 0
     slide: Expr  # [3] the axis of a prismatic joint, else zero
     spin: Expr  # [3] the axis of a revolute joint, else zero
-    mass: float  # kg
-    centre: Expr  # [3] m, of mass
-    inertia: Expr  # [3, 3] kg m^2, about the centre
+    gravity: Expr
+    mass: Expr
+    first_moment: Expr  # [3]
+    inertia: Expr  # [3, 3]
 
-    def placement(self, q: Expr) -> tuple[Expr, Expr]:
-        """Rotation and position in the parent's frame, by Rodrigues' formula."""
+    def placement(self, q: Expr) -> Pose:
+        """Its pose in the parent's frame, by Rodrigues' formula."""
+        R, p = self.rest
         if self.spin.is_zero():
-            return self.rotation, self.offset + self.rotation @ self.slide * q
+            return Pose(R, p + R @ self.slide * q)
         along = self.spin @ self.spin.T
         turn = along + (ca.SX.eye(3) - along) * ca.cos(q) + ca.skew(self.spin) * ca.sin(q)
-        return self.rotation @ turn, self.offset
+        return Pose(R @ turn, p)
 
 
-def bodies_of(model: pin.Model) -> list[Body]:
-    data = model.createData()
-    pin.computeJointJacobians(model, data, pin.neutral(model))
+def bodies_of(parents: Sequence[int], slides: Sequence[bool], p: Parameters) -> list[Body]:
     bodies = []
-    for joint in range(1, model.njoints):
-        axis = pin.getJointJacobian(model, data, joint, pin.LOCAL).reshape(6, -1)[:, joint - 1]
-        placement = model.jointPlacements[joint]
-        inertia = model.inertias[joint]
-        motion = _exact(axis)
+    for i, parent in enumerate(parents):
+        xx, yy, zz, xy, xz, yz = p.inertia[i, :].elements()
+        axis = p.axis[i, :].T
         bodies.append(
             Body(
-                parent=model.parents[joint] - 1,
-                rotation=_exact(placement.rotation),
-                offset=_exact(placement.translation),
-                slide=motion[:3],
-                spin=motion[3:],
-                mass=inertia.mass,
-                centre=_exact(inertia.lever),
-                inertia=_exact(inertia.inertia),
+                parent=parent,
+                rest=Pose(ca.reshape(p.rotation[i, :], 3, 3).T, p.offset[i, :].T),
+                slide=axis if slides[i] else ca.SX.zeros(3),
+                spin=ca.SX.zeros(3) if slides[i] else axis,
+                gravity=p.gravity[i],
+                mass=p.mass[i],
+                first_moment=p.first_moment[i, :].T,
+                inertia=ca.blockcat([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]),
             )
         )
     return bodies
 
 
-def newton_euler(bodies: list[Body], q: Expr, v: Expr, a: Expr, gravity: float) -> Expr:
-    """M(q) a + C(q, v) v + g(q), by the recursive Newton-Euler algorithm."""
-    zero = ca.SX.zeros(3)
-    # Accelerating the base upward stands in for gravity on every body.
-    motion = {-1: (zero, zero, ca.SX([0, 0, gravity]))}
+def newton_euler(bodies: list[Body], q: Expr, v: Expr, a: Expr) -> Expr:
+    """M(q) a + C(q, v) v, by the recursive Newton-Euler algorithm."""
     placements = [body.placement(q[i]) for i, body in enumerate(bodies)]
-    torques, forces = [], []
-    for i, (body, (R, p)) in enumerate(zip(bodies, placements, strict=True)):
-        w, dw, dv = (R.T @ vector for vector in _shifted(*motion[body.parent], p))
+    motions = {BASE: Motion(*[ca.SX.zeros(3)] * 3)}
+    forces = []
+    torques = []
+    for i, body in enumerate(bodies):
+        R, p = placements[i]
+        w, dw, dv = motions[body.parent]
+        dv = R.T @ (dv + ca.cross(dw, p) + ca.cross(w, ca.cross(w, p)))
+        dw = R.T @ dw
+        w = R.T @ w
         dv += body.slide * a[i] + 2 * ca.cross(w, body.slide * v[i])
         dw += body.spin * a[i] + ca.cross(w, body.spin * v[i])
         w += body.spin * v[i]
-        motion[i] = (w, dw, dv)
-        force = body.mass * _shifted(w, dw, dv, body.centre)[2]
-        forces.append(force)
-        torques.append(
-            body.inertia @ dw + ca.cross(w, body.inertia @ w) + ca.cross(body.centre, force)
-        )
+        motions[i] = Motion(w, dw, dv)
+
+        c, I = body.first_moment, body.inertia
+        forces.append(body.mass * dv + ca.cross(dw, c) + ca.cross(w, ca.cross(w, c)))
+        torques.append(I @ dw + ca.cross(w, I @ w) + ca.cross(c, dv))
 
     tau = ca.SX.zeros(len(bodies))
     for i, body in reversed(list(enumerate(bodies))):
         tau[i] = ca.dot(body.spin, torques[i]) + ca.dot(body.slide, forces[i])
-        if body.parent >= 0:
+        if body.parent != BASE:
             R, p = placements[i]
             force = R @ forces[i]
             forces[body.parent] += force
@@ -95,29 +102,33 @@ def newton_euler(bodies: list[Body], q: Expr, v: Expr, a: Expr, gravity: float) 
     return tau
 
 
-def _shifted(w: Expr, dw: Expr, dv: Expr, point: Expr) -> tuple[Expr, Expr, Expr]:
-    """The same motion, seen at another point of the body."""
-    return w, dw, dv + ca.cross(dw, point) + ca.cross(w, ca.cross(w, point))
-
-
 def mass_matrix(bodies: list[Body], q: Expr) -> Expr:
     a = ca.SX.sym("a", len(bodies))
-    M = ca.jacobian(newton_euler(bodies, q, 0 * a, a, 0.0), a)
+    M = ca.jacobian(newton_euler(bodies, q, 0 * a, a), a)
     # A slider's entry is the mass it carries. CasADi would not see that cos^2 + sin^2 is 1.
     carried = [body.mass for body in bodies]
     for i, body in reversed(list(enumerate(bodies))):
         if body.spin.is_zero():
             M[i, i] = carried[i]
-        if body.parent >= 0:
-            carried[body.parent] += carried[i]
+        if body.parent != BASE:
+            carried[body.parent] = carried[body.parent] + carried[i]
     return M
 
 
-def potential_energy(bodies: list[Body], q: Expr, gravity: float) -> Expr:
-    poses = {-1: (ca.SX.eye(3), ca.SX.zeros(3))}
+def poses(bodies: list[Body], q: Expr) -> dict[int, Pose]:
+    """Each body's pose in the root link's frame, and that of the BASE."""
+    found = {BASE: Pose(ca.SX.eye(3), ca.SX.zeros(3))}
+    for i, body in enumerate(bodies):
+        parent = found[body.parent]
+        R, p = body.placement(q[i])
+        found[i] = Pose(parent.rotation @ R, parent.position + parent.rotation @ p)
+    return found
+
+
+def gravitational_energy(bodies: list[Body], q: Expr) -> Expr:
+    placed = poses(bodies, q)
     energy = ca.SX(0)
     for i, body in enumerate(bodies):
-        (R0, p0), (R, p) = poses[body.parent], body.placement(q[i])
-        poses[i] = R, p = R0 @ R, p0 + R0 @ p
-        energy += body.mass * gravity * (p + R @ body.centre)[2]
+        R, p = placed[i]
+        energy += body.gravity * (body.mass * p + R @ body.first_moment)[2]
     return energy

@@ -26,7 +26,7 @@ class Shape:
 def shapes(model: Model, meshes: bool = False) -> list[Shape]:
     """The URDF's visuals. A moving link with none that can be drawn becomes a rod."""
     drawn = []
-    for element in ET.fromstring(model._description.xml).findall("link"):
+    for element in ET.fromstring(model.tree.description.xml).findall("link"):
         for visual in element.findall("visual"):
             geometry = visual.findall("geometry/*")[0]
             if meshes or geometry.tag in SHAPES:
@@ -50,11 +50,12 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
 
 def far_ends(model: Model) -> dict[str, Array]:
     """For each moving link, in its frame: the next joint, or else twice its centre of mass."""
-    tree, ends = model._pin, {}
-    for i, joint in enumerate(model._joints, start=1):
-        placements = zip(tree.jointPlacements, tree.parents, strict=True)
-        children = [placement.translation for placement, parent in placements if parent == i]
-        ends[joint.link] = np.array(children[0] if children else 2 * tree.inertias[i].lever)
+    joints = model.tree.joints
+    p = model.parameters
+    ends = {}
+    for i, joint in enumerate(joints):
+        children = [p.offset[k] for k, child in enumerate(joints) if child.parent == i]
+        ends[joint.link] = children[0] if children else 2 * p.first_moment[i] / (p.mass[i] or 1.0)
     return ends
 
 

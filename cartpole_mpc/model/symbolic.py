@@ -17,9 +17,16 @@ def clip(value: Expr, lower: Expr, upper: Expr) -> Expr:
     return ca.fmin(ca.fmax(value, lower), upper)
 
 
-def wrap(angle: Expr, periodic: Expr) -> Expr:
-    """Take whole turns off the entries where `periodic` is 1, into [-pi, pi)."""
-    return angle - math.tau * periodic * ca.floor(angle * (1 / math.tau) + 0.5)
+def beyond(value: Expr, lower: Expr, upper: Expr) -> Expr:
+    """value - clip(value, lower, upper), in a form whose derivative needs no division."""
+    above = ca.if_else(value > upper, value - upper, 0)
+    below = ca.if_else(value < lower, value - lower, 0)
+    return above + below
+
+
+def symmetric(matrix: Expr) -> Expr:
+    """The lower triangle mirrored, so that the upper one is never computed."""
+    return ca.tril2symm(ca.tril(matrix))
 
 
 def solve_positive(A: Expr, B: Expr) -> Expr:
@@ -32,20 +39,40 @@ def solve_positive(A: Expr, B: Expr) -> Expr:
     return ca.vertcat(B[0, :] * inverse_pivot - column.T @ rest, rest)
 
 
-class Evaluator:
-    """An expression as a function of NumPy arrays, ten times cheaper to call than ca.Function.
+def as_column(value: Expr) -> Expr:
+    """An expression, a number or a list of either, as one dense column."""
+    stacked = ca.vertcat(*value) if isinstance(value, list | tuple) else value
+    return ca.densify(ca.vec(ca.SX(stacked)))
 
-    Inputs are vectors. It holds its buffers, so one thread uses it at a time.
+
+def has_nan(expression: Expr) -> bool:
+    """Whether a constant in it is NaN. Python's math turns a symbol into one, and says nothing."""
+    f = ca.Function("f", ca.symvar(expression), [expression])
+    return any(
+        f.instruction_id(k) == ca.OP_CONST and math.isnan(f.instruction_constant(k))
+        for k in range(f.n_instructions())
+    )
+
+
+def function(inputs: Sequence[Expr], output: Expr) -> ca.Function:
+    return ca.Function("f", list(inputs), [ca.densify(output)], {"cse": True})
+
+
+class Evaluator:
+    """A CasADi function of NumPy vectors, ten times cheaper to call than the function itself.
+
+    It holds its buffers, so one thread uses it at a time.
     """
 
-    def __init__(self, inputs: Sequence[Expr], output: Expr, matrix: bool = False) -> None:
-        self._function = ca.Function("f", list(inputs), [ca.densify(output.T)], {"cse": True})
-        self._buffer, self._evaluate = self._function.buffer()
-        self._inputs = [np.zeros(symbol.numel()) for symbol in inputs]
-        self._output = np.zeros(output.shape if matrix else output.numel())
+    def __init__(self, f: ca.Function, matrix: bool = False) -> None:
+        self.function = f
+        self._buffer, self._evaluate = f.buffer()
+        self._inputs = [np.zeros(f.numel_in(i)) for i in range(f.n_in())]
         for index, array in enumerate(self._inputs):
             self._buffer.set_arg(index, array.data)
-        self._buffer.set_res(0, self._output.data)
+        flat = np.zeros(f.numel_out(0))
+        self._buffer.set_res(0, flat.data)
+        self._output = flat.reshape(f.size_out(0), order="F") if matrix else flat
 
     def __call__(self, *values: ArrayLike) -> Array:
         for array, value in zip(self._inputs, values, strict=True):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from cartpole_mpc.errors import Array, InputError, as_array, unknown
 from cartpole_mpc.model.integrators import INTEGRATORS
 from cartpole_mpc.model.linear import LinearSystem
-from cartpole_mpc.model.symbolic import Evaluator, Expr
+from cartpole_mpc.model.symbolic import Evaluator, Expr, as_column, function, has_nan
 
 Map = Callable[[Expr, Expr], Expr]
 
@@ -23,14 +23,18 @@ class System:
     """
 
     def __init__(self, f: Map, state_size: int, input_size: int, h: Map | None = None) -> None:
-        self.state_size, self.input_size = state_size, input_size
-        self._x, self._u = x, u = ca.SX.sym("x", state_size), ca.SX.sym("u", input_size)
-        self._rate, self._y = _column(f(x, u)), _column(h(x, u)) if h else x
+        self.state_size = state_size
+        self.input_size = input_size
+        self._x = x = ca.SX.sym("x", state_size)
+        self._u = u = ca.SX.sym("u", input_size)
+        self._rate = as_column(f(x, u))
+        self._y = as_column(h(x, u)) if h else x
         if self._rate.numel() != state_size:
             raise InputError(f"f gives {self._rate.numel()} values for {state_size} states")
-        if _has_nan(ca.Function("f", [x, u], [ca.vertcat(self._rate, self._y)])):
+        if has_nan(ca.vertcat(self._rate, self._y)):
             raise InputError("f or h gives NaN: use casadi.sin and the like, not those of math")
-        self._derivative, self._output = Evaluator([x, u], self._rate), Evaluator([x, u], self._y)
+        self._derivative = Evaluator(function([x, u], self._rate))
+        self._output = Evaluator(function([x, u], self._y))
         self._steps: dict[str, Evaluator] = {}
 
     def derivative(self, x: ArrayLike, u: ArrayLike) -> Array:
@@ -62,7 +66,7 @@ class System:
         """The Jacobians (A, B, C, D) of f and h at one point."""
         nx, symbols = self.state_size, [self._x, self._u]
         jacobian = ca.jacobian(ca.vertcat(self._rate, self._y), ca.vertcat(*symbols))
-        J = Evaluator(symbols, jacobian, matrix=True)(
+        J = Evaluator(function(symbols, jacobian), matrix=True)(
             as_array("x", x, nx), as_array("u", u, self.input_size)
         )
         return LinearSystem(J[:nx, :nx], J[:nx, nx:], J[nx:, :nx], J[nx:, nx:])
@@ -75,16 +79,16 @@ class System:
                 raise InputError("semi_implicit_euler needs a state [q, v] of even size")
             x, u, h = self._x, self._u, ca.SX.sym("h")
             after = INTEGRATORS[method](lambda at: ca.substitute(self._rate, x, at), x, h)
-            self._steps[method] = Evaluator([x, u, h], after)
+            self._steps[method] = Evaluator(function([x, u, h], after))
         return self._steps[method]
 
-    def _each(self, function: Callable[..., Array], x: ArrayLike, u: ArrayLike) -> Array:
+    def _each(self, evaluate: Callable[..., Array], x: ArrayLike, u: ArrayLike) -> Array:
         if np.ndim(x) < 2:
-            return function(as_array("x", x, self.state_size), as_array("u", u, self.input_size))
+            return evaluate(as_array("x", x, self.state_size), as_array("u", u, self.input_size))
         X, U = as_array("x", x, None, self.state_size), as_array("u", u, None, self.input_size)
         if len(U) not in (1, len(X)):
             raise InputError(f"u has {len(U)} rows for {len(X)} states")
-        return np.array([function(X[i], U[i % len(U)]) for i in range(len(X))])
+        return np.array([evaluate(X[i], U[i % len(U)]) for i in range(len(X))])
 
 
 class StochasticSystem:
@@ -127,19 +131,7 @@ def _square_root(name: str, covariance: ArrayLike, size: int) -> Array:
     return (vectors * np.sqrt(values.clip(0))) @ vectors.T
 
 
-def _has_nan(function: ca.Function) -> bool:
-    """Python's math turns a symbol into a constant NaN, and says nothing."""
-    return not function(1, 1).is_regular() and any(
-        function.instruction_id(k) == ca.OP_CONST and math.isnan(function.instruction_constant(k))
-        for k in range(function.n_instructions())
-    )
-
-
 def _normal(rng: np.random.Generator, *shape: int) -> Array:
     if not isinstance(rng, np.random.Generator):
         raise InputError("rng must be a generator, such as numpy.random.default_rng(0)")
     return rng.standard_normal(shape)
-
-
-def _column(value: Expr) -> Expr:
-    return ca.SX(ca.vertcat(*value) if isinstance(value, list | tuple) else value)

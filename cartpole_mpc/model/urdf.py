@@ -3,10 +3,10 @@
 import io
 import re
 import xml.etree.ElementTree as ET
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
 
 from cartpole_mpc.errors import InputError, unknown
 from cartpole_mpc.model.mend import mend
@@ -54,14 +54,9 @@ def _is_xacro(robot: ET.Element) -> bool:
 
 def _expand(path: Path, arguments: Mapping[str, str]) -> ET.Element:
     import xacro
-    import xacro.substitution_args
-
-    def find(package: str) -> str:
-        return str(find_package(package, path.absolute().parent))
 
     try:
-        # xacro's own $(find) needs ROS, and fails on packages that only Gazebo would use.
-        with patch.object(xacro.substitution_args, "_eval_find", find):
+        with _finding_packages(near=path.absolute().parent):
             xacro.init_stacks(str(path))
             xacro.all_includes.clear()
             document = xacro.parse(io.BytesIO(read_bytes(path).lstrip()))
@@ -76,3 +71,23 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> ET.Element:
         if name not in known:
             raise unknown("xacro argument", name, dict.fromkeys(known))
     return ET.fromstring(document.toxml())
+
+
+@contextmanager
+def _finding_packages(near: Path) -> Iterator[None]:
+    """Answer xacro's $(find). Its own needs ROS, and fails on packages that only Gazebo would use.
+
+    xacro has no hook for this, so its function is swapped while it runs.
+    """
+    import xacro.substitution_args
+
+    def find(package: str) -> str:
+        return str(find_package(package, near))
+
+    functions = vars(xacro.substitution_args)
+    original = functions["_eval_find"]
+    functions["_eval_find"] = find
+    try:
+        yield
+    finally:
+        functions["_eval_find"] = original

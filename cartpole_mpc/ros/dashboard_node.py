@@ -5,7 +5,6 @@ While a browser is open, it polls joint_states, effort_command, mpc_policy, mpc_
 set_parameters.
 """
 
-from contextlib import suppress
 from time import monotonic
 from typing import Any
 
@@ -19,12 +18,14 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from cartpole_mpc.control.fields import bounded, pick, seconds
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol.fields import bounded, pick, seconds
+from cartpole_mpc.protocol.settings import Decoder
+from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
-from cartpole_mpc.ros.node import DISPLAY_PERIOD, TaskNode, run, stream, take
+from cartpole_mpc.ros.inbox import Inbox, stream
+from cartpole_mpc.ros.node import DISPLAY_PERIOD, TaskNode, run
 from cartpole_mpc.view.dashboard import Dashboard
 
 PUSH = 0.1  # the speed that the button gives the last joint, in the rig's own scale
@@ -33,11 +34,14 @@ PUSH = 0.1  # the speed that the button gives the last joint, in the rig's own s
 class DashboardNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("dashboard_node")
-        self._page, self._settings = Dashboard(self.task), Settings.initial(self.task)
+        self._page = Dashboard(self.task)
+        self._settings = Settings.initial(self.task)
+        self._decode_settings = Decoder()
+        self._policy_format = PolicyFormat(self.task)
         self._policy: Policy | None = None
-        self._position = self.task._column("initial_position")
+        self._position = self.task.column("initial_position")
         self._effort = np.zeros(len(self.task.actuated))
-        self._polled: list[Any] = []
+        self._polled = Inbox(self)  # the other nodes report bad messages
         self._mrt_heard_at = self._asked_at = 0.0
         self._targets = self.create_publisher(JointTrajectory, "mpc_target", 10)
         self._pushes = self.create_publisher(WrenchStamped, "external_wrench", 10)
@@ -64,29 +68,19 @@ class DashboardNode(TaskNode):
             self._asked_at = monotonic()
             actions[kind](*arguments)
         if not self._page.watched:
-            while self._polled:
-                self.destroy_subscription(self._polled.pop())
-            return
-        self._polled = self._polled or [
-            self.create_subscription(String, "mpc_settings", self._on_settings, stream(1)),
-            self.create_subscription(
-                DiagnosticArray, "/diagnostics", self._on_diagnostics, stream(20)
-            ),
-            self.create_subscription(Float64MultiArray, "mpc_policy", self._on_policy, stream(1)),
-            self.create_subscription(JointState, "effort_command", self._on_command, stream(1)),
-            self.create_subscription(JointState, "joint_states", self._on_state, stream(1)),
-        ]
-        for subscription in self._polled:
-            for _ in range(subscription.qos_profile.depth):
-                if (message := take(subscription)) is None:
-                    break
-                with suppress(InputError):  # the other nodes report bad messages
-                    subscription.callback(message)
+            return self._polled.close()
+        if not self._polled.subscriptions:
+            self._polled.listen(String, "mpc_settings", self._on_settings, stream(1))
+            self._polled.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, stream(20))
+            self._polled.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(1))
+            self._polled.listen(JointState, "effort_command", self._on_command, stream(1))
+            self._polled.listen(JointState, "joint_states", self._on_state, stream(1))
+        self._polled.drain()
         if monotonic() - self._mrt_heard_at > 2:
             self._page.show_mode(2, "no word from the MRT")
 
     def _on_settings(self, message: String) -> None:
-        self._settings = self._settings.from_json(message.data)
+        self._settings = self._decode_settings(self._settings, message.data)
         if monotonic() - self._asked_at > 1:  # or a slider would jump back under the user's hand
             self._page.show_settings(self._settings)
 
@@ -97,7 +91,7 @@ class DashboardNode(TaskNode):
                 self._page.show_mode(ord(status.level), status.message)
 
     def _on_policy(self, message: Float64MultiArray) -> None:
-        self._policy = messages.read_policy(message, self.task)[0]
+        self._policy = messages.read_policy(message, self._policy_format).policy
 
     def _on_command(self, message: JointState) -> None:
         self._effort = bounded("effort", pick(message, "effort", self.task.actuated))
@@ -128,8 +122,9 @@ class DashboardNode(TaskNode):
 
     def _push(self) -> None:
         task, q = self.task, self._position
-        link = task.model._joints[-1].link
-        impulse = PUSH * task._scales.state[-1] / np.linalg.inv(task.model.mass_matrix(q))[-1, -1]
+        link = task.model.tree.joints[-1].link
+        speed = PUSH * self._settings.rig.scales.velocity[-1]
+        impulse = speed / np.linalg.inv(task.model.mass_matrix(q))[-1, -1]
         wrench = task.model.jacobian(q, link)[:, -1] * impulse / task.plant.push_duration
         self._pushes.publish(messages.wrench_message(link, 0.0, wrench))
 

@@ -10,13 +10,13 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from cartpole_mpc.control import wire
-from cartpole_mpc.control.fields import bounded, pick, seconds
 from cartpole_mpc.control.mrt import Observation
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.target import MAX_WAYPOINTS, Target
-from cartpole_mpc.errors import Array, InputError, as_array, unknown
-from cartpole_mpc.task.task import Task
+from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.protocol import wire
+from cartpole_mpc.protocol.fields import bounded, pick, seconds
+from cartpole_mpc.task.rig import Rig
 
 OTHER_CLOCK = 3600.0  # s: a stamp this far from the plant's time was not taken from it
 
@@ -63,25 +63,25 @@ def wrench_message(link: str, t: float, wrench: Array) -> WrenchStamped:
     return message
 
 
-def empty_policy(task: Task) -> Float64MultiArray:
+def empty_policy(layout: wire.PolicyFormat) -> Float64MultiArray:
     message = Float64MultiArray()
-    message.layout.dim = [MultiArrayDimension(**d._asdict()) for d in wire.dimensions(task)]
-    message.layout.data_offset = len(wire.HEADER)
+    message.layout.dim = [MultiArrayDimension(**d._asdict()) for d in layout.dimensions]
+    message.layout.data_offset = wire.HEADER_SIZE
     return message
 
 
-def read_policy(message: Float64MultiArray, task: Task) -> tuple[Policy, int]:
-    decoded = wire.decode(task, np.frombuffer(message.data))
-    if not message.layout.dim or message.layout.dim[0].size != len(decoded[0].times):
+def read_policy(message: Float64MultiArray, layout: wire.PolicyFormat) -> wire.Received:
+    decoded = layout.decode(np.frombuffer(message.data))
+    if not message.layout.dim or message.layout.dim[0].size != len(decoded.policy.times):
         raise InputError("its length does not match its layout")
     return decoded
 
 
-def plan_message(task: Task, policy: Policy) -> JointTrajectory:
-    message = JointTrajectory(joint_names=list(task.joints))
+def plan_message(rig: Rig, policy: Policy) -> JointTrajectory:
+    message = JointTrajectory(joint_names=rig.model.joint_names)
     set_stamp(message.header.stamp, policy.times[0])
-    for t, x, tau in zip(policy.times, policy.states, policy.inputs @ task._S.T, strict=True):
-        q, v = map(doubles, x.reshape(2, -1))
+    for t, x, tau in zip(policy.times, policy.states, policy.inputs @ rig.selection.T, strict=True):
+        q, v = map(doubles, x[: 2 * rig.n].reshape(2, -1))
         point = JointTrajectoryPoint(positions=q, velocities=v, effort=doubles(tau))
         set_stamp(point.time_from_start, t - policy.times[0])
         message.points.append(point)
@@ -90,7 +90,9 @@ def plan_message(task: Task, policy: Policy) -> JointTrajectory:
 
 def read_target(message: JointTrajectory, names: list[str], present: Target, now: float) -> Target:
     """A set-point, or waypoints that start from where the `present` target is `now`."""
-    listed, points, n = message.joint_names, message.points, len(names)
+    listed = message.joint_names
+    points = message.points
+    n = len(names)
     for name in listed:
         if name not in names:
             raise unknown("joint", name, names)
@@ -102,10 +104,12 @@ def read_target(message: JointTrajectory, names: list[str], present: Target, now
         )
     columns = np.array([names.index(name) for name in listed])
     states = np.tile(np.append(present.states[-1, :n], np.zeros(n)), (len(points), 1))
-    for state, point in zip(states, points, strict=True):
-        state[columns] = as_array("positions", point.positions, len(listed))
-        if point.velocities:
-            state[n + columns] = as_array("velocities", point.velocities, len(listed))
+    at_rest = [0.0] * len(listed)
+    for point in points:
+        if len(point.positions) != len(listed) or len(point.velocities) not in (0, len(listed)):
+            raise InputError(f"each point needs a value for each of its {len(listed)} joints")
+    states[:, columns] = [point.positions for point in points]
+    states[:, n + columns] = [point.velocities or at_rest for point in points]
     states[-1, n:] = 0.0  # the last point is held
     if len(points) == 1:
         return Target.set_point(states[0])

@@ -1,24 +1,23 @@
 """Listening to a running rig, to judge it and to record it."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
-from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from cartpole_mpc.control.fields import bounded, pick, seconds
+from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.errors import InputError
-from cartpole_mpc.ros.node import ERROR, stream
-from cartpole_mpc.simulation.verdict import Verdict
+from cartpole_mpc.protocol.fields import bounded, pick, seconds
+from cartpole_mpc.protocol.settings import Decoder
+from cartpole_mpc.ros.inbox import Inbox, Serialized, stream
+from cartpole_mpc.ros.node import ERROR
 from cartpole_mpc.task.task import Task
 
 if TYPE_CHECKING:  # only --out needs rosbags
-    from cartpole_mpc.view.recording import Recorder
+    from cartpole_mpc.analysis.recording import Recorder
 
 DEPTH = 5000  # it is polled now and then, to keep off the cores that the loop needs
 
@@ -26,13 +25,17 @@ DEPTH = 5000  # it is polled now and then, to keep off the cores that the loop n
 class Monitor(Node):
     def __init__(self, task: Task, namespace: str, duration: float) -> None:
         super().__init__("monitor", namespace=namespace)
-        self.verdict, self.health = Verdict(task), dict[str, str]()  # node name -> its message
-        self._task, self._duration, self._settings = task, duration, Settings.initial(task)
+        self.verdict = Verdict(task)
+        self.health: dict[str, str] = {}  # each node's message, by its name
+        self._task = task
+        self._duration = duration
+        self._settings = Settings.initial(task)
+        self._decode_settings = Decoder()
         self._last_stamp = 0.0
         # Hardware does not wait for the nodes, so its run begins with the first command.
         self._begun = task.plant.backend != "external"
         self._recorder: Recorder | None = None
-        self._topics: list[tuple[str, Any]] = []
+        self._inbox = Inbox(self)  # the nodes report bad messages
         self._listen(JointState, "joint_states", self._on_measurement)
         self._listen(JointState, "effort_command", self._on_command)
         self._listen(DiagnosticArray, "/diagnostics", self._on_diagnostics)
@@ -48,25 +51,17 @@ class Monitor(Node):
         self._listen(JointTrajectory, "mpc_target", None)
 
     def poll(self) -> None:
-        for topic, subscription in self._topics:
-            for _ in range(DEPTH):
-                if (taken := subscription.handle.take_message(subscription.msg_type, True)) is None:
-                    break
-                raw, info = taken
-                with suppress(InputError):  # the nodes report bad messages
-                    wanted = subscription.callback(raw)
-                    if wanted and self._recorder is not None:
-                        self._recorder.write(topic, info["source_timestamp"], raw)
+        self._inbox.drain()
 
     def _listen(self, kind: type, topic: str, handle: Any) -> None:
         """A message is recorded unless `handle` returns False."""
 
-        def callback(raw: bytes) -> bool:
-            return handle is None or handle(deserialize_message(raw, kind)) is not False
+        def callback(serialized: Serialized) -> None:
+            wanted = handle is None or handle(serialized.message()) is not False
+            if wanted and self._recorder is not None:
+                self._recorder.write(topic, serialized.sent_at, serialized.data)
 
-        self._topics.append(
-            (topic, self.create_subscription(kind, topic, callback, stream(DEPTH), raw=True))
-        )
+        self._inbox.listen(kind, topic, callback, stream(DEPTH), raw=True)
 
     def _on_measurement(self, message: JointState) -> bool:
         if self.finished or not self._begun:
@@ -94,5 +89,5 @@ class Monitor(Node):
         return bool(ours)
 
     def _on_settings(self, message: String) -> None:
-        self._settings = self._settings.from_json(message.data)
+        self._settings = self._decode_settings(self._settings, message.data)
         self.verdict.follow(self._settings)

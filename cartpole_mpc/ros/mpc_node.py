@@ -3,26 +3,36 @@
 Subscribes to mpc_observation, mpc_target and mpc_settings. Serves mpc_reset.
 Publishes mpc_policy, mpc_settings, /diagnostics and the views in views.py.
 Its weights, limits and target positions are parameters that can change while it runs.
+`--terms FILE` adds costs and limits from a Python file.
 """
 
+from argparse import ArgumentParser
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
+from rclpy.utilities import remove_ros_args
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from cartpole_mpc.control import wire
 from cartpole_mpc.control.mpc import Mpc
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol import wire
+from cartpole_mpc.protocol.settings import Decoder, encode
 from cartpole_mpc.ros import messages
-from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, TaskNode, run, stream
+from cartpole_mpc.ros.inbox import stream
+from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, TaskNode, run
+from cartpole_mpc.ros.parameters import declare_keys
 from cartpole_mpc.ros.views import Views
+from cartpole_mpc.task.schema import TERMS
 
+TUNABLE = ("joints.", TERMS)
 LEVELS = {
     Status.CONVERGED: OK,
     Status.IMPROVING: OK,
@@ -34,21 +44,26 @@ LEVELS = {
 class MpcNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("mpc_node", tunable=True)
-        task = self.task
-        self._mpc = Mpc(task)
-        self._settings = Settings.initial(task)
+        self._mpc = Mpc(self.task, load_terms(_terms_file()))
+        self.task = task = self._mpc.task  # with the parameters of the terms
+        declare_keys(self, task, tunable=True)
+        self._format = wire.PolicyFormat(task)
+        self._decode_settings = Decoder()
         self._names = list(task.joints)
-        self._views, self._message = Views(self, task), messages.empty_policy(task)
+        self._views = Views(self, task)
+        self._message = messages.empty_policy(self._format)
         self._policy: Policy | None = None
         self._shown: Policy | None = None
-        self._question: object = None
+        self._answered: object = None
         self._time = self._solved_at = 0.0
         self._mirroring = False
         self._policies = self.create_publisher(Float64MultiArray, "mpc_policy", 1)
         self._shared = self.create_publisher(String, "mpc_settings", 10)
-        self.listen(String, "mpc_settings", self._on_settings, 10)
-        self.listen(JointTrajectory, "mpc_target", self._on_target, 10)
-        self.listen(JointState, "mpc_observation", self._on_observation, stream(1))  # no backlog
+        self.inbox.listen(String, "mpc_settings", self._on_settings, 10)
+        self.inbox.listen(JointTrajectory, "mpc_target", self._on_target, 10)
+        self.inbox.listen(
+            JointState, "mpc_observation", self._on_observation, stream(1)
+        )  # no backlog
         self.serve("mpc_reset", self._reset)
         self.add_pre_set_parameters_callback(_as_doubles)
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -66,58 +81,66 @@ class MpcNode(TaskNode):
     def _on_observation(self, message: JointState) -> None:
         t, x, disturbance = messages.read_observation(message, self._names)
         # An observation sent twice gets the same answer, which keeps lock step exact.
-        if (question := (t, x.tolist(), self._settings.revision)) != self._question:
+        if (observation := (t, x.tolist(), self._mpc.settings.revision)) != self._answered:
             self._policy = policy = self._mpc.solve(t, x, disturbance)
-            data = wire.encode(self.task, policy, self._settings.revision)
+            data = self._format.encode(policy, self._mpc.settings.revision)
             self._message.data = messages.doubles(data)
-            self._question, self._time, self._solved_at = question, t, monotonic()
+            self._answered = observation
+            self._time = t
+            self._solved_at = monotonic()
         self._policies.publish(self._message)
 
     def _on_target(self, message: JointTrajectory) -> None:
-        target = messages.read_target(message, self._names, self._settings.target, self._time)
-        self._apply(self._settings.aimed(target))
+        target = messages.read_target(message, self._names, self._mpc.settings.target, self._time)
+        self._apply(self._mpc.settings.aimed(target))
 
     def _on_settings(self, message: String) -> None:
-        theirs = self._settings.from_json(message.data)
-        if theirs.revision > self._settings.revision:
+        theirs = self._decode_settings(self._mpc.settings, message.data)
+        if theirs.revision > self._mpc.settings.revision:
             self._apply(theirs)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         changes = {p.name: p.value for p in parameters if p.name in self.task.values}
         try:
             if changes and not self._mirroring:
-                self._apply(self._settings.tuned(changes))
+                self._apply(self._mpc.settings.tuned(changes))
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
     def _apply(self, settings: Settings) -> None:
-        self._settings = settings
-        self._mpc._load(settings)
-        self._shared.publish(String(data=settings.to_json()))
+        self._mpc.configure(settings)
+        self._shared.publish(String(data=encode(settings)))
 
     def _reset(self) -> str:
         self._mpc.reset()
-        self._question = None
+        self._answered = None
         return "the next update solves afresh, toward the same target"
 
     def _show(self) -> None:
         if self._policy is not None and self._policy is not self._shown:
             self._shown = self._policy
-            self._views.publish(self._policy, self._settings)
+            self._views.publish(self._policy, self._mpc.settings)
 
     def _mirror(self) -> None:
         """Repeat the settings for late joiners, and make the parameters show what is in force."""
-        settings = self._settings
-        self._shared.publish(String(data=settings.to_json()))
+        settings = self._mpc.settings
+        self._shared.publish(String(data=encode(settings)))
         goal = zip(self._names, settings.target.states[-1].tolist(), strict=False)
-        values = {k: v for k, v in settings.task.values.items() if k.startswith("joints.")}
+        values = {k: v for k, v in settings.task.values.items() if k.startswith(TUNABLE)}
         values |= {f"joints.{joint}.target_position": position for joint, position in goal}
         self._mirroring = True
         self.set_parameters(
             [Parameter(k, value=v) for k, v in values.items() if self.get_parameter(k).value != v]
         )
         self._mirroring = False
+
+
+def _terms_file() -> Path | None:
+    """It is an argument and not a parameter, since a task file can set any parameter."""
+    parser = ArgumentParser(prog="mpc_node", allow_abbrev=False)
+    parser.add_argument("--terms", type=Path, help="a Python file with costs and limits")
+    return parser.parse_known_args(remove_ros_args()[1:])[0].terms
 
 
 def _as_doubles(parameters: list[Parameter]) -> list[Parameter]:
@@ -129,7 +152,7 @@ def _as_doubles(parameters: list[Parameter]) -> list[Parameter]:
         except ValueError:
             return parameter
 
-    return [converted(p) if p.name.startswith("joints.") else p for p in parameters]
+    return [converted(p) if p.name.startswith(TUNABLE) else p for p in parameters]
 
 
 def main() -> None:

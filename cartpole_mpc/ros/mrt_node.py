@@ -14,13 +14,16 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from cartpole_mpc.control.fields import pick, seconds
 from cartpole_mpc.control.mrt import Mode, Mrt, Observation, check_measurement
-from cartpole_mpc.control.stamps import Stamps
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.protocol.fields import pick, seconds
+from cartpole_mpc.protocol.settings import Decoder, encode
+from cartpole_mpc.protocol.stamps import Stamps
+from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
-from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, Statistic, TaskNode, run, stream
+from cartpole_mpc.ros.inbox import stream
+from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, Statistic, TaskNode, run
 
 LEVELS = {
     Mode.TRACKING: OK,
@@ -37,8 +40,11 @@ class MrtNode(TaskNode):
         task = self.task
         self._mrt = Mrt(task)
         self._names = list(task.joints)
-        self._stamps, self._reported = Stamps(task), self._mrt.mode
-        self._owed = False  # the last measurement has no answer yet
+        self._stamps = Stamps(task)
+        self._reported = self._mrt.mode
+        self._policy_format = PolicyFormat(task)
+        self._decode_settings = Decoder()
+        self._unanswered = False  # the last measurement has no answer yet
         self._mpc_is_behind = False  # it needs our copy of the settings
         self._answered_at = math.inf
         self._command = JointState(name=task.actuated)
@@ -51,10 +57,10 @@ class MrtNode(TaskNode):
         if task.mrt.controller:
             topic = f"{task.mrt.controller}/commands"
             self._controller = self.create_publisher(Float64MultiArray, topic, 10)
-        self.listen(JointState, "joint_states", self._on_measurement, stream(5))
-        self.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(2))
-        self.listen(JointTrajectory, "mpc_target", self._on_target, 10)
-        self.listen(String, "mpc_settings", self._on_settings, 10)
+        self.inbox.listen(JointState, "joint_states", self._on_measurement, stream(5))
+        self.inbox.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(2))
+        self.inbox.listen(JointTrajectory, "mpc_target", self._on_target, 10)
+        self.inbox.listen(String, "mpc_settings", self._on_settings, 10)
         self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)
 
     def health(self) -> tuple[bytes, str, dict[str, Any]]:
@@ -70,7 +76,8 @@ class MrtNode(TaskNode):
             publisher.wait_for_all_acked(Duration(seconds=0.3))
 
     def _on_measurement(self, message: JointState) -> None:
-        mrt, t = self._mrt, seconds(message.header.stamp)
+        mrt = self._mrt
+        t = seconds(message.header.stamp)
         position = pick(message, "position", self._names)
         velocity = pick(message, "velocity", self._names) if message.velocity else None
         if velocity and all(map(math.isnan, velocity)):  # ros2_control's way to say there is none
@@ -87,20 +94,21 @@ class MrtNode(TaskNode):
         if t == mrt.time:
             return self._on_repeat(t)
         observation = mrt.observe(t, position, velocity)
-        self._command.header.stamp, self._owed = message.header.stamp, True
+        self._command.header.stamp = message.header.stamp
+        self._unanswered = True
         self._answer()
         self._ask(observation)
 
     def _on_repeat(self, t: float) -> None:
         """A waiting plant repeats itself until it hears an answer, so repeat whatever was lost."""
-        if self._owed:
+        if self._unanswered:
             return self._ask(self._mrt.unanswered)
         self._send(self._mrt.effort)
         if not self.task.plant.lockstep and (t or self._mrt.mode is Mode.STOPPED):
             self.complain("joint_states", f"the stamp repeats at {t:.3f} s; it must advance")
 
     def _on_policy(self, message: Float64MultiArray) -> None:
-        policy, revision = messages.read_policy(message, self.task)
+        policy, revision = messages.read_policy(message, self._policy_format)
         self._mpc_is_behind = revision < self._mrt.settings.revision
         if self._mpc_is_behind and revision == 0:
             return  # a restarted MPC, which doesn't know the target yet
@@ -110,17 +118,17 @@ class MrtNode(TaskNode):
             self._answer()
 
     def _on_target(self, message: JointTrajectory) -> None:
-        settings, now = self._mrt.settings, max(self._mrt.time, 0.0)
+        settings = self._mrt.settings
+        now = max(self._mrt.time, 0.0)
         target = messages.read_target(message, self._names, settings.target, now)
         self._mrt.configure(settings.aimed(target))
 
     def _on_settings(self, message: String) -> None:
         ours = self._mrt.settings
-        if message.data != ours.to_json():
-            theirs = ours.from_json(message.data)
-            self._mpc_is_behind = theirs.revision < ours.revision
-            if not self._mpc_is_behind:
-                self._mrt.configure(theirs)
+        theirs = self._decode_settings(ours, message.data)
+        self._mpc_is_behind = theirs.revision < ours.revision
+        if theirs is not ours and not self._mpc_is_behind:
+            self._mrt.configure(theirs)
 
     def _ask(self, observation: Observation | None) -> None:
         if observation is not None:
@@ -130,11 +138,12 @@ class MrtNode(TaskNode):
             self._observations.publish(message)
 
     def _answer(self) -> None:
-        if not self._owed or (self.task.plant.lockstep and self._mrt.unanswered):
+        if not self._unanswered or (self.task.plant.lockstep and self._mrt.unanswered):
             return
         if (effort := self._mrt.command()) is not None:
             self._send(effort)
-            self._owed, self._answered_at = False, monotonic()
+            self._unanswered = False
+            self._answered_at = monotonic()
 
     def _send(self, effort: Array) -> None:
         self._command.effort = messages.doubles(effort)
@@ -147,7 +156,8 @@ class MrtNode(TaskNode):
             self.report()
 
     def _watch(self) -> None:
-        mrt, timeout = self._mrt, self.task.mrt.measurement_timeout
+        mrt = self._mrt
+        timeout = self.task.mrt.measurement_timeout
         # A plant in lock step waits, so silence from it is no danger, unless it is hardware.
         patient = self.task.plant.lockstep and self.task.plant.backend != "external"
         silent = monotonic() - self._answered_at > timeout
@@ -155,7 +165,7 @@ class MrtNode(TaskNode):
             self._send(mrt.stop(f"no new measurement for {timeout:g} s"))
         if self._mpc_is_behind:
             self._mpc_is_behind = False
-            self._shared.publish(String(data=mrt.settings.to_json()))
+            self._shared.publish(String(data=encode(mrt.settings)))
         self._policy_age.publish(mrt.time, mrt.policy_age)
 
 

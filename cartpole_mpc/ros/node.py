@@ -16,7 +16,6 @@ from geometry_msgs.msg import Vector3Stamped
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
 from std_srvs.srv import Trigger
@@ -24,23 +23,13 @@ from std_srvs.srv import Trigger
 from cartpole_mpc.console import STOP_SIGNALS, start_log
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.paths import share
+from cartpole_mpc.ros.inbox import Inbox
 from cartpole_mpc.ros.messages import set_stamp
 from cartpole_mpc.ros.parameters import declare_task
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 DISPLAY_PERIOD = 0.05  # s
 COMPLAINT_PERIOD = 5.0  # s between lines about one kind of fault
-
-
-def stream(depth: int) -> QoSProfile:
-    """For data that is soon replaced: it matches any publisher, and never waits for a resend."""
-    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
-
-
-def take(subscription: Subscription) -> Any:
-    """The next message that has arrived, or None."""
-    taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
-    return None if taken is None else taken[0]
 
 
 @dataclass
@@ -69,7 +58,7 @@ class TaskNode(Node):
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.task = declare_task(self, tunable)
         self.running = True
-        self._inputs: list[tuple[str, Subscription]] = []
+        self.inbox = Inbox(self, on_refusal=self.complain)
         self._ticks: list[Tick] = []
         self._complained: dict[tuple[str, str], float] = {}
         self._complaint = ("", -math.inf)
@@ -83,12 +72,6 @@ class TaskNode(Node):
     def close(self) -> None:
         """The last thing that the node does; it can still publish."""
 
-    def listen(
-        self, kind: type, topic: str, callback: Callable[[Any], None], qos: QoSProfile | int
-    ) -> None:
-        """Subscribe. If the callback raises InputError, the log says why it was ignored."""
-        self._inputs.append((topic, self.create_subscription(kind, topic, callback, qos)))
-
     def every(self, period: float, callback: Callable[[], None]) -> None:
         self._ticks.append(Tick(period, callback, monotonic()))
 
@@ -101,16 +84,19 @@ class TaskNode(Node):
 
     def complain(self, topic: str, cause: str) -> None:
         """Warn, but not often. Causes that differ only in numbers or names are of one kind."""
-        now, kind = monotonic(), (topic, "".join(filter(str.isalpha, cause.split("'")[0]))[:30])
+        now = monotonic()
+        kind = (topic, "".join(filter(str.isalpha, cause.split("'")[0]))[:30])
         self._complaint = (f"{topic}: {cause:.300}", now)
         if now >= self._complained.get(kind, -math.inf):
             self._complained[kind] = now + COMPLAINT_PERIOD
             self.get_logger().warning(self._complaint[0])
 
     def report(self) -> None:
-        (level, message, values), (complaint, when) = self.health(), self._complaint
+        level, message, values = self.health()
+        complaint, when = self._complaint
         if monotonic() < when + COMPLAINT_PERIOD:
-            level, values = max(level, WARN), values | {"bad_input": complaint}
+            level = max(level, WARN)
+            values["bad_input"] = complaint
         status = DiagnosticStatus(
             level=level,
             name=self.get_fully_qualified_name(),
@@ -128,7 +114,7 @@ class TaskNode(Node):
         rclpy's executor rebuilds its lists and makes a task for every message, which takes longer
         than the whole control step. It is kept for services, parameters included.
         """
-        inputs = {sub.handle.pointer: (topic, sub) for topic, sub in self._inputs}
+        inputs = {topic: sub.handle for topic, sub in self.inbox.subscriptions.items()}
         waits = rclpy_implementation.WaitSet(
             len(inputs), 0, 0, 0, len(list(self.services)), 0, self.context.handle
         )
@@ -139,18 +125,15 @@ class TaskNode(Node):
         tick = min(self._ticks, key=lambda tick: tick.due)
         while self.running:
             waits.clear_entities()
-            for _, subscription in self._inputs:
-                waits.add_subscription(subscription.handle)
+            for handle in inputs.values():
+                waits.add_subscription(handle)
             for service in services:
                 waits.add_service(service)
             waits.wait(max(int((tick.due - monotonic()) * 1e9), 0))
             ready = waits.get_ready_entities("subscription")
-            for pointer, (topic, subscription) in inputs.items():
-                if pointer in ready and (message := take(subscription)) is not None:
-                    try:
-                        subscription.callback(message)
-                    except InputError as error:
-                        self.complain(topic, f"ignored: {error}")
+            for topic, handle in inputs.items():
+                if handle.pointer in ready:
+                    self.inbox.deliver(topic)
             if waits.get_ready_entities("service"):
                 executor.spin_once(0)
             while (now := monotonic()) >= tick.due:

@@ -7,8 +7,8 @@ from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
 from rclpy.node import Node
 
 from cartpole_mpc.task.file import NODE_PARAMETERS
+from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task
-from cartpole_mpc.task.schema import find_key
 from cartpole_mpc.task.stage import travel
 from cartpole_mpc.task.task import Task
 
@@ -31,28 +31,33 @@ def declare_task(node: Node, tunable: bool) -> Task:
     task = load_task(source, given)
 
     text = "A bundled task's name, or the path of a task file, URDF or xacro file."
-    declarations: list[tuple[str, Any, ParameterDescriptor]] = [
-        ("task", source, ParameterDescriptor(description=text, read_only=True))
-    ]
+    descriptor = ParameterDescriptor(description=text, read_only=True)
+    node.declare_parameter("task", source, descriptor, ignore_override=True)
+    declare_keys(node, task, tunable)
+    return task
+
+
+def declare_keys(node: Node, task: Task, tunable: bool) -> None:
+    """Declare each key that the node does not have yet."""
+    declarations: list[tuple[str, Any, ParameterDescriptor]] = []
     for name, value in task.values.items():
         key = find_key(name, list(task.joints))
         descriptor = ParameterDescriptor(description=key.text, read_only=not (tunable and key.live))
         if key.live:
             low, high = slider_range(task, name)
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
-        if value != ():  # an empty list has no type
+        if value != () and not node.has_parameter(name):  # an empty list has no type
             declarations.append(
                 (name, list(value) if isinstance(value, tuple) else value, descriptor)
             )
     node.declare_parameters("", declarations, ignore_override=True)
-    return task
 
 
 def slider_range(task: Task, name: str) -> tuple[float, float]:
     """A range that is wide enough to tune in, and narrow enough to drag a slider along."""
     key, value = find_key(name, list(task.joints)), task.values[name]
     joint, _, leaf = name.removeprefix("joints.").rpartition(".")
-    if leaf == "target_position":
+    if name.startswith("joints.") and leaf == "target_position":
         ends = (abs(end[list(task.joints).index(joint)]) for end in travel(task))
         reach = 2 * max(*ends, abs(value))
     else:

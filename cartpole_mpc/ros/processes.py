@@ -1,6 +1,7 @@
 """The processes that `cartpole-mpc up` and the launch file both start. This imports no ROS."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from cartpole_mpc.task.load import locate
@@ -13,10 +14,12 @@ ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 class Process(NamedTuple):
     name: str  # of the executable, the node and the module
     respawn: bool  # start it again if it dies; if not, its death ends the run
+    arguments: tuple[str, ...] = ()  # before ROS's own
 
 
-def processes(task: Task, dashboard: bool) -> list[Process]:
-    wanted = [Process("mpc_node", True), Process("mrt_node", True)]
+def processes(task: Task, dashboard: bool, terms: Path | None = None) -> list[Process]:
+    with_terms = () if terms is None else ("--terms", str(terms.absolute()))
+    wanted = [Process("mpc_node", True, with_terms), Process("mrt_node", True)]
     if task.plant.backend != "external":
         wanted.append(Process("simulator_node", False))
     if dashboard:

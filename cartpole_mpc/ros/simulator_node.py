@@ -11,13 +11,15 @@ from geometry_msgs.msg import WrenchStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
-from cartpole_mpc.control.fields import bounded, pick, seconds
 from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.protocol.fields import bounded, pick, seconds
 from cartpole_mpc.ros import messages
-from cartpole_mpc.ros.node import ERROR, OK, WARN, TaskNode, run, stream
+from cartpole_mpc.ros.inbox import stream
+from cartpole_mpc.ros.node import ERROR, OK, WARN, TaskNode, run
 from cartpole_mpc.ros.sensors import CameraSensor, WrenchSensors
 from cartpole_mpc.simulation.plants import MujocoPlant
 from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.task.rig import Rig
 
 REPEAT_PERIOD = 0.03  # s between repeats of a state that has had no answer
 WALL_CLOCK = 1e8  # s: a later stamp was typed or taken from the wall, and answers no measurement
@@ -27,8 +29,11 @@ class SimulatorNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("simulator_node")
         task = self.task
-        self._simulator, self._lockstep = Simulator(task), task.plant.lockstep
-        self._message, self._tick = JointState(name=list(task.joints)), Clock()
+        self._simulator = Simulator(task)
+        self._lockstep = task.plant.lockstep
+        self._selection = Rig.from_task(task).selection
+        self._message = JointState(name=list(task.joints))
+        self._tick = Clock()
         self._states = self.create_publisher(JointState, "joint_states", 100)
         self._times = self.create_publisher(Clock, "/clock", 10)
         self._keeps_time = True
@@ -39,8 +44,8 @@ class SimulatorNode(TaskNode):
             if task.plant.camera:
                 self._camera = camera = CameraSensor(self, plant)
                 self.every(1 / task.plant.camera_rate, lambda: camera.publish(self._simulator.time))
-        self.listen(JointState, "effort_command", self._on_command, stream(5))
-        self.listen(WrenchStamped, "external_wrench", self._on_wrench, 10)
+        self.inbox.listen(JointState, "effort_command", self._on_command, stream(5))
+        self.inbox.listen(WrenchStamped, "external_wrench", self._on_wrench, 10)
         self.serve("simulator_reset", self._reset)
         self.every(REPEAT_PERIOD, self._repeat)
         self.every(0.5, self._elect_clock)
@@ -115,7 +120,7 @@ class SimulatorNode(TaskNode):
 
     def _publish(self) -> None:
         t, position, velocity = self._simulator.measurement
-        applied = self.task._S @ self._simulator.applied
+        applied = self._selection @ self._simulator.applied
         self._states.publish(messages.write_state(self._message, t, position, velocity, applied))
         self._published_at = monotonic()
         if self._keeps_time and self._times.get_subscription_count():

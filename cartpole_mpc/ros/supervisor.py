@@ -30,8 +30,10 @@ class Child:
     """One node's process. Its output is passed on to the log."""
 
     def __init__(self, process: Process, arguments: list[str]) -> None:
-        self.process, self.last_words = process, ""
-        self._command = [sys.executable, "-m", f"cartpole_mpc.ros.{process.name}", *arguments]
+        self.process = process
+        self.last_words = ""
+        module = f"cartpole_mpc.ros.{process.name}"
+        self._command = [sys.executable, "-m", module, *process.arguments, *arguments]
         self.start()
 
     def start(self) -> None:

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from cartpole_mpc.control.fields import topic_prefix
 from cartpole_mpc.paths import share
+from cartpole_mpc.protocol.fields import topic_prefix
 from cartpole_mpc.task.task import Task
 
 
@@ -17,7 +17,7 @@ class Tool(NamedTuple):
 def tools(task: Task, namespace: str, rviz: bool, plot: bool) -> list[Tool]:
     wanted, clock = [], {"use_sim_time": task.plant.backend != "external"}
     if rviz:
-        robot = {"robot_description": task.model._description.xml, "publish_frequency": 60.0}
+        robot = {"robot_description": task.model.tree.description.xml, "publish_frequency": 60.0}
         view = ["-d", str(share() / "config/cartpole.rviz"), "-f", task.model.link_names[0]]
         wanted += [Tool("robot_state_publisher", [], clock | robot), Tool("rviz2", view, clock)]
     if plot:

@@ -1,34 +1,34 @@
 """What the MPC shows to tools: at a display's rate, and only while someone listens."""
 
-from contextlib import suppress
-
 import numpy as np
 from geometry_msgs.msg import Point
 from rclpy.node import Node
-from rclpy.subscription import Subscription
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import Marker, MarkerArray
 
-from cartpole_mpc.control.fields import bounded, pick
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.errors import Array
+from cartpole_mpc.protocol.fields import bounded, pick
 from cartpole_mpc.ros import messages
-from cartpole_mpc.ros.node import Statistic, stream, take
+from cartpole_mpc.ros.inbox import Inbox, stream
+from cartpole_mpc.ros.node import Statistic
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.overlay import COLORS, Overlay
 
 
 class Views:
     def __init__(self, node: Node, task: Task) -> None:
-        self._node, self._overlay, self._root = node, Overlay(task), task.model.link_names[0]
+        self._task = task
+        self._overlay = Overlay(task)
+        self._root = task.model.link_names[0]
         self._plans = node.create_publisher(JointTrajectory, "mpc_plan", 1)
         self._markers = node.create_publisher(MarkerArray, "mpc_markers", 1)
         self._stats = [
             Statistic(node, name) for name in ("solve_time", "cost", "violation", "multiplier")
         ]
-        self._commands: Subscription | None = None
+        self._commands = Inbox(node)  # polled, so that the MPC isn't woken for each one
         self._effort = np.zeros(len(task.actuated))
 
     def publish(self, policy: Policy, settings: Settings) -> None:
@@ -36,17 +36,16 @@ class Views:
         for statistic, value in zip(self._stats, values, strict=True):
             statistic.publish(policy.times[0], value)
         if self._plans.get_subscription_count():
-            self._plans.publish(messages.plan_message(settings.task, policy))
+            self._plans.publish(messages.plan_message(settings.rig, policy))
         if self._markers.get_subscription_count():
             self._markers.publish(MarkerArray(markers=self._draw(policy, settings)))
-        elif self._commands is not None:
-            self._node.destroy_subscription(self._commands)
-            self._commands = None
+        else:
+            self._commands.close()
 
     def _draw(self, policy: Policy, settings: Settings) -> list[Marker]:
         task, overlay, n = settings.task, self._overlay, len(settings.task.joints)
         position, goal = policy.states[0, :n], settings.target.state_at(policy.times[0])[:n]
-        arrows = overlay.effort(task, position, self._applied(task))
+        arrows = overlay.effort(task, position, self._latest_command())
         return [
             self._marker("plan", 0, Marker.LINE_LIST, overlay.plan(policy), 0.004),
             self._marker("target", 0, Marker.LINE_LIST, overlay.target(goal), 0.006),
@@ -57,16 +56,14 @@ class Views:
             ),
         ]
 
-    def _applied(self, task: Task) -> Array:
-        """The MRT's latest command. It is polled, so that the MPC isn't woken for each one."""
-        if self._commands is None:
-            self._commands = self._node.create_subscription(
-                JointState, "effort_command", lambda _: None, stream(1)
-            )
-        if (message := take(self._commands)) is not None:
-            with suppress(InputError):  # the plant reports a bad one
-                self._effort = bounded("effort", pick(message, "effort", task.actuated))
+    def _latest_command(self) -> Array:
+        if not self._commands.subscriptions:
+            self._commands.listen(JointState, "effort_command", self._on_command, stream(1))
+        self._commands.drain()
         return self._effort
+
+    def _on_command(self, message: JointState) -> None:
+        self._effort = bounded("effort", pick(message, "effort", self._task.actuated))
 
     def _marker(self, name: str, index: int, kind: int, segments: Array, width: float) -> Marker:
         points = [Point(x=x, y=y, z=z) for x, y, z in segments.reshape(-1, 3).tolist()]

@@ -1,32 +1,29 @@
 """The simulator, the MRT and the MPC in one process, in lock step."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from cartpole_mpc.analysis.samples import Step
+from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.controller import Controller
-from cartpole_mpc.control.policy import Policy
-from cartpole_mpc.errors import Array, RunError
-from cartpole_mpc.simulation.simulator import Measurement, Simulator
-from cartpole_mpc.simulation.verdict import Verdict
+from cartpole_mpc.control.terms import Terms
+from cartpole_mpc.errors import RunError
+from cartpole_mpc.simulation.simulator import Simulator
 from cartpole_mpc.task.task import Task
 
 
-class Step(NamedTuple):
-    measurement: Measurement
-    effort: Array  # [nu] the answer to it
-    policy: Policy | None  # if the MPC updated at this step
-
-
 class Loop:
-    def __init__(self, task: Task) -> None:
-        self.simulator, self.controller = Simulator(task), Controller(task)
+    def __init__(self, task: Task, terms: Terms | None = None) -> None:
+        self.simulator = Simulator(task)
+        self.controller = Controller(task, terms)
         self.verdict = Verdict(task)
 
     def steps(self, duration: float) -> Iterator[Step]:
         """Run until the plant's time reaches `duration`, or the simulation blows up."""
         while True:
-            measurement, before = self.simulator.measurement, self.controller.policy
-            effort, policy = self.controller.step(*measurement), self.controller.policy
+            measurement = self.simulator.measurement
+            before = self.controller.policy
+            effort = self.controller.step(*measurement)
+            policy = self.controller.policy
             self.verdict.measure(measurement.time, measurement.position.tolist())
             self.verdict.command(effort.tolist())
             yield Step(measurement, effort, None if policy is before else policy)

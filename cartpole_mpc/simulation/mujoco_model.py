@@ -6,10 +6,12 @@ import xml.etree.ElementTree as ET
 import mujoco
 import numpy as np
 
+from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.mend import inertia_matrix, numbers
-from cartpole_mpc.model.model import UNLIMITED, Model
+from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.shapes import shapes
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.stage import stage
 from cartpole_mpc.task.task import Task
 
@@ -20,13 +22,13 @@ _FLAG = mujoco.mjtDisableBit
 
 def substeps(task: Task) -> int:
     """Integrator steps in one period of the MRT."""
-    longest = min(MAX_TIMESTEP, task.mpc.horizon / task.mpc.steps / 2)
+    longest = min(MAX_TIMESTEP, longest_step(task))
     return math.ceil(1 / task.mrt.rate / longest - 1e-9)
 
 
 def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpec, mujoco.MjModel]:
     """The specification and the compiled model of `model`, checked against it."""
-    robot = ET.fromstring(model._description.xml)
+    robot = ET.fromstring(model.tree.description.xml)
     for link in robot.findall("link"):
         link[:] = link.findall("inertial")
     padding = _pad_inertias(robot, model)
@@ -52,7 +54,7 @@ def _pad_inertias(robot: ET.Element, model: Model) -> dict[str, tuple[float, flo
     It refuses point masses and moments that break the triangle inequality. Adding a multiple of
     the identity cures both and leaves the principal axes alone, which `balanceinertia` does not.
     """
-    padding, moving = {}, [joint.link for joint in model._joints]
+    padding, moving = {}, [joint.link for joint in model.tree.joints]
     for link in robot.findall("link"):
         if link.find("inertial") is None and link.get("name") in moving:
             empty = '<inertial><mass value="0"/><inertia ixx="0" iyy="0" izz="0"/></inertial>'

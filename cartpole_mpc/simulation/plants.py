@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import mujoco
 import numpy as np
 
 from cartpole_mpc.errors import Array, RunError
 from cartpole_mpc.model.model import Model
-from cartpole_mpc.model.system import StochasticSystem
+from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.simulation.mujoco_model import build, substeps
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 Pushes = Mapping[str, Array]  # link -> [force, torque] on it, in its frame
 
+DUMMY_STEP = 1e-3  # s, at most
 _BLOW_UPS = [
     int(getattr(mujoco.mjtWarning, f"mjWARN_BAD{name}"))
     for name in ("QPOS", "QVEL", "QACC", "CTRL")
@@ -58,27 +61,38 @@ class MujocoPlant:
 
 
 class DummyPlant:
+    """The controller's own discrete map, with the plant's numbers."""
+
     def __init__(self, task: Task, model: Model, steady: Array) -> None:
-        self._task, self._model, self._steady, n = task, model, steady, len(steady)
-        dt = 1 / task.mrt.rate
-        noise = np.diag([0.0] * n + [task.plant.process_noise**2 * dt] * n)
-        system = model.system(dt=min(dt, 1e-3))
-        self._system = StochasticSystem(system, dt, noise, task.initial_state, 0 * noise)
+        self._keys = task.plant
+        self._steady = steady
+        self._period = 1 / task.mrt.rate
+        self._substeps = math.ceil(self._period / DUMMY_STEP)
+        rig = replace(Rig.from_task(task), model=model, parameters=model.parameters)
+        self._rig = rig.softened(self._period / self._substeps)
+        self._step = Evaluator(self._rig.dynamics.step_function)
 
     def reset(self, state: Array, rng: np.random.Generator) -> None:
-        self.state, self._rng = state, rng
+        self.state = state
+        self._rng = rng
 
-    def step(self, effort: Array, pushes: Pushes) -> None:
-        n = len(self._steady)
-        tau = self._task._S @ effort + self._steady + self._model._external(self.state[:n], pushes)
-        self.state = self._system.step(self._rng, self.state, tau)
-        if self._task.plant.end_stops and math.isfinite(self.state.sum()):
-            self._stop(*self.state.reshape(2, n))
+    def step(self, command: Array, pushes: Pushes) -> None:
+        rig = self._rig
+        x = self.state
+        p = rig.disturbed(self._steady + rig.model.wrench_effort(x[: rig.n], pushes))
+        for _ in range(self._substeps):
+            x = self._step(x, command, p, self._period / self._substeps)
+        q, v = np.split(x[: 2 * rig.n], 2)
+        if self._keys.process_noise:
+            v += self._rng.normal(0, self._keys.process_noise * math.sqrt(self._period), rig.n)
+        if self._keys.end_stops and math.isfinite(x.sum()):
+            self._stop(q, v)
+        self.state = x
 
     def _stop(self, q: Array, v: Array) -> None:
         """An inelastic impact, in place, for each joint past a stop."""
-        inside = q.clip(self._task._min_state[: len(q)], self._task._max_state[: len(q)])
+        inside = self._rig.state_limits.clip(q)
         for i in np.flatnonzero((q - inside) * v > 0):
-            response = np.linalg.inv(self._model.mass_matrix(q))[i]
+            response = np.linalg.inv(self._rig.model.mass_matrix(q))[i]
             v -= response * v[i] / response[i]
         q[:] = inside

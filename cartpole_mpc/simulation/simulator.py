@@ -3,21 +3,15 @@
 import math
 import xml.etree.ElementTree as ET
 from collections import deque
-from typing import NamedTuple
 
 import numpy as np
 
+from cartpole_mpc.analysis.samples import Measurement
 from cartpole_mpc.errors import Array, InputError, RunError
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.urdf import Description
 from cartpole_mpc.simulation.plants import DummyPlant, MujocoPlant
 from cartpole_mpc.task.task import Task
-
-
-class Measurement(NamedTuple):
-    time: float  # s
-    position: Array  # [n]
-    velocity: Array | None  # [n]
 
 
 class Simulator:
@@ -49,7 +43,7 @@ class Simulator:
 
     def push(self, link: str, wrench: Array) -> None:
         """Apply [force, torque] to a link, in its frame, for plant.push_duration."""
-        self._task.model._frame(link)
+        self._task.model.tree.link(link)
         self._pushes[link] = (self.time + self._keys.push_duration - 1e-9, wrench)
 
     def step(self, effort: Array) -> None:
@@ -85,23 +79,23 @@ class Simulator:
         )
 
     def _column(self, leaf: str) -> Array:
-        return np.array([getattr(keys, leaf) for keys in self._task._plant_joints])
+        return np.array([getattr(keys, leaf) for keys in self._task.plant_joints])
 
 
 def _as_built(task: Task) -> Model:
     """The model with the plant's own masses and friction."""
     model, rng = task.model, np.random.default_rng([task.plant.seed, 1])
-    robot = ET.fromstring(model._description.xml)
+    robot = ET.fromstring(model.tree.description.xml)
     errors = 1 + task.plant.mass_error * rng.choice([-1, 1], len(task.joints))
-    scales = [1.0, *(errors * [keys.mass_scale for keys in task._plant_joints]).tolist()]
+    scales = [1.0, *(errors * [keys.mass_scale for keys in task.plant_joints]).tolist()]
     for link in robot.findall("link"):
-        scale = scales[model._carriers[link.attrib["name"]]]
+        scale = scales[1 + model.tree.links[link.attrib["name"]].joint]
         for element in (*link.iter("mass"), *link.iter("inertia")):
             element.attrib = {k: repr(float(v) * scale) for k, v in element.attrib.items()}
     joints = {joint.get("name"): joint for joint in robot.findall("joint")}
-    for joint, keys in zip(model._joints, task._plant_joints, strict=True):
-        joints[joint.name].findall("dynamics")[0].attrib = {
-            "damping": repr(max(joint.damping + keys.extra_damping, 0.0)),
-            "friction": repr(max(joint.friction + keys.extra_friction, 0.0)),
+    for i, (name, keys) in enumerate(zip(task.joints, task.plant_joints, strict=True)):
+        joints[name].findall("dynamics")[0].attrib = {
+            "damping": repr(max(model.parameters.damping.item(i) + keys.extra_damping, 0.0)),
+            "friction": repr(max(model.parameters.friction.item(i) + keys.extra_friction, 0.0)),
         }
-    return Model(Description(ET.tostring(robot, "unicode")), model.gravity)
+    return Model.from_description(Description(ET.tostring(robot, "unicode")), model.gravity)

@@ -8,8 +8,10 @@ import signal
 from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.loop import Loop, default_duration
 from cartpole_mpc.task.load import load_task
@@ -23,6 +25,7 @@ class Case(NamedTuple):
     overrides: Mapping[str, Any]
     duration: float | None
     label: Mapping[str, Any]  # the first columns of its row
+    terms: Path | None = None
 
 
 def grid(
@@ -31,6 +34,7 @@ def grid(
     varied: Mapping[str, Sequence[Any]],
     seeds: range,
     duration: float | None,
+    terms: Path | None = None,
 ) -> list[Case]:
     """Every combination. Keys joined by commas take each value together."""
     if (count := len(seeds) * math.prod(map(len, varied.values()))) > MAX_RUNS:
@@ -40,7 +44,8 @@ def grid(
         label = dict(zip(varied, values, strict=True))
         chosen = {key: value for keys, value in label.items() for key in keys.split(",")}
         overrides = {**fixed, "plant.seed": seed, **chosen}
-        cases.append(Case(source, overrides, duration, label | {"seed": overrides["plant.seed"]}))
+        label["seed"] = overrides["plant.seed"]
+        cases.append(Case(source, overrides, duration, label, terms))
     return cases
 
 
@@ -49,7 +54,8 @@ def sweep(cases: Sequence[Case]) -> Generator[tuple[int, dict[str, Any]], None, 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__, "scipy.linalg"])
-    waiting, running = deque(enumerate(cases)), dict[Any, Any]()
+    waiting = deque(enumerate(cases))
+    running: dict[Any, Any] = {}
     try:
         while waiting or running:
             while waiting and len(running) < len(os.sched_getaffinity(0)):
@@ -82,7 +88,7 @@ def _work(case: Case, sender: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         task = load_task(case.source, case.overrides)
-        loop = Loop(task)
+        loop = Loop(task, load_terms(case.terms))
         deque(loop.steps(case.duration or default_duration(task)), maxlen=0)
     except InputError as error:
         return sender.send({"error": str(error)})

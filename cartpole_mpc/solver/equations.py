@@ -1,138 +1,181 @@
-"""The optimal control problem and the passes of iLQR, each written for one node.
+"""The passes of iLQR, each written for one node of a Problem.
 
-    minimise    sum over k of  h (dx' Q dx + du' R du) / 2  +  event * dx' Q_f dx / 2
-    subject to  x_0 given,  x+ = F(x, u, h),  lower <= [x, u] <= upper
+Limits enter by an augmented Lagrangian. For a limit lower <= c <= upper, with the amount
 
-with dx = x - x_ref and du = u - u_ref. The last node has h = 0 and event = 1, so it needs no
-equations of its own. The limits enter by an augmented Lagrangian: with the amount
+    s = c + multiplier / penalty - clip(c + multiplier / penalty, lower, upper)
 
-    s = z + multiplier / penalty - clip(z + multiplier / penalty, lower, upper)
-
-the merit function adds penalty * s^2 / 2, and the next multiplier is penalty * s. Effort terms are
-weighted by h, like the cost of effort.
+the merit function adds penalty * s^2 / 2, and the next multiplier is penalty * s. So the merit is
+a sum of weighted squares, and its Hessian is taken by Gauss-Newton.
 
 Tassa, Erez and Todorov, Synthesis and stabilization of complex behaviors through online trajectory
 optimization (2012); Bertsekas, Constrained Optimization and Lagrange Multiplier Methods (1982).
 """
 
-from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import casadi as ca
 
-from cartpole_mpc.model.symbolic import Expr, clip, solve_positive, wrap
+from cartpole_mpc.model.symbolic import Expr, beyond, clip, solve_positive, symmetric
 from cartpole_mpc.solver.passes import Carry, Pass
+from cartpole_mpc.solver.problem import Cost, Problem
 from cartpole_mpc.solver.variables import Variables
 
-Step = Callable[[Expr, Expr, Expr, Expr], Expr]  # (x, u, disturbance, h) -> next x
+
+class LocalModel(NamedTuple):
+    """The dynamics to first order, and the merit to second order, about the plan."""
+
+    A: Expr
+    B: Expr
+    l_x: Expr
+    l_u: Expr
+    l_xx: Expr
+    l_ux: Expr
+    l_uu: Expr
 
 
-def ilqr_passes(v: Variables, F: Step, angles: Sequence[bool]) -> list[Pass]:
-    """`angles` [nx] marks the entries of x that are angles; no others can be periodic."""
-    v.periodic = v.periodic * ca.DM(angles)
-    linearize, local = _linearize(v, F)
-    return [linearize, _backward(v, *local), _forward(v, F), _update_multipliers(v)]
+class Equations:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.variables = variables = Variables(problem)
+        node = problem.node
+        nx = node.x.numel()
+        self._inputs = slice(nx, nx + node.u.numel())  # the input bounds, among all limits
 
+        # A limit on the input means nothing at the last node, whose input is never applied.
+        limits = problem.limits
+        on_input = ca.DM(ca.which_depends(limits.expression, node.u, 1, True))
+        self._applies = 1 - on_input * (node.h == 0)
+        shifted = limits.expression + variables.multiplier * (1 / variables.penalty)
+        self._s = self._applies * beyond(shifted, limits.lower, limits.upper)
 
-def _overshoot(v: Variables, x: Expr, u: Expr) -> tuple[Expr, Expr]:
-    """s for the state and for the effort."""
-    shifted = ca.vertcat(x, u) + v.multiplier * (1 / v.penalty)
-    s = shifted - clip(shifted, v.lower, v.upper)
-    return s[: x.numel()], s[x.numel() :]
-
-
-def _state_weight(v: Variables) -> Expr:
-    return _symmetric(v.h * v.Q + v.event * v.Q_f)
-
-
-def _linearize(v: Variables, F: Step) -> tuple[Pass, list[Expr]]:
-    """Derivatives of the dynamics and the merit. Nodes are independent, so this runs in SIMD."""
-    nx = v.x.numel()
-    jacobian = ca.jacobian(F(v.x, v.u, v.disturbance, v.h), ca.vertcat(v.x, v.u))
-    s, _ = _overshoot(v, v.x, v.u)
-    W, rho = _state_weight(v), v.penalty[:nx]
-    writes = [
-        (v.A, jacobian[:, :nx]),
-        (v.B, jacobian[:, nx:]),
-        (v.l_x, W @ wrap(v.x - v.x_ref, v.periodic) + rho * s),
-        (v.l_xx, W + ca.diag(rho * (s != 0))),
-        (v.l_u, v.h * v.R @ (v.u - v.u_ref)),
-    ]
-    return Pass("linearize", writes), [_keep_constants(*write) for write in writes]
-
-
-def _backward(v: Variables, A: Expr, B: Expr, l_x: Expr, l_xx: Expr, l_u: Expr) -> Pass:
-    """The Riccati recursion, from the last node to the first."""
-    V_x, V_xx = v.V_x, _symmetric(v.V_xx)
-    Q_x = l_x + A.T @ V_x
-    Q_u = l_u + B.T @ V_x
-    Q_xx = l_xx + A.T @ (V_xx @ A)
-    Q_ux = (V_xx @ B).T @ A
-    # At the last node every term is zero, so add 1 there to keep the matrix invertible.
-    Q_uu = v.h * v.R + ca.diag(v.h * v.mu * v.effort_metric + (v.h == 0)) + B.T @ (V_xx @ B)
-
-    # Penalise the limits that the step would reach, not those that the plan has reached. This
-    # minimises the piecewise quadratic exactly, so a stiff penalty does not shorten the steps.
-    nx, nu = A.size1(), B.size2()
-    rho, lower, upper = v.h * v.penalty[nx:], v.lower[nx:], v.upper[nx:]
-    shifted = v.u + v.multiplier[nx:] * (1 / v.penalty[nx:])
-    k = -solve_positive(Q_uu, Q_u)
-    for _ in range(2 * nu - 1):
-        bound = clip(shifted + k, lower, upper)
-        active = rho * (bound != shifted + k)
-        gains = -solve_positive(
-            Q_uu + ca.diag(active), ca.horzcat(Q_u + active * (shifted - bound), Q_ux)
+        # The input bounds are weighted by time, like the cost of the input.
+        others = [i for i in range(self._s.numel()) if not nx <= i < self._inputs.stop]
+        self._limit_penalty = Cost(self._s[others], ca.diag(variables.penalty[others]))
+        self._input_penalty = Cost(
+            self._s[self._inputs], ca.diag(node.h * variables.penalty[self._inputs])
         )
-        k, K = gains[:, 0], gains[:, 1:]
 
-    s, s_after = _overshoot(v, v.x, v.u)[1], shifted + k - bound
-    change = ca.dot(k, Q_u + Q_uu @ k / 2) + (ca.dot(active, s_after**2) - ca.dot(rho, s**2)) / 2
-    carries = [
-        Carry(v.V_x, Q_x + Q_ux.T @ k),
-        Carry(v.V_xx, _symmetric(Q_xx + Q_ux.T @ K)),
-        Carry(v.expected, v.expected - change),
-    ]
-    return Pass("backward", [(v.k, k), (v.K, K)], carries, reverse=True)
+        linearize, self.local_model = self._linearize()
+        self.passes = [linearize, self._backward(), self._forward(), self._update_multipliers()]
+
+    def _linearize(self) -> tuple[Pass, LocalModel]:
+        """Derivatives of the dynamics and the merit. Nodes are independent, so it runs in SIMD."""
+        node = self.problem.node
+        nx = node.x.numel()
+        z = ca.vertcat(node.x, node.u)
+        F_z = ca.jacobian(self.problem.dynamics, z)
+        l_z = ca.SX.zeros(z.numel())
+        l_zz = ca.SX.zeros(z.numel(), z.numel())
+        for cost in (*self.problem.costs, self._limit_penalty):
+            J = ca.jacobian(cost.residual, z)
+            l_z += J.T @ (cost.weight @ cost.residual)
+            l_zz += J.T @ (cost.weight @ J)
+
+        writes: list[tuple[Expr, Expr]] = []
+        F_z, l_z, l_zz = (self.variables.store(M, writes) for M in (F_z, l_z, symmetric(l_zz)))
+        return Pass("linearize", writes), LocalModel(
+            A=F_z[:, :nx],
+            B=F_z[:, nx:],
+            l_x=l_z[:nx],
+            l_u=l_z[nx:],
+            l_xx=l_zz[:nx, :nx],
+            l_ux=l_zz[nx:, :nx],
+            l_uu=l_zz[nx:, nx:],
+        )
+
+    def _backward(self) -> Pass:
+        """The Riccati recursion, from the last node to the first."""
+        variables = self.variables
+        h = self.problem.node.h
+        A, B, l_x, l_u, l_xx, l_ux, l_uu = self.local_model
+        V_x = variables.V_x
+        V_xx = symmetric(variables.V_xx)
+
+        Q_x = l_x + A.T @ V_x
+        Q_u = l_u + B.T @ V_x
+        Q_xx = l_xx + A.T @ (V_xx @ A)
+        Q_ux = l_ux + (V_xx @ B).T @ A
+        # At the last node every term is zero, so add 1 there to keep the matrix invertible.
+        regularization = ca.diag(h * variables.mu * variables.input_metric + (h == 0))
+        Q_uu = l_uu + regularization + B.T @ (V_xx @ B)
+
+        k, K, change = self._bounded_step(Q_u, Q_ux, Q_uu)
+        carries = [
+            Carry(variables.V_x, Q_x + Q_ux.T @ k),
+            Carry(variables.V_xx, symmetric(Q_xx + Q_ux.T @ K)),
+            Carry(variables.expected, variables.expected - change),
+        ]
+        return Pass("backward", [(variables.k, k), (variables.K, K)], carries, reverse=True)
+
+    def _bounded_step(self, Q_u: Expr, Q_ux: Expr, Q_uu: Expr) -> tuple[Expr, Expr, Expr]:
+        """The step k, the gain K, and the change of the merit that the step promises.
+
+        It penalises the bounds that the step would reach, not those that the plan has reached.
+        That minimises the piecewise quadratic exactly, so a stiff penalty does not shorten steps.
+        """
+        variables = self.variables
+        bounds = self.problem.input_bounds
+        penalty = variables.penalty[self._inputs]
+        rho = self.problem.node.h * penalty
+        shifted = bounds.expression + variables.multiplier[self._inputs] * (1 / penalty)
+
+        k = -solve_positive(Q_uu, Q_u)
+        for _ in range(2 * k.numel() - 1):
+            bound = clip(shifted + k, bounds.lower, bounds.upper)
+            active = rho * (bound != shifted + k)
+            gradients = ca.horzcat(Q_u + active * (shifted - bound), Q_ux)
+            gains = -solve_positive(Q_uu + ca.diag(active), gradients)
+            k = gains[:, 0]
+            K = gains[:, 1:]
+
+        penalty_after = ca.dot(active, (shifted + k - bound) ** 2) / 2
+        change = ca.dot(k, Q_u + Q_uu @ k / 2) + penalty_after - _value(self._input_penalty)
+        return k, K, change
+
+    def _forward(self) -> Pass:
+        """Roll out a step of length alpha from x0, and add up its cost and its merit."""
+        problem = self.problem
+        variables = self.variables
+        node = problem.node
+        x = variables.state
+        planned = node.u + variables.alpha * variables.k
+        # Feedback may not go deeper into the penalty than the backward pass chose to.
+        lower = ca.fmin(problem.input_bounds.lower, planned)
+        upper = ca.fmax(problem.input_bounds.upper, planned)
+        u = clip(planned + variables.K @ problem.difference(x, node.x), lower, upper)
+
+        limits = problem.limits
+        excess = ca.fmax(limits.expression - limits.upper, limits.lower - limits.expression)
+        x_next, cost, penalty, excess = ca.substitute(
+            [
+                problem.dynamics,
+                sum(map(_value, problem.costs)),
+                _value(self._limit_penalty) + _value(self._input_penalty),
+                self._applies * excess,
+            ],
+            [node.x, node.u],
+            [x, u],
+        )
+        carries = [
+            Carry(variables.state, x_next, start=variables.x0),
+            Carry(variables.cost, variables.cost + cost),
+            Carry(variables.merit, variables.merit + (cost + penalty)),
+            Carry(variables.excess, ca.fmax(variables.excess, excess)),
+        ]
+        return Pass("forward", [(variables.x_trial, x), (variables.u_trial, u)], carries)
+
+    def _update_multipliers(self) -> Pass:
+        """The dual step. It is bounded, or a limit that cannot be met would wind it up for ever."""
+        variables = self.variables
+        limits = self.problem.limits
+        bounds = self.problem.input_bounds
+        most = clip((limits.upper - limits.lower) / 20, variables.size / 10, variables.size)
+        writes = [
+            (variables.multiplier, variables.penalty * clip(self._s, -most, most)),
+            (variables.u_safe, clip(bounds.expression, bounds.lower, bounds.upper)),
+        ]
+        return Pass("update_multipliers", writes)
 
 
-def _forward(v: Variables, F: Step) -> Pass:
-    """Roll out a step of length alpha from x0, and add up its cost and merit."""
-    x, nx = v.state, v.x.numel()
-    planned = v.u + v.alpha * v.k
-    # Feedback may not go deeper into the penalty than the backward pass chose to.
-    lower, upper = ca.fmin(v.lower[nx:], planned), ca.fmax(v.upper[nx:], planned)
-    u = clip(planned + v.K @ wrap(x - v.x, v.periodic), lower, upper)
-
-    dx, du = wrap(x - v.x_ref, v.periodic), u - v.u_ref
-    cost = (ca.dot(dx, _state_weight(v) @ dx) + v.h * ca.dot(du, v.R @ du)) / 2
-    s_x, s_u = _overshoot(v, x, u)
-    penalty = (ca.dot(v.penalty[:nx], s_x**2) + v.h * ca.dot(v.penalty[nx:], s_u**2)) / 2
-    z = ca.vertcat(x, u)
-    carries = [
-        Carry(v.state, F(x, u, v.disturbance, v.h), start=v.x0),
-        Carry(v.cost, v.cost + cost),
-        Carry(v.merit, v.merit + (cost + penalty)),
-        Carry(v.excess, ca.fmax(v.excess, ca.fmax(z - v.upper, v.lower - z))),
-    ]
-    return Pass("forward", [(v.x_trial, x), (v.u_trial, u)], carries)
-
-
-def _update_multipliers(v: Variables) -> Pass:
-    """The dual step. It is bounded, or a limit that cannot be met would wind it up for ever."""
-    most = ca.fmin(v.upper - v.lower, 1e3) / 20
-    s = clip(ca.vertcat(*_overshoot(v, v.x, v.u)), -most, most)
-    u_safe = clip(v.u, v.lower[v.x.numel() :], v.upper[v.x.numel() :])
-    return Pass("update_multipliers", [(v.multiplier, v.penalty * s), (v.u_safe, u_safe)])
-
-
-def _symmetric(matrix: Expr) -> Expr:
-    """The lower triangle mirrored, so that the upper one is never computed."""
-    return ca.tril2symm(ca.tril(matrix))
-
-
-def _keep_constants(stored: Expr, value: Expr) -> Expr:
-    """The stored matrix, but with the zeros and ones of `value` known to later passes."""
-    known, value = ca.SX(stored), ca.densify(value)
-    for i in range(value.numel()):
-        if value[i].is_constant():
-            known[i] = value[i]
-    return known
+def _value(cost: Cost) -> Expr:
+    return ca.dot(cost.residual, cost.weight @ cost.residual) / 2

@@ -1,51 +1,57 @@
-"""Everything that the solver reads and writes, declared once.
+"""The solver's own symbols, beside those of the problem."""
 
-The same class holds CasADi symbols while the equations are written, and NumPy views of the
-solver's memory while they run.
-"""
+import casadi as ca
 
-from collections.abc import Callable
-from typing import Any
-
-Allocator = Callable[..., Any]
+from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.solver.problem import Problem
 
 
 class Variables:
-    """`node(...)` has a value at each node k = 0 ... N, on its last axis; `shared(...)` has one."""
+    def __init__(self, problem: Problem) -> None:
+        nx = problem.node.x.numel()
+        nu = problem.node.u.numel()
+        limits = problem.limits.expression.numel()
+        symbol = ca.SX.sym
 
-    def __init__(self, node: Allocator, shared: Allocator, nx: int, nu: int) -> None:
-        nz = nx + nu  # z = [x, u], on which the limits act
+        # These have a value at each node.
+        self.k = symbol("k", nu)  # feedforward step
+        self.K = symbol("K", nu, nx)  # feedback gain
+        self.u_safe = symbol("u_safe", nu)  # u, clipped to its bounds
+        self.multiplier = symbol("multiplier", limits)  # positive at an upper bound
+        self.x_trial = symbol("x_trial", nx)
+        self.u_trial = symbol("u_trial", nu)
+        self.stored: list[Expr] = []  # see store()
 
-        # The plan. Ilqr copies runs of these rows at once, so their order matters.
-        self.t = node(1)  # s
-        self.u_safe = node(nu)  # u, clipped to its limits
-        self.K = node(nu, nx)  # feedback gain
-        self.x, self.u = node(nx), node(nu)
-        self.multiplier = node(nz)  # positive at an upper limit, negative at a lower one
-        self.k = node(nu)  # feedforward step
-        self.x_trial, self.u_trial = node(nx), node(nu)
+        # These are settings of the passes.
+        self.x0 = symbol("x0", nx)
+        self.alpha = symbol("alpha")  # step length
+        self.mu = symbol("mu")  # regularisation
+        self.input_metric = symbol("input_metric", nu)  # what mu multiplies
+        self.penalty = symbol("penalty", limits)
+        self.size = symbol("size", limits)  # the natural size of each limited expression
 
-        # The problem.
-        self.h = node(1)  # s to the next node; 0 at the last
-        self.event = node(1)  # 1 where a phase ends, and Q_f applies
-        self.x_ref, self.u_ref = node(nx), node(nu)
-        self.x0 = shared(nx)
-        self.Q, self.R, self.Q_f = shared(nx, nx), shared(nu, nu), shared(nx, nx)
-        self.lower, self.upper, self.penalty = shared(nz), shared(nz), shared(nz)
-        self.periodic = shared(nx)  # 1 for an angle whose whole turns don't count
-        self.disturbance = shared(nx // 2)  # constant effort on each joint
+        # These are carried from node to node, and left as a pass's result.
+        self.state = symbol("state", nx)
+        self.V_x = symbol("V_x", nx)
+        self.V_xx = symbol("V_xx", nx, nx)
+        self.expected = symbol("expected")  # the decrease of the merit that a full step promises
+        self.cost = symbol("cost")
+        self.merit = symbol("merit")
+        self.excess = symbol("excess", limits)  # the most by which each limit is passed
 
-        # The local model about the plan.
-        self.A, self.B = node(nx, nx), node(nx, nu)
-        self.l_x, self.l_xx, self.l_u = node(nx), node(nx, nx), node(nu)
+    def store(self, value: Expr, writes: list[tuple[Expr, Expr]]) -> Expr:
+        """Have a pass keep `value` at each node, and give what later passes read in its place.
 
-        # Settings of one pass.
-        self.alpha = shared(1)  # step length
-        self.mu = shared(1)  # regularisation
-        self.effort_metric = shared(nu)  # what mu multiplies
-
-        # What a pass carries from node to node, and leaves as its result.
-        self.state = shared(nx)
-        self.V_x, self.V_xx = shared(nx), shared(nx, nx)
-        self.cost, self.merit, self.expected = shared(1), shared(1), shared(1)
-        self.excess = shared(nz)  # the most by which each entry of z passes its limits
+        Constant entries are not kept, so later passes still know its zeros and ones.
+        """
+        kept = ca.densify(value)
+        symbols: dict[int, Expr] = {}
+        for i, entry in enumerate(kept.elements()):
+            if entry.is_constant():
+                continue
+            if entry.element_hash() not in symbols:
+                symbols[entry.element_hash()] = ca.SX.sym("stored")
+                writes.append((symbols[entry.element_hash()], entry))
+            kept[i] = symbols[entry.element_hash()]
+        self.stored += symbols.values()
+        return kept

@@ -4,41 +4,31 @@ Each weight is a pure number over the square of a natural size, so that a rig tw
 or slow poses the same problem.
 """
 
-import math
 import shlex
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError
-from cartpole_mpc.model.equilibrium import extreme_pose, stiffness, swinging
-from cartpole_mpc.model.model import UNLIMITED, Model
+from cartpole_mpc.model.equilibrium import extreme_pose
+from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.task.scales import natural_scales
 from cartpole_mpc.task.schema import KEYS, MpcKeys, MrtKeys
 
 HORIZON = 20.0  # in the slowest time constant
 STEP = 0.2  # in the fastest time constant
 MAX_STEPS = 400
-SWING_WEIGHT, TRAVEL_WEIGHT, SPEED_WEIGHT, EFFORT_WEIGHT = 10.0, 2.0, 1.6, 2.5
-FINAL_POSITION, FINAL_SPEED = 40.0, 200.0  # each final weight, in time constants of running weight
+SWING_WEIGHT = 10.0
+TRAVEL_WEIGHT = 2.0
+SPEED_WEIGHT = 1.6
+EFFORT_WEIGHT = 2.5
+# Each final weight, in time constants of its running weight.
+FINAL_POSITION = 40.0
+FINAL_SPEED = 200.0
 
 
-@dataclass(frozen=True)
-class Scales:
-    """The natural sizes of a rig."""
-
-    swinging: np.ndarray  # [n] bool: poles, as opposed to carts and level arms
-    frequencies: Array  # 1/s, ascending: how fast gravity topples it at the goal
-    position: Array  # [n] m or rad
-    effort: Array  # [n] N or N m; 0 where not actuated
-
-    @property
-    def state(self) -> Array:
-        return np.concatenate([self.position, self.position * self.frequencies[0]])
-
-
-def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Scales:
+def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> None:
     """Add to `values` each derived key that it lacks."""
 
     def column(leaf: str, defaults: Any) -> Array:
@@ -48,12 +38,12 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
         return np.array([values.setdefault(n, d) for n, d in zip(names, spread, strict=True)])
 
     _choose_actuators(model, values, notes)
-    slides = np.array([joint.kind == "prismatic" for joint in model._joints])
+    slides = np.array([joint.slides for joint in model.tree.joints])
     strength = np.array([values.get(f"joints.{j}.max_effort", 0.0) for j in model.joint_names])
     column("min_effort", -strength)
     column("min_velocity", -column("max_velocity", UNLIMITED))
-    lower = column("min_position", [joint.lower for joint in model._joints])
-    upper = column("max_position", [joint.upper for joint in model._joints])
+    lower = column("min_position", [joint.lower for joint in model.tree.joints])
+    upper = column("max_position", [joint.upper for joint in model.tree.joints])
     for joint, low, high in zip(model.joint_names, lower, upper, strict=True):
         if low >= high:
             raise InputError(
@@ -70,7 +60,7 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
     if any(f"joints.{joint}.initial_position" not in values for joint in model.joint_names):
         column("initial_position", extreme_pose(model, lower, upper, highest=False))
 
-    scales = _scales(model, slides, (upper - lower) / 2, strength)
+    scales = natural_scales(model, (upper - lower) / 2, strength)
     slow, fast = scales.frequencies[[0, -1]]
     position = np.where(scales.swinging, SWING_WEIGHT, TRAVEL_WEIGHT) / scales.position**2
     velocity = SPEED_WEIGHT / (slow * scales.position) ** 2
@@ -83,11 +73,10 @@ def fill_defaults(model: Model, values: dict[str, Any], notes: list[str]) -> Sca
     natural = min(_short([HORIZON / slow])[0], KEYS["mpc.horizon"].high)
     horizon = values.setdefault("mpc.horizon", natural)
     # An explicit integrator must also keep up with the fastest decay that damping causes.
-    decay = (model._mobility @ [joint.damping for joint in model._joints]).max()
+    decay = (model.mobility @ model.parameters.damping).max()
     steps = horizon * max(fast / STEP, decay / 1.5)
     values.setdefault("mpc.steps", int(np.clip(round(steps), 20, MAX_STEPS)))
     _fill_timeouts(values)
-    return scales
 
 
 def _fill_timeouts(values: dict[str, Any]) -> None:
@@ -98,36 +87,13 @@ def _fill_timeouts(values: dict[str, Any]) -> None:
     values.setdefault("plant.command_timeout", max(0.1, 4 * mrt_period))
 
 
-def _scales(model: Model, slides: Array, travel: Array, strength: Array) -> Scales:
-    top = _top(model)
-    swings, M = swinging(model), model.mass_matrix(top)
-    squares = np.sort(abs(np.linalg.eigvals(np.linalg.solve(M, stiffness(model, top)))))
-    frequencies = np.sqrt(squares[len(squares) - swings.sum() :])
-    frequencies = frequencies[frequencies > 1e-3]
-    if not len(frequencies):  # nothing topples, so the actuators set the pace
-        reach = np.minimum(travel, 1.0) * M.diagonal()
-        frequencies = np.sqrt([np.clip((strength / reach)[strength > 0].min(), 0.1, 100)])
-    pole_length = (model.gravity or 9.81) / frequencies[0] ** 2
-    position = np.where(swings, 1.0, np.where(slides, 2 * pole_length, math.pi / 2))
-    position = np.minimum(position, travel)
-    # Effort beyond what shakes the joint through its range in a time constant is of no use.
-    useful = M.diagonal() * position * frequencies[0] ** 2 + abs(model.gravity_effort(top))
-    return Scales(swings, frequencies, position, np.minimum(strength, useful))
-
-
-@lru_cache(maxsize=4)  # live tuning makes a new task for each change
-def _top(model: Model) -> Array:
-    everywhere = np.full(len(model.joint_names), UNLIMITED)
-    return extreme_pose(model, -everywhere, everywhere, highest=True)
-
-
 def _choose_actuators(model: Model, values: dict[str, Any], notes: list[str]) -> None:
     """With no max_effort in the task, trust the URDF only if it points to the joints clearly."""
     if any(f"joints.{joint}.max_effort" in values for joint in model.joint_names):
         return
-    transmitted = [j for j in model._joints if j.name in model._description.transmitted]
-    rated = [joint for joint in model._joints if joint.effort > 0]
-    candidates = transmitted or rated or model._joints
+    transmitted = [j for j in model.tree.joints if j.name in model.tree.description.transmitted]
+    rated = [joint for joint in model.tree.joints if joint.effort > 0]
+    candidates = transmitted or rated or model.tree.joints
     if len(candidates) == 1 and (joint := candidates[0]).effort > 0:
         effort = values[f"joints.{joint.name}.max_effort"] = min(joint.effort, UNLIMITED)
         notes.append(f"joint '{joint.name}': taken as driven, with the URDF's limit of {effort:g}")
@@ -135,7 +101,7 @@ def _choose_actuators(model: Model, values: dict[str, Any], notes: list[str]) ->
     options = [
         f"\n  --set {shlex.quote(f'joints.{joint.name}.max_effort=LIMIT')}"
         f"    ({joint.kind}{', likely' if joint in transmitted else ''})"
-        for joint in model._joints
+        for joint in model.tree.joints
     ]
     raise InputError(
         "which joint is driven, and how hard? Give its limit, in N or N m, with one of:"

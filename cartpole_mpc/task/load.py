@@ -9,7 +9,8 @@ from cartpole_mpc.errors import InputError, as_dict, unknown
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.paths import resolve, share
 from cartpole_mpc.task.file import read_task_file
-from cartpole_mpc.task.schema import ARGUMENTS, ModelKeys, find_key
+from cartpole_mpc.task.keys import find_key
+from cartpole_mpc.task.schema import ARGUMENTS, ModelKeys
 from cartpole_mpc.task.task import Task
 
 
@@ -30,6 +31,11 @@ def bundled_tasks() -> dict[str, Path]:
 
 def locate(source: str | os.PathLike[str]) -> Path:
     """The file that a bundled name, a path or a package:// address means."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            "a task is a Task, a bundled name, or the path of a task file or a URDF,"
+            f" not a {type(source).__name__}"
+        )
     bundled = bundled_tasks()
     path = bundled.get(str(source)) or resolve(str(source), Path.cwd())
     if not path.suffix and not os.path.exists(path):
@@ -50,7 +56,8 @@ def load_task(
 
     `overrides` maps dotted keys to values, and wins over the file.
     """
-    path, overrides = locate(source), as_dict("overrides", overrides)
+    path = locate(source)
+    overrides = as_dict("overrides", overrides)
     bare = path.suffix.lower() in (".urdf", ".xacro", ".xml")
     stored = {"model.urdf": str(path)} if bare else read_task_file(path)
     given = stored | overrides

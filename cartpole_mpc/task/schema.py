@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 
 from cartpole_mpc.errors import InputError, unknown
 from cartpole_mpc.model.integrators import INTEGRATORS
-from cartpole_mpc.model.model import UNLIMITED
+from cartpole_mpc.model.tree import UNLIMITED
 
 VERSION = 1
 MAX_LIST = 1000
@@ -191,29 +191,13 @@ SECTIONS: dict[str, type] = {
     "dashboard": DashboardKeys,
 }
 ARGUMENTS = "model.arguments."
+TERMS = "terms."
 KEYS: dict[str, Key] = {
     "version": Key(int, VERSION, "Version of the file format.", 1, VERSION),
     f"{ARGUMENTS}<name>": Key(str, "", "The value of a xacro argument."),
+    f"{TERMS}<name>": Key(float, None, "A parameter of your own terms.", -1e12, 1e12, live=True),
 } | {
     f"{prefix}.{entry.name}": Key(entry.type, entry.default, **entry.metadata)
     for prefix, section in SECTIONS.items()
     for entry in fields(section)
 }
-
-
-def find_key(name: str, joints: list[str]) -> Key:
-    """The schema's entry for a dotted name, or an error that suggests the nearest."""
-    if name.startswith(ARGUMENTS):
-        return KEYS[f"{ARGUMENTS}<name>"]
-    pattern = name
-    for prefix in ("joints.", "plant.joints."):
-        joint, _, leaf = name.removeprefix(prefix).rpartition(".")
-        if name.startswith(prefix) and joint:
-            if joint not in joints:
-                raise InputError(f"{name:.200}: {unknown('joint', joint, joints)}")
-            pattern = f"{prefix}<joint>.{leaf}"
-    if pattern not in KEYS:
-        if joints and f"joints.<joint>.{name}" in KEYS:
-            raise InputError(f"write joints.JOINT.{name}, with JOINT one of {', '.join(joints)}")
-        raise unknown("key", name, {k.replace("<joint>", j): 0 for k in KEYS for j in joints})
-    return KEYS[pattern]

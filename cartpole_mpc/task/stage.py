@@ -7,6 +7,7 @@ import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.shapes import extent
+from cartpole_mpc.task.rig import Bounds, Rig
 from cartpole_mpc.task.task import Task
 
 
@@ -31,13 +32,12 @@ class Stage(NamedTuple):
         return float((self.high - self.low).max())
 
 
-def travel(task: Task) -> tuple[Array, Array]:
+def travel(task: Task) -> Bounds:
     """[n] each: the positions worth showing, which are the limits unless they are far away."""
-    n, goal = len(task.joints), task._column("target_position")
-    reach = np.where(task._angles, math.pi, 3 * task._scales.position)
-    low, high = task._min_state[:n], task._max_state[:n]
-    goal = goal.clip(low, high)
-    return np.maximum(low, goal - reach), np.minimum(high, goal + reach)
+    rig = Rig.from_task(task)
+    reach = np.where(rig.angles, math.pi, 3 * rig.scales.position)
+    goal = rig.state_limits.clip(task.column("target_position"))
+    return Bounds(rig.state_limits.clip(goal - reach), rig.state_limits.clip(goal + reach))
 
 
 def stage(task: Task) -> Stage:

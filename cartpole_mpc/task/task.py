@@ -1,24 +1,20 @@
-"""A task: a mechanism, a goal, limits, weights and rates."""
+"""A task: checked configuration, with every key resolved."""
 
 import re
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
-from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
-import casadi as ca
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError, unknown
-from cartpole_mpc.model.integrators import INTEGRATORS
-from cartpole_mpc.model.model import UNLIMITED, Model
-from cartpole_mpc.model.symbolic import Expr
-from cartpole_mpc.model.system import System
+from cartpole_mpc.model.model import Model
 from cartpole_mpc.task.defaults import fill_defaults
+from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.schema import (
     ARGUMENTS,
+    TERMS,
     VERSION,
     DashboardKeys,
     JointKeys,
@@ -27,7 +23,6 @@ from cartpole_mpc.task.schema import (
     MrtKeys,
     PlantJointKeys,
     PlantKeys,
-    find_key,
 )
 
 
@@ -39,11 +34,12 @@ class Task:
     """
 
     def __init__(self, model: Model, given: Mapping[str, Any]) -> None:
-        names, notes = model.joint_names, list(model.notes)
+        names = model.joint_names
+        notes = list(model.notes)
         values = {key: find_key(key, names).parse(key, value) for key, value in given.items()}
-        self._scales = fill_defaults(model, values, notes)
-        self._derived = set(values) - set(given)
+        fill_defaults(model, values, notes)
         self.model = model
+        self.derived = frozenset(values) - frozenset(given)
         self._values: dict[str, Any] = {"version": VERSION}
 
         def section(kind: Any, prefix: str) -> Any:
@@ -52,12 +48,12 @@ class Task:
             return kind(**keys)
 
         section(ModelKeys, "model")
-        self._values |= {k: v for k, v in values.items() if k.startswith(ARGUMENTS)}
+        self._values |= {k: v for k, v in values.items() if k.startswith((ARGUMENTS, TERMS))}
         self.joints: dict[str, JointKeys] = {j: section(JointKeys, f"joints.{j}") for j in names}
         self.mpc: MpcKeys = section(MpcKeys, "mpc")
         self.mrt: MrtKeys = section(MrtKeys, "mrt")
         self.plant: PlantKeys = section(PlantKeys, "plant")
-        self._plant_joints: list[PlantJointKeys] = [
+        self.plant_joints: list[PlantJointKeys] = [
             section(PlantJointKeys, f"plant.joints.{joint}") for joint in names
         ]
         section(DashboardKeys, "dashboard")
@@ -68,67 +64,39 @@ class Task:
         self._check()
         self.notes = (*notes, *self._idle(given))
 
-        # The same keys as arrays, for the rest of the package.
-        n, wrap = len(names), self._column("wrap")
-        self._S = model._selection(self.actuated)  # [n, nu], so that tau = S u
-        self._min_effort = self._column("min_effort") @ self._S  # [nu]
-        self._max_effort = self._column("max_effort") @ self._S
-        self._min_state, self._max_state = self._state("min_"), self._state("max_")  # [nx]
-        self._periodic = np.append(wrap, np.zeros(n))  # [nx] 1 where the cost ignores whole turns
-        # [n] bool each: it is an angle; it has a stop; a whole turn leaves the rig as it was.
-        self._angles = np.array([joint.kind != "prismatic" for joint in model._joints])
-        self._limited = (self._max_state - self._min_state)[:n] < 2 * UNLIMITED
-        self._turning = self._angles & ~self._limited | (wrap > 0)
-
     @property
     def values(self) -> Mapping[str, Any]:
         return MappingProxyType(self._values)
 
     @property
     def initial_state(self) -> Array:
-        """[nx] where the simulator starts, before any randomness."""
-        return self._state("initial_")
+        """[q, v] where the simulator starts, before any randomness."""
+        return self.state_column("initial_{}")
 
-    @cached_property
-    def _system(self) -> System:
-        """The model as the planner sees it."""
-        return self.model.system(self.actuated, self.mpc.horizon / self.mpc.steps)
-
-    def _step(self, x: Expr, u: Expr, disturbance: Expr, h: Expr) -> Expr:
-        """The planner's discrete map, on symbols."""
-        tau, dt = ca.DM(self._S) @ u + disturbance, self.mpc.horizon / self.mpc.steps
-        return INTEGRATORS[self.mpc.integrator](lambda x: self.model._rate(x, tau, dt), x, h)
-
-    def _column(self, leaf: str) -> Array:
+    def column(self, leaf: str) -> Array:
         """[n] one key of every joint."""
         return np.array([getattr(joint, leaf) for joint in self.joints.values()], dtype=float)
 
-    def _state(self, prefix: str, suffix: str = "") -> Array:
-        """[nx] a key for positions followed by its twin for velocities."""
-        q, v = (self._column(prefix + part + suffix) for part in ("position", "velocity"))
-        return np.append(q, v)
+    def state_column(self, pattern: str) -> Array:
+        """[2 n] a key for positions followed by its twin for velocities, such as "max_{}"."""
+        return np.concatenate([self.column(pattern.format(x)) for x in ("position", "velocity")])
 
-    @cached_property
-    def _fingerprint(self) -> int:
-        """A number that tells this robot from others, the same on every machine."""
-        M = self.model.mass_matrix(np.ones(len(self.joints)))
-        return zlib.crc32(f"{list(self.joints)} {self.actuated} {M.trace():.5g}".encode())
-
-    def _stated(self) -> dict[str, Any]:
+    def stated(self) -> dict[str, Any]:
         """The values to save: a symmetric lower limit is left to follow its upper one."""
         return {
             key: value
             for key, value in self._values.items()
-            if not key.endswith((".min_effort", ".min_velocity"))
+            if not (key.startswith("joints.") and key.endswith((".min_effort", ".min_velocity")))
             or value != -self._values[".max_".join(key.rsplit(".min_", 1))]
         }
 
-    def _tuned(self, changes: Mapping[str, Any]) -> "Task":
+    def tuned(self, changes: Mapping[str, Any]) -> "Task":
         """This task with other weights, limits or targets, and nothing derived anew."""
         for key in changes:
-            if not find_key(key, self.model.joint_names).live or key not in self._values:
+            exists = key in self._values or key.startswith(TERMS)
+            if not (find_key(key, self.model.joint_names).live and exists):
                 raise InputError(f"{key} cannot change at run time")
-        return Task(self.model, self._stated() | dict(changes))
+        return Task(self.model, self.stated() | dict(changes))
 
     def _idle(self, given: Mapping[str, Any]) -> Iterator[str]:
         """A note for each key that was given, but can have no effect."""
@@ -139,12 +107,13 @@ class Task:
             yield "timed pushes need both plant.push_force and plant.push_times"
 
     def _check(self) -> None:
-        plant, links = self.plant, self.model.link_names
-        for joint in self.model._joints:
+        plant = self.plant
+        links = self.model.link_names
+        for joint in self.model.tree.joints:
             keys = self.joints[joint.name]
             if keys.min_effort and not keys.max_effort:
                 raise InputError(f"joints.{joint.name}.min_effort needs a max_effort")
-            if keys.wrap and joint.kind == "prismatic":
+            if keys.wrap and joint.slides:
                 raise InputError(f"joints.{joint.name}.wrap: a prismatic joint has no angle")
         period = 1 / min(self.mpc.rate, self.mrt.rate)
         for key in ("mpc.horizon", "mrt.policy_timeout"):

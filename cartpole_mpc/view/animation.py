@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from cartpole_mpc.analysis.playback import Run
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.shapes import Shape, shapes
 from cartpole_mpc.task.stage import stage
 from cartpole_mpc.view.overlay import COLORS, Overlay
-from cartpole_mpc.view.playback import Run
 
 WIDTH, HEIGHT, OVERSAMPLING = 480, 320, 2
 FRAME_RATE, MAX_FRAMES = 20, 300  # a longer run is sped up
@@ -75,7 +75,9 @@ class _Painter:
         """The faces that look at the viewer. The base is behind; the rest is ordered by depth."""
         poses, toward = self._model.link_poses(q), self._axes[:, 2]
         placed = [(poses[shape.link] @ shape.pose, shape, faces) for shape, faces in self._faces]
-        placed.sort(key=lambda p: (self._model._carriers[p[1].link] > 0, p[0][:2, 3] @ toward[:2]))
+        placed.sort(
+            key=lambda p: (self._model.tree.links[p[1].link].joint >= 0, p[0][:2, 3] @ toward[:2])
+        )
         light = self._axes @ [-0.3, 0.6, 0.74]
         for pose, shape, faces in placed:
             for face in faces:

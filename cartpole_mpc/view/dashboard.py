@@ -17,6 +17,7 @@ from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.shapes import Shape, shapes
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.stage import stage, travel
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.overlay import COLORS, Overlay
@@ -35,7 +36,9 @@ class Dashboard:
 
     def __init__(self, task: Task) -> None:
         self.requests: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
-        self._task, self._overlay = task, Overlay(task)
+        self._task = task
+        self._rig = Rig.from_task(task)
+        self._overlay = Overlay(task)
         self._history: deque[list[float]] = deque(maxlen=HISTORY)
         port = task.values["dashboard.port"]
         with redirect_stdout(None):  # its banner
@@ -75,8 +78,7 @@ class Dashboard:
         lines["effort"] = overlay.effort(task, q, effort)
         if self._history and t < self._history[-1][0]:
             self._history.clear()
-        turns = task._periodic[: len(q)] * np.rint((q - goal) / math.tau)
-        self._history.append([t, *(q - math.tau * turns), *effort])
+        self._history.append([t, *(goal + self._rig.difference(q, goal)), *effort])
         times, *series = np.array(self._history).T
         with self._server.atomic():
             for link, pose in task.model.link_poses(q).items():
@@ -144,7 +146,9 @@ class Dashboard:
         self.show_mode(1, "waiting for the MRT")
         self._targets: dict[int, Any] = {}
         for i, (joint, low, high) in enumerate(zip(task.joints, *travel(task), strict=True)):
-            if not task._scales.swinging[i] or (joint in task.actuated and len(task.joints) == 1):
+            if not self._rig.scales.swinging[i] or (
+                joint in task.actuated and len(task.joints) == 1
+            ):
                 start = float(np.clip(task.joints[joint].target_position, low, high))
                 ends = math.floor(low * 1e3) / 1e3, math.ceil(high * 1e3) / 1e3
                 slider = gui.add_slider(f"{joint} target", *ends, 0.001, start)
@@ -154,7 +158,7 @@ class Dashboard:
         self._on(gui.add_button("Push", disabled=not simulated).on_click, lambda _: ("push",))
         self._on(gui.add_button("Reset", color="gray").on_click, lambda _: ("reset",))
         reach = np.abs(travel(task)).max()
-        strength = (task._scales.effort * 2).clip(max=task._column("max_effort")).max()
+        strength = (self._rig.scales.effort * 2).clip(max=task.column("max_effort")).max()
         self._plots = [
             self._add_plot("Position", list(task.joints), reach),
             self._add_plot("Effort", task.actuated, strength),

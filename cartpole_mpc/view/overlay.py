@@ -4,8 +4,8 @@ import numpy as np
 
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.model import UNLIMITED
 from cartpole_mpc.model.shapes import far_ends, tip_path
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.stage import stage
 from cartpole_mpc.task.task import Task
 
@@ -40,11 +40,12 @@ class Overlay:
         """A post at each end of a rail, and a spoke at each stop of a hinge."""
         segments, post = [], np.array([0, 0, self.size / 15])
         for i, keys in enumerate(task.joints.values()):
+            slides = self._model.tree.joints[i].slides
             for limit in (keys.min_position, keys.max_position):
                 if abs(limit) < UNLIMITED:
                     at_limit = np.where(np.arange(len(position)) == i, limit, position)
                     root, end = self.target(at_limit)[i]
-                    segments.append([root, end] if task._angles[i] else [root - post, root + post])
+                    segments.append([root - post, root + post] if slides else [root, end])
         return np.array(segments).reshape(-1, 2, 3)
 
     def effort(self, task: Task, position: Array, effort: Array) -> Array:
@@ -52,7 +53,7 @@ class Overlay:
         poses, segments = self._model.link_poses(position), []
         for name, u in zip(task.actuated, effort, strict=True):
             i = self._model.joint_names.index(name)
-            link = self._model._joints[i].link
+            link = self._model.tree.joints[i].link
             slide, spin = self._model.jacobian(position, link)[:, i].reshape(2, 3)
             axis = poses[link][:3, :3] @ (slide + spin)
             root = poses[link][:3, 3]

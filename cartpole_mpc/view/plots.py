@@ -9,9 +9,12 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from cartpole_mpc.model.model import UNLIMITED
+from cartpole_mpc.analysis.playback import Run
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.view.overlay import COLORS
-from cartpole_mpc.view.playback import Run
 
 _STYLE: Any = {
     "text.parse_math": False,  # a joint's name is only text
@@ -36,20 +39,24 @@ def figure(rows: int, draw: Callable[[list[Any]], None]) -> bytes:
 
 def run_figures(run: Run) -> dict[str, bytes]:
     task, states = run.settings.task, np.array(run.states)
-    n, start = len(task.joints), states[0, 0]
-    t, units = states[:, 0] - start, ["rad" if angle else "m" for angle in task._angles]
-    positions, tasks = run.positions(), run.tasks.values()
+    rig = run.settings.rig
+    n = rig.n
+    start = states[0, 0]
+    t, units = states[:, 0] - start, ["rad" if angle else "m" for angle in rig.angles]
+    positions = run.positions()
+    rigs = [Rig.from_task(then) for then in run.tasks.values()]
 
     def draw_target(axis: Any, i: int) -> None:
         """For a joint that turns freely, at each turn that it came near, up to the last few."""
         goal, turns = states[:, i - n], [0.0]
-        if task._turning[i]:
-            turns = list(dict.fromkeys(np.rint((positions[::-1, i] - goal[::-1]) / math.tau)))[:5]
+        if rig.wraps[i]:
+            error = positions[::-1, i] - goal[::-1]
+            turns = list(dict.fromkeys((error - wrap(error, True)).round(6)))[:5]
         for k, turn in enumerate(turns):
             label = None if k else "target"
-            axis.plot(t, goal + math.tau * turn, ":", color=COLORS["target"], label=label)
+            axis.plot(t, goal + turn, ":", color=COLORS["target"], label=label)
 
-    def draw_limits(axis: Any, limits: list[tuple[float, float]]) -> None:
+    def draw_limits(axis: Any, limits: list[Array]) -> None:
         """As they were at each time, unless so far away that they would flatten the curve."""
         reach = min(20 * max(*map(abs, axis.get_ylim()), 0.1), UNLIMITED)
         edges = np.append(np.array(list(run.tasks)) - start, t[-1])
@@ -69,7 +76,7 @@ def run_figures(run: Run) -> dict[str, bytes]:
             axis.set_ylabel(f"{name} ({units[i % n]}{'/s' * (i >= n)})")
             if i < n:
                 draw_target(axis, i)
-            draw_limits(axis, [(then._min_state[i], then._max_state[i]) for then in tasks])
+            draw_limits(axis, [np.transpose(then.state_limits)[i] for then in rigs])
         finish(axes)
 
     def draw_efforts(axes: list[Any]) -> None:
@@ -78,7 +85,7 @@ def run_figures(run: Run) -> dict[str, bytes]:
             axis.step(efforts[:, 0] - start, efforts[:, 1 + i], where="post", label="commanded")
             slides = units[list(task.joints).index(name)] == "m"
             axis.set_ylabel(f"{name} ({'N' if slides else 'N m'})")
-            draw_limits(axis, [(then._min_effort[i], then._max_effort[i]) for then in tasks])
+            draw_limits(axis, [np.transpose(then.command_limits)[i] for then in rigs])
         finish(axes)
 
     def draw_plans(axes: list[Any]) -> None:
@@ -86,7 +93,7 @@ def run_figures(run: Run) -> dict[str, bytes]:
             for k, plan in enumerate(run.plans[:: max(len(run.plans) // 30, 1)]):
                 times, label = plan.times - start, None if k else "planned"
                 apart = np.interp(times[0], t, positions[:, i]) - plan.states[0, i]
-                path = plan.states[:, i] + math.tau * round(apart / math.tau) * task._angles[i]
+                path = plan.states[:, i] + apart - wrap(apart, rig.angles[i])
                 axis.plot(times, path, color=COLORS["plan"], alpha=0.45, lw=1, label=label)
             axis.plot(t, positions[:, i], color="black", lw=1.2, label="happened")
             draw_target(axis, i)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cartpole_mpc.analysis.diagnosis import mismatches
+from cartpole_mpc.analysis.playback import Run, read_run
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.animation import animation
-from cartpole_mpc.view.identify import mismatches
-from cartpole_mpc.view.playback import Run, read_run
 from cartpole_mpc.view.plots import run_figures
 
 _STYLE = """
@@ -39,7 +39,7 @@ def write_report(
     plots = "".join(
         f"<h2>{title}</h2>{_image('png', png, title)}" for title, png in run_figures(run).items()
     )
-    keys = escape(task_file_text(run.settings.task._stated()))
+    keys = escape(task_file_text(run.settings.task.stated()))
     page = f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{escape(folder.resolve().name)}: cartpole_mpc report</title><style>{_STYLE}</style>

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
+from cartpole_mpc.analysis.playback import Run
 from cartpole_mpc.errors import Array
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.view.playback import Run
 
 SAMPLES = 40  # in the fastest time constant
 MAX_SAMPLES = 6000  # from the start of the run, where the rig moves most
@@ -30,8 +31,11 @@ class Fit(NamedTuple):
 
 def mismatches(run: Run) -> list[str] | None:
     """A line for each clear difference, or None if the run cannot tell."""
-    task, stamps, efforts = run.settings.task, np.array(run.states)[:, 0], np.array(run.efforts)
-    n, dt = len(task.joints), 1 / (SAMPLES * task._scales.frequencies[-1])
+    task = run.settings.task
+    rig = run.settings.rig
+    stamps = np.array(run.states)[:, 0]
+    efforts = np.array(run.efforts)
+    dt = 1 / (SAMPLES * rig.scales.frequencies[-1])
     t = stamps[0] + dt * np.arange(min((stamps[-1] - stamps[0]) // dt, MAX_SAMPLES))
     if len(t) < 3 * SAMPLES or not len(efforts):
         return None
@@ -39,10 +43,10 @@ def mismatches(run: Run) -> list[str] | None:
     u = np.pad(efforts[:, 1:], [(1, 0), (0, 0)])[efforts[:, 0].searchsorted(t, "right")]
 
     # An end stop pushes too, and smoothing is blind at both ends of the run.
-    room = np.minimum(q - task._min_state[:n], task._max_state[:n] - q)
-    spoilt = (room < 0.01 * task._scales.position).any(axis=1)
-    usable = ~maximum_filter1d(spoilt, 7 * SMOOTHING, mode="constant", cval=True)
-    if usable.sum() < SAMPLES or abs(u[usable]).max() < 1e-3 * task._scales.effort.max():
+    room = np.minimum(q - rig.state_limits.lower[: rig.n], rig.state_limits.upper[: rig.n] - q)
+    at_a_stop = (room < 0.01 * rig.scales.position).any(axis=1)
+    usable = ~maximum_filter1d(at_a_stop, 7 * SMOOTHING, mode="constant", cval=True)
+    if usable.sum() < SAMPLES or abs(u[usable]).max() < 1e-3 * rig.scales.effort.max():
         return None
 
     as_wired = _fit(task, q, u, usable, dt)
@@ -63,14 +67,14 @@ def mismatches(run: Run) -> list[str] | None:
 
 def _beyond_noise(task: Task, fit: Fit) -> np.ndarray:
     """[n] bool: the residual is over 5% of what moves the joint at the rig's natural pace."""
-    scales, M = task._scales, task.model.mass_matrix(task._column("target_position"))
-    natural = M.diagonal() * scales.position * scales.frequencies[0] ** 2
-    return fit.residual > 0.05 * natural
+    return fit.residual > 0.05 * Rig.from_task(task).scales.natural_effort
 
 
 def _slips(task: Task, q: Array) -> Iterator[tuple[str, Array]]:
     """The usual mistakes with an encoder, each with the positions that would undo it."""
-    for joint, one, angle in zip(task.joints, np.eye(q.shape[1]), task._angles, strict=True):
+    for joint, one, angle in zip(
+        task.joints, np.eye(q.shape[1]), Rig.from_task(task).angles, strict=True
+    ):
         yield f"'{joint}' seems to be measured in the wrong direction.", q * (1 - 2 * one)
         if angle:
             yield f"The zero of '{joint}' seems to be half a turn from the URDF's.", q + np.pi * one
@@ -94,7 +98,7 @@ def _describe(task: Task, fit: Fit) -> list[str]:
                 f"'{joint}' moves as if it got {gain:.2g} times the commanded effort:"
                 " check units, masses and the motor's constant."
             )
-    rough = task._angles & _beyond_noise(task, fit)
+    rough = _beyond_noise(task, fit) & Rig.from_task(task).angles
     for joint, residual, is_rough in zip(task.joints, fit.residual, rough, strict=True):
         if is_rough and joint not in task.actuated:
             found.append(
@@ -106,6 +110,7 @@ def _describe(task: Task, fit: Fit) -> list[str]:
 
 def _fit(task: Task, q: Array, u: Array, usable: np.ndarray, dt: float) -> Fit:
     """The best lag and gains; the lag is mrt.delay unless another is clearly better."""
+    S = Rig.from_task(task).selection
     v = np.gradient(q, dt, axis=0)
     a = np.gradient(v, dt, axis=0)
     seen = np.array([task.model.inverse_dynamics(*point) for point in zip(q, v, a, strict=True)])
@@ -115,8 +120,8 @@ def _fit(task: Task, q: Array, u: Array, usable: np.ndarray, dt: float) -> Fit:
     def at(lag: float) -> Fit:
         late = np.pad(u, [(round(lag / dt), 0), (0, 0)])[: len(u)]
         sent = gaussian_filter1d(late, SMOOTHING, axis=0)[usable]
-        gains = (seen @ task._S * sent).sum(axis=0) / ((sent**2).sum(axis=0) + 1e-300)
-        error = seen - gains * sent @ task._S.T
+        gains = (seen @ S * sent).sum(axis=0) / ((sent**2).sum(axis=0) + 1e-300)
+        error = seen - gains * sent @ S.T
         unexplained = (error**2 @ weight).sum() / ((seen**2 @ weight).sum() + 1e-300)
         slow = gaussian_filter1d(error, 2 * SMOOTHING, axis=0)
         return Fit(unexplained, lag, gains, np.sqrt((slow**2).mean(axis=0)))

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.control.goal import lacking_effort, linear_model, within_limits
+from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.control.stamps import Stamps
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.task.task import Task
 
 SETTLED = 0.05  # rad; or m, on a rig with nothing that swings
@@ -20,8 +21,7 @@ class Verdict:
     def __init__(self, task: Task) -> None:
         self.follow(Settings.initial(task))
         self._stamps = Stamps(task)
-        self._turns = task._turning.tolist()
-        swinging = task._scales.swinging.tolist()
+        swinging = self._rig.scales.swinging.tolist()
         self._judged = [i for i, swings in enumerate(swinging) if swings or not any(swinging)]
         self.fault = ""  # what ended the run early
         self.mismatches: list[str] | None = None  # of the rig and its model, if a recording told
@@ -29,7 +29,10 @@ class Verdict:
 
     def follow(self, settings: Settings) -> None:
         """Judge by this target and these limits from now on."""
-        self._task, self._keys = settings.task, list(settings.task.joints.values())
+        self._task = settings.task
+        self._rig = settings.rig
+        self._keys = list(settings.task.joints.values())
+        self._command_limits = np.transpose(settings.rig.command_limits).tolist()
         self._targets = settings.target.states[-1].tolist()
 
     def restart(self) -> None:
@@ -46,10 +49,11 @@ class Verdict:
             if not self._stamps.confirms_jump(t):
                 return False
             self.restart()
-        self._time, self._start = t, t if self._start == -math.inf else self._start
+        self._time = t
+        if self._start == -math.inf:
+            self._start = t
+        self.errors = wrap([q - self._targets[i] for i, q in enumerate(position)], self._rig.wraps)
         for i, (q, keys) in enumerate(zip(position, self._keys, strict=True)):
-            error = q - self._targets[i]
-            self.errors[i] = math.remainder(error, math.tau) if self._turns[i] else error
             self._excess[i] = max(self._excess[i], q - keys.max_position, keys.min_position - q)
         if any(abs(self.errors[i]) > SETTLED for i in self._judged):
             self._since = None
@@ -59,8 +63,8 @@ class Verdict:
 
     def command(self, effort: Sequence[float]) -> None:
         self._peaks = [max(peak, abs(u)) for peak, u in zip(self._peaks, effort, strict=True)]
-        limits = zip(effort, self._task._min_effort, self._task._max_effort, strict=True)
-        self._saturated += any(u and not 0.99 * low < u < 0.99 * high for u, low, high in limits)
+        limits = zip(effort, self._command_limits, strict=True)
+        self._saturated += any(u and not 0.99 * low < u < 0.99 * high for u, (low, high) in limits)
         self._commands += 1
 
     @property
@@ -72,7 +76,7 @@ class Verdict:
         """Passing through the goal just as the run ends does not count."""
         if self._since is None or self.fault or not self.duration:
             return False
-        time_constant = 1 / float(self._task._scales.frequencies[0])
+        time_constant = 1 / self._rig.scales.pace
         return self._since == 0 or self.duration - self._since >= 1.5 * time_constant
 
     @property
@@ -105,7 +109,7 @@ class Verdict:
             return found or ["No joint_states came with the task's joints and advancing stamps."]
         if not self.settled:
             found += self._causes()
-        allowed = within_limits(self._task, np.array(self._targets))
+        allowed = Goal(self._rig, np.array(self._targets)).state
         for i, (name, keys) in enumerate(self._task.joints.items()):
             target = self._targets[i]
             if self._excess[i] > 0:
@@ -117,11 +121,12 @@ class Verdict:
         return found
 
     def _causes(self) -> list[str]:
-        task, goal = self._task, within_limits(self._task, np.array(self._targets))
+        task = self._task
+        goal = Goal(self._rig, np.array(self._targets))
         found = list(_simulated_mismatches(task) if self.mismatches is None else self.mismatches)
-        if lacking_effort(task, goal):
+        if goal.lacking_effort:
             found.append("The rig cannot rest at its target: check its units, and max_effort.")
-        elif not linear_model(task, goal).controllable:
+        elif not goal.linear_model().controllable:
             found.append("The motors cannot control the rig at its target: check each <axis>.")
         if self.mismatches or self.fault:
             return found
@@ -141,6 +146,6 @@ def _simulated_mismatches(task: Task) -> Iterator[str]:
     real, stated = task.plant.delay, task.mrt.delay
     if abs(real - stated) > 1 / task.mrt.rate:
         yield f"plant.delay is {real:g} s, but mrt.delay is {stated:g} s."
-    wrong = max(abs(keys.mass_scale - 1) + task.plant.mass_error for keys in task._plant_joints)
+    wrong = max(abs(keys.mass_scale - 1) + task.plant.mass_error for keys in task.plant_joints)
     if wrong > 0.15:
         yield f"The plant's masses differ from the model's by up to {wrong:.0%}."

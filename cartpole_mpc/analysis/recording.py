@@ -10,9 +10,9 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from cartpole_mpc.control import wire
+from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.simulation.loop import Step
+from cartpole_mpc.protocol import wire
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.task.schema import ARGUMENTS
 from cartpole_mpc.task.task import Task
@@ -34,14 +34,17 @@ class Recorder:
     """A context manager that writes a new folder."""
 
     def __init__(self, folder: Path, task: Task) -> None:
-        self._task, self._connections, self._began = task, dict[str, Any](), time.time_ns()
-        values = {k: v for k, v in task._stated().items() if not k.startswith(ARGUMENTS)}
+        self._task = task
+        self._format = wire.PolicyFormat(task)
+        self._connections: dict[str, Any] = {}
+        self._began = time.time_ns()
+        values = {k: v for k, v in task.stated().items() if not k.startswith(ARGUMENTS)}
         try:
             if folder.exists():
                 folder.rmdir()  # only an empty one
             self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
             self._writer.open()
-            (folder / URDF_FILE).write_text(task.model._description.xml, "utf-8")
+            (folder / URDF_FILE).write_text(task.model.tree.description.xml, "utf-8")
             (folder / TASK_FILE).write_text(
                 task_file_text(values | {"model.urdf": URDF_FILE}), "utf-8"
             )
@@ -68,14 +71,17 @@ class Recorder:
 
     def write_step(self, step: Step) -> None:
         """What the nodes would have published for one step of the one-process loop."""
-        (t, position, velocity), task, none = step.measurement, self._task, np.empty(0)
-        header, v = _header(t), none if velocity is None else velocity
+        task = self._task
+        t, position, velocity = step.measurement
+        header = _header(t)
+        none = np.empty(0)
+        v = none if velocity is None else velocity
         self._publish("joint_states", t, header, list(task.joints), position, v, none)
         self._publish("effort_command", t, header, task.actuated, none, none, step.effort)
         if step.policy is not None:
-            sizes = [_new("std_msgs/msg/MultiArrayDimension", *d) for d in wire.dimensions(task)]
-            layout = _new("std_msgs/msg/MultiArrayLayout", sizes, len(wire.HEADER))
-            self._publish("mpc_policy", t, layout, wire.encode(task, step.policy))
+            sizes = [_new("std_msgs/msg/MultiArrayDimension", *d) for d in self._format.dimensions]
+            layout = _new("std_msgs/msg/MultiArrayLayout", sizes, wire.HEADER_SIZE)
+            self._publish("mpc_policy", t, layout, self._format.encode(step.policy))
 
     def write_fault(self, t: float, fault: str) -> None:
         """What the simulator's node would have said when it blew up."""

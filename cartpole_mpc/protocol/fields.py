@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError
-from cartpole_mpc.model.model import UNLIMITED
+from cartpole_mpc.model.tree import UNLIMITED
 
 MAX_NAMES = 1000
 

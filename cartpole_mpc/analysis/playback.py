@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 from rosbags.highlevel import AnyReader
 
-from cartpole_mpc.control import wire
-from cartpole_mpc.control.fields import bounded, pick, seconds, topic_prefix
+from cartpole_mpc.analysis.recording import ERROR, STORE, TOPICS
+from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
-from cartpole_mpc.simulation.verdict import Verdict
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.protocol import wire
+from cartpole_mpc.protocol.fields import bounded, pick, seconds, topic_prefix
+from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.view.recording import ERROR, STORE, TOPICS
 
 _START_UP = re.compile("waiting|no policy from")
 
@@ -29,6 +31,8 @@ class Run:
 
     settings: Settings  # as they were at the end
     verdict: Verdict
+    policy_format: wire.PolicyFormat
+    decode_settings: Decoder
     states: list[list[float]] = field(default_factory=list)  # t, q, v (NaN if not measured), q*
     efforts: list[list[float]] = field(default_factory=list)  # t, u
     solves: list[list[float]] = field(default_factory=list)  # t, seconds, cost
@@ -38,14 +42,18 @@ class Run:
 
     def positions(self) -> Array:
         """[len(states), n], with the jumps taken out of angles that a driver wrapped."""
-        task = self.settings.task
-        q = np.array(self.states)[:, 1 : 1 + len(task.joints)]
-        wrapped = task._angles & (np.ptp(q, axis=0) < 1.01 * math.tau)
-        return np.where(wrapped, np.unwrap(q, axis=0), q)
+        rig = self.settings.rig
+        q = np.array(self.states)[:, 1 : 1 + rig.n]
+        wrapped = (np.ptp(q, axis=0) < 1.01 * math.tau) & rig.angles
+        moves = np.diff(q, axis=0, prepend=q[:1])
+        return q + np.cumsum(wrap(moves, wrapped) - moves, axis=0)
 
 
 def read_run(folder: Path, task: Task, namespace: str | None) -> Run:
-    run, problem = Run(Settings.initial(task), Verdict(task)), ""
+    # The joints' names tell the robot. Its checksum would change if a mass were corrected.
+    policies = wire.PolicyFormat(task, check_robot=False)
+    run = Run(Settings.initial(task), Verdict(task), policies, Decoder(check_robot=False))
+    problem = ""
     for topic, message in _messages(folder, namespace):
         try:
             _READERS[topic](run, message)
@@ -107,7 +115,7 @@ def _command(run: Run, message: Any) -> None:
 
 def _policy(run: Run, message: Any) -> None:
     task = run.settings.task
-    policy, _ = wire.decode(task, message.data)
+    policy = run.policy_format.decode(message.data).policy
     t = policy.times.item(0)
     run.solves.append([t, policy.solve_time, policy.cost])
     if not run.plans or not 0 <= t - run.plans[-1].times[0] < task.mpc.horizon / 50:
@@ -117,7 +125,7 @@ def _policy(run: Run, message: Any) -> None:
 
 
 def _settings(run: Run, message: Any) -> None:
-    run.settings = run.settings.from_json(message.data)
+    run.settings = run.decode_settings(run.settings, message.data)
     run.verdict.follow(run.settings)
 
 

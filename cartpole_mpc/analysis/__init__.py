@@ -1,0 +1,1 @@
+"""A run as data: its recording, its verdict and its diagnosis."""

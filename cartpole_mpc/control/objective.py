@@ -1,0 +1,90 @@
+"""The numbers of the control problem, derived from the settings in force.
+
+An Objective never changes. New settings make a new one, so no part of it can go stale.
+"""
+
+import operator
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cartpole_mpc.control.guesses import Guesses
+from cartpole_mpc.control.policy import Status
+from cartpole_mpc.control.reference import Reference
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.terms import UserTerms
+from cartpole_mpc.errors import Array
+from cartpole_mpc.task.rig import Rig
+
+SLACK = 1e-3  # of a limit's natural size: a plan may pass it by so much, and still keep it
+
+
+class Assessment(NamedTuple):
+    status: Status
+    violation: float
+
+
+def planning_rig(settings: Settings) -> Rig:
+    """The rig as the planner sees it."""
+    return settings.rig.softened(settings.task.mpc.horizon / settings.task.mpc.steps)
+
+
+class Objective:
+    """`matrices` may hold Q, R and Q_f, to replace the task's diagonal weights."""
+
+    def __init__(self, settings: Settings, matrices: Mapping[str, Array], user: UserTerms) -> None:
+        task = settings.task
+        self.settings = settings
+        self.matrices = matrices
+        self.user_terms = user
+        self.rig = rig = planning_rig(settings)
+        self.reference = Reference(rig, settings.target)
+        weights = {
+            "Q": np.diag(task.state_column("{}_weight")),
+            "R": np.diag(task.column("effort_weight")[rig.driven]),
+            "Q_f": np.diag(task.state_column("final_{}_weight")),
+            **matrices,
+        }
+        # By the names that `formulate` gave them.
+        self.parameters: dict[str, Any] = {
+            "p": rig.p,
+            "x_bounds": rig.planning_limits,
+            "u_bounds": rig.command_limits,
+            **weights,
+            **{key: task.values[key] for key in user.tunables},
+        }
+
+        # Penalties and thresholds are measured by these, so that they suit any rig and weights.
+        state_size = np.minimum(rig.state_scale, rig.planning_limits.half_range)
+        command_size = np.minimum(rig.command_scale, rig.command_limits.half_range)
+        goal = self.reference.goal
+        ends = [rig.full_state(x, goal.command) for x in (task.initial_state, goal.state)]
+        points = np.array([np.append(x, goal.command) for x in ends])
+        user_sizes = user.measure(rig, points, task.values)
+        self.limit_sizes = np.concatenate([state_size, command_size, user_sizes])
+        position_weights = (task.mpc.horizon * weights["Q"] + weights["Q_f"]).diagonal()[: rig.n]
+        command_weights = task.mpc.horizon * weights["R"].diagonal()
+        self.natural_cost = float(
+            position_weights @ rig.scales.position**2 / 2 + command_weights @ command_size**2 / 2
+        )
+
+        # As plain floats, which are faster than NumPy on so few. Commands are clipped in the end.
+        margin = np.concatenate([rig.margin, np.full(rig.nu, np.inf), 0 * user_sizes])
+        slack = SLACK * np.append(np.full(rig.nx + rig.nu, state_size.min()), user_sizes)
+        self._margin = margin.tolist()
+        self._allowed = (margin + slack).tolist()
+
+    @cached_property
+    def guesses(self) -> Guesses:
+        return Guesses(self.rig, self.reference.goal, self.settings.task)
+
+    def assess(self, converged: bool, excess: list[float]) -> Assessment:
+        """What to say of a plan that passes each of the planner's limits by `excess`."""
+        violation = max(0.0, *map(operator.sub, excess, self._margin))
+        if violation and any(map(operator.gt, excess, self._allowed)):
+            return Assessment(Status.LIMITS_VIOLATED, violation)
+        if self.reference.shortfall:
+            return Assessment(Status.TARGET_UNREACHABLE, self.reference.shortfall)
+        return Assessment(Status.CONVERGED if converged else Status.IMPROVING, violation)

@@ -1,0 +1,27 @@
+"""The one place where whole turns are taken off angles."""
+
+import math
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from cartpole_mpc.model.symbolic import Expr
+
+
+def wrap(difference: Expr, wraps: Any) -> Expr:
+    """`difference`, with the entries that `wraps` marks taken into [-pi, pi).
+
+    It is a CasADi column, a NumPy array whose last axis matches `wraps`, or a list of floats, which
+    is several times faster for the few numbers of one state.
+    """
+    if isinstance(difference, list):
+        return [_wrapped(d, math.tau) if w else d for d, w in zip(difference, wraps, strict=True)]
+    turn = np.multiply(wraps, math.tau)
+    if isinstance(difference, ca.SX):
+        return _wrapped(difference, ca.DM(turn), ca.floor)
+    return _wrapped(difference, turn, np.floor)
+
+
+def _wrapped(angle: Expr, turn: Expr, floor: Any = math.floor) -> Expr:
+    return angle - turn * floor(angle * (1 / math.tau) + 0.5)

@@ -1,0 +1,144 @@
+"""The equations of motion, assembled once for every use.
+
+    (M(q) + armature) a + C(q, v) v + g(q) + stiffness q + friction(v) = drives + disturbance
+
+The state is x = [q, v, the drives' own states], and u has one command for each drive.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import casadi as ca
+
+from cartpole_mpc.model import rigid_body
+from cartpole_mpc.model.drives import Drive
+from cartpole_mpc.model.integrators import INTEGRATORS
+from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.symbolic import Expr, clip, function, solve_positive
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What shapes the equations. Rigs with the same structure share their generated code."""
+
+    parents: tuple[int, ...]
+    slides: tuple[bool, ...]  # for each joint, whether it is prismatic
+    drives: tuple[Drive, ...]
+    constants: tuple[float | None, ...]  # for each entry of p, its value, or None for an input
+
+
+def structural_constants(p: Parameters) -> tuple[float | None, ...]:
+    """The zeros of `p`, and the ones in its directions. Terms with those then drop out."""
+    n = len(p.mass)
+    values = p.vector()
+    places = Parameters.places(n)
+    constant = values == 0
+    for directions in (places.rotation, places.axis):
+        constant[directions] |= abs(values[directions]) == 1
+    for inputs in (places.mass, places.inertia[:, :3], places.gravity, places.disturbance):
+        constant[inputs] = False
+    return tuple(
+        float(value) if fixed else None for value, fixed in zip(values, constant, strict=True)
+    )
+
+
+class Terms(NamedTuple):
+    """The parts of the equations at one state."""
+
+    mass_matrix: Expr  # [n, n] with the armatures
+    coriolis: Expr  # [n]
+    gravity: Expr  # [n]
+    spring: Expr  # [n]
+    friction: Expr  # [n] viscous and Coulomb
+    gravitational_energy: Expr
+
+
+class Dynamics:
+    """The methods take and give CasADi expressions. The properties are CasADi functions."""
+
+    def __init__(self, structure: Structure) -> None:
+        self.structure = structure
+        self.n = len(structure.parents)
+        self.nu = len(structure.drives)
+        self.nx = 2 * self.n + sum(drive.state_size for drive in structure.drives)
+
+        q = ca.SX.sym("q", self.n)
+        v = ca.SX.sym("v", self.n)
+        p = ca.SX.sym("p", len(structure.constants))
+        self._terms = ca.Function("terms", [q, v, p], list(self._assemble(q, v, p)))
+
+    def symbols(self) -> tuple[Expr, Expr, Expr, Expr]:
+        """New symbols for the arguments of `step`: x, u, p and h."""
+        sizes = {"x": self.nx, "u": self.nu, "p": len(self.structure.constants), "h": 1}
+        return tuple(ca.SX.sym(name, size) for name, size in sizes.items())
+
+    def step(self, x: Expr, u: Expr, p: Expr, h: Expr, integrator: str = "rk4") -> Expr:
+        """The discrete map: the state after `h` seconds with the command `u` held."""
+        n = self.n
+        named = self.named(p)
+        outputs = []
+        drive_states: list[Expr] = []
+        for i, drive in enumerate(self.structure.drives):
+            first = 2 * n + len(drive_states)
+            own = [x[first + k] for k in range(drive.state_size)]
+            response = drive.respond(own, u[i], named, h)
+            outputs.append(response.output)
+            drive_states += response.state
+
+        def rate(y: Expr) -> Expr:
+            return ca.vertcat(y[n:], self.acceleration(y[:n], y[n:], outputs, p))
+
+        return ca.vertcat(INTEGRATORS[integrator](rate, x[: 2 * n], h), *drive_states)
+
+    def acceleration(self, q: Expr, v: Expr, outputs: list[Expr], p: Expr) -> Expr:
+        """[n] given what each drive puts out."""
+        terms = self.terms(q, v, p)
+        tau = ca.SX(self.named(p).disturbance)
+        for drive, output in zip(self.structure.drives, outputs, strict=True):
+            tau[drive.joint] += output
+        bias = terms.coriolis + terms.gravity + terms.spring + terms.friction
+        return solve_positive(terms.mass_matrix, tau - bias)
+
+    def terms(self, q: Expr, v: Expr, p: Expr) -> Terms:
+        return Terms(*self._terms(q, v, p))
+
+    def bodies(self, p: Expr) -> list[rigid_body.Body]:
+        return rigid_body.bodies_of(self.structure.parents, self.structure.slides, self.named(p))
+
+    def named(self, p: Expr) -> Parameters:
+        """`p` by name, with the structure's constants in place of their symbols."""
+        entries = zip(p.elements(), self.structure.constants, strict=True)
+        known = [symbol if constant is None else constant for symbol, constant in entries]
+        return Parameters.from_vector(ca.SX(ca.vertcat(*known)))
+
+    @cached_property
+    def step_function(self) -> ca.Function:
+        """(x, u, p, h) -> the next x, by RK4."""
+        symbols = self.symbols()
+        return function(symbols, self.step(*symbols))
+
+    @cached_property
+    def jacobian_function(self) -> ca.Function:
+        """(x, u, p, h) -> [A, B], the derivatives of `step_function` by x and by u."""
+        x, u, p, h = self.symbols()
+        return function([x, u, p, h], ca.jacobian(self.step(x, u, p, h), ca.vertcat(x, u)))
+
+    def _assemble(self, q: Expr, v: Expr, p: Expr) -> Terms:
+        named = self.named(p)
+        bodies = self.bodies(p)
+        energy = rigid_body.gravitational_energy(bodies, q)
+        slip = clip(v * (1 / named.slip_speed), -1, 1)
+        return Terms(
+            mass_matrix=rigid_body.mass_matrix(bodies, q) + ca.diag(named.armature),
+            coriolis=rigid_body.newton_euler(bodies, q, v, 0 * v),
+            gravity=ca.gradient(energy, q),
+            spring=named.stiffness * q,
+            friction=named.damping * v + named.friction * slip * (1.5 - 0.5 * slip**2),
+            gravitational_energy=energy,
+        )
+
+
+@lru_cache(maxsize=32)
+def dynamics_of(structure: Structure) -> Dynamics:
+    return Dynamics(structure)

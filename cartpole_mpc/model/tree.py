@@ -1,0 +1,149 @@
+"""A mechanism's joints, links and kinematics, as Pinocchio reads them from the URDF."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pinocchio as pin
+
+from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.model.mend import MAX_JOINTS
+from cartpole_mpc.model.parameters import INERTIA_ENTRIES, Parameters
+from cartpole_mpc.model.urdf import Description
+
+UNLIMITED = 1e6  # a limit of this size is no limit
+SAMPLED_POSES = 32
+
+
+@dataclass(frozen=True)
+class Joint:
+    name: str
+    kind: str  # prismatic, revolute or continuous
+    parent: int  # the index of the joint that carries it; -1 for the base
+    link: str  # the link that it moves
+    lower: float  # m or rad
+    upper: float
+    effort: float  # N or N m, as the URDF states it; 0 if it doesn't
+
+    @property
+    def slides(self) -> bool:
+        return self.kind == "prismatic"
+
+
+@dataclass(frozen=True)
+class Link:
+    joint: int  # the index of the joint that carries it; -1 for the base
+    pose: Array  # [4, 4] in that joint's frame
+    frame: int  # Pinocchio's index
+
+
+class Tree:
+    def __init__(self, description: Description) -> None:
+        self.description = description
+        self._model = pin.buildModelFromXML(description.xml)
+        self._data = self._model.createData()
+        carrier = "parentJoint" if hasattr(pin.Frame, "parentJoint") else "parent"  # Pinocchio 2
+        self.links = {
+            frame.name: Link(getattr(frame, carrier) - 1, frame.placement.homogeneous, index)
+            for index, frame in enumerate(self._model.frames)
+            if frame.type == pin.BODY
+        }
+        self._axes = self._read_axes()
+        self.joints = [self._read_joint(i) for i in range(len(self._axes))]
+
+        n = len(self.joints)
+        sampled = np.random.default_rng(0).uniform(-math.pi, math.pi, (SAMPLED_POSES, n))
+        # [poses, n, n] the mass matrix all over the workspace
+        self.mass_matrices = np.array([self._mass_matrix(q) for q in (np.zeros(n), *sampled)])
+        self._check_mass()
+        if n > MAX_JOINTS:
+            raise InputError(
+                f"{n} moving joints, but the limit is {MAX_JOINTS}:"
+                f" joint '{self.joints[MAX_JOINTS].name}' is the first too many"
+            )
+
+    def parameters(self) -> Parameters:
+        """The numbers that the URDF states. The rest are zero."""
+        placements = list(self._model.jointPlacements)[1:]
+        inertias = list(self._model.inertias)[1:]
+        return replace(
+            Parameters.zeros(len(self.joints)),
+            rotation=_swept([placement.rotation.ravel() for placement in placements]),
+            offset=_swept([placement.translation for placement in placements]),
+            axis=_swept([axis[:3] + axis[3:] for axis in self._axes]),
+            mass=np.array([body.mass for body in inertias]),
+            first_moment=_swept([body.mass * body.lever for body in inertias]),
+            inertia=_swept([body.matrix()[3:, 3:][INERTIA_ENTRIES] for body in inertias]),
+            damping=np.array(self._model.damping),
+            friction=np.array(self._model.friction),
+        )
+
+    def link(self, name: str) -> Link:
+        if not isinstance(name, str) or name not in self.links:
+            raise unknown("link", name, self.links)
+        return self.links[name]
+
+    def jacobian(self, q: Array, link: str) -> Array:
+        frame = self.link(link).frame
+        configuration = self._configuration(q)
+        J = pin.computeFrameJacobian(self._model, self._data, configuration, frame, pin.LOCAL)
+        return J.reshape(6, -1)
+
+    def link_poses(self, q: Array) -> dict[str, Array]:
+        pin.framesForwardKinematics(self._model, self._data, self._configuration(q))
+        return {name: self._data.oMf[link.frame].homogeneous for name, link in self.links.items()}
+
+    def _configuration(self, q: Array) -> Array:
+        """Pinocchio's q, in which a continuous joint is a cosine and a sine."""
+        return pin.integrate(self._model, pin.neutral(self._model), q)
+
+    def _mass_matrix(self, q: Array) -> Array:
+        return pin.crba(self._model, self._data, self._configuration(q)).reshape(len(q), len(q))
+
+    def _read_axes(self) -> list[Array]:
+        """[6] for each joint: its linear and angular velocity at unit speed, in its own frame."""
+        pin.computeJointJacobians(self._model, self._data, pin.neutral(self._model))
+        return [
+            pin.getJointJacobian(self._model, self._data, i + 1, pin.LOCAL).reshape(6, -1)[:, i]
+            for i in range(self._model.nv)
+        ]
+
+    def _read_joint(self, i: int) -> Joint:
+        model = self._model
+        joint = model.joints[i + 1]
+        kind = "continuous"
+        lower = -UNLIMITED
+        upper = UNLIMITED
+        if joint.nq == 1:
+            kind = "prismatic" if np.linalg.norm(self._axes[i][:3]) > 0.5 else "revolute"
+            lower = max(lower, float(model.lowerPositionLimit[joint.idx_q]))
+            upper = min(upper, float(model.upperPositionLimit[joint.idx_q]))
+        return Joint(
+            name=model.names[i + 1],
+            kind=kind,
+            parent=model.parents[i + 1] - 1,
+            link=next(name for name, link in self.links.items() if link.joint == i),
+            lower=lower,
+            upper=upper,
+            effort=float(model.effortLimit[i]),
+        )
+
+    def _check_mass(self) -> None:
+        for M in self.mass_matrices:
+            diagonal = M.diagonal()
+            scale = np.sqrt(diagonal.clip(1e-12 * diagonal.max() + 1e-300))
+            values, vectors = np.linalg.eigh(M / np.outer(scale, scale))
+            if values[0] < 1e-9:
+                idle = [self.joints[i] for i in np.flatnonzero(abs(vectors[:, 0]) > 0.1)]
+                raise InputError(
+                    "the mass matrix is singular: no mass or inertia resists "
+                    + " with ".join(f"joint '{j.name}' (link '{j.link}')" for j in idle)
+                    + ". Check each <inertial>."
+                )
+
+
+def _swept(rows: list[Array]) -> Array:
+    """The rows with their rounding dust swept to zero, so that those terms drop out."""
+    values = np.array(rows)
+    dust = abs(values) < 1e-14 * abs(values).max(axis=1, keepdims=True)
+    return np.where(dust, 0.0, values)

@@ -1,0 +1,1 @@
+"""What the nodes say to each other, free of ROS."""

@@ -1,0 +1,51 @@
+"""Settings as the JSON on `mpc_settings`.
+
+The MPC and the MRT each keep a copy and pass it to the other, so either can restart without losing
+it. The higher revision wins.
+"""
+
+import json
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.target import Target
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol.wire import checksum
+
+
+@lru_cache(maxsize=1)  # it is sent again and again, and a long target takes a tenth of a second
+def encode(settings: Settings) -> str:
+    target = {key: getattr(settings.target, key).tolist() for key in ("times", "states", "events")}
+    head = {"robot": checksum(settings.base), "revision": settings.revision}
+    return json.dumps(head | {"changes": settings.changes, "target": target})
+
+
+def decode(ours: Settings, text: str, check_robot: bool = True) -> Settings:
+    """Another node's copy, applied to our base task."""
+    try:
+        theirs: dict[str, Any] = json.loads(text)
+        robot = theirs["robot"]
+        revision = int(theirs["revision"])
+        changes = dict(theirs["changes"])
+        target = Target(**theirs["target"])
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        raise InputError("it is not the JSON that the nodes send") from None
+    if (check_robot and robot != checksum(ours.base)) or not 0 <= revision < 2**50:
+        raise InputError("it is for another robot")
+    task = ours.task if changes == ours.changes else ours.base.tuned(changes)
+    return replace(ours.aimed(target), task=task, changes=changes, revision=revision)
+
+
+class Decoder:
+    """Decodes a stream of settings, in which nearly every text repeats the one before."""
+
+    def __init__(self, check_robot: bool = True) -> None:
+        self._check_robot = check_robot
+        self._last: tuple[str, Settings] | None = None
+
+    def __call__(self, ours: Settings, text: str) -> Settings:
+        if self._last is None or text != self._last[0]:
+            self._last = text, decode(ours, text, self._check_robot)
+        return self._last[1]

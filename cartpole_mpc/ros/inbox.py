@@ -1,0 +1,75 @@
+"""Taking in messages without rclpy's executor, which takes longer than a whole control step."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
+from rclpy.subscription import Subscription
+
+from cartpole_mpc.errors import InputError
+
+
+def stream(depth: int) -> QoSProfile:
+    """For data that is soon replaced: it matches any publisher, and never waits for a resend."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Serialized(NamedTuple):
+    """What a raw subscription's callback is given."""
+
+    data: bytes
+    kind: type
+    sent_at: int  # ns
+
+    def message(self) -> Any:
+        return deserialize_message(self.data, self.kind)
+
+
+class Inbox:
+    """A node's subscriptions. A callback refuses a message by raising InputError."""
+
+    def __init__(self, node: Node, on_refusal: Callable[[str, str], None] | None = None) -> None:
+        self.subscriptions: dict[str, Subscription] = {}  # by topic
+        self._node = node
+        self._on_refusal = on_refusal
+
+    def listen(
+        self,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        qos: QoSProfile | int,
+        raw: bool = False,
+    ) -> None:
+        self.subscriptions[topic] = self._node.create_subscription(
+            kind, topic, callback, qos, raw=raw
+        )
+
+    def deliver(self, topic: str) -> bool:
+        """Hand the next message of a topic to its callback. False if none has arrived."""
+        subscription = self.subscriptions[topic]
+        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+        if taken is None:
+            return False
+        message, info = taken
+        if subscription.raw:
+            message = Serialized(message, subscription.msg_type, info["source_timestamp"])
+        try:
+            subscription.callback(message)
+        except InputError as error:
+            if self._on_refusal is not None:
+                self._on_refusal(topic, f"ignored: {error}")
+        return True
+
+    def drain(self) -> None:
+        """Deliver what has arrived, but no more than each queue holds, so that it always ends."""
+        for topic, subscription in self.subscriptions.items():
+            for _ in range(subscription.qos_profile.depth):
+                if not self.deliver(topic):
+                    break
+
+    def close(self) -> None:
+        while self.subscriptions:
+            self._node.destroy_subscription(self.subscriptions.popitem()[1])

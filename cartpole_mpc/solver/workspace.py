@@ -1,0 +1,112 @@
+"""The solver's memory by name, and the passes that run on it. The algorithm is in ilqr.py."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cartpole_mpc.errors import Array
+from cartpole_mpc.solver.codegen import Program
+from cartpole_mpc.solver.equations import Equations
+from cartpole_mpc.solver.memory import Layout, Memory
+from cartpole_mpc.solver.problem import Problem
+
+
+class Plan(NamedTuple):
+    """Each array has a row for each node."""
+
+    times: Array
+    states: Array
+    inputs: Array
+    gains: Array
+    multipliers: Array
+
+
+class CompiledProblem:
+    """A problem's passes, for a horizon of `steps` intervals. Many workspaces can share one."""
+
+    def __init__(self, problem: Problem, steps: int) -> None:
+        self.problem = problem
+        self.equations = Equations(problem)
+        node = problem.node
+        own = self.equations.variables
+        # Workspace copies runs of these rows at once, so their order matters.
+        per_node = [node.t, own.u_safe, own.K, node.x, node.u, own.multiplier, own.k]
+        per_node += [own.x_trial, own.u_trial, node.h, node.event]
+        per_node += [*problem.references.values(), *own.stored]
+        shared = [own.x0, own.alpha, own.mu, own.input_metric, own.penalty, own.size]
+        shared += [own.state, own.V_x, own.V_xx, own.expected, own.cost, own.merit, own.excess]
+        shared += problem.parameters.values()
+        self.layout = Layout(per_node, shared, steps + 1)
+        self.program = Program(self.equations.passes, self.layout)
+
+
+class Workspace:
+    """The arrays are views, named as in Variables. Those of a node have it as their last axis."""
+
+    def __init__(self, compiled: CompiledProblem) -> None:
+        self.memory = memory = Memory(compiled.layout)
+        self.linearize = compiled.program.bind("linearize", memory)
+        self.backward = compiled.program.bind("backward", memory)
+        self.forward = compiled.program.bind("forward", memory)
+        self.update_multipliers = compiled.program.bind("update_multipliers", memory)
+
+        problem = compiled.problem
+        node = problem.node
+        own = compiled.equations.variables
+        self.t = memory.rows(node.t)[0]
+        self.h = memory.rows(node.h)[0]
+        self.event = memory.rows(node.event)[0]
+        self.x = memory.rows(node.x)
+        self.u = memory.rows(node.u)
+        self.k = memory.rows(own.k)
+        self.K = memory.rows(own.K).reshape(*own.K.shape, -1)
+        self.multiplier = memory.rows(own.multiplier)
+        self.x0 = memory.values(own.x0)
+        self.alpha = memory.values(own.alpha)
+        self.mu = memory.values(own.mu)
+        self.input_metric = memory.values(own.input_metric)
+        self.penalty = memory.values(own.penalty)
+        self.size = memory.values(own.size)
+        self.expected = memory.values(own.expected)
+        self.totals = memory.values(own.cost, own.excess)  # cost, merit, and each excess
+        self.iterate = memory.rows(own.K, own.k)  # all that one iteration hands to the next
+
+        self._parameters = {name: memory.values(s) for name, s in problem.parameters.items()}
+        self._references = {name: memory.rows(s) for name, s in problem.references.items()}
+        self._trajectory = memory.rows(node.x, node.u)
+        self._trial = memory.rows(own.x_trial, own.u_trial)
+        self._plan = memory.rows(node.t, own.multiplier)
+        span = compiled.layout.rows.span
+        self._columns = (span(node.x), span(own.u_safe), span(own.K), span(own.multiplier))
+        self._law = span(own.u_safe, own.K)
+        self._gain_shape = (len(self.t), *own.K.shape)
+
+    def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
+        for name, value in values.items():
+            self._parameters[name][:] = np.ravel(value)
+
+    def set_references(self, values: Mapping[str, Array]) -> None:
+        for name, value in values.items():
+            self._references[name][:] = value
+
+    def accept_trial(self) -> None:
+        self._trajectory[:] = self._trial
+
+    def shift(self, nodes: int) -> None:
+        """Drop the first nodes. The new last ones repeat the last input, with no feedback."""
+        rows = self.iterate
+        kept = rows.shape[1] - nodes - 1
+        rows[:, :kept] = rows[:, nodes:-1]
+        rows[:, kept:-1] = rows[:, -2:-1]
+        self.K[..., kept:] = 0.0
+        self.k[:, kept:] = 0.0
+
+    def plan(self) -> Plan:
+        """A copy. The last node has no input or gain of its own, so it repeats the one before."""
+        table = self._plan.copy().T
+        table[-1, self._law] = table[-2, self._law]
+        x, u, K, multiplier = self._columns
+        gains = table[:, K].reshape(self._gain_shape)
+        return Plan(table[:, 0], table[:, x], table[:, u], gains, table[:, multiplier])

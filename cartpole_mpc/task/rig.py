@@ -1,0 +1,172 @@
+"""What the machine is: its dynamics, drives, limits and natural scales."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.drives import Drive
+from cartpole_mpc.model.dynamics import Dynamics
+from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.task.scales import Scales, natural_scales
+from cartpole_mpc.task.task import Task
+
+
+class Bounds(NamedTuple):
+    lower: Array
+    upper: Array
+
+    @property
+    def half_range(self) -> Array:
+        return (self.upper - self.lower) / 2
+
+    def clip(self, values: Array) -> Array:
+        """The last axis of `values` matches the first entries of the bounds."""
+        count = values.shape[-1]
+        return values.clip(self.lower[:count], self.upper[:count])
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """The state is x = [q, v, the drives' own states]. The input u has each drive's command."""
+
+    model: Model
+    drives: tuple[Drive, ...]
+    parameters: Parameters
+    state_limits: Bounds  # [nx]
+    command_limits: Bounds  # [nu]
+    limit_margin: float  # the share of each limit of the state that plans keep in reserve
+    wraps: tuple[bool, ...]  # [n] the angles whose whole turns don't count
+    scales: Scales
+
+    @classmethod
+    def from_task(cls, task: Task) -> "Rig":
+        driven = [task.model.joint_names.index(name) for name in task.actuated]
+        states = Bounds(task.state_column("min_{}"), task.state_column("max_{}"))
+        strength = task.column("max_effort")
+        return cls(
+            model=task.model,
+            drives=tuple(map(Drive, driven)),
+            parameters=task.model.parameters,
+            state_limits=states,
+            command_limits=Bounds(task.column("min_effort")[driven], strength[driven]),
+            limit_margin=task.mpc.limit_margin,
+            wraps=tuple(joint.wrap for joint in task.joints.values()),
+            scales=natural_scales(task.model, states.half_range[: len(task.joints)], strength),
+        )
+
+    def softened(self, dt: float) -> "Rig":
+        """This rig with its Coulomb friction smoothed, so that steps of `dt` seconds are stable."""
+        parameters = replace(self.parameters, slip_speed=self.model.slip_speed(dt))
+        return replace(self, parameters=parameters)
+
+    # Its equations.
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        return self.model.dynamics(self.drives, self.parameters)
+
+    def step(self, x: Expr, u: Expr, p: Expr, h: Expr, integrator: str = "rk4") -> Expr:
+        """The one discrete map, on symbols."""
+        return self.dynamics.step(x, u, p, h, integrator)
+
+    @cached_property
+    def p(self) -> Array:
+        return self.parameters.vector()
+
+    def disturbed(self, disturbance: Expr | None, p: Expr | None = None) -> Expr:
+        """`p`, by default the rig's own, with a steady effort [n] on each joint."""
+        p = self.p if p is None else p
+        if disturbance is None:
+            return p
+        p = ca.SX(p) if isinstance(disturbance, ca.SX) else p.copy()
+        p[self._disturbance_places] = disturbance
+        return p
+
+    @cached_property
+    def _disturbance_places(self) -> slice:
+        places = Parameters.places(self.n).disturbance
+        return slice(int(places[0]), int(places[-1]) + 1)
+
+    # Its states.
+
+    @cached_property
+    def n(self) -> int:
+        return len(self.wraps)
+
+    @cached_property
+    def nx(self) -> int:
+        return len(self.state_limits.lower)
+
+    @cached_property
+    def nu(self) -> int:
+        return len(self.drives)
+
+    @cached_property
+    def angles(self) -> list[bool]:
+        """[n] the joints that turn, as opposed to those that slide."""
+        return [not joint.slides for joint in self.model.tree.joints]
+
+    @cached_property
+    def limited(self) -> np.ndarray:
+        """[n] bool: the joints that have a position limit."""
+        return self.state_limits.half_range[: self.n] < UNLIMITED
+
+    def difference(self, x: Expr, other: Expr) -> Expr:
+        """x - other, for states or for positions, without the turns that don't count."""
+        error = x - other
+        size = error.shape[0 if isinstance(error, ca.SX) else -1]
+        return wrap(error, self.wraps + (False,) * (size - self.n))
+
+    def full_state(self, mechanical: Array, command: Array) -> Array:
+        """x from [q, v], with the drives settled on `command`. A last axis may be nodes."""
+        sizes = [drive.state_size for drive in self.drives]
+        return np.concatenate([mechanical, np.repeat(command, sizes, axis=0)])
+
+    @cached_property
+    def state_scale(self) -> Array:
+        """[nx] the natural size of each entry."""
+        scales = self.scales
+        return self.full_state(np.append(scales.position, scales.velocity), self.command_scale)
+
+    @cached_property
+    def smallest_scale(self) -> float:
+        return float(self.state_scale.min())
+
+    @cached_property
+    def margin(self) -> Array:
+        """[nx] how far inside its limits a plan stays, as limits hold only at its nodes."""
+        half = self.state_limits.half_range
+        return self.limit_margin * np.where(half < UNLIMITED / 4, half, self.state_scale)
+
+    @cached_property
+    def planning_limits(self) -> Bounds:
+        return Bounds(self.state_limits.lower + self.margin, self.state_limits.upper - self.margin)
+
+    # Its drives.
+
+    @cached_property
+    def driven(self) -> list[int]:
+        """[nu] the joint of each drive."""
+        return [drive.joint for drive in self.drives]
+
+    @cached_property
+    def selection(self) -> Array:
+        """S [n, nu], which puts each drive's value at its joint."""
+        return np.eye(self.n)[:, self.driven]
+
+    def command_for(self, effort: Array) -> Array:
+        """[nu] the commands that give the driven joints their part of `effort` [n], at rest."""
+        return (effort / self.parameters.gain)[self.driven]
+
+    @cached_property
+    def command_scale(self) -> Array:
+        """[nu] the natural size of each command."""
+        return self.command_for(self.scales.effort)
