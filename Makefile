@@ -22,6 +22,7 @@ lint: .venv/.test
 bench: .venv/.run
 	$(BIN)/pip install --quiet -c constraints.txt crocoddyl
 	$(BIN)/python benchmarks/solver.py
+	$(BIN)/python benchmarks/updates.py
 
 .venv/.run: setup.py constraints.txt
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("Python 3.11 to 3.13 is needed: make PYTHON=python3.12 ...")'

@@ -25,6 +25,8 @@ from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.schema import TERMS
 from cartpole_mpc.task.task import Task
 
+_FLOAT = np.dtype(float)
+
 
 class Mpc:
     """Solves the task's control problem, and any `terms`, over a horizon that moves with time."""
@@ -104,19 +106,27 @@ class Mpc:
         if solver.merit == math.inf:
             return self._failure(t, Status.DIVERGED)
         status, violation = objective.assess(converged, solver.excess)
-        plan = solver.plan()
+        times, states, inputs, gains, multipliers = solver.plan()
         if not objective.settings.task.mpc.feedback:
-            plan.gains[:] = 0.0
-        seconds = perf_counter() - began
-        wraps = objective.rig.wraps
+            gains[:] = 0.0
         self._last = Policy(
-            *plan, solver.cost, status, violation, solver.iterations, seconds, wraps
+            times,
+            states,
+            inputs,
+            gains,
+            multipliers,
+            solver.cost,
+            status,
+            violation,
+            solver.iterations,
+            perf_counter() - began,
+            objective.rig.wraps,
         )
         return self._last
 
     def _as_state(self, x: ArrayLike) -> list[float]:
         nx = self._planner.objective.rig.nx
-        if type(x) is np.ndarray and x.shape == (nx,) and x.dtype == float:
+        if type(x) is np.ndarray and x.shape == (nx,) and x.dtype is _FLOAT:
             return x.tolist()
         return as_array("x", x, nx, finite=False).tolist()
 

@@ -6,7 +6,7 @@ An Objective never changes. New settings make a new one, so no part of it can go
 import operator
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,11 +19,6 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.task.rig import Rig
 
 SLACK = 1e-3  # of a limit's natural size: a plan may pass it by so much, and still keep it
-
-
-class Assessment(NamedTuple):
-    status: Status
-    violation: float
 
 
 def planning_rig(settings: Settings) -> Rig:
@@ -80,11 +75,11 @@ class Objective:
     def guesses(self) -> Guesses:
         return Guesses(self.rig, self.reference.goal, self.settings.task)
 
-    def assess(self, converged: bool, excess: list[float]) -> Assessment:
-        """What to say of a plan that passes each of the planner's limits by `excess`."""
-        violation = max(0.0, *map(operator.sub, excess, self._margin))
+    def assess(self, converged: bool, excess: list[float]) -> tuple[Status, float]:
+        """The status and the violation of a plan that passes each of the planner's limits by `excess`."""
+        violation = max(0.0, *map(operator.sub, excess, self._margin)) if any(excess) else 0.0
         if violation and any(map(operator.gt, excess, self._allowed)):
-            return Assessment(Status.LIMITS_VIOLATED, violation)
+            return Status.LIMITS_VIOLATED, violation
         if self.reference.shortfall:
-            return Assessment(Status.TARGET_UNREACHABLE, self.reference.shortfall)
-        return Assessment(Status.CONVERGED if converged else Status.IMPROVING, violation)
+            return Status.TARGET_UNREACHABLE, self.reference.shortfall
+        return Status.CONVERGED if converged else Status.IMPROVING, violation

@@ -5,7 +5,7 @@ velocity, dw its angular acceleration, and dv the acceleration of its origin.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import casadi as ca
@@ -67,6 +67,28 @@ def bodies_of(parents: Sequence[int], slides: Sequence[bool], p: Parameters) -> 
                 inertia=ca.blockcat([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]),
             )
         )
+    return _regrouped(bodies)
+
+
+def _regrouped(bodies: list[Body]) -> list[Body]:
+    """The same dynamics in fewer operations, after Gautier and Khalil (1990).
+
+    A hinge does not move its own origin, so the mass of its body can be carried there by the parent.
+    """
+    bodies = list(bodies)
+    for i in reversed(range(len(bodies))):
+        body = bodies[i]
+        if body.parent == BASE or body.spin.is_zero():
+            continue
+        parent = bodies[body.parent]
+        p = body.rest.position
+        bodies[i] = replace(body, mass=ca.SX(0))
+        bodies[body.parent] = replace(
+            parent,
+            mass=parent.mass + body.mass,
+            first_moment=parent.first_moment + body.mass * p,
+            inertia=parent.inertia - body.mass * ca.skew(p) @ ca.skew(p),
+        )
     return bodies
 
 
@@ -104,15 +126,7 @@ def newton_euler(bodies: list[Body], q: Expr, v: Expr, a: Expr) -> Expr:
 
 def mass_matrix(bodies: list[Body], q: Expr) -> Expr:
     a = ca.SX.sym("a", len(bodies))
-    M = ca.jacobian(newton_euler(bodies, q, 0 * a, a), a)
-    # A slider's entry is the mass it carries. CasADi would not see that cos^2 + sin^2 is 1.
-    carried = [body.mass for body in bodies]
-    for i, body in reversed(list(enumerate(bodies))):
-        if body.spin.is_zero():
-            M[i, i] = carried[i]
-        if body.parent != BASE:
-            carried[body.parent] = carried[body.parent] + carried[i]
-    return M
+    return ca.jacobian(newton_euler(bodies, q, 0 * a, a), a)
 
 
 def poses(bodies: list[Body], q: Expr) -> dict[int, Pose]:

@@ -104,7 +104,7 @@ class Ilqr:
         work = self.workspace
         work.mu[0] = self._mu
         work.backward()
-        expected = work.expected.item()
+        expected = work.expected[0]
         if not math.isfinite(expected):
             work.k[:] = 0.0
             work.K[:] = 0.0
@@ -129,7 +129,7 @@ class Ilqr:
         work = self.workspace
         work.alpha[0] = alpha
         work.forward()
-        return work.totals.item(1)
+        return work.totals[1]
 
     def _accept(self) -> None:
         self.workspace.accept_trial()
@@ -166,7 +166,7 @@ class Ilqr:
 
         The usual update then needs one rollout, not two. Returns whether the step was taken.
         """
-        self.workspace.K[..., 0] = 0.0  # it was made for the last x0, an update earlier
+        self.workspace.first_gain.fill(0.0)  # it was made for the last x0, an update earlier
         if self._forward_pass(1.0) <= self.merit:
             self._accept()
             self.iterations += 1
@@ -202,7 +202,7 @@ class Ilqr:
     # Giving the problem its numbers, and taking the result.
 
     def set_state(self, x0: ArrayLike) -> None:
-        self.workspace.x0[:] = x0
+        self.workspace.x0[...] = x0
 
     def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
         self.workspace.set_parameters(values)

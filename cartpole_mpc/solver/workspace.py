@@ -1,7 +1,6 @@
 """The solver's memory by name, and the passes that run on it. The algorithm is in ilqr.py."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,14 +12,8 @@ from cartpole_mpc.solver.memory import Layout, Memory
 from cartpole_mpc.solver.problem import Problem
 
 
-class Plan(NamedTuple):
-    """Each array has a row for each node."""
-
-    times: Array
-    states: Array
-    inputs: Array
-    gains: Array
-    multipliers: Array
+# The times, states, inputs, gains and multipliers, each with a row for each node.
+Plan = tuple[Array, Array, Array, Array, Array]
 
 
 class CompiledProblem:
@@ -43,7 +36,10 @@ class CompiledProblem:
 
 
 class Workspace:
-    """The arrays are views, named as in Variables. Those of a node have it as their last axis."""
+    """The arrays are views, named as in Variables. Those of a node have it as their last axis.
+
+    Single numbers are memoryviews, which Python reads and writes faster than it does arrays.
+    """
 
     def __init__(self, compiled: CompiledProblem) -> None:
         self.memory = memory = Memory(compiled.layout)
@@ -62,15 +58,16 @@ class Workspace:
         self.u = memory.rows(node.u)
         self.k = memory.rows(own.k)
         self.K = memory.rows(own.K).reshape(*own.K.shape, -1)
+        self.first_gain = self.K[..., 0]
         self.multiplier = memory.rows(own.multiplier)
         self.x0 = memory.values(own.x0)
-        self.alpha = memory.values(own.alpha)
-        self.mu = memory.values(own.mu)
+        self.alpha = memory.values(own.alpha).data
+        self.mu = memory.values(own.mu).data
         self.input_metric = memory.values(own.input_metric)
         self.penalty = memory.values(own.penalty)
         self.size = memory.values(own.size)
-        self.expected = memory.values(own.expected)
-        self.totals = memory.values(own.cost, own.excess)  # cost, merit, and each excess
+        self.expected = memory.values(own.expected).data
+        self.totals = memory.values(own.cost, own.excess).data  # cost, merit, and each excess
         self.iterate = memory.rows(own.K, own.k)  # all that one iteration hands to the next
 
         self._parameters = {name: memory.values(s) for name, s in problem.parameters.items()}
@@ -80,7 +77,9 @@ class Workspace:
         self._plan = memory.rows(node.t, own.multiplier)
         span = compiled.layout.rows.span
         self._columns = (span(node.x), span(own.u_safe), span(own.K), span(own.multiplier))
-        self._law = span(own.u_safe, own.K)
+        law = memory.rows(own.u_safe, own.K)
+        self._last_law = law[:, -1]
+        self._law_before = law[:, -2]
         self._gain_shape = (len(self.t), *own.K.shape)
 
     def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
@@ -92,7 +91,7 @@ class Workspace:
             self._references[name][:] = value
 
     def accept_trial(self) -> None:
-        self._trajectory[:] = self._trial
+        self._trajectory[...] = self._trial
 
     def shift(self, nodes: int) -> None:
         """Drop the first nodes. The new last ones repeat the last input, with no feedback."""
@@ -105,8 +104,8 @@ class Workspace:
 
     def plan(self) -> Plan:
         """A copy. The last node has no input or gain of its own, so it repeats the one before."""
+        self._last_law[...] = self._law_before
         table = self._plan.copy().T
-        table[-1, self._law] = table[-2, self._law]
         x, u, K, multiplier = self._columns
         gains = table[:, K].reshape(self._gain_shape)
-        return Plan(table[:, 0], table[:, x], table[:, u], gains, table[:, multiplier])
+        return table[:, 0], table[:, x], table[:, u], gains, table[:, multiplier]
