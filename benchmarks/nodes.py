@@ -19,8 +19,14 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from cartpole_mpc import load_task
-from cartpole_mpc.ros.node import stream, take
+from cartpole_mpc.ros.inbox import stream
 from cartpole_mpc.simulation.simulator import Simulator
+
+
+def take(subscription):
+    """The next message that has arrived, or None."""
+    taken = subscription.handle.take_message(subscription.msg_type, False)
+    return None if taken is None else taken[0]
 
 
 class Plant:

@@ -6,9 +6,9 @@ from helpers import UPRIGHT, simulate, tilt
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import Controller, InputError, Mode, Mpc, Status, Target, load_task
-from cartpole_mpc.protocol import wire
-from cartpole_mpc.control.goal import target_state
 from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.simulation.loop import Loop
 from cartpole_mpc.simulation.simulator import Simulator
 
@@ -108,7 +108,7 @@ def test_a_bad_state_gives_a_safe_policy_and_the_next_update_recovers(x, status,
     policy = mpc.solve(0.01, x)
     assert policy.status is status
     assert policy.times[0] == 0.01  # or the MRT could not tell which observation it answers
-    assert np.isfinite(wire.encode(mpc.task, policy)).all()
+    assert np.isfinite(PolicyFormat(mpc.task).encode(policy)).all()
     assert abs(policy.inputs).max() <= 5
     if status is Status.LIMITS_VIOLATED:
         assert policy.violation == pytest.approx(0.4, abs=0.02)
@@ -212,8 +212,9 @@ def alone(task, target, duration):
 def test_alone_near_the_goal_the_mrt_balances_at_the_target(name):
     joints = list(load_task(name).joints)
     task = load_task(name, {f"joints.{joint}.initial_position": 0.003 for joint in joints})
-    goal = target_state(task)
-    goal[0] += 0.0 if task._scales.swinging[0] else 0.8
+    settings = Settings.initial(task)
+    goal = settings.target.states[-1].copy()
+    goal[0] += 0.0 if settings.rig.scales.swinging[0] else 0.8
     mrt, states = alone(task, goal, 9)
     assert mrt.mode is Mode.BALANCING
     assert_allclose(states[-1, : len(joints)], goal[: len(joints)], atol=0.02)
@@ -235,14 +236,17 @@ def test_alone_far_from_the_goal_the_mrt_stops_the_cart_on_the_rail(start):
 
 def test_no_corruption_of_a_policy_gets_a_bad_effort_out():
     task, rng = load_task(), np.random.default_rng(0)
-    good, mrt, refused = wire.encode(task, Mpc(task).solve(0, [0, 0.1, 0, 0])), Mrt(task), 0
+    wire = PolicyFormat(task)
+    good = wire.encode(Mpc(task).solve(0, [0, 0.1, 0, 0]))
+    mrt = Mrt(task)
+    refused = 0
     for _ in range(300):
         data = good.copy()
         data[rng.integers(0, 30, 2)] = rng.choice([math.nan, math.inf, 1e300, 1e90, -7.0, 0.0])
         mrt.restart()
         mrt.observe(0, [0, 0.1], [0, 0])
         try:
-            mrt.accept(wire.decode(task, data)[0])
+            mrt.accept(wire.decode(data).policy)
         except InputError:
             refused += 1
         mrt.observe(0.0025, [0, 0.11], [0, 0.1])

@@ -6,11 +6,17 @@ import sys
 import casadi as ca
 import numpy as np
 import pytest
-from helpers import cartpole_step
+from helpers import ROOT, cartpole_step, write
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import Mpc, Status, Target, load_task
+from cartpole_mpc.control.formulation import formulate
+from cartpole_mpc.control.objective import Objective, planning_rig
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.solver.cache import load_library
+from cartpole_mpc.solver.ilqr import Ilqr
+from cartpole_mpc.solver.workspace import CompiledProblem
+from cartpole_mpc.task.rig import Rig
 
 SHORT = {
     "mpc.horizon": 2.0,
@@ -60,6 +66,30 @@ def ipopt(task, policy, Q=None, R=None, Q_f=None, target=None, F=cartpole_step):
     opti.set_initial(U, policy.inputs[:-1].T * 0.9)
     opti.solver("ipopt", {"print_time": False, "expand": True}, {"print_level": 0, "sb": "yes"})
     return opti.solve().value(cost)
+
+
+def bare_solver(task):
+    """The task's compiled problem, and a solver that has its numbers but no plan yet."""
+    settings = Settings.initial(task)
+    problem, user_terms = formulate(planning_rig(settings), task.mpc.integrator, None)
+    objective = Objective(settings, {}, user_terms)
+    compiled = CompiledProblem(problem, task.mpc.steps)
+    solver = Ilqr(compiled, task.mpc.horizon, 1 / task.mpc.rate)
+    solver.set_parameters(objective.parameters)
+    solver.set_scales(objective.natural_cost, objective.limit_sizes)
+    reference = objective.reference.at(solver.grid.times, None)
+    solver.set_references({"x_ref": reference.states, "u_ref": reference.inputs})
+    return compiled, solver
+
+
+def jacobians(compiled, workspace):
+    """[nodes, nx, nx + nu]: [A, B] at each node, as the compiled pass computes them."""
+    workspace.linearize()
+    model = compiled.equations.local_model
+    stored = compiled.equations.variables.stored
+    read = ca.Function("read", [ca.vertcat(*stored)], [ca.horzcat(model.A, model.B)])
+    rows = np.vstack([workspace.memory.rows(symbol) for symbol in stored])
+    return np.array([read(column).full() for column in rows.T])
 
 
 def test_the_reference_problem_has_its_known_optimum():
@@ -121,11 +151,15 @@ def test_two_coupled_actuators_match_ipopt():
     task = load_task(
         "ocs2_cartpole", SHORT | {"joints.hinge.max_effort": 0.2, "joints.slider.max_effort": 1}
     )
-    system, R, mpc = task.model.system(), np.array([[0.1, 0.2], [0.2, 1.0]]), Mpc(task)
+    rig = Rig.from_task(task)
+    R = np.array([[0.1, 0.2], [0.2, 1.0]])
+    mpc = Mpc(task)
     mpc.set_weights(R=R)
     policy = mpc.solve(0, [0.6, 0.2, 0, 0])
     assert_allclose(abs(policy.inputs).max(axis=0), [1, 0.2])
-    expected = ipopt(task, policy, R=R, F=lambda *z: system._stepper("rk4")._function(*z).T)
+    expected = ipopt(
+        task, policy, R=R, F=lambda x, u, h: rig.dynamics.step_function(x, u, rig.p, h)
+    )
     assert policy.cost == pytest.approx(expected, rel=1e-3)
 
 
@@ -142,48 +176,55 @@ def test_warm_updates_reach_the_optimum_of_their_own_grid():
 
 
 def test_derivatives_match_finite_differences():
-    mpc = Mpc(load_task("cartpole", {"joints.slider.max_velocity": 0.5}))
-    mpc.solve(0, [0, 3, 0, 0])
-    solver, v = mpc._solver, mpc._solver.v
-    solver.roll_out()
-    solver.prepare(0)
+    task = load_task("cartpole", {"joints.slider.max_velocity": 0.5})
+    policy = Mpc(task).solve(0, [0, 3, 0, 0])
+    compiled, solver = bare_solver(task)
+    solver.set_state(policy.states[0])
+    solver.follow(policy.states.T, policy.inputs.T, policy.gains.transpose(1, 2, 0))
+    plan = solver.workspace
+    computed = jacobians(compiled, plan)
     for k in (0, 37, 99):
-        z = np.append(v.x[:, k], v.u[:, k])
+        z = np.append(plan.x[:, k], plan.u[:, k])
         after = [
             [cartpole_step(w[:4], w[4], 0.05).full().ravel() for w in (z + d, z - d)]
             for d in 1e-6 * np.eye(5)
         ]
         expected = np.array([(plus - minus) / 2e-6 for plus, minus in after]).T
-        assert_allclose(np.hstack([v.A[..., k], v.B[..., k]]), expected, atol=1e-7)
+        assert_allclose(computed[k], expected, atol=1e-7)
 
 
 def test_the_gain_and_the_expected_decrease_match_finite_differences():
-    mpc = Mpc(load_task("ocs2_cartpole", SHORT))
+    task = load_task("ocs2_cartpole", SHORT)
+    mpc = Mpc(task)
     gain = mpc.solve(0, np.zeros(4)).gains[0, 0]
     for i, d in enumerate(1e-4 * np.eye(4)):
         mpc.reset()
-        assert mpc.solve(0, d).inputs[0, 0] / 1e-4 == pytest.approx(gain[i], rel=1e-2)
-    solver = mpc._solver
-    solver.v.x0[:] = 0.01
-    solver.v.u += 0.1
-    solver.roll_out()
-    solver.prepare(0)
-    solver.v.alpha[0] = 1e-5
-    solver._forward()
-    assert (solver.merit - solver.v.merit[0]) / 1e-5 == pytest.approx(
-        2 * solver.v.expected[0], rel=1e-3
-    )
+        policy = mpc.solve(0, d)
+        assert policy.inputs[0, 0] / 1e-4 == pytest.approx(gain[i], rel=1e-2)
+
+    _, solver = bare_solver(task)
+    solver.set_state([0.01] * 4)
+    solver.follow(policy.states.T, policy.inputs.T + 0.1, policy.gains.transpose(1, 2, 0))
+    work = solver.workspace
+    work.linearize()
+    work.backward()
+    work.alpha[0] = 1e-5
+    work.forward()
+    _, merit, *_ = work.totals
+    assert (solver.merit - merit) / 1e-5 == pytest.approx(2 * work.expected[0], rel=1e-3)
 
 
 def test_the_generated_sine_and_cosine_are_exact_to_rounding():
-    mpc = Mpc(load_task("pendulum", {"mpc.integrator": "euler"}))
-    v, angles = mpc._solver.v, np.random.default_rng(0).uniform(-1000, 1000, 81)
-    v.x[0], v.h[:] = angles, 1.0
-    mpc._solver._linearize()
-    assert_allclose(v.A[1, 0], 15 * np.cos(angles), 0, 1e-13)
-    v.x0[:], v.h[0, 1:] = (angles[0], 0), 0.0
-    mpc._solver.roll_out()
-    assert v.x[1, 1] == pytest.approx(15 * math.sin(angles[0]), abs=1e-13)
+    compiled, solver = bare_solver(load_task("pendulum", {"mpc.integrator": "euler"}))
+    work = solver.workspace
+    angles = np.random.default_rng(0).uniform(-1000, 1000, 81)
+    work.x[0] = angles
+    work.h[:] = 1.0
+    assert_allclose(jacobians(compiled, work)[:, 1, 0], 15 * np.cos(angles), 0, 1e-13)
+    work.h[1:] = 0.0
+    solver.set_state([angles[0], 0])
+    solver.roll_out()
+    assert work.x[1, 1] == pytest.approx(15 * math.sin(angles[0]), abs=1e-13)
 
 
 def test_the_interpreter_gives_the_same_results_and_says_so_once(monkeypatch, caplog):
@@ -199,13 +240,24 @@ def test_the_interpreter_gives_the_same_results_and_says_so_once(monkeypatch, ca
     assert caplog.text.count("interpreter") == 1
 
 
-def test_weights_limits_and_targets_never_recompile(tmp_path, monkeypatch):
+def test_only_another_structure_recompiles(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     Mpc(load_task("pendulum"))
     changes = {"max_effort": 3, "position_weight": 7, "target_position": 0.1, "max_velocity": 9}
     Mpc(load_task("pendulum", {f"joints.hinge.{leaf}": value for leaf, value in changes.items()}))
     assert len(list(tmp_path.rglob("*.so"))) == 1
-    Mpc(load_task("pendulum", {"model.gravity": 9}))
+
+    urdf = (ROOT / "urdf/pendulum.urdf").read_text()
+    heavier = urdf.replace('<mass value="1"/>', '<mass value="1.3"/>')
+    longer = urdf.replace('xyz="0 0 0.5"', 'xyz="0 0 0.7"')
+    others = [{"model.gravity": 9}]
+    others += [{"model.urdf": str(write(tmp_path / "heavier.urdf", heavier))}]
+    others += [{"model.urdf": str(write(tmp_path / "longer.urdf", longer))}]
+    plans = [Mpc(load_task("pendulum", keys)).solve(0, [0.1, 0]) for keys in [{}, *others]]
+    assert len({plan.cost for plan in plans}) == 4  # each was solved with its own numbers
+    assert len(list(tmp_path.rglob("*.so"))) == 1
+
+    Mpc(load_task("cartpole"))
     assert len(list(tmp_path.rglob("*.so"))) == 2
 
 

@@ -11,6 +11,8 @@ LAYERS = [
     "ros",
     "view",
     "simulation",
+    "analysis",
+    "protocol",
     "control",
     "solver",
     "task",
@@ -21,6 +23,15 @@ LAYERS = [
 ]
 ROS = re.compile(r"rclpy|launch(_ros)?|\w+_(msgs|srvs|interfaces)|ament_\w+")
 MODULES = [path for path in (ROOT / "cartpole_mpc").rglob("*.py") if path.name != "__init__.py"]
+
+# Members of public classes that only the package uses. The manual leaves them out.
+INTERNAL = {
+    "Model": {"from_description", "dynamics", "slip_speed", "wrench_effort"},
+    "Mpc": {"settings", "configure"},
+    "Policy": {"wraps"},
+    "Target": {"at_rest"},
+    "Task": {"column", "state_column", "stated", "tuned"},
+}
 
 
 def imports(path):
@@ -45,8 +56,50 @@ def test_imports_point_one_way_and_only_ros_imports_ros():
 @pytest.mark.parametrize("name", cartpole_mpc.__all__)
 def test_all_that_is_public_is_documented(name):
     page = (ROOT / "docs/python.md").read_text()
-    members = [member for member in vars(getattr(cartpole_mpc, name)) if member[0] != "_"]
-    assert [word for word in (name, *members) if not re.search(rf"\b{word}\b", page)] == []
+    members = {member for member in vars(getattr(cartpole_mpc, name)) if member[0] != "_"}
+    internal = INTERNAL.get(name, set())
+    assert internal <= members
+    public = [name, *sorted(members - internal)]
+    assert [word for word in public if not re.search(rf"\b{word}\b", page)] == []
+
+
+def test_the_product_uses_no_mocks():
+    for path in [*(ROOT / "cartpole_mpc").rglob("*.py"), *(ROOT / "launch").glob("*.py")]:
+        assert not [name for name in imports(path) if name[0] in ("unittest", "mock")], path
+
+
+def takes_off_turns(source):
+    """Whether it unwraps, takes a remainder by a turn, or rounds a number of turns."""
+    turn = re.compile(r"\b(math|np|ca)\.tau\b|\b2(\.0)? \* (\w+\.)?pi\b|\bpi \* 2\b")
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Call):
+            function = ast.unparse(node.func).rpartition(".")[2]
+            divides = function in ("remainder", "mod", "fmod", "divmod", "floor", "round", "rint")
+            if function == "unwrap":
+                return True
+        else:
+            divides = isinstance(getattr(node, "op", None), ast.Mod | ast.FloorDiv)
+        if divides and turn.search(ast.unparse(node)):
+            return True
+    return False
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "math.remainder(q, math.tau)",
+        "(q + np.pi) % (2 * np.pi) - np.pi",
+        "q - math.tau * np.round(q / math.tau)",
+        "np.unwrap(q)",
+    ],
+)
+def test_the_usual_ways_to_take_off_turns_are_recognised(source):
+    assert takes_off_turns(source)
+
+
+def test_only_one_module_takes_whole_turns_off_angles():
+    found = [path for path in MODULES if takes_off_turns(path.read_text())]
+    assert found == [ROOT / "cartpole_mpc/model/angles.py"]
 
 
 def test_package_xml_and_setup_py_agree_on_the_version():
