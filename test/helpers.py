@@ -4,13 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc import load_task
+from cartpole_mpc import Target, load_task
 from cartpole_mpc.simulation.loop import Loop
+from cartpole_mpc.simulation.simulator import Simulator
 
 ROOT = Path(__file__).resolve().parents[1]
 CARTPOLE = ROOT / "urdf/cartpole.urdf"
@@ -79,6 +81,37 @@ def edited(folder, *replacements):
 def simulate(source, overrides, duration):
     loop = Loop(load_task(source, overrides))
     return loop.verdict, list(loop.steps(duration))
+
+
+def drive(controller, task, duration, measure=lambda t, q, v: (t, q, v)):
+    simulator, positions = Simulator(task), []
+    while simulator.time < duration:
+        simulator.step(controller.step(*measure(*simulator.measurement)))
+        positions.append(simulator.plant.state[:2])
+    return np.array(positions)
+
+
+def long_target():
+    """As many waypoints for the cart-pole as a message may have."""
+    times = 0.01 * np.arange(9999)
+    return Target(times, np.outer(np.sin(times), [0.5, 0, 0, 0]))
+
+
+def calls(action):
+    """How often `action` calls each Python function: a measure of work that no load can change."""
+    counts = Counter()
+
+    def count(frame, event, _):
+        if event == "call":
+            counts[frame.f_code.co_qualname] += 1
+
+    before = sys.getprofile()
+    sys.setprofile(count)
+    try:
+        action()
+    finally:
+        sys.setprofile(before)
+    return counts
 
 
 def executable(name):

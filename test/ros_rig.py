@@ -91,8 +91,9 @@ class Rig:
     def log(self, name):
         return Path(self._folder.name, name.replace("/", "_")).read_text()
 
-    def watch(self, topic, kind=JointState):
-        qos = QoSProfile(depth=20000, reliability=ReliabilityPolicy.BEST_EFFORT)
+    def watch(self, topic, kind=JointState, reliable=False):
+        reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        qos = QoSProfile(depth=20000, reliability=reliability)
         self._watched.append(
             (self.node.create_subscription(kind, topic, lambda _: None, qos), self.seen[topic])
         )
@@ -178,6 +179,8 @@ class Rig:
 
     def assert_safe(self):
         """The pole never fell, the cart kept to the rail, and each effort was within its limit."""
-        assert max(tilt(state.position[1]) for state in self.states) < 0.4
-        assert max(abs(state.position[0]) for state in self.states) < 1
+        assert self.states and self.commands
+        # With all() a NaN fails, where max() could pass over it.
+        assert all(tilt(state.position[1]) < 0.4 for state in self.states)
+        assert all(abs(state.position[0]) < 1 for state in self.states)
         assert all(abs(command.effort[0]) <= 5 for command in self.commands)

@@ -55,15 +55,23 @@ def test_all_that_rviz_and_rqt_are_pointed_at_is_published(rig, name):
 def test_sensors_carry_the_stamp_of_their_state_and_a_slow_camera_does_not_stall(rig):
     images = rig.watch("camera/image_raw", Image)
     infos = rig.watch("camera/camera_info", CameraInfo)
-    wrenches = rig.watch("wrench/slider", WrenchStamped)
+    every_state = rig.watch("/joint_states", reliable=True)
     rig.start(
         keys={"plant.camera": True, "plant.camera_rate": 60, "plant.wrench_sensors": "[slider]"}
     )
     rig.wait(
         lambda: len({stamp(image) for image in images}) > 3 and infos and len(rig.states) > 200
     )
+    # Wrenches are heard only while states are, so each one must find its own. The force must vary,
+    # or that of another instant would pass too.
+    rig.wait(lambda: every_state)
+    heard = rig.watch("wrench/slider", WrenchStamped)
+    rig.wait(lambda: len({round(wrench.wrench.force.x, 3) for wrench in heard}) > 50)
+    wrenches = list(heard)
     rig.advance(0.1)
-    states = {stamp(state): state for state in rig.states}
+    end = stamp(rig.states[-1])
+    rig.wait(lambda: stamp(every_state[-1]) >= end)
+    states = {stamp(state): state for state in every_state}
     frames = [
         np.reshape(image.data, (240, 320, 3)).astype(int) for image in (images[0], images[-1])
     ]
@@ -71,9 +79,9 @@ def test_sensors_carry_the_stamp_of_their_state_and_a_slow_camera_does_not_stall
     assert (frames[0] != frames[1]).any()
     assert stamp(images[-2]) in states and infos[-1].k[0] > 0
     assert len(states) > 3 * len({stamp(image) for image in images})
-    for wrench in (w for w in wrenches if stamp(w) in states):
+    for wrench in wrenches:
+        assert stamp(wrench) in states
         assert wrench.wrench.force.x == pytest.approx(states[stamp(wrench)].effort[0], abs=1e-9)
-    assert len(wrenches) > 50
 
 
 def test_a_camera_with_no_opengl_says_what_to_install(rig, monkeypatch):

@@ -25,6 +25,9 @@ def test_a_number_is_the_same_however_it_is_typed(text, tmp_path):
     ("key", "value", "message"),
     [
         ("mpc.horizn", 1, "Did you mean 'mpc.horizon'"),
+        ("model.gravty", 1, "Did you mean 'model.gravity'"),
+        ("model.colour", 1, "The keys of model are urdf, gravity"),
+        ("mpc.time_weight", 1, r"'mpc.time_weight'\. The keys of mpc are horizon, steps"),
         ("joints.slidr.max_effort", 1, "Did you mean 'slider'"),
         ("joints.slider.max_efort", 1, "Did you mean 'joints.slider.max_effort'"),
         ("joints.slider.max_effort", -1, "max_effort must be from"),

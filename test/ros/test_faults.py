@@ -137,15 +137,16 @@ def test_nonsense_on_every_input_is_named_and_does_no_harm(rig):
         ("simulator_node", "external_wrench", wrench("nowhere", 1.0), "unknown link"),
         ("simulator_node", "external_wrench", wrench("tip", math.nan), "wrench is NaN"),
     ]
-    states, commands = rig.states, rig.commands
     for node, topic, message, cause in cases:
+        if topic in ("joint_states", "effort_command"):  # we hear these too, so mark ours
+            message.header.frame_id = "nonsense"
         rig.wait(lambda: rig.publish(topic, message) or rig.pause(0.02) or cause in rig.log(node))  # noqa: B023
     for _ in range(200):
         rig.publish("mpc_policy", policy([]))
-    rig.states = states[:] = [s for s in states if len(s.effort) == 2]  # the simulator's own
-    rig.commands = commands[:] = [c for c in commands if math.isfinite(c.effort[0])]
-    rig.assert_safe()
     rig.await_health("tracking")
+    for heard in (rig.states, rig.commands):
+        heard[:] = [message for message in heard if message.header.frame_id != "nonsense"]
+    rig.assert_safe()
     assert rig.log("mrt_node").count("not a policy") < 10
     assert [rig.processes[name].poll() for name in NODES] == [None] * 3
 

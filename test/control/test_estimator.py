@@ -1,0 +1,82 @@
+import math
+
+import numpy as np
+import pytest
+from helpers import (
+    UPRIGHT,
+    drive,
+)
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cartpole_mpc import Controller, load_task
+from cartpole_mpc.control.commands import Commands, tracking_rig
+from cartpole_mpc.control.estimator import MAX_GLITCHES, Estimator
+from cartpole_mpc.task.rig import Rig
+
+PERIOD = 0.0025
+
+
+def watch(seconds, disturbance=(0, 0), measure=lambda k, x: x[:2], keys=None):
+    """Shake an exact cart-pole. Gives its states, their estimates and the disturbance's."""
+    task = load_task("cartpole", keys)
+    rig = tracking_rig(Rig.from_task(task), task)
+    commands = Commands(rig, task)
+    estimator = Estimator(rig, task, commands)
+    plant = task.model.system()
+    x = np.array([0, 3.0, 0.2, 0.5])
+    rows = []
+    for k in range(round(seconds / PERIOD)):
+        t = k * PERIOD
+        estimate = estimator.update(t, measure(k, x))
+        rows.append((x, estimate.state, estimate.disturbance))
+        force = math.cos(5 * t)
+        commands.add(t, np.array([force]))
+        x = plant.step(x, np.add([force, 0], disturbance), PERIOD)
+    return tuple(map(np.array, zip(*rows, strict=True)))
+
+
+def test_velocities_are_found_from_positions():
+    states, estimates, disturbances = watch(1)
+    assert_array_equal(estimates[0], [*states[0, :2], 0, 0])
+    assert_allclose(estimates[100:], states[100:], atol=2e-3)
+    assert abs(disturbances[-1]).max() < 0.01
+
+
+@pytest.mark.parametrize("measured", [2, 4], ids=["positions", "positions and velocities"])
+def test_a_steady_force_is_found(measured):
+    states, estimates, disturbances = watch(8, (0.4, 0), lambda k, x: x[:measured])
+    assert_allclose(disturbances[-1], [0.4, 0], atol=0.02)
+    assert_allclose(estimates[-1], states[-1], atol=2e-3)
+
+
+def test_it_is_far_quieter_than_a_difference_of_positions():
+    noise = np.random.default_rng(0).normal(0, 1e-3, (400, 2))
+    keys = {f"joints.{joint}.encoder_noise": 1e-3 for joint in ("slider", "hinge")}
+    states, estimates, _ = watch(1, measure=lambda k, x: x[:2] + noise[k], keys=keys)
+    differenced = np.diff(noise, axis=0).std() / PERIOD
+    assert abs(estimates - states)[200:, 2:].max() < differenced / 5
+
+
+def test_a_few_impossible_readings_are_passed_over():
+    def measure(k, x):
+        return x[:2] + (200 <= k < 200 + MAX_GLITCHES)
+
+    states, estimates, _ = watch(1, measure=measure)
+    assert_allclose(estimates[100:], states[100:], atol=2e-3)
+
+
+def test_a_jump_that_lasts_is_believed():
+    jump = np.array([1.0, 0, 0, 0])
+    states, estimates, _ = watch(1, measure=lambda k, x: (x + jump * (k >= 200))[:2])
+    after = slice(200 + MAX_GLITCHES, None)
+    assert_allclose(estimates[after, :2], (states + jump)[after, :2], atol=2e-3)
+    assert_allclose(estimates[-1], states[-1] + jump, atol=2e-3)
+
+
+@pytest.mark.parametrize("glitch", [[1, 0], [0, 1], [0, 3]])
+def test_one_wild_encoder_reading_is_passed_over(glitch):
+    task = load_task("cartpole", UPRIGHT)
+    positions = drive(
+        Controller(task), task, 3, lambda t, q, v: (t, q + np.array(glitch) * (t == 1), None)
+    )
+    assert abs(positions[:, 1]).max() < 0.05

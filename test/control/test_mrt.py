@@ -1,0 +1,49 @@
+import math
+
+import numpy as np
+import pytest
+from helpers import (
+    simulate,
+)
+from numpy.testing import assert_allclose
+
+from cartpole_mpc import InputError, Mpc, load_task
+from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.protocol.wire import PolicyFormat
+
+
+def test_a_known_delay_is_predicted_exactly():
+    task = load_task("cartpole", {"plant.backend": "dummy", "plant.delay": 0.05, "mrt.delay": 0.05})
+    _, steps = simulate("cartpole", dict(task.stated()), 1)
+    assert_allclose(
+        steps[200].policy.states[0], np.concatenate(steps[220].measurement[1:]), atol=1e-8
+    )
+
+
+def test_no_corruption_of_a_policy_gets_a_bad_effort_out():
+    task, rng = load_task(), np.random.default_rng(0)
+    wire = PolicyFormat(task)
+    good = wire.encode(Mpc(task).solve(0, [0, 0.1, 0, 0]))
+    mrt = Mrt(task)
+    refused = 0
+    for _ in range(300):
+        data = good.copy()
+        data[rng.integers(0, 30, 2)] = rng.choice([math.nan, math.inf, 1e300, 1e90, -7.0, 0.0])
+        mrt.restart()
+        mrt.observe(0, [0, 0.1], [0, 0])
+        try:
+            mrt.accept(wire.decode(data).policy)
+        except InputError:
+            refused += 1
+        mrt.observe(0.0025, [0, 0.11], [0, 0.1])
+        assert abs(mrt.command()[0]) <= 5
+    assert refused > 200
+
+
+def test_a_policy_whose_inputs_do_not_give_its_states_is_refused():
+    task = load_task()
+    policy, mrt = Mpc(task).solve(0, [0, 0.01, 0, 0]), Mrt(task)
+    mrt.observe(0, [0, 0.01], [0, 0])
+    policy.inputs[:] = 5
+    with pytest.raises(InputError, match="first step"):
+        mrt.accept(policy)

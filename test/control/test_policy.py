@@ -1,0 +1,74 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from cartpole_mpc import Controller, InputError, Policy, Status
+
+
+@pytest.fixture
+def policy():
+    """One joint that accelerates from rest at 2 rad/s^2, with another law at each node."""
+    times = np.array([1.0, 1.5, 2.5])
+    return Policy(
+        times=times,
+        states=np.array([on_plan(t) for t in times]),
+        inputs=np.array([[3.0], [-1.0], [-1.0]]),
+        gains=np.array([[[-10.0, -2.0]], [[-20.0, -4.0]], [[-20.0, -4.0]]]),
+        multipliers=np.zeros((3, 0)),
+        cost=0.0,
+        status=Status.CONVERGED,
+        violation=0.0,
+        iterations=1,
+        solve_time=0.0,
+        wraps=(True,),
+    )
+
+
+def on_plan(t):
+    return np.array([(t - 1) ** 2, 2 * (t - 1)])
+
+
+@pytest.mark.parametrize(("t", "node"), [(1, 0), (1.2, 0), (1.499, 0), (1.5, 1), (2, 1), (2.5, 1)])
+def test_the_law_of_a_node_holds_until_the_next_about_a_state_that_moves(policy, t, node):
+    error = np.array([0.1, -0.3])
+    assert_allclose(policy.evaluate(t, on_plan(t)), policy.inputs[node])
+    expected = policy.inputs[node] + policy.gains[node] @ error
+    assert_allclose(policy.evaluate(t, on_plan(t) + error), expected)
+
+
+def test_a_stamp_rounded_to_nanoseconds_gets_the_law_of_its_node(policy):
+    assert_allclose(policy.evaluate(1.5 - 1e-9, on_plan(1.5)), [-1])
+
+
+def test_outside_the_horizon_the_nearest_node_holds(policy):
+    assert_allclose(policy.evaluate(-5, policy.states[0]), [3])
+    assert_allclose(policy.evaluate(50, policy.states[-1]), [-1])
+
+
+def test_whole_turns_count_only_where_a_joint_does_not_wrap(policy):
+    assert_allclose(policy.evaluate(1, [2 * math.tau, 0]), [3])
+    assert_allclose(policy.evaluate(1, [0, math.tau]), [3 - 2 * math.tau])
+    assert_allclose(replace(policy, wraps=(False,)).evaluate(1, [math.tau, 0]), [3 - 10 * math.tau])
+
+
+@pytest.mark.parametrize(
+    ("t", "x", "message"),
+    [
+        (1, [0], "x must have shape"),
+        (1, [0, math.nan], "x must be finite"),
+        (math.nan, [0, 0], "t must be finite"),
+    ],
+)
+def test_a_bad_argument_is_named(policy, t, x, message):
+    with pytest.raises(InputError, match=message):
+        policy.evaluate(t, x)
+
+
+def test_it_is_the_law_that_the_controller_follows():
+    controller = Controller("cartpole")
+    controller.step(0, [0, 0.02], [0, 0])
+    effort = controller.step(0.0025, [0, 0.021], [0, 0.01])
+    assert_allclose(effort, controller.policy.evaluate(0.0025, [0, 0.021, 0, 0.01]))
