@@ -15,6 +15,7 @@ SAMPLES = 24  # laws rolled out for each guess kept; a rollout is far cheaper th
 # The ranges of a shake's size, in natural commands; its pace, in natural frequencies; its phase.
 LOW = (0.5, 0.3, 0.0)
 HIGH = (3.0, 1.2, math.tau)
+STAYING_SHARE = 0.5  # staying in place is a guess if its merit is under this share of the best's
 
 
 class Guesses:
@@ -57,4 +58,13 @@ class Guesses:
         for i in sorted(range(count), key=merit)[: self._count]:
             merit(i)
             guesses.append(solver.save())
+
+        # Those laws all head for the target. If a limit is in the way, none may keep a standing
+        # pole up, so also try balancing with the carts and arms where they are.
+        carts = np.flatnonzero(~rig.scales.swinging)
+        staying = states.copy()
+        staying[carts] = solver.workspace.x0[carts, None]
+        solver.follow(staying, reference.inputs, self._balance[..., None])
+        if solver.merit < STAYING_SHARE * guesses[0].merit:
+            guesses[-1] = solver.save()
         return guesses

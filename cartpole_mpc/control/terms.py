@@ -1,5 +1,6 @@
 """Costs and limits of the user's own: what they are written on, and how they are checked."""
 
+import re
 import runpy
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -11,12 +12,14 @@ import numpy as np
 
 from cartpole_mpc.errors import Array, InputError, as_array, unknown
 from cartpole_mpc.model.rigid_body import poses
-from cartpole_mpc.model.symbolic import Expr, as_column, has_nan
+from cartpole_mpc.model.symbolic import Expr, clip, has_nan
 from cartpole_mpc.solver.problem import Cost, Limit, Node
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import TERMS
 
 NO_BOUND = 1e20
+MEMBERS = ("t", "q", "v", "u", "position", "parameter")
+COMPARISONS = (ca.OP_LT, ca.OP_LE, ca.OP_EQ, ca.OP_NE)
 
 
 class Symbols:
@@ -104,19 +107,23 @@ class UserTerms:
         `points` [count, nx + nu] are states and commands at which each term must be finite.
         """
         numbers = [values[key] for key in self.tunables]
+        times = np.linspace(0, values["mpc.horizon"], 5)
+        samples = [(z, t, rig.p, numbers) for z in points for t in times]
         for cost, probe in zip(self.costs, self._cost_probes, strict=True):
-            for z in points:
-                _, _, weight = _finite(cost.name, probe(z, 0, rig.p, numbers))
+            for sample in samples:
+                (weight,) = _finite(cost.name, "its weight", probe(*sample))
                 if np.linalg.eigvalsh(weight)[0] < -1e-9 * abs(weight).max():
                     raise InputError(f"{cost.name}: its weight cannot be negative")
+
         scale = np.append(rig.state_scale, rig.command_scale)
         nearby = points[-1] + scale * np.random.default_rng(0).uniform(-1, 1, (16, len(scale)))
         sizes = []
         for limit, probe in zip(self.limits, self._limit_probes, strict=True):
-            for z in points:
-                _, _, lower, upper = _finite(limit.name, probe(z, 0, rig.p, numbers))
+            for sample in samples:
+                lower, upper = _finite(limit.name, "a bound", probe(*sample))
                 if (lower > upper).any():
                     raise InputError(f"{limit.name}: its lower bound is above its upper one")
+            # How much the expression changes over the rig's natural range of motion.
             slopes = np.array([probe(z, 0, rig.p, numbers)[1].full() for z in (*points, *nearby)])
             spread = np.median(np.nan_to_num(np.linalg.norm(slopes * scale, axis=2)), axis=0)
             spread[spread == 0] = 1.0
@@ -127,12 +134,11 @@ class UserTerms:
         residual = self._varying("its residual", cost.residual)
         size = residual.numel()
         weight = self._fixed("its weight", cost.weight)
-        if weight.numel() not in (1, size, size * size):
+        if weight.shape == (size, size):
+            return Cost(residual, (weight + weight.T) / 2, name)
+        if not weight.is_vector() or weight.numel() not in (1, size):
             raise InputError(f"it has {size} entries, but {weight.numel()} weights")
-        if weight.numel() > size:
-            matrix = ca.reshape(weight, size, size)
-            return Cost(residual, (matrix + matrix.T) / 2, name)
-        return Cost(residual, ca.diag(weight * ca.DM.ones(size)), name)
+        return Cost(residual, ca.diag(ca.vec(weight) * ca.DM.ones(size)), name)
 
     def _limit(self, limit: Limit, name: str) -> Limit:
         expression = self._varying("its expression", limit.expression)
@@ -140,15 +146,18 @@ class UserTerms:
             raise InputError("it needs a bound, as in Limit(s.q[0], upper=0.8)")
         bounds = []
         for side, given, default in ("lower", limit.lower, -1), ("upper", limit.upper, 1):
-            bound = self._fixed(f"its {side} bound", default * NO_BOUND if given is None else given)
+            value = default * NO_BOUND if given is None else given
+            bound = ca.vec(self._fixed(f"its {side} bound", value))
             if bound.numel() not in (1, expression.numel()):
                 raise InputError(f"it has {expression.numel()} entries, but {bound.numel()} bounds")
-            finite = ca.fmin(ca.fmax(bound, -NO_BOUND), NO_BOUND) if bound.is_constant() else bound
-            bounds.append(finite * ca.DM.ones(expression.numel()))
+            finite = map(_without_infinity, bound.elements())
+            bounds.append(ca.vertcat(*finite) * ca.DM.ones(expression.numel()))
         return Limit(expression, bounds[0], bounds[1], name)
 
     def _varying(self, what: str, value: Any) -> Expr:
-        column = self._expression(what, value)
+        column = ca.vec(self._expression(what, value))
+        if any(entry.op() in COMPARISONS for entry in column.elements()):
+            raise InputError(f"{what} is a comparison. Write it as in Limit(s.q[0], upper=0.8)")
         if not ca.depends_on(column, self._z):
             raise InputError(
                 f"{what} depends on none of s.q, s.v and s.u, so no plan can change it"
@@ -156,30 +165,43 @@ class UserTerms:
         return column
 
     def _fixed(self, what: str, value: Any) -> Expr:
-        column = self._expression(what, value)
-        if ca.depends_on(column, self._z):
+        matrix = self._expression(what, value)
+        if ca.depends_on(matrix, self._z):
             raise InputError(f"{what} may depend on s.t and parameters, but not on the motion")
-        return column
+        return matrix
 
     def _expression(self, what: str, value: Any) -> Expr:
         try:
-            nested = isinstance(value, list) and all(isinstance(row, list) for row in value)
-            column = as_column(ca.blockcat(value) if nested else value)
+            matrix = _as_matrix(value)
         except (NotImplementedError, RuntimeError, TypeError):
             raise InputError(
                 f"{what} must be numbers or an expression, not {value!r:.60}"
             ) from None
         ours = {symbol.element_hash() for symbol in ca.vertcat(*self._inputs).elements()}
-        for symbol in ca.symvar(column):
+        for symbol in ca.symvar(matrix):
             if symbol.element_hash() not in ours:
                 raise InputError(f"{what} has a symbol '{symbol}' of its own; use s.parameter")
-        if has_nan(column):
+        if has_nan(matrix):
             raise InputError(f"{what} is NaN. Use casadi.sin and the like, not those of math")
-        return column
+        return matrix
 
     def _probe(self, expression: Expr, *more: Expr) -> ca.Function:
         outputs = [expression, ca.jacobian(expression, self._z), *more]
         return ca.Function("probe", self._inputs, outputs)
+
+
+def _as_matrix(value: Any) -> Expr:
+    """A list is a column, and a list of lists holds the rows of a matrix."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        rows = [ca.horzcat(*row) if isinstance(row, list | tuple) else row for row in value]
+        value = ca.vertcat(*rows)
+    return ca.densify(ca.SX(value))
+
+
+def _without_infinity(bound: Expr) -> Expr:
+    return clip(ca.SX(bound), -NO_BOUND, NO_BOUND) if bound.is_constant() else ca.SX(bound)
 
 
 def _call(terms: Terms, symbols: Symbols) -> list[Any]:
@@ -201,15 +223,29 @@ def _describe(error: BaseException, file: str) -> str:
     """An error in one line, with the last place in `file` that led to it."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
     place = f"{Path(file).name}, line {frames[-1].lineno}: " if frames else ""
-    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-    return place + kind + " ".join(str(error).split())[:300]
+    return place + _explain(error)
 
 
-def _finite(name: str, outputs: list[ca.DM]) -> list[Array]:
-    arrays = [output.full() for output in outputs]
-    if not all(np.isfinite(array).all() for array in arrays):
+def _explain(error: BaseException) -> str:
+    text = " ".join(str(error).split())
+    if isinstance(error, InputError):
+        return text
+    if isinstance(error, AttributeError) and isinstance(error.obj, Symbols):
+        return str(unknown("symbol", error.name, MEMBERS))
+    if "truth value of a CasADi" in text:
+        return "if, max and min do not work on symbols. Use casadi.if_else, fmax and fmin"
+    text = re.split(r"\.[ch]pp:\d+: ", text)[-1]  # CasADi begins with places in its own source
+    return f"{type(error).__name__}: {text:.300}"
+
+
+def _finite(name: str, what: str, outputs: list[ca.DM]) -> list[Array]:
+    """Check a probe's outputs. Gives those that follow the expression and its derivative."""
+    value, slope, *numbers = (output.full() for output in outputs)
+    if not (np.isfinite(value).all() and np.isfinite(slope).all()):
         raise InputError(
             f"{name}: it or its derivative is not finite at the start or at the target."
             " A root or a norm is not smooth at zero, so use its square."
         )
-    return arrays
+    if not np.isfinite(numbers).all():
+        raise InputError(f"{name}: {what} is not finite")
+    return numbers
