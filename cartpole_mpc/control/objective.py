@@ -76,7 +76,7 @@ class Objective:
         return Guesses(self.rig, self.reference.goal, self.settings.task)
 
     def assess(self, converged: bool, excess: list[float]) -> tuple[Status, float]:
-        """The status and the violation of a plan that passes each of the planner's limits by `excess`."""
+        """The status and the violation of a plan that passes each of its limits by `excess`."""
         violation = max(0.0, *map(operator.sub, excess, self._margin)) if any(excess) else 0.0
         if violation and any(map(operator.gt, excess, self._allowed)):
             return Status.LIMITS_VIOLATED, violation

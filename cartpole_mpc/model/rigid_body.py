@@ -73,7 +73,7 @@ def bodies_of(parents: Sequence[int], slides: Sequence[bool], p: Parameters) -> 
 def _regrouped(bodies: list[Body]) -> list[Body]:
     """The same dynamics in fewer operations, after Gautier and Khalil (1990).
 
-    A hinge does not move its own origin, so the mass of its body can be carried there by the parent.
+    A hinge does not move its own origin, so the parent can carry its body's mass there.
     """
     bodies = list(bodies)
     for i in reversed(range(len(bodies))):

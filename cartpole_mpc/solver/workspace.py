@@ -1,6 +1,7 @@
 """The solver's memory by name, and the passes that run on it. The algorithm is in ilqr.py."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,6 @@ from cartpole_mpc.solver.codegen import Program
 from cartpole_mpc.solver.equations import Equations
 from cartpole_mpc.solver.memory import Layout, Memory
 from cartpole_mpc.solver.problem import Problem
-
 
 # The times, states, inputs, gains and multipliers, each with a row for each node.
 Plan = tuple[Array, Array, Array, Array, Array]
@@ -36,10 +36,7 @@ class CompiledProblem:
 
 
 class Workspace:
-    """The arrays are views, named as in Variables. Those of a node have it as their last axis.
-
-    Single numbers are memoryviews, which Python reads and writes faster than it does arrays.
-    """
+    """The arrays are views, named as in Variables. Those of a node have it as their last axis."""
 
     def __init__(self, compiled: CompiledProblem) -> None:
         self.memory = memory = Memory(compiled.layout)
@@ -61,13 +58,13 @@ class Workspace:
         self.first_gain = self.K[..., 0]
         self.multiplier = memory.rows(own.multiplier)
         self.x0 = memory.values(own.x0)
-        self.alpha = memory.values(own.alpha).data
-        self.mu = memory.values(own.mu).data
+        self.alpha = _numbers(memory.values(own.alpha))
+        self.mu = _numbers(memory.values(own.mu))
         self.input_metric = memory.values(own.input_metric)
         self.penalty = memory.values(own.penalty)
         self.size = memory.values(own.size)
-        self.expected = memory.values(own.expected).data
-        self.totals = memory.values(own.cost, own.excess).data  # cost, merit, and each excess
+        self.expected = _numbers(memory.values(own.expected))
+        self.totals = _numbers(memory.values(own.cost, own.excess))  # cost, merit, and each excess
         self.iterate = memory.rows(own.K, own.k)  # all that one iteration hands to the next
 
         self._parameters = {name: memory.values(s) for name, s in problem.parameters.items()}
@@ -109,3 +106,8 @@ class Workspace:
         x, u, K, multiplier = self._columns
         gains = table[:, K].reshape(self._gain_shape)
         return table[:, 0], table[:, x], table[:, u], gains, table[:, multiplier]
+
+
+def _numbers(values: Array) -> Any:
+    """A memoryview, whose single numbers Python reads and writes faster than an array's."""
+    return values.data
