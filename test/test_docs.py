@@ -21,7 +21,7 @@ def reference():
     for name, key in KEYS.items():
         default = key.default
         if default is None:
-            default = "derived"
+            default = "its own" if name.startswith("terms.") else "derived"
         elif default in ("", (), UNLIMITED) or name.endswith("max_effort"):
             default = "none"
         else:

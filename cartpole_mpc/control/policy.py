@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import mul
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, as_array
@@ -64,4 +64,5 @@ class Policy:
         for i in range(n):  # positions follow a parabola, since velocities follow a line
             error[i] += share * (1 - share) * (end - start) / 2 * (after[n + i] - before[n + i])
         error[:n] = wrap(error[:n], self.wraps)
-        return self.inputs[k] + np.dot(self.gains[k], error)
+        # Not by BLAS, whose rounding depends on how the gains lie in memory. Lock step is exact.
+        return self.inputs[k] + [sum(map(mul, row, error)) for row in self.gains[k].tolist()]
