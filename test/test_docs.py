@@ -22,7 +22,7 @@ def reference():
         default = key.default
         if default is None:
             default = "its own" if name.startswith("terms.") else "derived"
-        elif default in ("", (), UNLIMITED) or name.endswith("max_effort"):
+        elif default in ("", (), UNLIMITED) or (key.kind is float and default < key.low):
             default = "none"
         else:
             default = f"`{str(list(default) if isinstance(default, tuple) else default).lower()}`"

@@ -42,6 +42,8 @@ def mismatches(run: Run) -> list[str] | None:
     q = np.column_stack([np.interp(t, stamps, column) for column in run.positions().T])
     u = np.pad(efforts[:, 1:], [(1, 0), (0, 0)])[efforts[:, 0].searchsorted(t, "right")]
 
+    u = rig.gain * rig.net(u) * np.where(rig.prescribed, rig.scales.inertia[rig.driven], 1.0)
+
     # An end stop pushes too, and smoothing is blind at both ends of the run.
     room = np.minimum(q - rig.state_limits.lower[: rig.n], rig.state_limits.upper[: rig.n] - q)
     at_a_stop = (room < 0.01 * rig.scales.position).any(axis=1)
@@ -110,10 +112,13 @@ def _describe(task: Task, fit: Fit) -> list[str]:
 
 def _fit(task: Task, q: Array, u: Array, usable: np.ndarray, dt: float) -> Fit:
     """The best lag and gains; the lag is mrt.delay unless another is clearly better."""
-    S = Rig.from_task(task).selection
+    rig = Rig.from_task(task)
+    S = rig.selection
     v = np.gradient(q, dt, axis=0)
     a = np.gradient(v, dt, axis=0)
-    seen = np.array([task.model.inverse_dynamics(*point) for point in zip(q, v, a, strict=True)])
+    seen = np.array([rig.model.inverse_dynamics(*point) for point in zip(q, v, a, strict=True)])
+    steppers = np.array(rig.driven)[rig.prescribed]
+    seen[:, steppers] = a[:, steppers] * rig.scales.inertia[steppers]
     seen = gaussian_filter1d(seen, SMOOTHING, axis=0)[usable]
     weight = 1 / task.model.mass_matrix(q[0]).diagonal()  # so that forces and torques add up
 

@@ -104,6 +104,7 @@ def _state(run: Run, message: Any) -> None:
             run.verdict.fault = ""
         if run.settings.task is not next(reversed(run.tasks.values()), None):
             run.tasks[t] = run.settings.task
+        q = (q - run.settings.rig.zero).tolist()
         run.states.append([t, *q, *v, *run.settings.target.state_at(t)[: len(names)]])
 
 
@@ -131,6 +132,8 @@ def _settings(run: Run, message: Any) -> None:
 
 def _diagnostics(run: Run, message: Any) -> None:
     for status in message.status:
+        if status.name.endswith("mrt_node"):
+            run.verdict.hear_mrt(status.message)
         if status.level == ERROR and status.name.endswith("simulator_node"):
             run.verdict.fault = status.message
         elif status.level and run.verdict.duration and not status.name.endswith("mpc_node"):

@@ -83,9 +83,9 @@ class Recorder:
             layout = _new("std_msgs/msg/MultiArrayLayout", sizes, wire.HEADER_SIZE)
             self._publish("mpc_policy", t, layout, self._format.encode(step.policy))
 
-    def write_fault(self, t: float, fault: str) -> None:
-        """What the simulator's node would have said when it blew up."""
-        fields = ERROR, "/simulator_node", fault, "/", list[Any]()
+    def write_error(self, t: float, node: str, message: str) -> None:
+        """What a node would have said on /diagnostics."""
+        fields = ERROR, f"/{node}", message, "/", list[Any]()
         status = _new("diagnostic_msgs/msg/DiagnosticStatus", *fields)
         self._publish("/diagnostics", t, _header(t), [status])
 

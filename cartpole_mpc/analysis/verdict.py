@@ -24,6 +24,7 @@ class Verdict:
         swinging = self._rig.scales.swinging.tolist()
         self._judged = [i for i, swings in enumerate(swinging) if swings or not any(swinging)]
         self.fault = ""  # what ended the run early
+        self.disabled = ""  # why the MRT is disabled, if it is
         self.mismatches: list[str] | None = None  # of the rig and its model, if a recording told
         self.restart()
 
@@ -52,6 +53,7 @@ class Verdict:
         self._time = t
         if self._start == -math.inf:
             self._start = t
+        position = [reading - keys.zero for reading, keys in zip(position, self._keys, strict=True)]
         self.errors = wrap([q - self._targets[i] for i, q in enumerate(position)], self._rig.wraps)
         for i, (q, keys) in enumerate(zip(position, self._keys, strict=True)):
             self._excess[i] = max(self._excess[i], q - keys.max_position, keys.min_position - q)
@@ -60,6 +62,10 @@ class Verdict:
         elif self._since is None:
             self._since = self.duration
         return True
+
+    def hear_mrt(self, message: str) -> None:
+        """Take the MRT's reason for its mode."""
+        self.disabled = message.partition("disabled: ")[2]
 
     def command(self, effort: Sequence[float]) -> None:
         self._peaks = [max(peak, abs(u)) for peak, u in zip(self._peaks, effort, strict=True)]
@@ -107,7 +113,9 @@ class Verdict:
         found = [self.fault] if self.fault else []
         if not self.duration:
             return found or ["No joint_states came with the task's joints and advancing stamps."]
-        if not self.settled:
+        if self.disabled:
+            found.append(f"At the end the controller was disabled: {self.disabled}.")
+        elif not self.settled:
             found += self._causes()
         allowed = Goal(self._rig, np.array(self._targets)).state
         for i, (name, keys) in enumerate(self._task.joints.items()):
@@ -133,9 +141,10 @@ class Verdict:
         if not (self.failed or found):
             found.append("The run was no longer than the horizon; it may only need more time.")
         if (share := self._saturated / max(self._commands, 1)) > 0.3:
-            cause = "max_effort may be too low, but rule out a wrong model or delay first"
+            key = f"max_{self._rig.drives[0].kind}"
+            cause = f"{key} may be too low, but rule out a wrong model or delay first"
             if self.mismatches is not None:
-                cause = "the rig moves as its model says, so max_effort may be too low"
+                cause = f"the rig moves as its model says, so {key} may be too low"
             found.append(f"The effort was at its limit {share:.0%} of the time: {cause}.")
         return found or ["If `solve` ends off target too, give it more effort, travel or horizon."]
 

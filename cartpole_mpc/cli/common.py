@@ -16,6 +16,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.console import STOP_SIGNALS, log
 from cartpole_mpc.task.load import load_task
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 
@@ -77,11 +78,12 @@ def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool
         report, run = write_report(folder, task, fault=verdict.fault)
         verdict.mismatches = run.verdict.mismatches
     figures = verdict.figures()
+    units = dict(zip(task.actuated, Rig.from_task(task).units, strict=True))
     lines = [verdict.headline() + "."]
     for joint, error in figures["final_error"].items():
         lines.append(f"  {joint}: final error {error:+.4f}")
         if joint in task.actuated:
-            lines[-1] += f", peak effort {figures['peak_effort'][joint]:.3g}"
+            lines[-1] += f", peak command {figures['peak_effort'][joint]:.3g} {units[joint]}"
     lines += figures["findings"]
     if report is not None:
         figures["report"] = str(report.absolute())

@@ -51,6 +51,7 @@ def _figures(task: Task) -> dict[str, Any]:
     return {
         "joints": model.joint_names,
         "actuated": task.actuated,
+        "units": dict(zip(task.actuated, rig.units, strict=True)),
         "state_size": rig.nx,
         "input_size": len(task.actuated),
         "masses": dict(zip(links, model.parameters.mass.tolist(), strict=True)),
@@ -73,12 +74,12 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
         f"Model: {task.values['model.urdf']}, with {figures['state_size']} states"
         f" and {figures['input_size']} input(s)"
     ]
-    for joint, limited in zip(task.model.tree.joints, Rig.from_task(task).limited, strict=True):
+    rig = Rig.from_task(task)
+    drives = {name: _describe_drive(rig, i) for i, name in enumerate(task.actuated)}
+    for joint, limited in zip(task.model.tree.joints, rig.limited, strict=True):
         keys = task.joints[joint.name]
         span = f"{keys.min_position:g} to {keys.max_position:g}" if limited else "unlimited"
-        drive = (
-            f"effort {keys.min_effort:g} to {keys.max_effort:g}" if keys.max_effort else "passive"
-        )
+        drive = drives.get(joint.name, "passive")
         mass = figures["masses"][joint.link]
         lines.append(
             f"  {joint.name}: {joint.kind}, {span}, {drive}; moves '{joint.link}' of {mass:g} kg"
@@ -92,8 +93,20 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
         "MuJoCo's model agrees with the controller's.",
         "Derived from the rig:",
     ]
-    shown = {k: v for k, v in figures["derived"].items() if abs(v) != UNLIMITED}
+    shown = {k: v for k, v in figures["derived"].items() if v not in (-UNLIMITED, UNLIMITED)}
     return lines + [
-        f"  {key}: {str(value).lower() if isinstance(value, bool) else f'{value:g}'}"
+        f"  {key}: {str(value).lower() if isinstance(value, bool | str) else f'{value:g}'}"
         for key, value in shown.items()
     ]
+
+
+def _describe_drive(rig: Rig, i: int) -> str:
+    drive = rig.drives[i]
+    lower, upper = (bound[i] for bound in rig.command_limits)
+    text = f"{drive.kind} {lower:g} to {upper:g} {rig.units[i]}"
+    if drive.kind == "voltage":  # figures to check against the motor's data sheet
+        stall = abs(rig.gain[i]) * (upper - rig.dead_band[i])
+        speed = stall / rig.parameters.damping[drive.joint]
+        effort, length = ("N m", "rad") if rig.angles[drive.joint] else ("N", "m")
+        text += f" ({stall:.3g} {effort} at stall, {speed:.3g} {length}/s running free)"
+    return text

@@ -13,6 +13,7 @@ def command(arguments: Namespace) -> Result:
     loop = Loop(task, load_terms(arguments.terms))
     duration = arguments.duration or default_duration(task)
     recorder = None
+    stop_recorded = False
     with interruption() as interrupted, ExitStack() as stack:
         if arguments.out:
             from cartpole_mpc.analysis.recording import Recorder
@@ -22,10 +23,14 @@ def command(arguments: Namespace) -> Result:
         for step in loop.steps(duration):
             if recorder is not None:
                 recorder.write_step(step)
+                if loop.verdict.disabled and not stop_recorded:
+                    stop_recorded = True
+                    message = f"{loop.controller.mode}: {loop.controller.reason}"
+                    recorder.write_error(step.measurement.time, "mrt_node", message)
             if step.policy is not None:
                 show(loop.verdict, loop.controller.mode)
             if interrupted.is_set():
                 break
         if recorder is not None and loop.verdict.fault:
-            recorder.write_fault(loop.simulator.time, loop.verdict.fault)
+            recorder.write_error(loop.simulator.time, "simulator_node", loop.verdict.fault)
     return summary(loop.verdict, task, arguments.out, interrupted.is_set())

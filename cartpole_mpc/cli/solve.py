@@ -15,9 +15,10 @@ from cartpole_mpc.control.terms import load_terms
 def command(arguments: Namespace) -> Result:
     task = load(arguments)
     mpc = Mpc(task, load_terms(arguments.terms))
+    rig = mpc.settings.rig
     policy = mpc.solve(0.0, task.initial_state)
     verdict = Verdict(task)
-    verdict.measure(0.0, policy.states[-1, : len(task.joints)].tolist())
+    verdict.measure(0.0, (policy.states[-1, : rig.n] + rig.zero).tolist())
     names = "cost", "violation", "iterations", "solve_time"
     figures = {name: getattr(policy, name) for name in names}
     figures["final_error"] = dict(zip(task.joints, verdict.errors, strict=True))
@@ -25,8 +26,8 @@ def command(arguments: Namespace) -> Result:
     figures |= {name: getattr(policy, name).tolist() for name in ("times", "states", "inputs")}
 
     titles = ["time", *task.joints, *(f"{joint}'" for joint in task.joints)]
-    titles += [f"{joint} effort" for joint in task.actuated]
-    table = np.column_stack([policy.times, policy.states, policy.inputs])
+    titles += map("{} ({})".format, task.actuated, rig.units)
+    table = np.column_stack([policy.times, policy.states[:, : 2 * rig.n], policy.inputs])
     rows = table[np.unique(np.linspace(0, len(table) - 1, 21).round().astype(int))]
     widths = [max(len(title), 8) + 2 for title in titles]
     lines = [
@@ -42,6 +43,6 @@ def command(arguments: Namespace) -> Result:
         f"Constraint violation: {policy.violation:.3g}",
         "Ends off target by: " + ", ".join(map("{} {:+.3f}".format, task.joints, verdict.errors)),
     ]
-    if (abs(np.array(verdict.errors)) * mpc.settings.rig.scales.swinging > FALLEN).any():
+    if (abs(np.array(verdict.errors)) * rig.scales.swinging > FALLEN).any():
         lines.append("This plan does not swing up: it needs more effort, travel or mpc.horizon.")
     return Result(figures, lines, policy.status not in (Status.CONVERGED, Status.IMPROVING))

@@ -19,11 +19,6 @@ class Piece(NamedTuple):
     duration: float  # s
 
 
-def tracking_rig(rig: Rig, task: Task) -> Rig:
-    """The rig as the MRT integrates it, in steps no longer than a period."""
-    return rig.softened(min(1 / task.mrt.rate, longest_step(task)))
-
-
 class Commands:
     """The commands sent, by the time at which they reach the plant."""
 

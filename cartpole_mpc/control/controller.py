@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from cartpole_mpc.control.actuation import Setpoint
 from cartpole_mpc.control.clock import as_time
 from cartpole_mpc.control.mpc import Mpc
 from cartpole_mpc.control.mrt import Mode, Mrt, check_measurement
@@ -31,6 +33,25 @@ class Controller:
     def mode(self) -> Mode:
         return self._mrt.mode
 
+    @property
+    def reason(self) -> str:
+        """Why it is in that mode, in words."""
+        return self._mrt.reason
+
+    @property
+    def setpoint(self) -> Setpoint:
+        """The position and the velocity that each stepper is to reach by the next measurement."""
+        return self._mrt.setpoint
+
+    def enable(self, enabled: bool = True) -> None:
+        """While it is disabled, by this call or by the guard, every command is zero."""
+        if not isinstance(enabled, bool | np.bool_ | int):
+            raise InputError(f"enable takes True or False, not {enabled!r:.60}")
+        if enabled:
+            self._mrt.enable()
+        else:
+            self._mrt.disable(self._mrt.disabled or "by enable(False)")
+
     def set_target(self, target: Target) -> None:
         self._mpc.set_target(target)
         self._mrt.configure(self._mpc.settings)
@@ -41,10 +62,10 @@ class Controller:
         self._mrt.configure(self._mpc.settings)
 
     def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
-        """The effort, one value for each actuated joint, for a measurement at time `t`.
+        """The command, in each drive's own unit, for a measurement at time `t`.
 
         With no `velocity`, a Kalman filter estimates it. An earlier `t` begins a new run, the same
-        `t` gets the same answer, and a measurement with NaN gets zero effort.
+        `t` gets the same answer, and a measurement with NaN gets a zero command.
         """
         mrt = self._mrt
         t = as_time(t)
@@ -52,6 +73,8 @@ class Controller:
         v = None
         if velocity is not None:
             v = as_array("velocity", velocity, self._n, finite=False).tolist()
+        if t == mrt.time and mrt.disabled:
+            return mrt.stop(mrt.reason).copy()
         if t == mrt.time and mrt.mode is not Mode.STOPPED:
             return mrt.effort.copy()
         if not math.isfinite(t):

@@ -16,80 +16,135 @@ from cartpole_mpc.task.task import Task
 ACCELERATION_NOISE = 0.05
 DRIFT_DRIVEN = 0.01
 DRIFT_PASSIVE = 0.001
+FRICTION_ERROR = 0.15  # of a joint's static friction and dead band, which are never known well
+ZERO_ERROR = 0.02  # rad: how far a pole's encoder may be from its stated zero
+ZERO_DRIFT = 0.001
+# While the readings follow the model, it is trusted more, so that their noise is smoothed away.
+CALM = 0.05  # the least factor on the acceleration's noise and the disturbance's drift
+SURPRISE_TIME = 0.3  # time constants over which innovations are averaged
+SURPRISE = 2.0  # a mean innovation of this many standard deviations restores the full noise
 MAX_GLITCHES = 3  # impossible measurements in a row that are passed over
 
 
 class Estimate(NamedTuple):
     state: Array  # [nx]
     disturbance: Array  # [n]
+    zero_error: Array  # [n] what each encoder reads too much
 
 
 class Estimator:
-    """An extended Kalman filter on z = [x, d], where d is a steady effort on each joint."""
+    """An extended Kalman filter on z = [x, d, e], with the measurement y = [q + e] or [q + e, v].
+
+    d is a steady effort on each joint, and e the error of its encoder's zero. Only gravity can
+    reveal that error, so it stays at 0 for a joint that does not swing.
+    """
 
     def __init__(self, rig: Rig, task: Task, commands: Commands) -> None:
         self._rig = rig
         self._commands = commands
+        self._rate = task.mrt.rate
+        n = rig.n
         scales = rig.scales
-        speed = scales.velocity
         drift = scales.natural_effort * np.where(scales.effort, DRIFT_DRIVEN, DRIFT_PASSIVE)
-        drives = np.zeros(rig.nx - 2 * rig.n)
-        encoder = task.column("encoder_noise")
-        # Process noise W for each second, and measurement noise V.
-        wander = np.concatenate([0 * speed, speed * ACCELERATION_NOISE, drives, drift])
-        self._W = np.diag(wander**2 * scales.pace)
-        # A driver's velocity is usually a difference of positions, so it is trusted no further.
-        self._V = np.concatenate([encoder, encoder * task.mrt.rate / 4]) ** 2
-        self._initial = np.diag(np.concatenate([encoder, speed, drives, drift]) ** 2)
+        drift[rig.driven] *= ~rig.prescribed
+        drives = np.zeros(rig.nx - 2 * n)
+        poles = scales.swinging & (scales.effort == 0)
+        # The variance that each entry gains in a second.
+        motion = [np.zeros(n), ACCELERATION_NOISE * scales.velocity, drives]
+        self._wander = np.concatenate([*motion, drift, ZERO_DRIFT * poles]) ** 2 * scales.pace
+        parameters = rig.parameters
+        rough = parameters.static_friction + abs(parameters.gain) * parameters.dead_band
+        rough[rig.driven] *= ~rig.prescribed
+        self._roughness = (FRICTION_ERROR * rough) ** 2 * scales.pace  # the variance it adds to d
+        self._spread = np.concatenate(
+            [np.zeros(n), scales.velocity, drives, drift, ZERO_ERROR * poles]
+        )
+        self._H = np.eye(2 * n, len(self._spread))
+        self._H[:n, -n:] = np.eye(n)
         self._largest_jump = scales.position / 10
-        self._fastest = 4 * speed
+        self._fastest = 4 * scales.velocity
 
         x, u, p, h = rig.dynamics.symbols()
-        d = ca.SX.sym("d", rig.n)
+        d = ca.SX.sym("d", n)
         z = ca.vertcat(x, d)
-        after = ca.vertcat(rig.step(x, u, rig.disturbed(d, p), h), d)
-        linearized = function([z, u, p, h], ca.horzcat(after, ca.jacobian(after, z)))
+        after = rig.step(x, u, rig.disturbed(d, p), h)
+        # Friction has no useful derivative: a joint that it holds would never be seen to move.
+        none = np.zeros(n)
+        free = rig.model.changed(friction=none, static_friction=none).dynamics(rig.drives, True)
+        jacobian = ca.jacobian(free.step(x, u, rig.disturbed(d, p), h), z)
+        linearized = function([z, u, p, h], ca.horzcat(after, jacobian))
         self._linearized_step = Evaluator(linearized, matrix=True)
         self.clear()
 
     def clear(self) -> None:
         self._z: Array | None = None
-        self._P: Array = self._initial
+        self._P = np.diag(self._spread**2)
         self._time = -math.inf
         self._glitches = 0
+        self._surprise = np.full(self._rig.n, SURPRISE)  # the recent mean innovation, in deviations
 
-    def update(self, t: float, y: Array) -> Estimate:
-        """Take the measurement y = q, or y = [q, v], at time `t`."""
+    def update(self, t: float, y: Array, noise: Array, learn: bool = True) -> Estimate:
+        """Take a measurement at time `t`, whose positions have the RMS `noise` [n].
+
+        If not to `learn`, as while a hand may be on the rig, d and e are left as they are.
+        """
+        n = self._rig.n
+        nx = self._rig.nx
+        # A driver's velocity is usually a difference of positions, so it is trusted no further.
+        V = np.diag(np.append(noise, noise * self._rate / 4)[: len(y)] ** 2)
         if self._z is None:
-            z = np.append(y, np.zeros(len(self._P) - len(y)))
-            P = self._P
+            z, P = self._begin(y, V)
         else:
             z, P = self._predict(self._z, self._P, t)
-            innovation = y - z[: len(y)]
+            innovation = y - self._H[: len(y)] @ z
             possible = self._largest_jump + self._fastest * (t - self._time)
-            if (abs(innovation[: self._rig.n]) < possible).all():
-                z, P = self._correct(z, P, innovation)
+            if (abs(innovation[:n]) < possible).all():
+                z, P = self._correct(z, P, innovation, V, t - self._time, learn)
                 self._glitches = 0
             else:
                 self._glitches += 1
             if self._glitches > MAX_GLITCHES or not abs(z).max() < 1e6:  # it is we who are lost
                 self.clear()
-                return self.update(t, y)
+                return self.update(t, y, noise, learn)
         self._time = t
         self._z = z.copy()
         self._P = (P + P.T) / 2
-        return Estimate(z[: self._rig.nx], z[self._rig.nx :])
+        return Estimate(z[:nx], z[nx:-n], z[-n:])
+
+    def _begin(self, y: Array, V: Array) -> tuple[Array, Array]:
+        """The position is the reading less the zero's error, so they are uncertain together."""
+        n = self._rig.n
+        T = np.eye(len(self._P))
+        T[:n, -n:] = -np.eye(n)
+        P = T @ self._P @ T.T
+        P[:n, :n] += V[:n, :n]
+        return np.append(y, np.zeros(len(P) - len(y))), P
 
     def _predict(self, z: Array, P: Array, t: float) -> tuple[Array, Array]:
+        n = self._rig.n
+        nx = self._rig.nx
+        wander = self._wander.copy()
+        wander[:-n] *= np.clip((abs(self._surprise).max() / SURPRISE) ** 2, CALM, 1) ** 2
+        wander[nx:-n] += self._roughness
+        F = np.eye(len(z))
         for command, h in self._commands.between(self._time, t):
-            step = self._linearized_step(z, command, self._rig.p, h)
-            z = step[:, 0]
-            F = step[:, 1:]
-            P = F @ P @ F.T + self._W * h
+            step = self._linearized_step(z[:-n], command, self._rig.p, h)
+            z[:nx] = step[:, 0]
+            F[:nx, :-n] = step[:, 1:]
+            P = F @ P @ F.T + np.diag(wander * h)
         return z, P
 
-    def _correct(self, z: Array, P: Array, innovation: Array) -> tuple[Array, Array]:
-        m = len(innovation)
-        S = P[:m, :m] + np.diag(self._V[:m])
-        K = np.linalg.solve(S, P[:m]).T
-        return z + K @ innovation, P - K @ P[:m]
+    def _correct(
+        self, z: Array, P: Array, innovation: Array, V: Array, elapsed: float, learn: bool
+    ) -> tuple[Array, Array]:
+        n = self._rig.n
+        H = self._H[: len(innovation)]
+        HP = H @ P
+        S = HP @ H.T + V
+        K = np.linalg.solve(S, HP).T
+        if not learn:
+            K[self._rig.nx :] = 0.0
+        share = min(elapsed * self._rig.scales.pace / SURPRISE_TIME, 1.0)
+        self._surprise += share * (innovation[:n] / np.sqrt(V.diagonal()[:n]) - self._surprise)
+        KHP = K @ HP
+        return z + K @ innovation, P - KHP - KHP.T + K @ S @ K.T  # which holds for any gain

@@ -41,6 +41,7 @@ class Fallback:
         pieces = math.ceil(self._dt / (2 * longest_step(task)))
         rehearsal = _rehearsal(rig.dynamics, rig.wraps, steps, pieces)
         self._rehearse = Evaluator(rehearsal, matrix=True)
+        self._affine = Evaluator(rig.dynamics.affine_function, matrix=True)
         self.release()
 
     def release(self) -> None:
@@ -50,7 +51,12 @@ class Fallback:
         self._rest: Array | None = None  # where to come to rest
         self._allowance = 0.0  # how far past a limit it already was when balancing began
 
+    def tilt(self, t: float, x: Array) -> float:
+        """rad: the furthest that a swinging joint is from its target."""
+        return self._tilt(x[: 2 * self._rig.n], self._target.state_at(t))
+
     def command(self, t: float, x: Array, disturbance: Array) -> Array:
+        """The net command [nu]."""
         rig = self._rig
         target = Goal(rig, self._target.state_at(t))
         hold = target.command + self._offsets.command @ disturbance
@@ -63,7 +69,7 @@ class Fallback:
             self.balancing = self._can_catch(x, goal, hold, disturbance)
             self._try_at = t + RETRY_PERIOD / rig.scales.pace
         if not self.balancing:
-            return self._brake(x, disturbance)
+            return self.brake(x, disturbance)
         self._rest = None
         return hold + self._gain @ rig.difference(x, goal).clip(-self._reach, self._reach)
 
@@ -75,25 +81,24 @@ class Fallback:
         stays = self._tilt(path, goal) < FALLEN and self._outside(path) <= self._allowance
         return stays and self._tilt(path[-1], goal) < NEAR / 2
 
-    def _brake(self, x: Array, disturbance: Array) -> Array:
+    def brake(self, x: Array, disturbance: Array) -> Array:
         """Damp what swings freely, and hold the rest still by partial feedback linearisation."""
         rig = self._rig
         w = rig.scales.pace
-        S = rig.selection
         q = x[: rig.n]
         v = x[rig.n : 2 * rig.n]
         if self._rest is None:
             lower, upper = (bound[: rig.n] for bound in rig.state_limits)
             room = np.minimum((upper - lower) / 4, rig.scales.position / 2)
             self._rest = (q + v / w).clip(lower + room, upper - room)
-        wanted = S.T @ (w * w * (self._rest - q) - 2 * w * v)
-        mobility = S.T @ np.linalg.solve(rig.model.mass_matrix(q), S)
-        bias = rig.model.inverse_dynamics(q, v, 0 * v) - disturbance
-        drift = -S.T @ np.linalg.solve(rig.model.mass_matrix(q), bias)
+        wanted = (w * w * (self._rest - q) - 2 * w * v)[rig.driven]
+        affine = self._affine(q, v, rig.disturbed(disturbance))[rig.driven]
+        drift = affine[:, 0]
+        mobility = affine[:, 1:]
         holding = np.linalg.solve(mobility, wanted - drift)
-        damping = -w * (S.T @ v) / mobility.diagonal()
-        swings_freely = (rig.scales.swinging & ~rig.limited)[rig.driven]
-        return rig.command_for(S @ np.where(swings_freely, damping, holding))
+        damping = -w * v[rig.driven] / mobility.diagonal()
+        free = (rig.scales.swinging & ~rig.limited | rig.scales.wheels)[rig.driven]
+        return np.where(free, damping, holding) / rig.gain
 
     def _tilt(self, states: Array, goal: Array) -> float:
         """The furthest that a swinging joint is from the goal, in one state or in many."""

@@ -1,18 +1,19 @@
 """What we want of the rig, as a Problem for the solver.
 
     minimise    the sum over the nodes of  h (dx' Q dx + du' R du) / 2  +  event dx' Q_f dx / 2
-    subject to  the rig's dynamics, and the bounds on its state and its commands
+    subject to  the rig's dynamics, and the bounds on its state and its net commands
 
 with dx and du the errors from the reference. The user's own terms are added to these. Every number
 is a run-time input, which an Objective gives.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import casadi as ca
 
 from cartpole_mpc.control.terms import Terms, UserTerms
-from cartpole_mpc.model.symbolic import symmetric
+from cartpole_mpc.model.symbolic import Expr, symmetric
 from cartpole_mpc.solver.problem import Cost, Limit, Node, Problem
 from cartpole_mpc.task.rig import Rig
 
@@ -48,8 +49,19 @@ def formulate(rig: Rig, integrator: str, terms: Terms | None) -> Formulation:
         costs=costs,
         state_bounds=Limit(node.x, x_bounds[0, :].T, x_bounds[1, :].T),
         input_bounds=Limit(node.u, u_bounds[0, :].T, u_bounds[1, :].T),
-        other_limits=user.limits,
+        other_limits=[*_slew_limits(rig, node, p), *user.limits],
         parameters=parameters | user.tunables,
         references={"x_ref": x_ref, "u_ref": u_ref},
     )
     return Formulation(problem, user)
+
+
+def _slew_limits(rig: Rig, node: Node, p: Expr) -> Iterator[Limit]:
+    """From the last command, which is a drive's first state, to the next."""
+    max_slew = rig.dynamics.named(p).max_slew
+    first_state = 2 * rig.n
+    for i, drive in enumerate(rig.drives):
+        if drive.slews:
+            most = max_slew[drive.joint] * node.h
+            yield Limit(node.u[i] - node.x[first_state], -most, most)
+        first_state += drive.state_size

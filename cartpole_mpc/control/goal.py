@@ -14,7 +14,7 @@ from cartpole_mpc.model.symbolic import Evaluator, Expr
 from cartpole_mpc.model.system import System
 from cartpole_mpc.task.rig import Rig
 
-FRICTIONLESS = 1e12  # s: softened for steps this long, Coulomb friction has no linear part left
+FRICTIONLESS = 1e12  # s: smoothed for steps this long, Coulomb friction has no linear part left
 SLIGHT = 0.02  # of the most that gravity asks of a joint
 
 
@@ -26,8 +26,9 @@ class Offsets(NamedTuple):
 
 
 def holding_command(rig: Rig, state: Array) -> Array:
-    """[nu] the command that balances gravity on the driven joints, as far as it can."""
-    return rig.command_limits.clip(rig.command_for(rig.model.gravity_effort(state[: rig.n])))
+    """[nu] the net command that balances gravity on the driven joints, as far as it can."""
+    needed = rig.command_against(rig.model.gravity_effort(state[: rig.n]))
+    return needed.clip(*map(rig.net, rig.command_limits))
 
 
 class Goal:
@@ -43,7 +44,8 @@ class Goal:
         """The most effort that any joint is short of, to rest here; 0 if that is slight."""
         rig = self._rig
         load = rig.model.gravity_effort(self.state[: rig.n])
-        lacking = abs(load - rig.parameters.gain * (rig.selection @ self.command))
+        held = np.where(rig.prescribed, load[rig.driven], rig.gain * self.command)
+        lacking = abs(load - rig.selection @ held)
         return float((lacking * (lacking > SLIGHT * gravity_loads(rig.model) + 1e-9)).max())
 
     @cached_property
@@ -55,17 +57,16 @@ class Goal:
         shift = np.linalg.pinv(np.hstack([leaning, -rig.selection]), 1e-7)
         lean = shift[: rig.n]
         efforts = rig.selection @ shift[rig.n :]
-        commands = np.array([rig.command_for(effort) for effort in efforts.T]).T
+        commands = np.array([rig.command_against(effort) for effort in efforts.T]).T
         return Offsets(np.vstack([lean, np.zeros_like(lean)]), commands)
 
     def linear_model(self) -> LinearSystem:
         """The mechanism in continuous time, with x = [q, v], and drives that answer at once."""
-        rig = self._rig.softened(FRICTIONLESS)
-        gains = rig.parameters.gain[rig.driven]
+        rig = self._rig.smoothed(FRICTIONLESS)
 
         def rate(x: Expr, u: Expr) -> Expr:
             q, v = ca.vertsplit(x, rig.n)
-            outputs = (ca.DM(gains) * u).elements()
+            outputs = ca.DM(rig.gain) * u
             return ca.vertcat(v, rig.dynamics.acceleration(q, v, outputs, ca.SX(rig.p)))
 
         return System(rate, 2 * rig.n, rig.nu).linearize(self.state, self.command)
@@ -75,7 +76,7 @@ class Goal:
 
         The weights come from the rig's scales, not the task's, so no tuning can spoil it.
         """
-        rig = self._rig.softened(FRICTIONLESS)
+        rig = self._rig.smoothed(FRICTIONLESS)
         pieces = math.ceil(dt / longest_step)
         x = rig.full_state(self.state, self.command)
         jacobian = Evaluator(rig.dynamics.jacobian_function, matrix=True)

@@ -7,6 +7,7 @@ import numpy as np
 from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.control.reference import Samples
+from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.ilqr import Candidate, Ilqr
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
@@ -24,13 +25,17 @@ class Guesses:
         self._count = task.mpc.guesses
         self._balance = goal.balancing_gain(task.mpc.horizon / task.mpc.steps, longest_step(task))
         # A weak spring and damper on carts and arms, so that shaking them doesn't send them away.
-        inertia = rig.model.mass_matrix(goal.state[: rig.n]).diagonal() * ~rig.scales.swinging
-        per_acceleration = rig.selection.T * rig.command_for(inertia)[:, None]
+        inertia = rig.model.mass_matrix(goal.state[: rig.n]).diagonal()[rig.driven]
+        travels = ~(rig.scales.swinging | rig.scales.wheels)
+        commands = np.where(rig.prescribed, 1.0, inertia) / rig.gain
+        per_acceleration = commands[:, None] * rig.selection.T * travels
         w = rig.scales.pace / 3
         self._centre = np.zeros((rig.nu, rig.nx))
         self._centre[:, : 2 * rig.n] = -np.hstack([per_acceleration * w * w, per_acceleration * w])
 
-    def best(self, solver: Ilqr, reference: Samples, rng: np.random.Generator) -> list[Candidate]:
+    def best(
+        self, solver: Ilqr, x0: Array, reference: Samples, rng: np.random.Generator
+    ) -> list[Candidate]:
         """The most promising of many laws. The first only balances, and the last only shakes."""
         rig = self._rig
         t = solver.grid.times - solver.grid.times[0]
@@ -63,7 +68,7 @@ class Guesses:
         # pole up, so also try balancing with the carts and arms where they are.
         carts = np.flatnonzero(~rig.scales.swinging)
         staying = states.copy()
-        staying[carts] = solver.workspace.x0[carts, None]
+        staying[carts] = x0[carts, None]
         solver.follow(staying, reference.inputs, self._balance[..., None])
         if solver.merit < STAYING_SHARE * guesses[0].merit:
             guesses[-1] = solver.save()

@@ -96,7 +96,7 @@ class Mpc:
         objective = planner.objective
         solver = planner.solver
         t = as_time(t)
-        state = self._as_state(x)
+        state = self._as_state(t, x)
         if not math.isfinite(t + sum(state)):
             return self._failure(t, Status.BAD_STATE)
         if disturbance is not None:
@@ -107,6 +107,8 @@ class Mpc:
             return self._failure(t, Status.DIVERGED)
         status, violation = objective.assess(converged, solver.excess)
         times, states, inputs, gains, multipliers = solver.plan()
+        if objective.has_dead_band:
+            inputs = objective.settings.rig.gross(inputs)
         if not objective.settings.task.mpc.feedback:
             gains[:] = 0.0
         self._last = Policy(
@@ -124,11 +126,20 @@ class Mpc:
         )
         return self._last
 
-    def _as_state(self, x: ArrayLike) -> list[float]:
-        nx = self._planner.objective.rig.nx
-        if type(x) is np.ndarray and x.shape == (nx,) and x.dtype is _FLOAT:
+    def _as_state(self, t: float, x: ArrayLike) -> list[float]:
+        """If `x` is only [q, v], the drives are taken to have followed the last plan."""
+        rig = self._planner.objective.rig
+        if type(x) is np.ndarray and x.shape == (rig.nx,) and x.dtype is _FLOAT:
             return x.tolist()
-        return as_array("x", x, nx, finite=False).tolist()
+        state = as_array("x", x, None, finite=False)
+        if len(state) == 2 * rig.n < rig.nx:
+            last = self._last
+            known = last is not None and t >= last.times[0]
+            planned = (
+                interpolate(t, last.times, last.states) if last and known else np.zeros(rig.nx)
+            )
+            state = np.append(state, planned[2 * rig.n :])
+        return as_array("x", state, rig.nx, finite=False).tolist()
 
     def _pursue(self, settings: Settings, matrices: Mapping[str, Array]) -> None:
         self._planner.pursue(Objective(settings, matrices, self._user))

@@ -23,7 +23,7 @@ SLACK = 1e-3  # of a limit's natural size: a plan may pass it by so much, and st
 
 def planning_rig(settings: Settings) -> Rig:
     """The rig as the planner sees it."""
-    return settings.rig.softened(settings.task.mpc.horizon / settings.task.mpc.steps)
+    return settings.rig.smoothed(settings.task.mpc.horizon / settings.task.mpc.steps)
 
 
 class Objective:
@@ -35,7 +35,8 @@ class Objective:
         self.matrices = matrices
         self.user_terms = user
         self.rig = rig = planning_rig(settings)
-        self.reference = Reference(rig, settings.target)
+        self.has_dead_band = bool(settings.rig.dead_band.any())
+        self.reference = Reference(settings.rig, settings.target)
         weights = {
             "Q": np.diag(task.state_column("{}_weight")),
             "R": np.diag(task.column("effort_weight")[rig.driven]),
@@ -58,7 +59,10 @@ class Objective:
         ends = [rig.full_state(x, goal.command) for x in (task.initial_state, goal.state)]
         points = np.array([np.append(x, goal.command) for x in ends])
         user_sizes = user.measure(rig, points, task.values)
-        self.limit_sizes = np.concatenate([state_size, command_size, user_sizes])
+        step = task.mpc.horizon / task.mpc.steps
+        slews = [drive.slews for drive in rig.drives]
+        slew_sizes = np.minimum(command_size, rig.parameters.max_slew[rig.driven] * step)[slews]
+        self.limit_sizes = np.concatenate([state_size, command_size, slew_sizes, user_sizes])
         position_weights = (task.mpc.horizon * weights["Q"] + weights["Q_f"]).diagonal()[: rig.n]
         command_weights = task.mpc.horizon * weights["R"].diagonal()
         self.natural_cost = float(
@@ -66,8 +70,9 @@ class Objective:
         )
 
         # As plain floats, which are faster than NumPy on so few. Commands are clipped in the end.
-        margin = np.concatenate([rig.margin, np.full(rig.nu, np.inf), 0 * user_sizes])
-        slack = SLACK * np.append(np.full(rig.nx + rig.nu, state_size.min()), user_sizes)
+        clipped = np.full(rig.nu + len(slew_sizes), np.inf)
+        margin = np.concatenate([rig.margin, clipped, 0 * user_sizes])
+        slack = SLACK * np.append(np.full(rig.nx + len(clipped), state_size.min()), user_sizes)
         self._margin = margin.tolist()
         self._allowed = (margin + slack).tolist()
 

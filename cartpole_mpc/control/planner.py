@@ -54,12 +54,13 @@ class Planner:
         if disturbed or self.objective.reference.moves:
             self._follow_reference(disturbance)
 
+        before = self._state
+        self._state = state
         if warm:
-            converged = self._improve(t, has_leapt(self.objective.rig, state, self._state, elapsed))
+            converged = self._improve(t, has_leapt(self.objective.rig, state, before, elapsed))
         else:
             converged = self._solve_afresh(t)
         self._time = t if solver.merit < math.inf else -math.inf
-        self._state = state
         return converged
 
     def _solve_afresh(self, t: float) -> bool:
@@ -84,7 +85,7 @@ class Planner:
 
     def _guesses(self) -> list[Candidate]:
         reference = self.objective.reference.at(self.solver.grid.times, self._disturbance)
-        return self.objective.guesses.best(self.solver, reference, self._rng)
+        return self.objective.guesses.best(self.solver, np.array(self._state), reference, self._rng)
 
     def _follow_reference(self, disturbance: Array | None) -> None:
         self._disturbance = disturbance

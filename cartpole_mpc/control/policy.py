@@ -49,10 +49,12 @@ class Policy:
 
         Before the first node and after the last, the law of the nearest one holds.
         """
-        nx = self.states.shape[1]
-        state = as_array("x", x, nx).tolist()
+        return self.law(float(as_array("t", t)), as_array("x", x, self.states.shape[1]).tolist())
+
+    def law(self, t: float, state: list[float]) -> Array:
+        """`evaluate`, for arguments that are known to be good."""
         # The microsecond keeps a stamp that was rounded to nanoseconds in its own interval.
-        k = int(self.times.searchsorted(as_array("t", t) + 1e-6)) - 1
+        k = int(self.times.searchsorted(t + 1e-6)) - 1
         k = min(max(k, 0), len(self.times) - 2)
         start, end = self.times[k : k + 2].tolist()
         share = min(max((t - start) / (end - start), 0.0), 1.0)

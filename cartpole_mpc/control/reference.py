@@ -12,7 +12,7 @@ from cartpole_mpc.task.rig import Rig
 
 class Samples(NamedTuple):
     states: Array  # [2 n, times]; a set-point has one column for all times
-    inputs: Array  # [nu, times], likewise
+    inputs: Array  # [nu, times] net commands, likewise
 
 
 class Reference:
@@ -24,7 +24,7 @@ class Reference:
         if target.inputs is None:
             self._inputs = np.array([holding_command(rig, state) for state in self._states])
         else:
-            self._inputs = target.inputs
+            self._inputs = rig.net(target.inputs)
 
         outside = abs(target.states - rig.state_limits.clip(target.states)).max()
         in_margin = round(abs(target.states - self._states).max(), 9)

@@ -2,7 +2,8 @@
 
     (M(q) + armature) a + C(q, v) v + g(q) + stiffness q + friction(v) = drives + disturbance
 
-The state is x = [q, v, the drives' own states], and u has one command for each drive.
+The state is x = [q, v, the drives' own states], and u has one command for each drive. Where a
+drive prescribes its joint's acceleration, that takes the place of the joint's equation.
 """
 
 from dataclasses import dataclass
@@ -12,10 +13,11 @@ from typing import NamedTuple
 import casadi as ca
 
 from cartpole_mpc.model import rigid_body
-from cartpole_mpc.model.drives import Drive
+from cartpole_mpc.model.drives import Drive, Response
+from cartpole_mpc.model.friction import smooth_friction, sticking_friction
 from cartpole_mpc.model.integrators import INTEGRATORS
 from cartpole_mpc.model.parameters import Parameters
-from cartpole_mpc.model.symbolic import Expr, clip, function, solve_positive
+from cartpole_mpc.model.symbolic import Expr, function, solve_positive
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Structure:
     parents: tuple[int, ...]
     slides: tuple[bool, ...]  # for each joint, whether it is prismatic
     drives: tuple[Drive, ...]
+    sticks: bool  # Coulomb friction really sticks, and is not smoothed
     constants: tuple[float | None, ...]  # for each entry of p, its value, or None for an input
 
 
@@ -50,7 +53,7 @@ class Terms(NamedTuple):
     coriolis: Expr  # [n]
     gravity: Expr  # [n]
     spring: Expr  # [n]
-    friction: Expr  # [n] viscous and Coulomb
+    friction: Expr  # [n] viscous; and Coulomb, if that is smoothed
     gravitational_energy: Expr
 
 
@@ -76,29 +79,48 @@ class Dynamics:
     def step(self, x: Expr, u: Expr, p: Expr, h: Expr, integrator: str = "rk4") -> Expr:
         """The discrete map: the state after `h` seconds with the command `u` held."""
         n = self.n
-        named = self.named(p)
-        outputs = []
-        drive_states: list[Expr] = []
-        for i, drive in enumerate(self.structure.drives):
-            first = 2 * n + len(drive_states)
-            own = [x[first + k] for k in range(drive.state_size)]
-            response = drive.respond(own, u[i], named, h)
-            outputs.append(response.output)
-            drive_states += response.state
+        outputs, drive_states = self.respond(x[2 * n :, 0], u, p, h)
+        friction = ca.SX.zeros(n)
+        if self.structure.sticks:
+            effort = ca.SX.sym("effort", n)
+            a = self.acceleration(x[:n], x[n : 2 * n], outputs, p, effort)
+            free, mobility = ca.substitute([a, ca.jacobian(a, effort)], [effort], [0 * effort])
+            friction = sticking_friction(x[n : 2 * n], free, mobility, self.named(p), h)
 
         def rate(y: Expr) -> Expr:
-            return ca.vertcat(y[n:], self.acceleration(y[:n], y[n:], outputs, p))
+            return ca.vertcat(y[n:], self.acceleration(y[:n], y[n:], outputs, p, -friction))
 
         return ca.vertcat(INTEGRATORS[integrator](rate, x[: 2 * n], h), *drive_states)
 
-    def acceleration(self, q: Expr, v: Expr, outputs: list[Expr], p: Expr) -> Expr:
-        """[n] given what each drive puts out."""
+    def respond(self, states: Expr, u: Expr, p: Expr, h: Expr) -> Response:
+        """All the drives over one step: their outputs [nu], and their states after it."""
+        named = self.named(p)
+        outputs = []
+        after: list[Expr] = []
+        for i, drive in enumerate(self.structure.drives):
+            own = [states[len(after) + k] for k in range(drive.state_size)]
+            response = drive.respond(own, u[i], named, h)
+            outputs.append(response.output)
+            after += response.state
+        return Response(ca.vertcat(ca.SX(0, 1), *outputs), after)
+
+    def acceleration(self, q: Expr, v: Expr, outputs: Expr, p: Expr, effort: Expr = 0) -> Expr:
+        """[n] given what each drive puts out, and any other effort on the joints."""
         terms = self.terms(q, v, p)
-        tau = ca.SX(self.named(p).disturbance)
-        for drive, output in zip(self.structure.drives, outputs, strict=True):
-            tau[drive.joint] += output
+        M = terms.mass_matrix
         bias = terms.coriolis + terms.gravity + terms.spring + terms.friction
-        return solve_positive(terms.mass_matrix, tau - bias)
+        tau = self.named(p).disturbance + effort
+        a = ca.SX.zeros(self.n)
+        free = list(range(self.n))
+        for i, drive in enumerate(self.structure.drives):
+            if drive.prescribes:
+                a[drive.joint] = outputs[i]
+                free.remove(drive.joint)
+            else:
+                tau[drive.joint] += outputs[i]
+        if free:
+            a[free] = solve_positive(M[free, free], (tau - bias - M @ a)[free])
+        return a
 
     def terms(self, q: Expr, v: Expr, p: Expr) -> Terms:
         return Terms(*self._terms(q, v, p))
@@ -124,17 +146,40 @@ class Dynamics:
         x, u, p, h = self.symbols()
         return function([x, u, p, h], ca.jacobian(self.step(x, u, p, h), ca.vertcat(x, u)))
 
+    @cached_property
+    def drive_function(self) -> ca.Function:
+        """(the drives' states, u, p, h) -> their outputs, followed by their next states."""
+        _, u, p, h = self.symbols()
+        states = ca.SX.sym("states", self.nx - 2 * self.n)
+        outputs, after = self.respond(states, u, p, h)
+        return function([states, u, p, h], ca.vertcat(outputs, *after))
+
+    @cached_property
+    def affine_function(self) -> ca.Function:
+        """(q, v, p) -> [a0, B], where the acceleration is a0 + B outputs."""
+        q, v, p = self._terms.sx_in()
+        outputs = ca.SX.sym("outputs", self.nu)
+        a = self.acceleration(q, v, outputs, p)
+        affine = ca.horzcat(a, ca.jacobian(a, outputs))
+        return function([q, v, p], ca.substitute(affine, outputs, 0 * outputs))
+
+    @cached_property
+    def term_functions(self) -> Terms:
+        """Each is (q, v, p) -> that term."""
+        symbols = self._terms.sx_in()
+        return Terms(*(function(symbols, term) for term in self.terms(*symbols)))
+
     def _assemble(self, q: Expr, v: Expr, p: Expr) -> Terms:
         named = self.named(p)
         bodies = self.bodies(p)
         energy = rigid_body.gravitational_energy(bodies, q)
-        slip = clip(v * (1 / named.slip_speed), -1, 1)
+        coulomb = 0 if self.structure.sticks else smooth_friction(v, named)
         return Terms(
             mass_matrix=rigid_body.mass_matrix(bodies, q) + ca.diag(named.armature),
             coriolis=rigid_body.newton_euler(bodies, q, v, 0 * v),
             gravity=ca.gradient(energy, q),
             spring=named.stiffness * q,
-            friction=named.damping * v + named.friction * slip * (1.5 - 0.5 * slip**2),
+            friction=named.damping * v + coulomb,
             gravitational_energy=energy,
         )
 

@@ -12,17 +12,32 @@ from cartpole_mpc.model.model import Model
 TIE = 0.006  # rad: of two peaks half a turn either side of rest, this picks the positive one
 
 
+def unsprung(model: Model) -> Model:
+    return model.changed(stiffness=0 * model.parameters.stiffness)
+
+
 @lru_cache(maxsize=4)
 def gravity_loads(model: Model) -> Array:
     """[n] the most that gravity asks of each joint, over sampled poses. 0 for a level rail."""
     poses = np.random.default_rng(0).uniform(-math.pi, math.pi, (64, len(model.joint_names)))
-    return abs(np.array([model.gravity_effort(q) for q in poses])).max(axis=0)
+    return abs(np.array(list(map(unsprung(model).gravity_effort, poses)))).max(axis=0)
 
 
 def swinging(model: Model) -> np.ndarray:
     """[n] bool: the joints that gravity turns, such as a pole's, unlike a cart's."""
     loads = gravity_loads(model) * [not joint.slides for joint in model.tree.joints]
     return loads > max(1e-4 * loads.max(), 1e-12)
+
+
+def wheels(model: Model) -> np.ndarray:
+    """[n] bool: reaction wheels, which ride on another joint, are balanced, and carry no joint."""
+    joints = model.tree.joints
+    p = model.parameters
+    carriers = {joint.parent for joint in joints}
+    gyration = np.sqrt(p.mass * p.inertia[:, :3].max(axis=1))
+    balanced = np.linalg.norm(np.cross(p.first_moment, p.axis), axis=1) <= 1e-3 * gyration
+    riding = [j.parent >= 0 and not j.slides and i not in carriers for i, j in enumerate(joints)]
+    return balanced & riding & ~swinging(model)
 
 
 def stiffness(model: Model, q: Array) -> Array:
@@ -32,10 +47,11 @@ def stiffness(model: Model, q: Array) -> Array:
 
 
 def extreme_pose(model: Model, lower: Array, upper: Array, highest: bool) -> Array:
-    """The pose of most or least potential energy within the limits.
+    """The pose of most or least gravitational energy within the limits.
 
     Joints that don't swing stay at 0, or at the middle of their travel if 0 isn't well inside it.
     """
+    model = unsprung(model)
     n = len(lower)
     sign = 1 if highest else -1
     turning = np.flatnonzero(swinging(model)).tolist()

@@ -13,13 +13,12 @@ from numpy.typing import ArrayLike
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict, unknown
 from cartpole_mpc.model.drives import Drive
 from cartpole_mpc.model.dynamics import Dynamics, Structure, dynamics_of, structural_constants
+from cartpole_mpc.model.friction import SLIP_SPEED
 from cartpole_mpc.model.parameters import Parameters
-from cartpole_mpc.model.symbolic import Evaluator, Expr, function
+from cartpole_mpc.model.symbolic import Evaluator, Expr
 from cartpole_mpc.model.system import System
 from cartpole_mpc.model.tree import Tree
 from cartpole_mpc.model.urdf import Description, read_urdf
-
-SLIP_SPEED = 1e-3  # m/s or rad/s at which Coulomb friction reaches its full size
 
 Wrenches = Mapping[str, ArrayLike] | None
 
@@ -40,14 +39,13 @@ class Model:
         # [n, n] a bound on |M^-1|
         self.mobility = abs(np.linalg.inv(tree.mass_matrices + np.diag(parameters.armature))).max(0)
 
-        q = ca.SX.sym("q", len(tree.joints))
-        v = ca.SX.sym("v", len(tree.joints))
-        terms = self.dynamics((), parameters).terms(q, v, ca.SX(parameters.vector()))
-        self._mass_matrix = Evaluator(function([q], terms.mass_matrix), matrix=True)
-        self._coriolis = Evaluator(function([q, v], terms.coriolis))
-        self._gravity = Evaluator(function([q], terms.gravity))
-        self._gravitational_energy = Evaluator(function([q], terms.gravitational_energy))
-        self._friction = Evaluator(function([v], terms.friction))
+        self._p = parameters.vector()
+        functions = self.dynamics(()).term_functions
+        self._mass_matrix = Evaluator(functions.mass_matrix, matrix=True)
+        self._coriolis = Evaluator(functions.coriolis)
+        self._gravity = Evaluator(functions.gravity)
+        self._gravitational_energy = Evaluator(functions.gravitational_energy)
+        self._friction = Evaluator(functions.friction)
 
     @classmethod
     def from_urdf(
@@ -70,10 +68,21 @@ class Model:
             raise InputError(f"gravity acts along -z, so give its size, not {gravity:g}")
         tree = Tree(description)
         each = np.ones(len(tree.joints))
+        stated = tree.parameters()
         parameters = replace(
-            tree.parameters(), gravity=gravity * each, slip_speed=SLIP_SPEED * each, gain=each
+            stated,
+            gravity=gravity * each,
+            static_friction=stated.friction,
+            slip_speed=SLIP_SPEED * each,
+            gain=each,
         )
         return cls(tree, parameters)
+
+    def changed(self, **parameters: Array) -> "Model":
+        """The same mechanism with other numbers, named as in Parameters."""
+        if all(np.array_equal(getattr(self.parameters, k), v) for k, v in parameters.items()):
+            return self
+        return Model(self.tree, replace(self.parameters, **parameters))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -81,25 +90,28 @@ class Model:
         return self.tree.description.notes
 
     def mass_matrix(self, q: ArrayLike) -> Array:
-        return self._mass_matrix(self._vector("q", q))
+        return self._mass_matrix(self._vector("q", q), 0, self._p)
 
     def coriolis(self, q: ArrayLike, v: ArrayLike) -> Array:
         """C(q, v) v."""
-        return self._coriolis(self._vector("q", q), self._vector("v", v))
+        return self._coriolis(self._vector("q", q), self._vector("v", v), self._p)
 
     def gravity_effort(self, q: ArrayLike) -> Array:
-        """g(q): the effort that holds the mechanism still."""
-        return self._gravity(self._vector("q", q))
+        """g(q): the effort that holds the mechanism still, against gravity and any springs."""
+        q = self._vector("q", q)
+        return self._gravity(q, 0, self._p) + self.parameters.stiffness * q
 
     def friction(self, v: ArrayLike) -> Array:
         """Viscous and Coulomb friction. The latter rises smoothly from 0 up to SLIP_SPEED."""
-        return self._friction(self._vector("v", v))
+        return self._friction(0, self._vector("v", v), self._p)
 
     def energy(self, q: ArrayLike, v: ArrayLike) -> float:
-        """Kinetic and potential energy of the moving links, in J."""
+        """Kinetic and potential energy of the moving links and their springs, in J."""
         q = self._vector("q", q)
         v = self._vector("v", v)
-        return float(v @ self._mass_matrix(q) @ v / 2 + self._gravitational_energy(q)[0])
+        kinetic = v @ self.mass_matrix(q) @ v / 2
+        springs = self.parameters.stiffness @ q**2 / 2
+        return float(kinetic + springs + self._gravitational_energy(q, 0, self._p)[0])
 
     def jacobian(self, q: ArrayLike, link: str) -> Array:
         """J(q) [6, n]: the linear and angular velocity of a link's frame, in that frame."""
@@ -132,20 +144,20 @@ class Model:
         drives = tuple(
             map(Drive, self._indices(self.joint_names if actuated is None else actuated))
         )
-        parameters = replace(self.parameters, slip_speed=self.slip_speed(dt))
-        dynamics = self.dynamics(drives, parameters)
-        p = ca.SX(parameters.vector())
+        dynamics = self.dynamics(drives)
+        p = ca.SX(replace(self.parameters, slip_speed=self.slip_speed(dt)).vector())
 
         def rate(x: Expr, u: Expr) -> Expr:
-            return ca.vertcat(x[n:], dynamics.acceleration(x[:n], x[n:], u.elements(), p))
+            return ca.vertcat(x[n:], dynamics.acceleration(x[:n], x[n:], u, p))
 
         return System(rate, 2 * n, len(drives))
 
-    def dynamics(self, drives: tuple[Drive, ...], parameters: Parameters) -> Dynamics:
-        """The equations of this tree with `drives`, for numbers with the zeros of `parameters`."""
+    def dynamics(self, drives: tuple[Drive, ...], sticks: bool = False) -> Dynamics:
+        """The equations of this tree with `drives`, for any numbers with its own zeros."""
         parents = tuple(joint.parent for joint in self.tree.joints)
         slides = tuple(joint.slides for joint in self.tree.joints)
-        return dynamics_of(Structure(parents, slides, drives, structural_constants(parameters)))
+        constants = structural_constants(self.parameters)
+        return dynamics_of(Structure(parents, slides, drives, sticks, constants))
 
     def slip_speed(self, dt: float) -> Array:
         """[n] Below the speed that friction takes away in a step, an integrator would chatter."""

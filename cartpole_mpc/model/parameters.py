@@ -33,10 +33,15 @@ class Parameters:
     stiffness: Expr  # of a spring toward q = 0
     damping: Expr
     friction: Expr  # Coulomb
-    slip_speed: Expr  # at which Coulomb friction reaches its full size
+    static_friction: Expr  # the effort that breaks the joint loose
+    slip_speed: Expr  # at which Coulomb friction reaches its full size, if it is smoothed
     disturbance: Expr  # a steady effort
 
-    gain: Expr  # of the joint's drive: effort for each unit of command
+    # Of the joint's drive.
+    gain: Expr  # effort, or prescribed acceleration, for each unit of command
+    dead_band: Expr  # in the command's unit
+    lag: Expr  # s
+    max_slew: Expr  # in the command's unit a second
 
     @classmethod
     def zeros(cls, n: int) -> "Parameters":

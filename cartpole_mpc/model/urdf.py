@@ -5,19 +5,22 @@ import re
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cartpole_mpc.errors import InputError, unknown
 from cartpole_mpc.model.mend import mend
 from cartpole_mpc.paths import find_package, read_bytes
 
+INTERFACES = ("effort", "velocity", "position")  # of ros2_control
+
 
 @dataclass(frozen=True)
 class Description:
     xml: str  # plain URDF with nothing left to a reader's defaults
     notes: tuple[str, ...] = ()  # one line for each thing mended
-    transmitted: tuple[str, ...] = ()  # joints that <transmission> or <ros2_control> drive
+    # The joints that <transmission> or <ros2_control> drive, with the commands that each takes.
+    interfaces: Mapping[str, list[str]] = field(default_factory=dict)
 
 
 def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
@@ -35,14 +38,19 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
         raise InputError(f"{path}: not valid XML: {error}") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    driven = robot.findall("transmission/joint")
-    driven += robot.findall("ros2_control/joint[command_interface]")
     ET.indent(clean)
-    return Description(
-        ET.tostring(clean, "unicode"),
-        tuple(notes),
-        tuple(joint.get("name", "") for joint in driven),
-    )
+    return Description(ET.tostring(clean, "unicode"), tuple(notes), _interfaces(robot))
+
+
+def _interfaces(robot: ET.Element) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    joints = robot.findall("transmission/joint")
+    for joint in joints + robot.findall("ros2_control/joint[command_interface]"):
+        names = [element.get("name", "") for element in joint.findall("command_interface")]
+        names += [element.text or "" for element in joint.findall("hardwareInterface")]
+        text = " ".join(names).lower()
+        found.setdefault(joint.get("name", ""), []).extend(i for i in INTERFACES if i in text)
+    return found
 
 
 def _is_xacro(robot: ET.Element) -> bool:

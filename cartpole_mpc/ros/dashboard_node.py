@@ -98,7 +98,8 @@ class DashboardNode(TaskNode):
 
     def _on_state(self, message: JointState) -> None:
         t, policy = seconds(message.header.stamp), self._policy
-        self._position = q = bounded("position", pick(message, "position", list(self.task.joints)))
+        readings = bounded("position", pick(message, "position", list(self.task.joints)))
+        self._position = q = readings - self._settings.rig.zero
         if policy and abs(t - policy.times[0]) > self.task.mrt.policy_timeout + self.task.mrt.delay:
             policy = None
         self._page.show(t, q, self._effort, self._settings.target.state_at(t)[: len(q)], policy)

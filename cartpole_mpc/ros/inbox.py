@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
 
@@ -14,6 +14,11 @@ from cartpole_mpc.errors import InputError
 def stream(depth: int) -> QoSProfile:
     """For data that is soon replaced: it matches any publisher, and never waits for a resend."""
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def latched() -> QoSProfile:
+    """For a value that a late subscriber must get too."""
+    return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Serialized(NamedTuple):
@@ -32,6 +37,7 @@ class Inbox:
 
     def __init__(self, node: Node, on_refusal: Callable[[str, str], None] | None = None) -> None:
         self.subscriptions: dict[str, Subscription] = {}  # by topic
+        self.sequence_number: int | None = None  # its publisher's, of the message being delivered
         self._node = node
         self._on_refusal = on_refusal
 
@@ -54,6 +60,7 @@ class Inbox:
         if taken is None:
             return False
         message, info = taken
+        self.sequence_number = info.get("publication_sequence_number")
         if subscription.raw:
             message = Serialized(message, subscription.msg_type, info["source_timestamp"])
         try:

@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from typing import NamedTuple
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
@@ -10,7 +11,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from cartpole_mpc.control.mrt import Observation
+from cartpole_mpc.control.policies import Observation
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.target import MAX_WAYPOINTS, Target
 from cartpole_mpc.errors import Array, InputError, unknown
@@ -43,10 +44,43 @@ def write_state(
     return message
 
 
-def read_observation(message: JointState, names: list[str]) -> Observation:
-    state = bounded("state", pick(message, "position", names) + pick(message, "velocity", names))
-    disturbance = bounded("effort", pick(message, "effort", names)) if message.effort else None
-    return Observation(seconds(message.header.stamp), state, disturbance)
+class ObservationNames(NamedTuple):
+    """A drive's own state is sent as the position of one more joint, such as "slider/lag"."""
+
+    joints: list[str]
+    drive_states: list[str]
+
+    @classmethod
+    def of(cls, rig: Rig) -> "ObservationNames":
+        joints = rig.model.joint_names
+        drive_states = [
+            f"{joints[drive.joint]}/{name}"
+            for drive in rig.drives
+            for name in ["slew"] * drive.slews + ["lag"] * drive.lags
+        ]
+        return cls(joints, drive_states)
+
+
+def write_observation(message: JointState, observation: Observation, n: int) -> JointState:
+    t, x, disturbance = observation
+    q = x[:n]
+    v = x[n : 2 * n]
+    if len(x) > 2 * n:
+        none = np.zeros(len(x) - 2 * n)
+        q = np.append(q, x[2 * n :])
+        v = np.append(v, none)
+        disturbance = None if disturbance is None else np.append(disturbance, none)
+    return write_state(message, t, q, v, disturbance)
+
+
+def read_observation(message: JointState, names: ObservationNames) -> Observation:
+    state = pick(message, "position", names.joints) + pick(message, "velocity", names.joints)
+    if names.drive_states and names.drive_states[0] in message.name:
+        state += pick(message, "position", names.drive_states)
+    disturbance = None
+    if message.effort:
+        disturbance = bounded("effort", pick(message, "effort", names.joints))
+    return Observation(seconds(message.header.stamp), bounded("state", state), disturbance)
 
 
 def read_wrench(message: WrenchStamped) -> Array:

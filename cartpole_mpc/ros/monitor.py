@@ -84,6 +84,8 @@ class Monitor(Node):
         for status in ours:
             name = status.name.rpartition("/")[2]
             self.health[name] = status.message
+            if name == "mrt_node" and not self.finished:
+                self.verdict.hear_mrt(status.message)
             if name == "simulator_node" and status.level == ERROR:
                 self.verdict.fault = status.message
         return bool(ours)

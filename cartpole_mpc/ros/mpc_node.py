@@ -1,7 +1,7 @@
 """The MPC as a node.
 
-Subscribes to mpc_observation, mpc_target and mpc_settings. Serves mpc_reset.
-Publishes mpc_policy, mpc_settings, /diagnostics and the views in views.py.
+Subscribes to mpc_observation, mpc_target, mpc_settings and mrt_state. Serves mpc_reset.
+Publishes mpc_policy, mpc_settings, mrt_backup, /diagnostics and the views in views.py.
 Its weights, limits and target positions are parameters that can change while it runs.
 `--terms FILE` adds costs and limits from a Python file.
 """
@@ -23,10 +23,10 @@ from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.protocol import wire
+from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.settings import Decoder, encode
 from cartpole_mpc.ros import messages
-from cartpole_mpc.ros.inbox import stream
+from cartpole_mpc.ros.inbox import latched, stream
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, TaskNode, run
 from cartpole_mpc.ros.parameters import declare_keys
 from cartpole_mpc.ros.views import Views
@@ -47,6 +47,7 @@ class MpcNode(TaskNode):
         self._mpc = Mpc(self.task, load_terms(_terms_file()))
         self.task = task = self._mpc.task  # with the parameters of the terms
         declare_keys(self, task, tunable=True)
+        self._observed = messages.ObservationNames.of(self._mpc.settings.rig)
         self._format = wire.PolicyFormat(task)
         self._decode_settings = Decoder()
         self._names = list(task.joints)
@@ -64,6 +65,9 @@ class MpcNode(TaskNode):
         self.inbox.listen(
             JointState, "mpc_observation", self._on_observation, stream(1)
         )  # no backlog
+        backup = self.create_publisher(String, "mrt_backup", latched())
+        backup.publish(String(data=mrt_state.NOTHING))
+        self.inbox.listen(String, "mrt_state", backup.publish, 10)
         self.serve("mpc_reset", self._reset)
         self.add_pre_set_parameters_callback(_as_doubles)
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -79,7 +83,7 @@ class MpcNode(TaskNode):
         return LEVELS.get(policy.status, ERROR), policy.message, values
 
     def _on_observation(self, message: JointState) -> None:
-        t, x, disturbance = messages.read_observation(message, self._names)
+        t, x, disturbance = messages.read_observation(message, self._observed)
         # An observation sent twice gets the same answer, which keeps lock step exact.
         if (observation := (t, x.tolist(), self._mpc.settings.revision)) != self._answered:
             self._policy = policy = self._mpc.solve(t, x, disturbance)

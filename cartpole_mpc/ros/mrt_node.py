@@ -1,28 +1,32 @@
 """The MRT as a node.
 
-Subscribes to joint_states, mpc_policy, mpc_target and mpc_settings.
-Publishes effort_command, mpc_observation, mpc_settings, stats/policy_age and /diagnostics, and
-<mrt.controller>/commands if that key is set.
+Subscribes to joint_states, mpc_policy, mpc_target, mpc_settings and mrt_backup. Serves enable.
+Publishes effort_command, mpc_observation, mpc_settings, mrt_state, stats/policy_age and
+/diagnostics, and <mrt.controller>/commands if that key is set.
 """
 
 import math
 from time import monotonic
 from typing import Any
 
+import numpy as np
 from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from cartpole_mpc.control.mrt import Mode, Mrt, Observation, check_measurement
+from cartpole_mpc.control.mrt import Mode, Mrt, check_measurement
+from cartpole_mpc.control.policies import Observation
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.protocol.fields import pick, seconds
+from cartpole_mpc.protocol.rivals import Rivals
 from cartpole_mpc.protocol.settings import Decoder, encode
 from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
-from cartpole_mpc.ros.inbox import stream
+from cartpole_mpc.ros.arming import Arming
+from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, Statistic, TaskNode, run
 
 LEVELS = {
@@ -41,14 +45,20 @@ class MrtNode(TaskNode):
         self._mrt = Mrt(task)
         self._names = list(task.joints)
         self._stamps = Stamps(task)
-        self._reported = self._mrt.mode
+        self._reported = self._mrt.mode, self._mrt.disabled
         self._policy_format = PolicyFormat(task)
         self._decode_settings = Decoder()
         self._unanswered = False  # the last measurement has no answer yet
         self._mpc_is_behind = False  # it needs our copy of the settings
         self._answered_at = math.inf
         self._command = JointState(name=task.actuated)
-        self._observation = JointState(name=self._names)
+        observed = messages.ObservationNames.of(self._mrt.settings.rig)
+        self._observation = JointState(name=[*observed.joints, *observed.drive_states])
+        self._interfaces = [task.joints[name].command_interface for name in task.actuated]
+        self._has_stepper = bool(self._mrt.settings.rig.prescribed.any())
+        self._drivers = Rivals()
+        self._controllers = Rivals()
+        self._echo = Inbox(self)  # effort_command, while the graph lists another publisher of it
         self._commands = self.create_publisher(JointState, "effort_command", 10)
         self._observations = self.create_publisher(JointState, "mpc_observation", 10)
         self._shared = self.create_publisher(String, "mpc_settings", 10)
@@ -61,11 +71,18 @@ class MrtNode(TaskNode):
         self.inbox.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(2))
         self.inbox.listen(JointTrajectory, "mpc_target", self._on_target, 10)
         self.inbox.listen(String, "mpc_settings", self._on_settings, 10)
+        self._arming = Arming(self, self._mrt, self._on_arming)
+        self.every(0.25, self._look_for_rivals)
         self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)
 
     def health(self) -> tuple[bytes, str, dict[str, Any]]:
         mrt = self._mrt
         values = {"mode": mrt.mode, "reason": mrt.reason, "policy_age": mrt.policy_age}
+        values["enabled"] = not mrt.disabled
+        if mrt.zero_error is not None:
+            rig = mrt.settings.rig
+            for i in np.flatnonzero(mrt.zero_error):
+                values[f"joints.{self._names[i]}.zero"] = f"{rig.zero[i] + mrt.zero_error[i]:.5f}"
         return LEVELS[mrt.mode], f"{mrt.mode}: {mrt.reason}", values
 
     def close(self) -> None:
@@ -84,6 +101,8 @@ class MrtNode(TaskNode):
             self.complain("joint_states", "the velocities are NaN, so they are estimated")
             velocity = None
         check_measurement(position, velocity)
+        if self._drivers.heard(self.inbox.sequence_number, monotonic()):
+            self._refuse_rival("joint_states", "two drivers publish these joints on joint_states")
         if not self._stamps.follows(t, mrt.time):
             jump = f"the stamp went from {mrt.time:.3f} s to {t:.3f} s"
             if not self._stamps.confirms_jump(t):
@@ -132,13 +151,12 @@ class MrtNode(TaskNode):
 
     def _ask(self, observation: Observation | None) -> None:
         if observation is not None:
-            t, x, disturbance = observation
-            q, v = x[: len(self._names)], x[len(self._names) :]
-            message = messages.write_state(self._observation, t, q, v, disturbance)
+            message = messages.write_observation(self._observation, observation, len(self._names))
             self._observations.publish(message)
 
     def _answer(self) -> None:
-        if not self._unanswered or (self.task.plant.lockstep and self._mrt.unanswered):
+        awaits_policy = self.task.plant.lockstep and self._mrt.unanswered and not self._mrt.disabled
+        if not (self._unanswered and self._arming.ready) or awaits_policy:
             return
         if (effort := self._mrt.command()) is not None:
             self._send(effort)
@@ -147,13 +165,46 @@ class MrtNode(TaskNode):
 
     def _send(self, effort: Array) -> None:
         self._command.effort = messages.doubles(effort)
+        if self._has_stepper:
+            self._command.position, self._command.velocity = map(
+                messages.doubles, self._mrt.setpoint
+            )
         self._commands.publish(self._command)
         if self._controller is not None:
-            self._controller.publish(Float64MultiArray(data=self._command.effort))
-        if self._mrt.mode is not self._reported:
-            self._reported = self._mrt.mode
+            data = [getattr(self._command, field)[i] for i, field in enumerate(self._interfaces)]
+            if all(map(math.isfinite, data)):  # no position is known before the first measurement
+                self._controller.publish(Float64MultiArray(data=data))
+        self._announce()
+
+    def _announce(self) -> None:
+        if (state := (self._mrt.mode, self._mrt.disabled)) != self._reported:
+            self._reported = state
+            self._arming.publish()
             self.get_logger().info(self.health()[1])
             self.report()
+
+    def _on_arming(self) -> None:
+        if self._mrt.disabled and self._answered_at < math.inf:
+            self._send(self._mrt.stop(self._mrt.reason))
+        self._answer()
+        self._announce()
+
+    def _look_for_rivals(self) -> None:
+        if self.count_publishers("effort_command") < 2:
+            self._echo.close()
+        elif not self._echo.subscriptions:
+            self._echo.listen(JointState, "effort_command", self._on_echo, stream(20), raw=True)
+        self._echo.drain()
+
+    def _on_echo(self, _: object) -> None:
+        if self._controllers.heard(self._echo.sequence_number, monotonic()):
+            self._refuse_rival("effort_command", "two MRTs or controllers publish effort_command")
+
+    def _refuse_rival(self, topic: str, cause: str) -> None:
+        self.complain(topic, f"{cause}; stop one, or give each rig a namespace")
+        if self.task.mrt.guard and not self._mrt.disabled:
+            self._mrt.disable(cause)
+            self._on_arming()
 
     def _watch(self) -> None:
         mrt = self._mrt
@@ -161,7 +212,7 @@ class MrtNode(TaskNode):
         # A plant in lock step waits, so silence from it is no danger, unless it is hardware.
         patient = self.task.plant.lockstep and self.task.plant.backend != "external"
         silent = monotonic() - self._answered_at > timeout
-        if silent and not patient and self._reported is not Mode.STOPPED:
+        if silent and not patient and mrt.mode is not Mode.STOPPED:
             self._send(mrt.stop(f"no new measurement for {timeout:g} s"))
         if self._mpc_is_behind:
             self._mpc_is_behind = False

@@ -9,8 +9,12 @@ from rclpy.node import Node
 from cartpole_mpc.task.file import NODE_PARAMETERS
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.schema import Key
 from cartpole_mpc.task.stage import travel
 from cartpole_mpc.task.task import Task
+
+COMMAND_KEYS = ("max_effort", "min_effort", "max_voltage", "max_acceleration", "effort_weight")
 
 
 def declare_task(node: Node, tunable: bool) -> Task:
@@ -42,7 +46,9 @@ def declare_keys(node: Node, task: Task, tunable: bool) -> None:
     declarations: list[tuple[str, Any, ParameterDescriptor]] = []
     for name, value in task.values.items():
         key = find_key(name, list(task.joints))
-        descriptor = ParameterDescriptor(description=key.text, read_only=not (tunable and key.live))
+        descriptor = ParameterDescriptor(
+            description=_describe(task, name, key), read_only=not (tunable and key.live)
+        )
         if key.live:
             low, high = slider_range(task, name)
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
@@ -51,6 +57,13 @@ def declare_keys(node: Node, task: Task, tunable: bool) -> None:
                 (name, list(value) if isinstance(value, tuple) else value, descriptor)
             )
     node.declare_parameters("", declarations, ignore_override=True)
+
+
+def _describe(task: Task, name: str, key: Key) -> str:
+    joint, _, leaf = name.removeprefix("joints.").rpartition(".")
+    if joint not in task.actuated or leaf not in COMMAND_KEYS:
+        return key.text
+    return f"{key.text} The command is in {Rig.from_task(task).units[task.actuated.index(joint)]}."
 
 
 def slider_range(task: Task, name: str) -> tuple[float, float]:

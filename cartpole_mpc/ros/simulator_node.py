@@ -18,7 +18,7 @@ from cartpole_mpc.ros.inbox import stream
 from cartpole_mpc.ros.node import ERROR, OK, WARN, TaskNode, run
 from cartpole_mpc.ros.sensors import CameraSensor, WrenchSensors
 from cartpole_mpc.simulation.plants import MujocoPlant
-from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.rig import Rig
 
 REPEAT_PERIOD = 0.03  # s between repeats of a state that has had no answer
@@ -69,7 +69,10 @@ class SimulatorNode(TaskNode):
 
     def _reset(self) -> str:
         self._simulator.reset()
-        self._effort, self._started, self._fault = self._simulator.applied, False, ""
+        self._effort = self._simulator.applied
+        self._halt = False
+        self._started = False
+        self._fault = ""
         self._answered = self._commanded_at = self._published_at = 0.0
         return "back at the start, waiting for a command"
 
@@ -84,7 +87,10 @@ class SimulatorNode(TaskNode):
                     f"out of order or from before a reset: stamp {stamp:.3f} s at {now:.3f} s"
                 )
             self._answered = stamp
-        self._effort, self._started, self._commanded_at = effort, True, now
+        self._effort = effort
+        self._halt = asks_to_halt(effort, message.velocity)
+        self._started = True
+        self._commanded_at = now
         if self._lockstep:
             self._step()
 
@@ -99,6 +105,7 @@ class SimulatorNode(TaskNode):
         if self._started:
             if self._timed_out():
                 self._effort = 0 * self._effort
+                self._halt = True
                 self.complain("effort_command", "commands stopped, so the effort is zero")
             self._step()
 
@@ -106,7 +113,7 @@ class SimulatorNode(TaskNode):
         if self._fault:
             return
         try:
-            self._simulator.step(self._effort)
+            self._simulator.step(self._effort, self._halt)
         except RunError as error:
             self._fault = f"{error} Call simulator_reset to start again."
             self.get_logger().error(self._fault)

@@ -7,7 +7,7 @@ from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.terms import Terms
 from cartpole_mpc.errors import RunError
-from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.task import Task
 
 
@@ -26,11 +26,12 @@ class Loop:
             policy = self.controller.policy
             self.verdict.measure(measurement.time, measurement.position.tolist())
             self.verdict.command(effort.tolist())
+            self.verdict.hear_mrt(self.controller.reason)
             yield Step(measurement, effort, None if policy is before else policy)
             if measurement.time >= duration:
                 return
             try:
-                self.simulator.step(effort)
+                self.simulator.step(effort, asks_to_halt(effort, self.controller.setpoint.velocity))
             except RunError as error:
                 self.verdict.fault = str(error)
                 return

@@ -31,10 +31,14 @@ def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpe
     robot = ET.fromstring(model.tree.description.xml)
     for link in robot.findall("link"):
         link[:] = link.findall("inertial")
+    for element in robot.findall("joint[dynamics]"):
+        i = model.joint_names.index(element.attrib["name"])
+        losses = {"damping": model.parameters.damping, "friction": model.parameters.friction}
+        element.findall("dynamics")[0].attrib = {k: repr(v.item(i)) for k, v in losses.items()}
     padding = _pad_inertias(robot, model)
     try:
         spec = mujoco.MjSpec.from_string(ET.tostring(robot, "unicode"))
-        _configure(spec, task)
+        _configure(spec, task, model)
         if visible:
             _add_scene(spec, task)
         compiled = spec.compile()
@@ -73,7 +77,7 @@ def _pad_inertias(robot: ET.Element, model: Model) -> dict[str, tuple[float, flo
     return padding
 
 
-def _configure(spec: mujoco.MjSpec, task: Task) -> None:
+def _configure(spec: mujoco.MjSpec, task: Task, model: Model) -> None:
     spec.compiler.fusestatic = spec.compiler.discardvisual = False
     spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
     spec.option.gravity = [0, 0, -task.model.gravity]
@@ -83,12 +87,16 @@ def _configure(spec: mujoco.MjSpec, task: Task) -> None:
     spec.option.disableflags = (
         _FLAG.mjDSBL_CONTACT | _FLAG.mjDSBL_AUTORESET | _FLAG.mjDSBL_WARMSTART
     )
-    for name, keys in task.joints.items():
+    for i, (name, keys) in enumerate(task.joints.items()):
         joint = spec.joint(name)
+        joint.armature = model.parameters.armature[i]
+        # From MuJoCo 3.7 on it is a polynomial, whose first coefficient is the linear one.
+        joint.stiffness = model.parameters.stiffness[i] * (np.arange(np.size(joint.stiffness)) == 0)
         joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
         joint.range = [keys.min_position, keys.max_position]
         joint.limited = int(task.plant.end_stops and np.ptp(joint.range) < 2 * UNLIMITED)
         joint.solref_limit = joint.solref_friction = [2 * MAX_TIMESTEP, 1]
+        joint.solimp_friction[:2] = mujoco.mjMAXIMP  # or a stuck joint would creep
     for name in task.actuated:
         spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
     for name in dict.fromkeys(task.plant.wrench_sensors):

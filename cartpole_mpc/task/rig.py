@@ -15,8 +15,13 @@ from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.task.drives import drives_of, max_command, min_command, with_drives
 from cartpole_mpc.task.scales import Scales, natural_scales
 from cartpole_mpc.task.task import Task
+
+SMOOTH_SLIP = 0.15  # of its natural velocity: where a joint's smoothed friction is at its full size
+# Of a command: for a joint that slides, and for one that turns.
+UNITS = {"effort": ("N", "N m"), "voltage": ("V", "V"), "acceleration": ("m/s²", "rad/s²")}
 
 
 class Bounds(NamedTuple):
@@ -37,41 +42,59 @@ class Bounds(NamedTuple):
 class Rig:
     """The state is x = [q, v, the drives' own states]. The input u has each drive's command."""
 
-    model: Model
+    model: Model  # with the drives' numbers in it
     drives: tuple[Drive, ...]
-    parameters: Parameters
     state_limits: Bounds  # [nx]
     command_limits: Bounds  # [nu]
     limit_margin: float  # the share of each limit of the state that plans keep in reserve
     wraps: tuple[bool, ...]  # [n] the angles whose whole turns don't count
+    zero: Array  # [n] what each encoder reads at q = 0
     scales: Scales
+    sticks: bool = True  # Coulomb friction really sticks, and is not smoothed
 
     @classmethod
     def from_task(cls, task: Task) -> "Rig":
-        driven = [task.model.joint_names.index(name) for name in task.actuated]
-        states = Bounds(task.state_column("min_{}"), task.state_column("max_{}"))
-        strength = task.column("max_effort")
+        joints = list(task.joints.values())
+        drives = drives_of(joints)
+        driven = [joints[drive.joint] for drive in drives]
+        unlimited = np.full(sum(drive.state_size for drive in drives), UNLIMITED)
         return cls(
-            model=task.model,
-            drives=tuple(map(Drive, driven)),
-            parameters=task.model.parameters,
-            state_limits=states,
-            command_limits=Bounds(task.column("min_effort")[driven], strength[driven]),
+            model=with_drives(task.model, joints),
+            drives=drives,
+            state_limits=Bounds(
+                np.append(task.state_column("min_{}"), -unlimited),
+                np.append(task.state_column("max_{}"), unlimited),
+            ),
+            command_limits=Bounds(
+                np.array([min_command(keys) for keys in driven]),
+                np.array([max_command(keys) for keys in driven]),
+            ),
             limit_margin=task.mpc.limit_margin,
-            wraps=tuple(joint.wrap for joint in task.joints.values()),
-            scales=natural_scales(task.model, states.half_range[: len(task.joints)], strength),
+            wraps=tuple(keys.wrap for keys in joints),
+            zero=task.column("zero"),
+            scales=natural_scales(task.model, joints),
         )
 
-    def softened(self, dt: float) -> "Rig":
-        """This rig with its Coulomb friction smoothed, so that steps of `dt` seconds are stable."""
-        parameters = replace(self.parameters, slip_speed=self.model.slip_speed(dt))
-        return replace(self, parameters=parameters)
+    def smoothed(self, dt: float) -> "Rig":
+        """This rig as an optimiser needs it, for steps of `dt` seconds.
+
+        Its input is the net command, so it has no dead band, and its friction sets in gradually.
+        The MRT's compensation makes the real rig behave so.
+        """
+        slip_speed = np.maximum(self.model.slip_speed(dt), SMOOTH_SLIP * self.scales.velocity)
+        model = self.model.changed(slip_speed=slip_speed, dead_band=np.zeros(self.n))
+        limits = Bounds(*map(self.net, self.command_limits))
+        return replace(self, model=model, command_limits=limits, sticks=False)
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.model.parameters
 
     # Its equations.
 
     @cached_property
     def dynamics(self) -> Dynamics:
-        return self.model.dynamics(self.drives, self.parameters)
+        return self.model.dynamics(self.drives, self.sticks)
 
     def step(self, x: Expr, u: Expr, p: Expr, h: Expr, integrator: str = "rk4") -> Expr:
         """The one discrete map, on symbols."""
@@ -162,11 +185,38 @@ class Rig:
         """S [n, nu], which puts each drive's value at its joint."""
         return np.eye(self.n)[:, self.driven]
 
-    def command_for(self, effort: Array) -> Array:
-        """[nu] the commands that give the driven joints their part of `effort` [n], at rest."""
-        return (effort / self.parameters.gain)[self.driven]
+    @cached_property
+    def units(self) -> list[str]:
+        """[nu] of each command."""
+        return [UNITS[drive.kind][self.angles[drive.joint]] for drive in self.drives]
+
+    @cached_property
+    def prescribed(self) -> np.ndarray:
+        """[nu] bool: the drives that set their joint's motion."""
+        return np.array([drive.prescribes for drive in self.drives])
+
+    @cached_property
+    def gain(self) -> Array:
+        """[nu] each drive's output for a unit of net command."""
+        return self.parameters.gain[self.driven]
+
+    @cached_property
+    def dead_band(self) -> Array:
+        return self.parameters.dead_band[self.driven]
+
+    def net(self, command: Array) -> Array:
+        """What is left of commands [..., nu] after the dead band."""
+        return command - command.clip(-self.dead_band, self.dead_band)
+
+    def gross(self, net: Array) -> Array:
+        """The commands [..., nu] that leave `net`."""
+        return net + self.dead_band * np.sign(net)
+
+    def command_against(self, load: Array) -> Array:
+        """[nu] the net commands that balance an effort [n]. A stepper needs none."""
+        return load[self.driven] / self.gain * ~self.prescribed
 
     @cached_property
     def command_scale(self) -> Array:
-        """[nu] the natural size of each command."""
-        return self.command_for(self.scales.effort)
+        """[nu] the natural size of each net command."""
+        return self.scales.command[self.driven]

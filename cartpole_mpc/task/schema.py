@@ -4,12 +4,14 @@ The checks, the ROS parameter descriptors and docs/task.md all come from here.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, get_args, get_origin
 
 from cartpole_mpc.errors import InputError, unknown
 from cartpole_mpc.model.integrators import INTEGRATORS
 from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.model.urdf import INTERFACES
 
 VERSION = 1
 MAX_LIST = 1000
@@ -70,6 +72,17 @@ def key(
     return field(default=default, metadata={"text": text, "low": low, "high": high, **more})
 
 
+def _limit(text: str) -> Any:
+    return key(0.0, text, 1e-9, live=True)
+
+
+def _as_built(leaf: str) -> Any:
+    """The simulator's own value of a joint's key."""
+    (entry,) = (entry for entry in fields(JointKeys) if entry.name == leaf)
+    text = f"The simulator's `{leaf}`; by default the joint's."
+    return key(None, text, entry.metadata["low"], entry.metadata["high"])
+
+
 def _weight(text: str, low: float = 0.0) -> Any:
     return key(None, text, low, 1e12, live=True)
 
@@ -82,9 +95,9 @@ class ModelKeys:
 
 @dataclass(frozen=True)
 class JointKeys:
-    max_effort: float = key(
-        0.0, "Largest effort. Having one makes the joint actuated.", 1e-9, live=True
-    )
+    max_effort: float = _limit("Largest effort, for a drive that is commanded in N or N m.")
+    max_voltage: float = _limit("Largest voltage, for a DC motor that is commanded in V.")
+    max_acceleration: float = _limit("Largest acceleration, for a stepper or a stiff servo.")
     min_effort: float = key(None, "Smallest effort; by default -max_effort.", high=0, live=True)
     min_position: float = key(None, "Lower position limit; by default the URDF's.", live=True)
     max_position: float = key(None, "Upper position limit; by default the URDF's.", live=True)
@@ -97,11 +110,29 @@ class JointKeys:
     target_position: float = key(None, "The goal; by default the highest equilibrium.", live=True)
     position_weight: float = _weight("Running weight on position error (diagonal of Q).")
     velocity_weight: float = _weight("Running weight on velocity error (diagonal of Q).")
-    effort_weight: float = _weight("Running weight on effort (diagonal of R).", 1e-15)
+    effort_weight: float = _weight(
+        "Running weight on the command, in its unit (diagonal of R).", 1e-15
+    )
     final_position_weight: float = _weight("Weight on position error at the end and at waypoints.")
     final_velocity_weight: float = _weight("Weight on velocity error at the end and at waypoints.")
     wrap: bool = key(None, "Aim for the nearest equivalent angle; by default if it turns freely.")
-    encoder_noise: float = key(None, "Position error that the estimator expects, RMS.", 1e-9, 1)
+    encoder_noise: float = key(None, "Position error, RMS; by default it is measured.", 1e-9, 1)
+    zero: float = key(0.0, "What the encoder reads at the URDF's zero.")
+    damping: float = key(None, "Viscous friction; by default the URDF's.", 0)
+    friction: float = key(None, "Sliding Coulomb friction; by default the URDF's.", 0)
+    static_friction: float = key(None, "The effort that breaks it loose; by default friction.", 0)
+    armature: float = key(0.0, "A rotor's inertia, as the joint feels it.", 0)
+    stiffness: float = key(0.0, "A spring toward 0, such as a cable.", 0)
+    torque_constant: float = key(0.0, "Of a DC motor, N m/A.", 1e-9)
+    resistance: float = key(0.0, "Of a DC motor, ohm.", 1e-9)
+    gear_ratio: float = key(1.0, "A DC motor's radians for each metre or radian.", 1e-9)
+    gain: float = key(1.0, "Factor on what the command produces.", -1e3, 1e3)
+    dead_band: float = key(0.0, "The size of command that does nothing.", 0)
+    lag: float = key(0.0, "The drive's first-order time constant, s.", 0, 10)
+    max_slew: float = key(UNLIMITED, "Most change of the command in a second.", 1e-6)
+    command_interface: str = key(
+        None, "What mrt.controller takes; by default the URDF's.", choices=INTERFACES
+    )
 
 
 @dataclass(frozen=True)
@@ -127,7 +158,10 @@ class MrtKeys:
     estimator: bool = key(False, "Use the Kalman filter even when velocities are measured.")
     policy_timeout: float = key(None, "Plant time for which a policy is followed, s.", 1e-3, 1e3)
     measurement_timeout: float = key(None, "Silence after which the command is zero, s.", 1e-3, 1e3)
-    controller: str = key("", "A ros2_control effort controller to command as well, by name.")
+    controller: str = key("", "A ros2_control controller to command as well, by name.")
+    start_enabled: bool = key(True, "Drive the rig from the start. If false, wait for `enable`.")
+    swing_up: bool = key(True, "If false, wait for a hand to lift the pole, and only balance.")
+    guard: bool = key(None, "Stop if the rig does not answer its commands; by default on hardware.")
 
 
 @dataclass(frozen=True)
@@ -174,6 +208,19 @@ class PlantJointKeys:
         0.0, "The start is uniformly random within this of the initial one.", 0
     )
     velocity_spread: float = key(0.0, "The same for the starting velocity.", 0, 1e3)
+    zero: float = _as_built("zero")
+    damping: float = _as_built("damping")
+    friction: float = _as_built("friction")
+    static_friction: float = _as_built("static_friction")
+    armature: float = _as_built("armature")
+    stiffness: float = _as_built("stiffness")
+    torque_constant: float = _as_built("torque_constant")
+    resistance: float = _as_built("resistance")
+    gear_ratio: float = _as_built("gear_ratio")
+    gain: float = _as_built("gain")
+    dead_band: float = _as_built("dead_band")
+    lag: float = _as_built("lag")
+    max_slew: float = _as_built("max_slew")
 
 
 @dataclass(frozen=True)
@@ -198,6 +245,11 @@ KEYS: dict[str, Key] = {
     f"{TERMS}<name>": Key(float, None, "A parameter of your own terms.", -1e12, 1e12, live=True),
 } | {
     f"{prefix}.{entry.name}": Key(entry.type, entry.default, **entry.metadata)
-    for prefix, section in SECTIONS.items()
-    for entry in fields(section)
+    for prefix, kind in SECTIONS.items()
+    for entry in fields(kind)
 }
+
+
+def section(kind: Any, prefix: str, values: Mapping[str, Any]) -> Any:
+    """One of the SECTIONS, from the dotted keys under `prefix` and its own defaults."""
+    return kind(**{f.name: values.get(f"{prefix}.{f.name}", f.default) for f in fields(kind)})

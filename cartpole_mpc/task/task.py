@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from types import MappingProxyType
 from typing import Any
 
@@ -10,7 +9,8 @@ import numpy as np
 
 from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.model.model import Model
-from cartpole_mpc.task.defaults import fill_defaults
+from cartpole_mpc.task.defaults import Defaults
+from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.schema import (
     ARGUMENTS,
@@ -23,7 +23,11 @@ from cartpole_mpc.task.schema import (
     MrtKeys,
     PlantJointKeys,
     PlantKeys,
+    section,
 )
+
+# Left to their defaults, these follow the backend, the readings, the URDF or another key.
+UNFROZEN = ("mrt.guard", ".encoder_noise", ".damping", ".friction", ".static_friction")
 
 
 class Task:
@@ -37,32 +41,31 @@ class Task:
         names = model.joint_names
         notes = list(model.notes)
         values = {key: find_key(key, names).parse(key, value) for key, value in given.items()}
-        fill_defaults(model, values, notes)
-        self.model = model
+        self.model = Defaults(model, values, notes).model
         self.derived = frozenset(values) - frozenset(given)
         self._values: dict[str, Any] = {"version": VERSION}
 
-        def section(kind: Any, prefix: str) -> Any:
-            keys = {f.name: values.get(f"{prefix}.{f.name}", f.default) for f in fields(kind)}
-            self._values |= {f"{prefix}.{leaf}": value for leaf, value in keys.items()}
-            return kind(**keys)
+        def read(kind: Any, prefix: str) -> Any:
+            keys = section(kind, prefix, values)
+            self._values |= {f"{prefix}.{k}": v for k, v in vars(keys).items() if v is not None}
+            return keys
 
-        section(ModelKeys, "model")
+        read(ModelKeys, "model")
         self._values |= {k: v for k, v in values.items() if k.startswith((ARGUMENTS, TERMS))}
-        self.joints: dict[str, JointKeys] = {j: section(JointKeys, f"joints.{j}") for j in names}
-        self.mpc: MpcKeys = section(MpcKeys, "mpc")
-        self.mrt: MrtKeys = section(MrtKeys, "mrt")
-        self.plant: PlantKeys = section(PlantKeys, "plant")
+        self.joints: dict[str, JointKeys] = {j: read(JointKeys, f"joints.{j}") for j in names}
+        self.mpc: MpcKeys = read(MpcKeys, "mpc")
+        self.mrt: MrtKeys = read(MrtKeys, "mrt")
+        self.plant: PlantKeys = read(PlantKeys, "plant")
         self.plant_joints: list[PlantJointKeys] = [
-            section(PlantJointKeys, f"plant.joints.{joint}") for joint in names
+            read(PlantJointKeys, f"plant.joints.{joint}") for joint in names
         ]
-        section(DashboardKeys, "dashboard")
-        self.actuated: list[str] = [joint for joint in names if self.joints[joint].max_effort]
-        for joint in set(names) - set(self.actuated):
-            for leaf in ("max_effort", "min_effort", "effort_weight"):
+        read(DashboardKeys, "dashboard")
+        self.actuated: list[str] = [joint for joint in names if kind_of(self.joints[joint])]
+        for joint, keys in self.joints.items():
+            for leaf in foreign_keys(keys):
                 del self._values[f"joints.{joint}.{leaf}"]
         self._check()
-        self.notes = (*notes, *self._idle(given))
+        self.notes = (*notes, *self._idle(given), *interface_notes(model, self.joints))
 
     @property
     def values(self) -> Mapping[str, Any]:
@@ -82,13 +85,13 @@ class Task:
         return np.concatenate([self.column(pattern.format(x)) for x in ("position", "velocity")])
 
     def stated(self) -> dict[str, Any]:
-        """The values to save: a symmetric lower limit is left to follow its upper one."""
-        return {
-            key: value
-            for key, value in self._values.items()
-            if not (key.startswith("joints.") and key.endswith((".min_effort", ".min_velocity")))
-            or value != -self._values[".max_".join(key.rsplit(".min_", 1))]
-        }
+        """The values to save: all but those that are better left to follow something else."""
+        return {key: value for key, value in self._values.items() if not self._follows(key)}
+
+    def _follows(self, key: str) -> bool:
+        if key.startswith("joints.") and key.endswith((".min_effort", ".min_velocity")):
+            return self._values[key] == -self._values[".max_".join(key.rsplit(".min_", 1))]
+        return key in self.derived and key.endswith(UNFROZEN)
 
     def tuned(self, changes: Mapping[str, Any]) -> "Task":
         """This task with other weights, limits or targets, and nothing derived anew."""
@@ -100,9 +103,13 @@ class Task:
 
     def _idle(self, given: Mapping[str, Any]) -> Iterator[str]:
         """A note for each key that was given, but can have no effect."""
-        for joint in self.joints:
-            if (key := f"joints.{joint}.effort_weight") in given and joint not in self.actuated:
-                yield f"{key} does nothing, as that joint has no max_effort"
+        for joint, keys in self.joints.items():
+            kind = kind_of(keys)
+            cause = f"that joint is commanded by {kind}" if kind else "that joint is not driven"
+            for leaf in sorted(foreign_keys(keys)):
+                for key in (f"joints.{joint}.{leaf}", f"plant.joints.{joint}.{leaf}"):
+                    if key in given:
+                        yield f"{key} does nothing, as {cause}"
         if any(self.plant.push_force) != bool(self.plant.push_times):
             yield "timed pushes need both plant.push_force and plant.push_times"
 
@@ -111,8 +118,6 @@ class Task:
         links = self.model.link_names
         for joint in self.model.tree.joints:
             keys = self.joints[joint.name]
-            if keys.min_effort and not keys.max_effort:
-                raise InputError(f"joints.{joint.name}.min_effort needs a max_effort")
             if keys.wrap and joint.slides:
                 raise InputError(f"joints.{joint.name}.wrap: a prismatic joint has no angle")
         period = 1 / min(self.mpc.rate, self.mrt.rate)

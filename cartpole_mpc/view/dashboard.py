@@ -158,10 +158,12 @@ class Dashboard:
         self._on(gui.add_button("Push", disabled=not simulated).on_click, lambda _: ("push",))
         self._on(gui.add_button("Reset", color="gray").on_click, lambda _: ("reset",))
         reach = np.abs(travel(task)).max()
-        strength = (self._rig.scales.effort * 2).clip(max=task.column("max_effort")).max()
+        strength = np.minimum(2 * self._rig.command_scale, self._rig.command_limits.upper).max()
+        units = dict(zip(task.actuated, self._rig.units, strict=True))
+        commands = [f"{joint} ({unit})" for joint, unit in units.items()]
         self._plots = [
             self._add_plot("Position", list(task.joints), reach),
-            self._add_plot("Effort", task.actuated, strength),
+            self._add_plot("Command", commands, strength),
         ]
         self._weights: dict[str, Any] = {}
         with gui.add_folder("Weights, as powers of ten"):
@@ -169,6 +171,9 @@ class Dashboard:
                 if key in task.values:
                     middle = round(math.log10(task.values[key] or 1e-3), 2)
                     label = key.removeprefix("joints.").removesuffix("_weight").replace(".", " ")
+                    joint = key.removeprefix("joints.").rpartition(".")[0]
+                    if key.endswith("effort_weight"):
+                        label = f"{joint} command ({units[joint]})"
                     ends = math.floor(middle) - 2, math.ceil(middle) + 2
                     slider = gui.add_slider(label, *ends, 0.01, middle)
                     self._on(slider.on_update, lambda value, key=key: ("tune", key, 10.0**value))

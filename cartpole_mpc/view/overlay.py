@@ -6,6 +6,7 @@ from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.shapes import far_ends, tip_path
 from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.task.drives import max_command
 from cartpole_mpc.task.stage import stage
 from cartpole_mpc.task.task import Task
 
@@ -57,5 +58,7 @@ class Overlay:
             slide, spin = self._model.jacobian(position, link)[:, i].reshape(2, 3)
             axis = poses[link][:3, :3] @ (slide + spin)
             root = poses[link][:3, 3]
-            segments.append([root, root + axis * u / task.joints[name].max_effort * self.size / 5])
+            segments.append(
+                [root, root + axis * u / max_command(task.joints[name]) * self.size / 5]
+            )
         return np.array(segments)

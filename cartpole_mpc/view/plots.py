@@ -83,8 +83,7 @@ def run_figures(run: Run) -> dict[str, bytes]:
         efforts = np.array(run.efforts)
         for i, (axis, name) in enumerate(zip(axes, task.actuated, strict=True)):
             axis.step(efforts[:, 0] - start, efforts[:, 1 + i], where="post", label="commanded")
-            slides = units[list(task.joints).index(name)] == "m"
-            axis.set_ylabel(f"{name} ({'N' if slides else 'N m'})")
+            axis.set_ylabel(f"{name} ({rig.units[i]})")
             draw_limits(axis, [np.transpose(then.command_limits)[i] for then in rigs])
         finish(axes)
 
@@ -114,7 +113,7 @@ def run_figures(run: Run) -> dict[str, bytes]:
     measured = n if np.isnan(states[:, 1 + n]).all() else 2 * n
     wanted = [
         ("States", measured, draw_states, run.states),
-        ("Effort", len(task.actuated), draw_efforts, run.efforts),
+        ("Commands", len(task.actuated), draw_efforts, run.efforts),
         ("Plans against what happened", n, draw_plans, run.plans),
         ("Solver", 2, draw_solves, run.solves),
     ]

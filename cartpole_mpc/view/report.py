@@ -46,7 +46,7 @@ def write_report(
 <h1 class="{"good" if verdict.settled else "bad"}">{verdict.headline()}</h1>
 <ul>{findings}</ul>
 <div class="top"><figure>{_image("gif", animation(run), "The run")}<figcaption>
-Purple: the plan. Green: the target. Red: the limits. Yellow: the effort.</figcaption></figure>
+Purple: the plan. Green: the target. Red: the limits. Yellow: the command.</figcaption></figure>
 <table>{table}</table></div>
 {plots}
 <details><summary>The task</summary><pre>{keys}</pre></details>
@@ -60,8 +60,11 @@ Purple: the plan. Green: the target. Red: the limits. Yellow: the effort.</figca
 def _figures(run: Run) -> dict[str, str]:
     figures = run.verdict.figures()
     table = {f"Final error of {joint}": f"{e:.4f}" for joint, e in figures["final_error"].items()}
-    table |= {f"Peak effort of {joint}": f"{u:.3g}" for joint, u in figures["peak_effort"].items()}
-    table["Time at the effort limit"] = f"{figures['saturated']:.0%}"
+    for (joint, peak), unit in zip(
+        figures["peak_effort"].items(), run.settings.rig.units, strict=True
+    ):
+        table[f"Peak command of {joint}"] = f"{peak:.3g} {unit}"
+    table["Time at the command limit"] = f"{figures['saturated']:.0%}"
     table["Most past a position limit"] = f"{max(figures['limit_excess'].values()):.3g}"
     if run.solves:
         times = np.percentile(np.array(run.solves)[:, 1], [50, 99, 100]) * 1e3

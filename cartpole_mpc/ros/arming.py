@@ -1,0 +1,71 @@
+"""The MRT's `enable` service, and the backup that carries a stop across a restart."""
+
+from collections.abc import Callable
+from time import monotonic
+
+from std_msgs.msg import String
+from std_srvs.srv import SetBool
+
+from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.protocol import mrt_state
+from cartpole_mpc.protocol.wire import checksum
+from cartpole_mpc.ros.inbox import latched
+from cartpole_mpc.ros.node import TaskNode
+
+DISCOVERY_TIME = 0.7  # s in which an MPC that is running is sure to be found
+BACKUP_TIME = 3.0  # s to wait for the backup of one that was found; it may have been killed
+
+
+class Arming:
+    """`on_change` is called when the MRT has been enabled or disabled, or may begin to command."""
+
+    def __init__(self, node: TaskNode, mrt: Mrt, on_change: Callable[[], None]) -> None:
+        self.ready = False  # it knows whether an earlier MRT was disabled
+        self._node = node
+        self._mrt = mrt
+        self._on_change = on_change
+        self._robot = checksum(node.task)
+        self._wants_backup = True
+        self._states = node.create_publisher(String, "mrt_state", 10)
+        node.inbox.listen(String, "mrt_backup", self._on_backup, latched())
+        node.create_service(SetBool, "enable", self._on_enable)
+        node.every(0.05, self._stop_waiting)
+        node.every(0.25, self.publish)
+
+    def publish(self) -> None:
+        if self.ready:
+            state = mrt_state.MrtState(self._mrt.disabled)
+            self._states.publish(String(data=mrt_state.encode(state, self._robot)))
+
+    def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
+        self._wants_backup = False
+        if request.data:
+            self._mrt.enable()
+        else:
+            self._mrt.disable(self._mrt.disabled or "by the enable service")
+        self._changed()
+        response.success = True
+        response.message = "enabled" if request.data else self._mrt.reason
+        return response
+
+    def _on_backup(self, message: String) -> None:
+        if not self._wants_backup:
+            return
+        self._wants_backup = False
+        state = mrt_state.decode(message.data, self._robot)
+        if state is not None and state.disabled:
+            self._mrt.disable(state.disabled)
+        elif state is not None and not self.ready:  # a late one must not undo a stop by the guard
+            self._mrt.enable()
+        self._changed()
+
+    def _stop_waiting(self) -> None:
+        if not self.ready:
+            found = self._node.count_publishers("mrt_backup")
+            if monotonic() - self._node.started_at > (BACKUP_TIME if found else DISCOVERY_TIME):
+                self._changed()
+
+    def _changed(self) -> None:
+        self.ready = True
+        self._on_change()
+        self.publish()
