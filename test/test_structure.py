@@ -26,9 +26,9 @@ MODULES = [path for path in (ROOT / "cartpole_mpc").rglob("*.py") if path.name !
 
 # Members of public classes that only the package uses. The manual leaves them out.
 INTERNAL = {
-    "Model": {"from_description", "dynamics", "slip_speed", "wrench_effort"},
+    "Model": {"changed", "from_description", "dynamics", "slip_speed", "wrench_effort"},
     "Mpc": {"settings", "configure"},
-    "Policy": {"wraps"},
+    "Policy": {"wraps", "law"},
     "Target": {"at_rest"},
     "Task": {"column", "state_column", "stated", "tuned"},
 }

@@ -9,7 +9,7 @@ from helpers import (
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cartpole_mpc import Controller, load_task
-from cartpole_mpc.control.commands import Commands, tracking_rig
+from cartpole_mpc.control.commands import Commands
 from cartpole_mpc.control.estimator import MAX_GLITCHES, Estimator
 from cartpole_mpc.task.rig import Rig
 
@@ -19,7 +19,7 @@ PERIOD = 0.0025
 def watch(seconds, disturbance=(0, 0), measure=lambda k, x: x[:2], keys=None):
     """Shake an exact cart-pole. Gives its states, their estimates and the disturbance's."""
     task = load_task("cartpole", keys)
-    rig = tracking_rig(Rig.from_task(task), task)
+    rig = Rig.from_task(task)
     commands = Commands(rig, task)
     estimator = Estimator(rig, task, commands)
     plant = task.model.system()
@@ -27,7 +27,7 @@ def watch(seconds, disturbance=(0, 0), measure=lambda k, x: x[:2], keys=None):
     rows = []
     for k in range(round(seconds / PERIOD)):
         t = k * PERIOD
-        estimate = estimator.update(t, measure(k, x))
+        estimate = estimator.update(t, measure(k, x), task.column("encoder_noise"))
         rows.append((x, estimate.state, estimate.disturbance))
         force = math.cos(5 * t)
         commands.add(t, np.array([force]))
