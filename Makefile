@@ -1,4 +1,5 @@
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
 
 # The virtual environment brings its own ROS, which must not mix with a sourced one.
@@ -12,7 +13,7 @@ demo: .venv/.run
 	@$(BIN)/cartpole-mpc up --duration 10 --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/.test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -32,6 +33,6 @@ bench: .venv/.run
 	@touch $@
 
 .venv/.test: .venv/.run
-	$(BIN)/pip install --quiet -c constraints.txt pytest ruff mypy types-PyYAML build playwright \
-		gymnasium colcon-core colcon-ros colcon-python-setup-py
+	$(BIN)/pip install --quiet -c constraints.txt pytest pytest-xdist ruff mypy types-PyYAML build \
+		playwright gymnasium colcon-core colcon-ros colcon-python-setup-py
 	@touch $@

@@ -1,3 +1,4 @@
+import itertools
 import os
 
 import pytest
@@ -5,18 +6,32 @@ import pytest
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ.pop("ROS_STATIC_PEERS", None)
-_DOMAINS = iter(range(os.getpid(), 2**31))
+
+# pytest-xdist's workers each have their own share of the ROS domains, and their own ports.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_WORKERS = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+_DOMAINS = range(20, 70)[_WORKER::_WORKERS]
+_TURNS = itertools.count(os.getpid())
 
 
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    run = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        run = run.parent  # the workers share one cache, so that each solver is compiled once
+    os.environ["XDG_CACHE_HOME"] = str(run / "cache")
     os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("log"))
 
 
 @pytest.fixture(autouse=True)
 def private_domain(monkeypatch):
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(20 + next(_DOMAINS) % 50))
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(_DOMAINS[next(_TURNS) % len(_DOMAINS)]))
+
+
+@pytest.fixture
+def dashboard_port():
+    """The dashboard goes on to the next port if this one is taken."""
+    return 18080 + 100 * _WORKER
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import ctypes.util
 import importlib.util
 import json
-import socket
 
 import numpy as np
 import pytest
@@ -69,12 +68,7 @@ def assert_keeps_its_services(rig, node):
         assert offered()[f"/{name}"] == [kind]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-def test_the_nodes_keep_their_topics_parameters_and_services(rig):
+def test_the_nodes_keep_their_topics_parameters_and_services(rig, dashboard_port):
     """The camera and the dashboard take part where they are installed."""
     nodes = [node for node in NODES if node != "dashboard_node" or HAS_DASHBOARD]
     topics = MANIFEST["topics"] | (MANIFEST["camera_topics"] if HAS_CAMERA else {})
@@ -82,7 +76,7 @@ def test_the_nodes_keep_their_topics_parameters_and_services(rig):
         "mrt.controller": "cart",
         "plant.wrench_sensors": "[hinge]",
         "plant.camera": HAS_CAMERA,
-        "dashboard.port": free_port(),
+        "dashboard.port": dashboard_port,
     }
     rig.start(*nodes, keys=keys)
     for topic, promised in topics.items():

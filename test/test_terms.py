@@ -1,10 +1,8 @@
 """Costs and limits of the user's own, against IPOPT, in closed loop, and when they are wrong."""
 
 import math
-import os
 import runpy
 import sys
-from pathlib import Path
 
 import casadi as ca
 import numpy as np
@@ -212,11 +210,11 @@ def test_multipliers_are_extra_columns_that_are_zero_where_the_limit_is_slack():
     assert not policy.multipliers[slack > 0.01, -1].any()
 
 
-def test_live_tuning_moves_the_optimum_and_compiles_nothing():
+def test_live_tuning_moves_the_optimum_and_compiles_nothing(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))  # other workers add to the shared one
     mpc = Mpc(load_task("cartpole", SHORT), tunable)
     before = mpc.solve(NOW, START).cost
-    cache = Path(os.environ["XDG_CACHE_HOME"])
-    libraries = set(cache.rglob("*.so"))
+    libraries = set(tmp_path.rglob("*.so"))
     changes = {"terms.wall": -0.3, "terms.calm": 20.0}
     mpc.tune(changes)
     updates = [mpc.solve(NOW, START) for _ in range(100)]
@@ -227,7 +225,7 @@ def test_live_tuning_moves_the_optimum_and_compiles_nothing():
         slack=lambda t, x, u: [-0.3 - tip(x)[0]],
     )
     assert solve(tunable, **changes).cost == pytest.approx(updates[-1].cost, rel=1e-3)
-    assert libraries and set(cache.rglob("*.so")) == libraries
+    assert libraries and set(tmp_path.rglob("*.so")) == libraries
 
 
 @pytest.mark.parametrize(

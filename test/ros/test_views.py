@@ -94,10 +94,10 @@ def test_a_camera_with_no_opengl_says_what_to_install(rig, monkeypatch):
 @pytest.mark.skipif(
     not shutil.which("chromium"), reason="the dashboard's test needs chromium on PATH"
 )
-def test_the_dashboard_moves_the_cart_and_tunes_a_weight(rig):
+def test_the_dashboard_moves_the_cart_and_tunes_a_weight(rig, dashboard_port):
     playwright = pytest.importorskip("playwright.sync_api")
     pytest.importorskip("viser")
-    rig.start("dashboard_node", keys={"dashboard.port": 18080})
+    rig.start("dashboard_node", keys={"dashboard.port": dashboard_port})
     address, port = rig.wait(
         lambda: re.search(r"(http://127.0.0.1:(\d+))", rig.log("dashboard_node"))
     ).groups()
