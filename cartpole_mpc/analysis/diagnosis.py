@@ -123,7 +123,8 @@ def _fit(task: Task, q: Array, u: Array, usable: np.ndarray, dt: float) -> Fit:
     weight = 1 / task.model.mass_matrix(q[0]).diagonal()  # so that forces and torques add up
 
     def at(lag: float) -> Fit:
-        late = np.pad(u, [(round(lag / dt), 0), (0, 0)])[: len(u)]
+        behind = lag + rig.parameters.lag[rig.driven].mean()  # a drive's stated lag is no delay
+        late = np.pad(u, [(round(behind / dt), 0), (0, 0)])[: len(u)]
         sent = gaussian_filter1d(late, SMOOTHING, axis=0)[usable]
         gains = (seen @ S * sent).sum(axis=0) / ((sent**2).sum(axis=0) + 1e-300)
         error = seen - gains * sent @ S.T

@@ -133,7 +133,8 @@ class Verdict:
         goal = Goal(self._rig, np.array(self._targets))
         found = list(_simulated_mismatches(task) if self.mismatches is None else self.mismatches)
         if goal.lacking_effort:
-            found.append("The rig cannot rest at its target: check its units, and max_effort.")
+            key = f"max_{self._rig.drives[0].kind}"
+            found.append(f"The rig cannot rest at its target: check its units, and {key}.")
         elif not goal.linear_model().controllable:
             found.append("The motors cannot control the rig at its target: check each <axis>.")
         if self.mismatches or self.fault:
