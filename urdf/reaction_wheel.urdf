@@ -35,12 +35,17 @@
       <geometry><box size="0.018 0.012 0.2"/></geometry>
       <material name="orange"/>
     </visual>
+    <visual>
+      <origin xyz="0 -0.016 0.2" rpy="1.5707963 0 0"/>
+      <geometry><cylinder radius="0.015" length="0.02"/></geometry>
+      <material name="steel"/>
+    </visual>
   </link>
 
   <joint name="wheel" type="continuous">
     <parent link="pole"/>
     <child link="disc"/>
-    <origin xyz="0 -0.015 0.2"/>
+    <origin xyz="0 -0.03 0.2"/>
     <axis xyz="0 1 0"/>
     <dynamics damping="0.00002"/>
   </joint>
@@ -56,7 +61,7 @@
       <material name="blue"/>
     </visual>
     <visual>
-      <origin xyz="0 0 0.035"/>
+      <origin xyz="0 -0.0095 0.035"/>
       <geometry><box size="0.012 0.011 0.065"/></geometry>
       <material name="steel"/>
     </visual>

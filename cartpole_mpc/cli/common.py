@@ -18,6 +18,7 @@ from cartpole_mpc.console import STOP_SIGNALS, log
 from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
+from cartpole_mpc.view.joints import aimed_joints, error_texts
 
 
 class Result(NamedTuple):
@@ -50,6 +51,8 @@ def interruption() -> Iterator[threading.Event]:
 def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
     """Yields a function that shows a run's state: in place on a terminal, else when it is news."""
     live, due, shown = sys.stderr.isatty(), monotonic() + 0.1, ""
+    names = list(task.joints)
+    aimed = aimed_joints(task, Rig.from_task(task))
     with logging_redirect_tqdm(), tqdm(bar_format="{desc}", leave=False, disable=not live) as line:
 
         def show(verdict: Verdict, state: str) -> None:
@@ -57,7 +60,7 @@ def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
             if monotonic() < due:
                 return
             due = monotonic() + (0.1 if live else 1.0)
-            errors = map("{} {:+.3f}".format, task.joints, verdict.errors)
+            errors = (f"{names[i]} {verdict.errors[i]:+.3f}" for i in aimed)
             text = f"{verdict.duration:6.1f} s  {state}"
             text += f"; off target: {', '.join(errors)}" if verdict.duration else ""
             if live:
@@ -78,12 +81,16 @@ def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool
         report, run = write_report(folder, task, fault=verdict.fault)
         verdict.mismatches = run.verdict.mismatches
     figures = verdict.figures()
-    units = dict(zip(task.actuated, Rig.from_task(task).units, strict=True))
+    rig = Rig.from_task(task)
+    units = dict(zip(task.actuated, rig.units, strict=True))
+    errors = error_texts(task, rig, verdict.errors)
     lines = [verdict.headline() + "."]
-    for joint, error in figures["final_error"].items():
-        lines.append(f"  {joint}: final error {error:+.4f}")
+    for joint in figures["final_error"]:
+        parts = [f"final error {errors[joint]}"] if joint in errors else []
         if joint in task.actuated:
-            lines[-1] += f", peak command {figures['peak_effort'][joint]:.3g} {units[joint]}"
+            parts.append(f"peak command {figures['peak_effort'][joint]:.3g} {units[joint]}")
+        if parts:
+            lines.append(f"  {joint}: {', '.join(parts)}")
     lines += figures["findings"]
     if report is not None:
         figures["report"] = str(report.absolute())

@@ -75,7 +75,7 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
         f" and {figures['input_size']} input(s)"
     ]
     rig = Rig.from_task(task)
-    drives = {name: _describe_drive(rig, i) for i, name in enumerate(task.actuated)}
+    drives = {name: _describe_drive(task, rig, i) for i, name in enumerate(task.actuated)}
     for joint, limited in zip(task.model.tree.joints, rig.limited, strict=True):
         keys = task.joints[joint.name]
         span = f"{keys.min_position:g} to {keys.max_position:g}" if limited else "unlimited"
@@ -100,13 +100,18 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
     ]
 
 
-def _describe_drive(rig: Rig, i: int) -> str:
+def _describe_drive(task: Task, rig: Rig, i: int) -> str:
     drive = rig.drives[i]
     lower, upper = (bound[i] for bound in rig.command_limits)
     text = f"{drive.kind} {lower:g} to {upper:g} {rig.units[i]}"
+    keys = task.joints[task.actuated[i]]
+    effort, length = ("N m", "rad") if rig.angles[drive.joint] else ("N", "m")
     if drive.kind == "voltage":  # figures to check against the motor's data sheet
-        stall = abs(rig.gain[i]) * (upper - rig.dead_band[i])
-        speed = stall / rig.parameters.damping[drive.joint]
-        effort, length = ("N m", "rad") if rig.angles[drive.joint] else ("N", "m")
-        text += f" ({stall:.3g} {effort} at stall, {speed:.3g} {length}/s running free)"
+        volts = abs(keys.gain) * (upper - keys.dead_band)
+        constant = keys.torque_constant * keys.gear_ratio
+        stall = constant * volts / keys.resistance
+        speed = volts / constant
+        text += f" ({stall:.3g} {effort} at stall, {speed:.3g} {length}/s with no load)"
+    if keys.max_velocity < UNLIMITED:
+        text += f", up to {keys.max_velocity:g} {length}/s"
     return text

@@ -10,6 +10,7 @@ from cartpole_mpc.control.fallback import FALLEN
 from cartpole_mpc.control.mpc import Mpc
 from cartpole_mpc.control.policy import Status
 from cartpole_mpc.control.terms import load_terms
+from cartpole_mpc.view.joints import error_texts
 
 
 def command(arguments: Namespace) -> Result:
@@ -30,6 +31,7 @@ def command(arguments: Namespace) -> Result:
     table = np.column_stack([policy.times, policy.states[:, : 2 * rig.n], policy.inputs])
     rows = table[np.unique(np.linspace(0, len(table) - 1, 21).round().astype(int))]
     widths = [max(len(title), 8) + 2 for title in titles]
+    errors = error_texts(task, rig, verdict.errors)
     lines = [
         "".join(title.rjust(width) for title, width in zip(titles, widths, strict=True)),
         *(
@@ -41,8 +43,13 @@ def command(arguments: Namespace) -> Result:
         f"Status: {policy.message}, after {policy.iterations} iterations"
         f" in {policy.solve_time * 1e3:.1f} ms",
         f"Constraint violation: {policy.violation:.3g}",
-        "Ends off target by: " + ", ".join(map("{} {:+.3f}".format, task.joints, verdict.errors)),
+        "Ends off target by: " + ", ".join(f"{joint} {error}" for joint, error in errors.items()),
     ]
     if (abs(np.array(verdict.errors)) * rig.scales.swinging > FALLEN).any():
-        lines.append("This plan does not swing up: it needs more effort, travel or mpc.horizon.")
+        needs = [f"max_{drive.kind}" for drive in rig.drives]
+        needs += ["max_velocity"] * bool(rig.prescribed.any())
+        lines.append(
+            f"This plan does not swing up: it needs more {', '.join(dict.fromkeys(needs))},"
+            " travel or mpc.horizon."
+        )
     return Result(figures, lines, policy.status not in (Status.CONVERGED, Status.IMPROVING))

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from cartpole_mpc.analysis.playback import Run
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.shapes import Shape, shapes
-from cartpole_mpc.task.stage import stage
+from cartpole_mpc.task.stage import stage, travel
 from cartpole_mpc.view.overlay import COLORS, Overlay
 
 WIDTH, HEIGHT, OVERSAMPLING = 480, 320, 2
@@ -34,12 +34,20 @@ def animation(run: Run) -> bytes:
         frames.append(
             painter.frame(q, lines, overlay.effort(task, q, effort), f"{t - start:4.1f} s")
         )
-    # One palette for all frames, so that only what moves is stored.
-    palette = frames[len(frames) // 5].quantize(96)
+    palette = _palette(frames[len(frames) // 5])
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     gif = io.BytesIO()
     first.save(gif, "GIF", save_all=True, append_images=rest, duration=1000 // FRAME_RATE, loop=0)
     return gif.getvalue()
+
+
+def _palette(frame: Image.Image) -> Image.Image:
+    """One for all frames, so that only what moves is stored. This frame may lack some overlays."""
+    colors = frame.quantize(96).getpalette() or []
+    colors += [part for rgb in COLORS.values() for part in _color(rgb)]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(colors)
+    return palette
 
 
 class _Painter:
@@ -50,6 +58,25 @@ class _Painter:
         self._scale = OVERSAMPLING * 1.05 * min(WIDTH / span[0], HEIGHT / span[1])
         self._faces = [(shape, _faces(shape, 3 * view.size)) for shape in shapes(self._model)]
         self._font = ImageFont.load_default(16 * OVERSAMPLING)
+        positions = run.positions()
+        on_stage = travel(run.settings.task).clip(positions)  # a runaway cart is not followed
+        self._make_room(np.where(run.settings.rig.angles, positions, on_stage))
+
+    def _make_room(self, positions: Array) -> None:
+        """The stage is sized for stick figures, and a wheel reaches beyond those."""
+        links = self._model.tree.links
+        corners = [
+            (shape, np.concatenate(faces))
+            for shape, faces in self._faces
+            if links[shape.link].joint >= 0
+        ]
+        for q in positions[:: len(positions) // 100 + 1]:
+            poses = self._model.link_poses(q)
+            for shape, points in corners:
+                pose = poses[shape.link] @ shape.pose
+                seen = (points @ pose[:3, :3].T + pose[:3, 3] - self._centre) @ self._axes[:, :2]
+                needed = (abs(seen) / [WIDTH, HEIGHT]).max() * 2 / OVERSAMPLING
+                self._scale = min(self._scale, 0.96 / needed)
 
     def frame(self, q: Array, lines: dict[str, Array], arrows: Array, caption: str) -> Image.Image:
         image = Image.new("RGB", (WIDTH * OVERSAMPLING, HEIGHT * OVERSAMPLING), "white")

@@ -20,6 +20,7 @@ from cartpole_mpc.model.shapes import Shape, shapes
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.stage import stage, travel
 from cartpole_mpc.task.task import Task
+from cartpole_mpc.view.joints import aimed_joints
 from cartpole_mpc.view.overlay import COLORS, Overlay
 
 HISTORY = 200  # points in a live plot
@@ -38,6 +39,7 @@ class Dashboard:
         self.requests: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
         self._task = task
         self._rig = Rig.from_task(task)
+        self._aimed = aimed_joints(task, self._rig)
         self._overlay = Overlay(task)
         self._history: deque[list[float]] = deque(maxlen=HISTORY)
         port = task.values["dashboard.port"]
@@ -78,7 +80,8 @@ class Dashboard:
         lines["effort"] = overlay.effort(task, q, effort)
         if self._history and t < self._history[-1][0]:
             self._history.clear()
-        self._history.append([t, *(goal + self._rig.difference(q, goal)), *effort])
+        positions = (goal + self._rig.difference(q, goal))[self._aimed]
+        self._history.append([t, *positions, *effort])
         times, *series = np.array(self._history).T
         with self._server.atomic():
             for link, pose in task.model.link_poses(q).items():
@@ -88,8 +91,8 @@ class Dashboard:
                 if len(segments):
                     self._lines[name].points = segments.astype(np.float32)
             since = times - times[-1]
-            self._plots[0].data = (since, *series[: len(q)])
-            self._plots[1].data = (since, *series[len(q) :])
+            self._plots[0].data = (since, *series[: len(positions)])
+            self._plots[1].data = (since, *series[len(positions) :])
 
     def _build_scene(self) -> None:
         scene, view, model = self._server.scene, stage(self._task), self._task.model
@@ -145,24 +148,31 @@ class Dashboard:
         self._mode = gui.add_html("")
         self.show_mode(1, "waiting for the MRT")
         self._targets: dict[int, Any] = {}
+        position_units = ["rad" if angle else "m" for angle in self._rig.angles]
         for i, (joint, low, high) in enumerate(zip(task.joints, *travel(task), strict=True)):
+            if i not in self._aimed:
+                continue
             if not self._rig.scales.swinging[i] or (
                 joint in task.actuated and len(task.joints) == 1
             ):
                 start = float(np.clip(task.joints[joint].target_position, low, high))
                 ends = math.floor(low * 1e3) / 1e3, math.ceil(high * 1e3) / 1e3
-                slider = gui.add_slider(f"{joint} target", *ends, 0.001, start)
+                slider = gui.add_slider(
+                    f"{joint} target ({position_units[i]})", *ends, 0.001, start
+                )
                 self._on(slider.on_update, lambda value, joint=joint: ("target", joint, value))
                 self._targets[i] = slider
         simulated = task.plant.backend != "external"
         self._on(gui.add_button("Push", disabled=not simulated).on_click, lambda _: ("push",))
         self._on(gui.add_button("Reset", color="gray").on_click, lambda _: ("reset",))
         reach = np.abs(travel(task)).max()
-        strength = np.minimum(2 * self._rig.command_scale, self._rig.command_limits.upper).max()
+        usual = self._rig.gross(2 * self._rig.command_scale)
+        strength = np.minimum(usual, self._rig.command_limits.upper).max()
         units = dict(zip(task.actuated, self._rig.units, strict=True))
         commands = [f"{joint} ({unit})" for joint, unit in units.items()]
+        positions = [f"{task.model.joint_names[i]} ({position_units[i]})" for i in self._aimed]
         self._plots = [
-            self._add_plot("Position", list(task.joints), reach),
+            self._add_plot("Position", positions, reach),
             self._add_plot("Command", commands, strength),
         ]
         self._weights: dict[str, Any] = {}

@@ -14,6 +14,7 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.view.joints import aimed_joints
 from cartpole_mpc.view.overlay import COLORS
 
 _STYLE: Any = {
@@ -48,6 +49,8 @@ def run_figures(run: Run) -> dict[str, bytes]:
 
     def draw_target(axis: Any, i: int) -> None:
         """For a joint that turns freely, at each turn that it came near, up to the last few."""
+        if i not in aimed_joints(task, rig):
+            return
         goal, turns = states[:, i - n], [0.0]
         if rig.wraps[i]:
             error = positions[::-1, i] - goal[::-1]

@@ -11,6 +11,7 @@ from cartpole_mpc.analysis.playback import Run, read_run
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.animation import animation
+from cartpole_mpc.view.joints import error_texts
 from cartpole_mpc.view.plots import run_figures
 
 _STYLE = """
@@ -59,7 +60,8 @@ Purple: the plan. Green: the target. Red: the limits. Yellow: the command.</figc
 
 def _figures(run: Run) -> dict[str, str]:
     figures = run.verdict.figures()
-    table = {f"Final error of {joint}": f"{e:.4f}" for joint, e in figures["final_error"].items()}
+    errors = error_texts(run.settings.task, run.settings.rig, run.verdict.errors)
+    table = {f"Final error of {joint}": error for joint, error in errors.items()}
     for (joint, peak), unit in zip(
         figures["peak_effort"].items(), run.settings.rig.units, strict=True
     ):
