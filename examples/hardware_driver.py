@@ -2,6 +2,9 @@
 
 cartpole-mpc up --plant external --set mrt.rate=200
 python examples/hardware_driver.py
+
+`effort` is in the drive's own unit: here N, and V for a DC motor. A stepper's driver takes
+`velocity` or `position` from the same message, and on a time-out sets a velocity of zero.
 """
 
 import math
@@ -16,7 +19,9 @@ from sensor_msgs.msg import JointState
 
 from cartpole_mpc import load_task
 
-RATE, TIMEOUT, MAX_FORCE = 200.0, 0.1, 5.0  # Hz, s, N
+RATE = 200.0  # Hz
+TIMEOUT = 0.1  # s
+MAX_FORCE = 5.0  # N
 
 
 class Board:
@@ -24,12 +29,15 @@ class Board:
 
     def __init__(self):
         task = load_task("cartpole")
-        self._system, self._state = task.model.system(["slider"]), task.initial_state
-        self._force, self._time = 0.0, time.monotonic()
+        self._system = task.model.system(["slider"])
+        self._state = task.initial_state
+        self._force = 0.0
+        self._time = time.monotonic()
 
     def read_encoders(self):
         """The cart in m, and the pole in rad from upright."""
-        before, self._time = self._time, time.monotonic()
+        before = self._time
+        self._time = time.monotonic()
         self._state = self._system.flow(self._state, [self._force], self._time - before, 0.005)
         return self._state[:2].tolist()
 
@@ -40,7 +48,8 @@ class Board:
 class Driver(Node):
     def __init__(self, board):
         super().__init__("driver")
-        self._board, self._commanded_at = board, -math.inf
+        self._board = board
+        self._commanded_at = -math.inf
         self._states = self.create_publisher(JointState, "joint_states", 10)
         self.create_subscription(
             JointState, "effort_command", self._command, qos_profile_sensor_data
@@ -62,11 +71,13 @@ class Driver(Node):
 
 
 if __name__ == "__main__":
-    stop, board = [], Board()
+    stop = []
+    board = Board()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.append(True))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    driver, executor = Driver(board), rclpy.get_global_executor()
+    driver = Driver(board)
+    executor = rclpy.get_global_executor()
     executor.add_node(driver)
     try:
         while not stop:
