@@ -64,6 +64,23 @@ def random_tree(seed, joints=4, losses=False):
     return text + "</robot>"
 
 
+def block(folder, interface=None):
+    """URDF of 2 kg on a level rail, which may take one kind of command from ros2_control."""
+    control = f"""<ros2_control name="rig" type="system">
+      <joint name="slider"><command_interface name="{interface}"/></joint></ros2_control>"""
+    text = f"""<robot name="block"><link name="rail"/>
+      <joint name="slider" type="prismatic"><parent link="rail"/><child link="block"/>
+        <axis xyz="1 0 0"/><limit lower="-50" upper="50" effort="20" velocity="50"/></joint>
+      <link name="block"><inertial><mass value="2"/>
+        <inertia ixx="0.01" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/></inertial></link>
+      {control if interface else ""}</robot>"""
+    return write(folder / "block.urdf", text)
+
+
+def under(prefix, **leaves):
+    return {f"{prefix}.{leaf}": value for leaf, value in leaves.items()}
+
+
 def write(path, text):
     path.write_text(text, "utf-8")
     return path

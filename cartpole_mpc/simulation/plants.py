@@ -85,6 +85,7 @@ class MujocoPlant:
             return keys.gain * k / keys.resistance
         if keys.max_acceleration:  # a rotor so heavy that no load moves it
             self.model.dof_armature[dof] = STIFF_ROTOR * self.model.dof_M0[dof]
+            self.model.dof_M0[dof] += self.model.dof_armature[dof]  # a lone joint reads only this
             return keys.gain * self.model.dof_armature[dof]
         return keys.gain
 
