@@ -14,6 +14,7 @@ from cartpole_mpc.task.task import Task
 
 # How far the model is trusted, in the rig's own scales of length and time.
 ACCELERATION_NOISE = 0.05
+HAND_NOISE = 10.0  # a factor on it while a hand may be on the rig
 DRIFT_DRIVEN = 0.01
 DRIFT_PASSIVE = 0.001
 FRICTION_ERROR = 0.15  # of a joint's static friction and dead band, which are never known well
@@ -95,7 +96,7 @@ class Estimator:
         if self._z is None:
             z, P = self._begin(y, V)
         else:
-            z, P = self._predict(self._z, self._P, t)
+            z, P = self._predict(self._z, self._P, t, by_hand=not learn)
             innovation = y - self._H[: len(y)] @ z
             possible = self._largest_jump + self._fastest * (t - self._time)
             if (abs(innovation[:n]) < possible).all():
@@ -120,12 +121,14 @@ class Estimator:
         P[:n, :n] += V[:n, :n]
         return np.append(y, np.zeros(len(P) - len(y))), P
 
-    def _predict(self, z: Array, P: Array, t: float) -> tuple[Array, Array]:
+    def _predict(self, z: Array, P: Array, t: float, by_hand: bool) -> tuple[Array, Array]:
         n = self._rig.n
         nx = self._rig.nx
         wander = self._wander.copy()
         wander[:-n] *= np.clip((abs(self._surprise).max() / SURPRISE) ** 2, CALM, 1) ** 2
         wander[nx:-n] += self._roughness
+        if by_hand:
+            wander[:nx] = HAND_NOISE**2 * self._wander[:nx]
         F = np.eye(len(z))
         for command, h in self._commands.between(self._time, t):
             step = self._linearized_step(z[:-n], command, self._rig.p, h)

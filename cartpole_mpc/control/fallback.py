@@ -52,8 +52,8 @@ class Fallback:
         self._allowance = 0.0  # how far past a limit it already was when balancing began
 
     def tilt(self, t: float, x: Array) -> float:
-        """rad: the furthest that a swinging joint is from its target."""
-        return self._tilt(x[: 2 * self._rig.n], self._target.state_at(t))
+        """rad: the furthest that a swinging joint is from its target, in one state or many."""
+        return self._tilt(x[..., : 2 * self._rig.n], self._target.state_at(t))
 
     def command(self, t: float, x: Array, disturbance: Array) -> Array:
         """The net command [nu]."""

@@ -188,15 +188,24 @@ class Mrt:
         """The net command of the newest policy, or of the fallback if that is too old."""
         policy = self._policies.latest
         fresh = self.policy_age <= self._keys.policy_timeout
-        if policy is not None and fresh and t <= policy.times[-1]:
+        usable = policy is not None and fresh and t <= policy.times[-1]
+        swings = policy is not None and usable and self._is_forbidden(policy)
+        if policy is not None and usable and not swings:
             if self.mode is not Mode.TRACKING:
                 self._enter(Mode.TRACKING, "following the MPC")
                 self._fallback.release()
             return policy.law(t, x.tolist())
         net = self._fallback.command(t, x, disturbance)
         mode = Mode.BALANCING if self._fallback.balancing else Mode.BRAKING
-        self._enter(mode, "the last policy is too old" if policy else "no policy from the MPC")
+        reason = "the last policy is too old" if policy else "no policy from the MPC"
+        self._enter(mode, "the MPC plans a swing, and mrt.swing_up is off" if swings else reason)
         return net
+
+    def _is_forbidden(self, policy: Policy) -> bool:
+        """While a hand lifts the pole, the MPC's plan is a swing-up, and it may keep to that."""
+        if self._keys.swing_up:
+            return False
+        return self._fallback.tilt(policy.times.item(-1), policy.states) > FALLEN
 
     def _is_up(self, t: float, x: Array) -> bool:
         """Whether a hand has brought the pole to rest near the top, and it has not fallen since."""
