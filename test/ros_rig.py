@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from cartpole_mpc.ros.node import use_dds_profile
@@ -94,10 +94,9 @@ class Rig:
     def watch(self, topic, kind=JointState, reliable=False):
         reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=20000, reliability=reliability)
-        self._watched.append(
-            (self.node.create_subscription(kind, topic, lambda _: None, qos), self.seen[topic])
-        )
-        return self.seen[topic]
+        seen = self.seen[topic]  # the executor fills it too, during a call
+        self._watched.append((self.node.create_subscription(kind, topic, seen.append, qos), seen))
+        return seen
 
     def publish(self, topic, message, listeners=1):
         if topic not in self._publishers:
@@ -139,6 +138,19 @@ class Rig:
         self._executor.spin_until_future_complete(future, 30)
         self.node.destroy_client(client)
         return future.result()
+
+    def enable(self, enabled):
+        assert self.call("enable", SetBool, data=enabled).success
+
+    def answer(self, state):
+        """Play the plant: repeat a measurement until the command with its stamp comes."""
+
+        def answered():
+            self.publish("joint_states", state)
+            return self.commands and self.commands[-1].header.stamp == state.header.stamp
+
+        self.wait(answered)
+        return self.commands[-1]
 
     def set(self, key, value, node="mpc_node"):
         parameters = [Parameter(key, value=value).to_parameter_msg()]

@@ -20,7 +20,9 @@ class Rivals:
         """Take a message's number, if the middleware gives one. True if two publish."""
         if sequence_number is None:
             return False
-        if sequence_number <= self._last:
-            self._steps_back.append(now)
+        steps_back = sequence_number <= self._last
         self._last = sequence_number
+        if not steps_back:
+            return False
+        self._steps_back.append(now)
         return len(self._steps_back) == EVENTS and now - self._steps_back[0] < WINDOW

@@ -26,6 +26,7 @@ class Arming:
         self._on_change = on_change
         self._robot = checksum(node.task)
         self._wants_backup = True
+        self._listening_since = monotonic()
         self._states = node.create_publisher(String, "mrt_state", 10)
         node.inbox.listen(String, "mrt_backup", self._on_backup, latched())
         node.create_service(SetBool, "enable", self._on_enable)
@@ -54,15 +55,13 @@ class Arming:
         self._wants_backup = False
         state = mrt_state.decode(message.data, self._robot)
         if state is not None and state.disabled:
-            self._mrt.disable(state.disabled)
-        elif state is not None and not self.ready:  # a late one must not undo a stop by the guard
-            self._mrt.enable()
+            self._mrt.disable(state.disabled)  # a backup never enables
         self._changed()
 
     def _stop_waiting(self) -> None:
         if not self.ready:
             found = self._node.count_publishers("mrt_backup")
-            if monotonic() - self._node.started_at > (BACKUP_TIME if found else DISCOVERY_TIME):
+            if monotonic() - self._listening_since > (BACKUP_TIME if found else DISCOVERY_TIME):
                 self._changed()
 
     def _changed(self) -> None:

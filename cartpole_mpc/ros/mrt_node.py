@@ -45,7 +45,7 @@ class MrtNode(TaskNode):
         self._mrt = Mrt(task)
         self._names = list(task.joints)
         self._stamps = Stamps(task)
-        self._reported = self._mrt.mode, self._mrt.disabled
+        self._reported = Mode.WAITING, ""
         self._policy_format = PolicyFormat(task)
         self._decode_settings = Decoder()
         self._unanswered = False  # the last measurement has no answer yet
@@ -123,7 +123,8 @@ class MrtNode(TaskNode):
         if self._unanswered:
             return self._ask(self._mrt.unanswered)
         self._send(self._mrt.effort)
-        if not self.task.plant.lockstep and (t or self._mrt.mode is Mode.STOPPED):
+        timed_out = self._mrt.mode is Mode.STOPPED and not self._mrt.disabled
+        if not self.task.plant.lockstep and (t or timed_out):
             self.complain("joint_states", f"the stamp repeats at {t:.3f} s; it must advance")
 
     def _on_policy(self, message: Float64MultiArray) -> None:

@@ -56,7 +56,6 @@ class Statistic:
 class TaskNode(Node):
     def __init__(self, name: str, tunable: bool = False) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
-        self.started_at = monotonic()
         self.task = declare_task(self, tunable)
         self.running = True
         self.inbox = Inbox(self, on_refusal=self.complain)
