@@ -130,6 +130,8 @@ class Verdict:
 
     def _causes(self) -> list[str]:
         task = self._task
+        if not (task.mrt.swing_up or any(self._peaks)):
+            return ["mrt.swing_up is off, and nobody lifted the pole to the top."]
         goal = Goal(self._rig, np.array(self._targets))
         found = list(_simulated_mismatches(task) if self.mismatches is None else self.mismatches)
         if goal.lacking_effort:

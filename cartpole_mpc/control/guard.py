@@ -24,7 +24,8 @@ MAX_SPACING = 0.05  # s
 
 # How far a healthy rig's acceleration may be from the model's.
 DRIVE_SHARE = 0.15  # of what the drives can do
-SLIDING_SHARE = 0.3  # of the friction of a joint that slides; all of it for one that may stick
+SLIDING_SHARE = 0.3  # of the static friction of a joint that slides
+STICKING_SHARE = 1.5  # and of one that may be sticking
 MODEL_SHARE = 0.25  # of each term of the model
 NOISE_SIGMAS = 3.0
 SLIP = 0.02  # of its natural velocity: below it, a joint may be sticking
@@ -164,7 +165,7 @@ class Guard:
         drift, response = self._terms(motion.q, motion.v)
         driven = response @ motion.output
         friction = self._model.parameters.static_friction * np.where(
-            motion.sliding, SLIDING_SHARE, 1
+            motion.sliding, SLIDING_SHARE, STICKING_SHARE
         )
         tolerance = DRIVE_SHARE * self._reach + self._model.mobility @ friction + motion.a_noise
         tolerance += MODEL_SHARE * self.doubt * (abs(drift) + abs(response) @ abs(motion.output))
