@@ -100,7 +100,7 @@ def faults(pool):
 
 
 def healthy_run(seed):
-    """A swing-up or a catch, with masses up to 25% off, noise, delay and two hard pushes."""
+    """A swing-up or a catch, with masses and friction up to 25% off, noise, delay and two hard pushes."""
     rng = np.random.default_rng(seed)
     names = list(bundled_tasks())
     name = names[seed % len(names)]
@@ -117,6 +117,9 @@ def healthy_run(seed):
         noise = rng.uniform(0, 1) * keys[f"plant.joints.{joint}.resolution"]
         keys[f"plant.joints.{joint}.position_noise"] = noise
         keys[f"plant.joints.{joint}.position_spread"] = 0.02 * min(rig.scales.position[i], 1)
+        keys[f"plant.joints.{joint}.friction"] = plain.joints[joint].friction * rng.uniform(
+            0.8, 1.2
+        )
         if upright:
             keys[f"joints.{joint}.initial_position"] = plain.joints[joint].target_position
     task = load_task(name, keys)
