@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from rosbags.highlevel import AnyReader
 
+from cartpole_mpc.analysis.log import MAX_SAMPLES
 from cartpole_mpc.analysis.recording import ERROR, STORE, TOPICS
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.angles import wrap
-from cartpole_mpc.protocol import wire
+from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.fields import bounded, pick, seconds, topic_prefix
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.task.task import Task
@@ -35,6 +36,8 @@ class Run:
     decode_settings: Decoder
     states: list[list[float]] = field(default_factory=list)  # t, q, v (NaN if not measured), q*
     efforts: list[list[float]] = field(default_factory=list)  # t, u
+    reported_efforts: list[list[float]] = field(default_factory=list)  # t, as joint_states has them
+    learnt: list[list[float]] = field(default_factory=list)  # t, theta
     solves: list[list[float]] = field(default_factory=list)  # t, seconds, cost
     plans: list[Policy] = field(default_factory=list)  # one every so often
     events: dict[str, float] = field(default_factory=dict)  # what went wrong -> when it first did
@@ -49,12 +52,13 @@ class Run:
         return q + np.cumsum(wrap(moves, wrapped) - moves, axis=0)
 
 
-def read_run(folder: Path, task: Task, namespace: str | None) -> Run:
+def read_run(folder: Path, task: Task, namespace: str | None, motion_only: bool = False) -> Run:
     # The joints' names tell the robot. Its checksum would change if a mass were corrected.
     policies = wire.PolicyFormat(task, check_robot=False)
     run = Run(Settings.initial(task), Verdict(task), policies, Decoder(check_robot=False))
     problem = ""
-    for topic, message in _messages(folder, namespace):
+    topics = ["joint_states", "effort_command"] if motion_only else list(_READERS)
+    for topic, message in _messages(folder, namespace, topics):
         try:
             _READERS[topic](run, message)
         except InputError as error:  # the nodes ignored that message too
@@ -69,7 +73,7 @@ def read_run(folder: Path, task: Task, namespace: str | None) -> Run:
     return run
 
 
-def _messages(folder: Path, namespace: str | None) -> Iterator[tuple[str, Any]]:
+def _messages(folder: Path, namespace: str | None, topics: list[str]) -> Iterator[tuple[str, Any]]:
     try:
         with AnyReader([folder], default_typestore=STORE) as reader:
             rigs = [
@@ -80,7 +84,9 @@ def _messages(folder: Path, namespace: str | None) -> Iterator[tuple[str, Any]]:
                     f"it holds several rigs; give --namespace, one of {', '.join(rigs)}"
                 )
             prefix = next(iter(rigs), "/") if namespace is None else topic_prefix(namespace)
-            names = {topic if topic[0] == "/" else prefix + topic: topic for topic in _READERS}
+            names = {topic if topic[0] == "/" else prefix + topic: topic for topic in topics}
+            if any(c.msgcount > MAX_SAMPLES for c in reader.connections if c.topic in names):
+                raise InputError(f"a topic has more than the limit of {MAX_SAMPLES:,} messages")
             for connection, _, raw in reader.messages():
                 if (topic := names.get(connection.topic)) and connection.msgtype == TOPICS[topic]:
                     message: Any = reader.deserialize(raw, connection.msgtype)
@@ -101,11 +107,17 @@ def _state(run: Run, message: Any) -> None:
         if run.verdict.duration == 0 and run.states and run.states[-1][0] != t:
             run.events = {"Time jumped, as at a reset. Only the run after it is shown": t}
             run.states, run.efforts, run.solves, run.plans, run.tasks = [], [], [], [], {}
+            run.reported_efforts = []
+            run.learnt = []
             run.verdict.fault = ""
         if run.settings.task is not next(reversed(run.tasks.values()), None):
             run.tasks[t] = run.settings.task
         q = (q - run.settings.rig.zero).tolist()
         run.states.append([t, *q, *v, *run.settings.target.state_at(t)[: len(names)]])
+        if len(message.effort):
+            with suppress(InputError):
+                effort = pick(message, "effort", run.settings.task.actuated)
+                run.reported_efforts.append([t, *bounded("effort", effort)])
 
 
 def _command(run: Run, message: Any) -> None:
@@ -130,13 +142,25 @@ def _settings(run: Run, message: Any) -> None:
     run.verdict.follow(run.settings)
 
 
+def _mrt_state(run: Run, message: Any) -> None:
+    state = mrt_state.decode(message.data, robot=None)
+    unknowns = run.settings.unknowns
+    if state and unknowns and run.states and len(state.learnt) == unknowns.size:
+        run.learnt.append([run.states[-1][0], *state.learnt])
+
+
 def _diagnostics(run: Run, message: Any) -> None:
     for status in message.status:
         if status.name.endswith("mrt_node"):
             run.verdict.hear_mrt(status.message)
         if status.level == ERROR and status.name.endswith("simulator_node"):
             run.verdict.fault = status.message
-        elif status.level and run.verdict.duration and not status.name.endswith("mpc_node"):
+        elif (
+            status.level
+            and run.verdict.duration
+            and not run.verdict.excited
+            and not status.name.endswith("mpc_node")
+        ):
             run.events.setdefault(f"{status.name}: {status.message}", run.states[-1][0])
 
 
@@ -145,5 +169,6 @@ _READERS = {
     "effort_command": _command,
     "mpc_policy": _policy,
     "mpc_settings": _settings,
+    "mrt_state": _mrt_state,
     "/diagnostics": _diagnostics,
 }

@@ -11,19 +11,19 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from cartpole_mpc.analysis.samples import Step
-from cartpole_mpc.errors import InputError
-from cartpole_mpc.protocol import wire
-from cartpole_mpc.task.file import task_file_text
+from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.protocol import mrt_state, wire
+from cartpole_mpc.task.file import TASK_FILE, URDF_FILE, task_file_text
 from cartpole_mpc.task.schema import ARGUMENTS
 from cartpole_mpc.task.task import Task
 
-TASK_FILE, URDF_FILE = "task.yaml", "robot.urdf"
 TOPICS = {
     "joint_states": "sensor_msgs/msg/JointState",
     "effort_command": "sensor_msgs/msg/JointState",
     "mpc_policy": "std_msgs/msg/Float64MultiArray",
     "mpc_target": "trajectory_msgs/msg/JointTrajectory",
     "mpc_settings": "std_msgs/msg/String",
+    "mrt_state": "std_msgs/msg/String",
     "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
 }
 ERROR = 2  # the level of a DiagnosticStatus
@@ -78,10 +78,16 @@ class Recorder:
         v = none if velocity is None else velocity
         self._publish("joint_states", t, header, list(task.joints), position, v, none)
         self._publish("effort_command", t, header, task.actuated, none, none, step.effort)
+        if step.learnt is not None:
+            self._write_learnt(t, step.learnt)
         if step.policy is not None:
             sizes = [_new("std_msgs/msg/MultiArrayDimension", *d) for d in self._format.dimensions]
             layout = _new("std_msgs/msg/MultiArrayLayout", sizes, wire.HEADER_SIZE)
             self._publish("mpc_policy", t, layout, self._format.encode(step.policy))
+
+    def _write_learnt(self, t: float, learnt: Array) -> None:
+        state = mrt_state.MrtState("", learnt.tolist())
+        self._publish("mrt_state", t, mrt_state.encode(state, wire.checksum(self._task)))
 
     def write_error(self, t: float, node: str, message: str) -> None:
         """What a node would have said on /diagnostics."""

@@ -16,3 +16,4 @@ class Step(NamedTuple):
     measurement: Measurement
     effort: Array  # [nu] the command that answers it
     policy: Policy | None  # if the MPC updated at this step
+    learnt: Array | None = None  # if mrt.adapt changed its model at this step

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from cartpole_mpc.control.excitation import DONE
 from cartpole_mpc.control.goal import Goal
+from cartpole_mpc.control.mrt import STARTS_DISABLED
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.protocol.stamps import Stamps
@@ -86,8 +88,21 @@ class Verdict:
         return self._since == 0 or self.duration - self._since >= 1.5 * time_constant
 
     @property
+    def over(self) -> bool:
+        """Whether there is no use in going on."""
+        return bool(
+            self.fault or (self._task.mrt.excite and self.disabled not in ("", STARTS_DISABLED))
+        )
+
+    @property
+    def excited(self) -> bool:
+        return self.disabled == DONE
+
+    @property
     def failed(self) -> bool:
         """A run no longer than the horizon is too short to be called a failure for not settling."""
+        if self._task.mrt.excite:
+            return self.over and not self.excited
         return bool(self.fault) or (not self.settled and self.duration > self._task.mpc.horizon)
 
     def figures(self) -> dict[str, Any]:
@@ -104,6 +119,9 @@ class Verdict:
         }
 
     def headline(self) -> str:
+        if self._task.mrt.excite and self.duration:
+            what = "Stopped exciting the rig after" if self.failed else "Excited the rig for"
+            return f"{what} {self.duration:.2f} s"
         if self.settled:
             return f"Settled in {self._since:.2f} s (the run lasted {self.duration:.2f} s)"
         return f"Did not settle in {self.duration:.2f} s" if self.duration else "Nothing ran"
@@ -113,9 +131,9 @@ class Verdict:
         found = [self.fault] if self.fault else []
         if not self.duration:
             return found or ["No joint_states came with the task's joints and advancing stamps."]
-        if self.disabled:
+        if self.disabled and not self.excited:
             found.append(f"At the end the controller was disabled: {self.disabled}.")
-        elif not self.settled:
+        elif not (self.settled or self._task.mrt.excite):
             found += self._causes()
         allowed = Goal(self._rig, np.array(self._targets)).state
         for i, (name, keys) in enumerate(self._task.joints.items()):

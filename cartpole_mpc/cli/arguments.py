@@ -18,6 +18,7 @@ COMMANDS = {
     "inspect": "show the model, and what was derived from it",
     "sweep": "run a task over values of any keys, and over seeds",
     "report": "make an HTML page from a recording",
+    "identify": "fit the model to recordings, and write a task and a URDF",
 }
 FLAG: dict[str, Any] = {"action": "store_true"}
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
@@ -36,6 +37,7 @@ def parse(words: Sequence[str] | None = None) -> Namespace:
     arguments = _parser().parse_args(words)
     given = vars(arguments)
     shorthand = {"plant.backend": given.get("plant"), "plant.lockstep": given.get("lockstep")}
+    shorthand["mrt.excite"] = given.get("excite")
     arguments.overrides = parse_overrides(arguments.set)
     arguments.overrides |= {key: str(value) for key, value in shorthand.items() if value}
     for name, key in NUMBERS.items():
@@ -59,6 +61,13 @@ def _parser() -> ArgumentParser:
     tasks = f"a task file, a URDF or xacro file, or one of {', '.join(bundled_tasks())}"
     tasks += " (default: cartpole)"
     add("up run solve inspect sweep", "task", tasks, nargs="?", default="cartpole")
+    add("identify", "task", tasks.removesuffix(" (default: cartpole)"))
+    add("identify", "recordings", "bags or CSV files", nargs="+", metavar="recording", type=Path)
+    add("identify", "--out", "the folder for the task, URDF and report", required=True, **FOLDER)
+    add("identify", "--keep", "a value to hold, such as cart.mass", metavar="NAME", **REPEATED)
+    column = "a CSV column that is headed otherwise, such as hinge.position=theta"
+    add("identify", "--column", column, metavar="NAME=HEADING", **REPEATED)
+    add("up run", "--excite", "shake the hanging rig gently, for `identify`", **FLAG)
     add("report", "folder", "a recording, from --out or `ros2 bag record`", type=Path)
     add("report", "--task", "the task that ran (default: the one saved there, or else cartpole)")
     add(every, "--set", "set a task key", metavar="KEY=VALUE", **REPEATED)
@@ -70,7 +79,7 @@ def _parser() -> ArgumentParser:
     add("up", "--plant", "short for --set plant.backend=...", choices=backends)
     add("run", "--plant", "short for --set plant.backend=...", choices=("mujoco", "dummy"))
     add("up", "--lockstep", "short for --set plant.lockstep=true", **FLAG)
-    add("up report", "--namespace", "the rig's ROS namespace")
+    add("up report identify", "--namespace", "the rig's ROS namespace")
     add("up", "--dashboard", "serve the browser dashboard on 127.0.0.1", **FLAG)
     add("inspect", "--write-task", "write the resolved task to this new file", **FILE)
     add("inspect", "--write-mjcf", "write MuJoCo's model to this new file", **FILE)

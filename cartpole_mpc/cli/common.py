@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import shlex
 import signal
 import sys
 import threading
@@ -8,17 +9,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.console import STOP_SIGNALS, log
+from cartpole_mpc.task.export import LEARNT_FOLDER, export
+from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.joints import aimed_joints, error_texts
+
+if TYPE_CHECKING:  # only --out needs rosbags
+    from cartpole_mpc.analysis.playback import Run
 
 
 class Result(NamedTuple):
@@ -72,7 +79,27 @@ def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
         yield show
 
 
-def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool) -> Result:
+def save_learnt(run: "Run", task: Task, folder: Path, result: Result) -> None:
+    """Write what mrt.adapt had learnt by the end of a run as a task, and add that to the result."""
+    unknowns = run.settings.unknowns
+    saved = folder / LEARNT_FOLDER / TASK_FILE
+    if unknowns is None or not run.learnt:
+        return
+    if not saved.exists():
+        theta = np.array(run.learnt[-1][1:])
+        export(saved.parent, task, unknowns.model(theta), unknowns.values(theta))
+    result.figures["learnt"] = str(saved.absolute())
+    result.lines.append(f"What was learnt, as a task: {saved.absolute()}")
+
+
+def task_words(arguments: Namespace) -> list[str]:
+    """The task as the command line gave it."""
+    return [arguments.task, *(word for text in arguments.set for word in ("--set", text))]
+
+
+def summary(
+    verdict: Verdict, task: Task, folder: Path | None, interrupted: bool, source: list[str]
+) -> Result:
     report = None
     if folder is not None and verdict.duration:
         from cartpole_mpc.view.report import write_report
@@ -83,7 +110,7 @@ def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool
     figures = verdict.figures()
     rig = Rig.from_task(task)
     units = dict(zip(task.actuated, rig.units, strict=True))
-    errors = error_texts(task, rig, verdict.errors)
+    errors = {} if task.mrt.excite else error_texts(task, rig, verdict.errors)
     lines = [verdict.headline() + "."]
     for joint in figures["final_error"]:
         parts = [f"final error {errors[joint]}"] if joint in errors else []
@@ -95,6 +122,10 @@ def summary(verdict: Verdict, task: Task, folder: Path | None, interrupted: bool
     if report is not None:
         figures["report"] = str(report.absolute())
         lines.append(f"Report: {figures['report']}")
+        save_learnt(run, task, report.parent, Result(figures, lines))
+        if verdict.excited:
+            words = [source[0], str(folder), *source[1:], "--out", f"{folder}-fit"]
+            lines.append(f"Next: cartpole-mpc identify {shlex.join(words)}")
     elif folder is not None:
         lines.append("There is no run to report on.")
     return Result(figures, lines, bool(verdict.fault) or (verdict.failed and not interrupted))

@@ -1,4 +1,4 @@
-"""The command line: `cartpole-mpc up | run | solve | inspect | sweep | report`."""
+"""The command line: `cartpole-mpc up | run | solve | inspect | sweep | report | identify`."""
 
 import importlib
 import json

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from contextlib import ExitStack
 
-from cartpole_mpc.cli.common import Result, interruption, load, progress, summary
+from cartpole_mpc.cli.common import Result, interruption, load, progress, summary, task_words
 from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.simulation.loop import Loop, default_duration
 
@@ -27,10 +27,10 @@ def command(arguments: Namespace) -> Result:
                     stop_recorded = True
                     message = f"{loop.controller.mode}: {loop.controller.reason}"
                     recorder.write_error(step.measurement.time, "mrt_node", message)
-            if step.policy is not None:
+            if step.policy is not None or task.mrt.excite:
                 show(loop.verdict, loop.controller.mode)
             if interrupted.is_set():
                 break
         if recorder is not None and loop.verdict.fault:
             recorder.write_error(loop.simulator.time, "simulator_node", loop.verdict.fault)
-    return summary(loop.verdict, task, arguments.out, interrupted.is_set())
+    return summary(loop.verdict, task, arguments.out, interrupted.is_set(), task_words(arguments))

@@ -6,7 +6,7 @@ import time
 from argparse import Namespace
 from contextlib import ExitStack
 
-from cartpole_mpc.cli.common import Result, interruption, load, progress, summary
+from cartpole_mpc.cli.common import Result, interruption, load, progress, summary, task_words
 from cartpole_mpc.control.mpc import check_terms
 from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.ros.processes import parameters, processes
@@ -39,4 +39,6 @@ def command(arguments: Namespace) -> Result:
             time.sleep(0.05)
             supervisor.poll()
             show(monitor.verdict, monitor.health.get("mrt_node", "starting the nodes"))
-    return summary(monitor.verdict, task, arguments.out, interrupted.is_set())
+    return summary(
+        monitor.verdict, task, arguments.out, interrupted.is_set(), task_words(arguments)
+    )

@@ -69,6 +69,14 @@ class Actuation:
         command = net + against_friction
         if self._has_dead_band:
             command += (command / DEAD_BAND_ONSET).clip(-rig.dead_band, rig.dead_band)
+        return self._send(command, against_friction, x)
+
+    def pass_on(self, command: Array, x: Array) -> Array:
+        """A command as it is, with no compensation, but within the drive's limits."""
+        return self._send(self._within_speed(command, x), 0, x)
+
+    def _send(self, command: Array, against_friction: Array | float, x: Array) -> Array:
+        rig = self._rig
         if self._slews:
             command = command.clip(
                 self.command - self._most_change, self.command + self._most_change

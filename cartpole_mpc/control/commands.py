@@ -23,18 +23,18 @@ class Commands:
     """The commands sent, by the time at which they reach the plant."""
 
     def __init__(self, rig: Rig, task: Task) -> None:
-        self._rig = rig
-        self._delay = task.mrt.delay
+        self.rig = rig  # these two may change as they are learnt
+        self.delay = task.mrt.delay
         self._longest = longest_step(task)
         self._step = Evaluator(rig.dynamics.step_function)
         self.clear()
 
     def clear(self) -> None:
-        self._sent = deque([(-math.inf, np.zeros(self._rig.nu))])
+        self._sent = deque([(-math.inf, np.zeros(self.rig.nu))])
 
     def add(self, t: float, command: Array) -> None:
         """Record the answer to the measurement at `t`. Nothing before `t` is asked for again."""
-        self._sent.append((t + self._delay, command))
+        self._sent.append((t + self.delay, command))
         while self._sent[1][0] <= t and len(self._sent) > 2:
             self._sent.popleft()
 
@@ -52,7 +52,7 @@ class Commands:
 
     def predict(self, t: float, x: Array, disturbance: Array | None) -> Array:
         """The state one delay after `t`, once the commands in flight have acted."""
-        p = self._rig.disturbed(disturbance)
-        for command, h in self.between(t, t + self._delay):
+        p = self.rig.disturbed(disturbance)
+        for command, h in self.between(t, t + self.delay):
             x = self._step(x, command, p, h)
         return x

@@ -43,6 +43,16 @@ class Controller:
         """The position and the velocity that each stepper is to reach by the next measurement."""
         return self._mrt.setpoint
 
+    @property
+    def learnt(self) -> dict[str, float]:
+        """What mrt.adapt believes now, by names such as "cart.mass". It is empty without."""
+        return self._mrt.learnt_values
+
+    @property
+    def theta(self) -> Array | None:
+        """The same as `learnt`, in the terms of Unknowns."""
+        return self._mrt.learnt
+
     def enable(self, enabled: bool = True) -> None:
         """While it is disabled, by this call or by the guard, every command is zero."""
         if not isinstance(enabled, bool | np.bool_ | int):
@@ -86,7 +96,10 @@ class Controller:
         if t < mrt.time:
             self._mpc.reset()
         if (observation := mrt.observe(t, q, v)) is not None:
-            self.policy = self._mpc.solve(*observation)
+            self._mpc.believe(observation.learnt)
+            self.policy = self._mpc.solve(
+                observation.time, observation.state, observation.disturbance
+            )
             with suppress(InputError):  # the MRT falls back, and `policy.status` says why
                 mrt.accept(self.policy)
         mrt.command()

@@ -41,7 +41,6 @@ class Estimator:
     """
 
     def __init__(self, rig: Rig, task: Task, commands: Commands) -> None:
-        self._rig = rig
         self._commands = commands
         self._rate = task.mrt.rate
         n = rig.n
@@ -53,10 +52,6 @@ class Estimator:
         # The variance that each entry gains in a second.
         motion = [np.zeros(n), ACCELERATION_NOISE * scales.velocity, drives]
         self._wander = np.concatenate([*motion, drift, ZERO_DRIFT * poles]) ** 2 * scales.pace
-        parameters = rig.parameters
-        rough = parameters.static_friction + abs(parameters.gain) * parameters.dead_band
-        rough[rig.driven] *= ~rig.prescribed
-        self._roughness = (FRICTION_ERROR * rough) ** 2 * scales.pace  # the variance it adds to d
         self._spread = np.concatenate(
             [np.zeros(n), scales.velocity, drives, drift, ZERO_ERROR * poles]
         )
@@ -75,7 +70,18 @@ class Estimator:
         jacobian = ca.jacobian(free.step(x, u, rig.disturbed(d, p), h), z)
         linearized = function([z, u, p, h], ca.horzcat(after, jacobian))
         self._linearized_step = Evaluator(linearized, matrix=True)
+        self.use(rig)
         self.clear()
+
+    def use(self, rig: Rig) -> None:
+        """Take other numbers, for the same structure."""
+        self._rig = rig
+        parameters = rig.parameters
+        rough = parameters.static_friction + abs(parameters.gain) * parameters.dead_band
+        rough[rig.driven] *= ~rig.prescribed
+        self._roughness = (
+            FRICTION_ERROR * rough
+        ) ** 2 * rig.scales.pace  # the variance it adds to d
 
     def clear(self) -> None:
         self._z: Array | None = None
@@ -87,7 +93,8 @@ class Estimator:
     def update(self, t: float, y: Array, noise: Array, learn: bool = True) -> Estimate:
         """Take a measurement at time `t`, whose positions have the RMS `noise` [n].
 
-        If not to `learn`, as while a hand may be on the rig, d and e are left as they are.
+        If not to `learn`, as while a hand may be on the rig or the model is in doubt,
+        d and e are left as they are.
         """
         n = self._rig.n
         nx = self._rig.nx

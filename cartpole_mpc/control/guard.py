@@ -8,19 +8,15 @@ A reading that does not change at all is far stronger evidence, so it has a rule
 """
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.control.commands import Commands
+from cartpole_mpc.control.motion import SLIP, Motion
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.task.rig import Rig
-
-SPACING = 0.25  # of the fastest time constant, between samples
-MAX_SPACING = 0.05  # s
 
 # How far a healthy rig's acceleration may be from the model's.
 DRIVE_SHARE = 0.15  # of what the drives can do
@@ -28,7 +24,6 @@ SLIDING_SHARE = 0.3  # of the static friction of a joint that slides
 STICKING_SHARE = 1.5  # and of one that may be sticking
 MODEL_SHARE = 0.25  # of each term of the model
 NOISE_SIGMAS = 3.0
-SLIP = 0.02  # of its natural velocity: below it, a joint may be sticking
 EXPLAINS = 0.5  # a fault's misfit must be below this share of health's
 EXPLAINS_WELL = 0.15  # and below this share, its evidence counts half as much again
 
@@ -49,24 +44,6 @@ LIMIT_READINGS = 4  # in a row past a limit, since one may be a glitch
 LIMIT_SLACK = 0.002  # of the joint's natural size
 
 
-class Sample(NamedTuple):
-    time: float
-    position: Array  # [n]
-    output: Array  # [nu] of the drives, on average since the sample before
-
-
-class Motion(NamedTuple):
-    """At the middle one of three samples."""
-
-    q: Array
-    v: Array
-    a: Array
-    output: Array  # [nu]
-    a_noise: Array  # [n] the most that noise adds to `a`
-    still: np.ndarray  # [n] bool: all three readings are the same
-    sliding: np.ndarray  # [n] bool: it moves one way throughout
-
-
 class Fault(NamedTuple):
     kind: str  # a key of CAUSES
     joint: int
@@ -82,12 +59,10 @@ CAUSES = {
 
 
 class Guard:
-    def __init__(self, smoothed: Rig, commands: Commands, period: float) -> None:
-        self._commands = commands
+    def __init__(self, smoothed: Rig, spacing: float) -> None:
+        """`spacing` is the time between the samples that it is given, in s."""
         self._affine = Evaluator(smoothed.dynamics.affine_function, matrix=True)
-        self._spacing = max(min(SPACING / smoothed.scales.frequencies[-1], MAX_SPACING), period)
-        self._earliest = self._spacing - period / 2
-        self.doubt = 1.0  # a factor on MODEL_SHARE, while the model is still being learnt
+        self._spacing = spacing
         self.arm()
 
     def use(self, rig: Rig) -> None:
@@ -106,31 +81,20 @@ class Guard:
 
     def pause(self) -> None:
         """Forget the recent motion, since the rig is not being driven."""
-        self._samples: deque[Sample] = deque(maxlen=3)
         self._evidence: dict[Fault, float] = {}  # s
         self._misfit: dict[Fault, float] = {}  # squared, and summed over the recent samples
         self._due: dict[int, float] = {}  # by joint: when its reading must have changed
-        self._time = -math.inf
-        self._impulse: Array | float = 0.0
-        self._lagged: Array | float = 0.0
 
-    def watch(self, t: float, position: Array, noise: Array) -> str:
-        """Take a measurement. Gives the likely cause if the rig must stop, and otherwise ""."""
-        if self._samples:
-            self._integrate_outputs(t)
-        self._time = t
-        elapsed = t - self._samples[-1].time if self._samples else math.inf
-        if elapsed < self._earliest:
-            return ""
-        if elapsed > 4 * self._spacing:  # too long for a difference to mean anything
-            self._samples.clear()
-        self._samples.append(Sample(t, position, self._rig.gain * self._impulse / elapsed))
-        self._impulse = 0.0
-        if len(self._samples) < 3:
-            return ""
-        motion = self._differentiate(noise)
-        self._weigh(motion, elapsed)
-        suspects = self._proven() or self._overdue(t, motion)
+    def watch(self, motion: Motion, command: Array, doubt: float) -> str:
+        """Gives the likely cause if the rig must stop, and otherwise "".
+
+        `command` [nu] is the mean net command during the motion. `doubt` is the share by which the
+        model may be wrong beyond the usual, while it is still being learnt.
+        """
+        output = self._rig.gain * command
+        share = MODEL_SHARE + doubt
+        self._weigh(motion, output, share)
+        suspects = self._proven() or self._overdue(motion, output, share)
         if not suspects:
             return ""
         if motion.still.all():
@@ -138,42 +102,22 @@ class Guard:
         fault = min(suspects, key=self._misfit.__getitem__)
         return CAUSES[fault.kind].format(self._model.joint_names[fault.joint])
 
-    def _integrate_outputs(self, t: float) -> None:
-        rig = self._rig
-        lag = rig.parameters.lag[rig.driven]
-        for command, h in self._commands.between(self._time, t):
-            self._lagged += (rig.net(command) - self._lagged) * h / (h + lag)
-            self._impulse += self._lagged * h
-
-    def _differentiate(self, noise: Array) -> Motion:
-        before, middle, after = self._samples
-        v_before = (middle.position - before.position) / (middle.time - before.time)
-        v_after = (after.position - middle.position) / (after.time - middle.time)
-        spacing = (after.time - before.time) / 2
-        return Motion(
-            q=middle.position,
-            v=(v_before + v_after) / 2,
-            a=(v_after - v_before) / spacing,
-            output=(middle.output + after.output) / 2,
-            a_noise=NOISE_SIGMAS * math.sqrt(6) * noise / spacing**2,
-            still=(v_before == 0) & (v_after == 0),
-            sliding=v_before * v_after > (SLIP * self._rig.scales.velocity) ** 2,
-        )
-
-    def _weigh(self, motion: Motion, elapsed: float) -> None:
+    def _weigh(self, motion: Motion, output: Array, share: float) -> None:
         """Add this sample to the evidence for each fault."""
+        elapsed = motion.times[2] - motion.times[1]
         drift, response = self._terms(motion.q, motion.v)
-        driven = response @ motion.output
+        driven = response @ output
         friction = self._model.parameters.static_friction * np.where(
             motion.sliding, SLIDING_SHARE, STICKING_SHARE
         )
-        tolerance = DRIVE_SHARE * self._reach + self._model.mobility @ friction + motion.a_noise
-        tolerance += MODEL_SHARE * self.doubt * (abs(drift) + abs(response) @ abs(motion.output))
+        tolerance = DRIVE_SHARE * self._reach + self._model.mobility @ friction
+        tolerance += NOISE_SIGMAS * motion.a_noise
+        tolerance += share * (abs(drift) + abs(response) @ abs(output))
         healthy = float(np.linalg.norm((motion.a - drift - driven) / tolerance))
         if healthy < EXPLAINS * np.linalg.norm(driven / tolerance):
             self._verified += 1
 
-        for fault, expected in self._faults(motion):
+        for fault, expected in self._faults(motion, output):
             misfit = float(np.linalg.norm((motion.a - expected) / tolerance))
             evidence = math.exp(-elapsed / FORGETTING_TIME) * self._evidence.get(fault, 0.0)
             # The better a fault fits, the less surprise it takes.
@@ -199,36 +143,41 @@ class Guard:
                 return [other for other in self._evidence if self._evidence[other] > evidence / 2]
         return []
 
-    def _overdue(self, t: float, motion: Motion) -> list[Fault]:
+    def _overdue(self, motion: Motion, output: Array, share: float) -> list[Fault]:
         """The faults that would keep a joint's reading still, if it should long have changed."""
+        t = motion.times[2]
         self._due = {joint: due for joint, due in self._due.items() if motion.still[joint]}
         if motion.still.any():
-            for joint in np.flatnonzero(motion.still & self._should_move(motion)).tolist():
+            for joint in np.flatnonzero(
+                motion.still & self._should_move(motion, output, share)
+            ).tolist():
                 self._due.setdefault(joint, t + STILL_TIME)
         late = [joint for joint, due in self._due.items() if t >= due]
         kinds = ("stalled motor", "frozen encoder")
         return [fault for fault in self._misfit if fault.joint in late and fault.kind in kinds]
 
-    def _should_move(self, motion: Motion) -> np.ndarray:
+    def _should_move(self, motion: Motion, output: Array, share: float) -> np.ndarray:
         """[n] bool: given how the others move, the joint has more effort than would hold it."""
         rig = self._rig
         needed = self._model.inverse_dynamics(motion.q, motion.v, motion.a)
-        excess = abs(rig.selection @ motion.output - needed)
-        excess -= abs(self._model.mass_matrix(motion.q)) @ (motion.a_noise * ~motion.still)
-        excess -= MODEL_SHARE * self.doubt * abs(needed) * (rig.scales.effort > 0)
+        excess = abs(rig.selection @ output - needed)
+        excess -= abs(self._model.mass_matrix(motion.q)) @ (
+            NOISE_SIGMAS * motion.a_noise * ~motion.still
+        )
+        excess -= share * abs(needed) * (rig.scales.effort > 0)
         least = np.where(rig.scales.effort, MOVING_COMMAND * rig.scales.effort, 0.0)
         least += MOVING_EFFORT * rig.scales.natural_effort * (rig.scales.effort == 0)
         should = excess > np.maximum(least, self._model.parameters.static_friction)
-        commanded = abs(motion.output) > MOVING_COMMAND * abs(rig.gain) * rig.command_scale
+        commanded = abs(output) > MOVING_COMMAND * abs(rig.gain) * rig.command_scale
         should[rig.driven] = np.where(rig.prescribed, commanded, should[rig.driven])
         return should
 
-    def _faults(self, motion: Motion) -> Iterator[tuple[Fault, Array]]:
+    def _faults(self, motion: Motion, output: Array) -> Iterator[tuple[Fault, Array]]:
         """Each with the acceleration [n] that the encoders would show."""
         drift, response = self._terms(motion.q, motion.v)
-        healthy = drift + response @ motion.output
+        healthy = drift + response @ output
         for i, joint in enumerate(self._rig.driven):
-            own = response[:, i] * motion.output[i]
+            own = response[:, i] * output[i]
             holding = response[:, i] * healthy[joint] / response[joint, i]
             yield Fault("reversed motor", joint), healthy - 2 * own
             yield Fault("dead motor", joint), healthy - own
@@ -239,7 +188,7 @@ class Guard:
             true_drift, true_response = self._terms(sign * motion.q, sign * motion.v)
             yield (
                 Fault("reversed encoder", joint),
-                sign * (true_drift + true_response @ motion.output),
+                sign * (true_drift + true_response @ output),
             )
 
     def _terms(self, q: Array, v: Array) -> tuple[Array, Array]:

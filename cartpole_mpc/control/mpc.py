@@ -35,11 +35,9 @@ class Mpc:
         problem, objective = _pose(as_task(task), terms)
         self._user = objective.user_terms
         self._planner = Planner(problem, objective)
+        self.settings = objective.settings
+        self._learnt: Array | None = None
         self._last: Policy | None = None
-
-    @property
-    def settings(self) -> Settings:
-        return self._planner.objective.settings
 
     @property
     def task(self) -> Task:
@@ -57,6 +55,12 @@ class Mpc:
     def configure(self, settings: Settings) -> None:
         """Take new settings for the same rig."""
         self._pursue(settings, self._planner.objective.matrices)
+
+    def believe(self, learnt: Array | None) -> None:
+        """Plan with the model that the MRT has learnt, which comes with each observation."""
+        if learnt is not None and (self._learnt is None or (learnt != self._learnt).any()):
+            self._learnt = learnt
+            self.configure(self.settings)
 
     def set_target(self, target: Target) -> None:
         self.configure(self.settings.aimed(target))
@@ -142,7 +146,8 @@ class Mpc:
         return as_array("x", state, rig.nx, finite=False).tolist()
 
     def _pursue(self, settings: Settings, matrices: Mapping[str, Array]) -> None:
-        self._planner.pursue(Objective(settings, matrices, self._user))
+        self._planner.pursue(Objective(settings.believing(self._learnt), matrices, self._user))
+        self.settings = settings
 
     def _failure(self, t: float, status: Status) -> Policy:
         """What is left of the last good plan, and after that no effort."""

@@ -7,20 +7,24 @@ import numpy as np
 
 from cartpole_mpc.control.actuation import Actuation, Setpoint
 from cartpole_mpc.control.clock import longest_gap
-from cartpole_mpc.control.commands import Commands
-from cartpole_mpc.control.encoders import Encoders
-from cartpole_mpc.control.estimator import Estimator
+from cartpole_mpc.control.excitation import Excitation, StopExcitation
 from cartpole_mpc.control.fallback import FALLEN, Fallback
 from cartpole_mpc.control.guard import Guard, LimitGuard
+from cartpole_mpc.control.learning import learnt_values
+from cartpole_mpc.control.motion import Motion
 from cartpole_mpc.control.objective import planning_rig
+from cartpole_mpc.control.observer import Observer
 from cartpole_mpc.control.policies import Observation, Policies
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
+STARTS_DISABLED = "it starts disabled"
 CATCH = 0.15  # rad: with mrt.swing_up off, how near the top a hand must bring the pole
 COAST = 6.0  # time constants for which it then brakes after a fall, before it lets go
+UNLEARNT = 0.5  # the share by which a model that is still being learnt may be wrong
 
 
 class Mode(StrEnum):
@@ -29,6 +33,7 @@ class Mode(StrEnum):
     BALANCING = "balancing"  # no policy, near the goal: LQR
     BRAKING = "braking"  # no policy, far from the goal: come to rest
     STOPPED = "stopped"  # disabled, or no measurements: a zero command
+    EXCITING = "exciting"  # with mrt.excite: shaking the rig
 
 
 def check_measurement(position: list[float], velocity: list[float] | None) -> None:
@@ -45,26 +50,27 @@ class Mrt:
         smoothed = planning_rig(settings)
         self._keys = task.mrt
         self._longest_gap = longest_gap(task)
-        self._commands = Commands(rig, task)
-        self._encoders = Encoders(rig, task)
-        self._estimator = Estimator(rig, task, self._commands)
+        self._observer = Observer(settings)
         self._policies = Policies(settings)
         self._actuation = Actuation(rig, smoothed, 1 / task.mrt.rate)
-        self._guard = Guard(smoothed, self._commands, 1 / task.mrt.rate)
+        self._guard = Guard(smoothed, self._observer.differences.spacing)
         self._limit_guard = LimitGuard()
-        self._position: Array | None = None
-        self.disabled = "" if task.mrt.start_enabled else "it starts disabled"  # why, if it is
+        self._excitation = Excitation(Rig.from_task(task), 1 / task.mrt.rate)
+        self.disabled = "" if task.mrt.start_enabled else STARTS_DISABLED  # why, if it is
         self.configure(settings)
         self.restart()
 
     def configure(self, settings: Settings) -> None:
         """Take new limits or a new target, for the same rig."""
         self.settings = settings
-        smoothed = planning_rig(settings)
-        self._fallback = Fallback(settings)
-        self._actuation.use(settings.rig, smoothed)
         self._guard.use(settings.rig)
+        self._believe()
         self._allow_position()
+
+    def restore(self, learnt: Array) -> None:
+        """Go on from what an earlier MRT learnt."""
+        self._observer.restore(learnt)
+        self._believe()
 
     def restart(self) -> None:
         """Forget all that belongs to the run so far. Being disabled does not."""
@@ -72,19 +78,13 @@ class Mrt:
         if self.disabled:
             self.disable(self.disabled)
         self.time = -math.inf  # the last stamp
-        self.zero_error: Array | None = None  # [n] of the encoders, if it is being estimated
         self._now: Observation | None = None
-        self._position = None
         self._caught = False  # with mrt.swing_up off: the pole was lifted, and has not fallen
         self._brake_until = -math.inf
-        for part in (
-            self._commands,
-            self._encoders,
-            self._estimator,
-            self._policies,
-            self._actuation,
-        ):
-            part.clear()
+        self._observer.clear()
+        self._policies.clear()
+        self._actuation.clear()
+        self._excitation.clear()
         self._guard.arm()
         self._fallback.release()
 
@@ -94,7 +94,8 @@ class Mrt:
             self._enter(Mode.WAITING, "enabled, and waiting for a measurement")
             self._guard.arm()
             self._allow_position()
-            self._estimator.clear()  # a fault, or a hand, may have misled it
+            self._observer.forget_estimate()  # a fault, or a hand, may have misled it
+            self._excitation.clear()
             self._fallback.release()
             self._caught = False
 
@@ -107,28 +108,20 @@ class Mrt:
         self, t: float, position: list[float], velocity: list[float] | None
     ) -> Observation | None:
         """Take a checked measurement with a new stamp. Gives an observation if one is due."""
-        rig = self.settings.rig
         if not 0 < t - self.time <= self._longest_gap:
             self.restart()
         self._time_runs = self._now is not None
         self.time = t
-        x = np.array(self._encoders.read(position) + (velocity or []))
-        self._position = x[: rig.n]
-        if self._keys.guard and not self.disabled:
-            self._watch(t, self._position)
-
-        disturbance = None
-        if velocity is None or self._keys.estimator or rig.nx > 2 * rig.n:
-            driving = self.mode not in (Mode.WAITING, Mode.STOPPED)
-            estimate = self._estimator.update(t, x, self._encoders.noise, learn=driving)
-            x, disturbance, self.zero_error = estimate
-        else:
-            self._estimator.clear()
-        if self._keys.delay:
-            x = self._commands.predict(t, x, disturbance)
-        x[2 * rig.n :] = self._actuation.drive_states
-        self._now = Observation(round(t + self._keys.delay, 9), x, disturbance)
-        return self._now if self._policies.ask(t, self._now) else None
+        driving = self.mode not in (Mode.WAITING, Mode.STOPPED)
+        motion = self._observer.read(t, position)
+        if not self.disabled:
+            self._watch(motion if driving else None)
+        if motion and driving and not self.disabled and self._observer.learn(motion):
+            self._believe()
+        self._now = self._observer.observe(t, velocity, driving)
+        self._now.state[2 * len(position) :] = self._actuation.drive_states
+        due = not self._keys.excite and self._policies.ask(t, self._now)
+        return self._now if due else None
 
     @property
     def unanswered(self) -> Observation | None:
@@ -142,9 +135,11 @@ class Mrt:
     def command(self) -> Array | None:
         """The command [nu] that answers the last measurement, or None while waiting."""
         assert self._now is not None
-        t, x, disturbance = self._now
+        t, x, disturbance, _ = self._now
         if self.disabled:
             return self.stop(f"disabled: {self.disabled}")
+        if self._keys.excite:
+            return self._excite(x)
         if self._policies.latest is None and not self._time_runs and self.unanswered:
             self._enter(Mode.WAITING, "no policy yet")
             return None
@@ -175,6 +170,22 @@ class Mrt:
     @property
     def setpoint(self) -> Setpoint:
         return self._actuation.setpoint
+
+    @property
+    def learnt(self) -> Array | None:
+        """The theta of the settings' unknowns, with mrt.adapt."""
+        return self._observer.learnt
+
+    @property
+    def learnt_values(self) -> dict[str, float]:
+        unknowns = self.settings.unknowns
+        return (
+            {} if unknowns is None or self.learnt is None else learnt_values(unknowns, self.learnt)
+        )
+
+    @property
+    def zero_error(self) -> Array | None:
+        return self._observer.zero_error
 
     @property
     def policy_age(self) -> float:
@@ -220,15 +231,46 @@ class Mrt:
             self._caught = abs(rates).max() < 2 * CATCH * rig.scales.pace
         return self._caught
 
-    def _watch(self, t: float, position: Array) -> None:
-        noise = self._encoders.noise
-        cause = self._limit_guard.watch(self.settings.rig, position, noise)
-        if cause := cause or self._guard.watch(t, position, noise):
+    def _excite(self, x: Array) -> Array:
+        assert self._observer.position is not None
+        try:
+            command = self._excitation.command(self.time, self._observer.position)
+        except StopExcitation as stop:
+            self.disable(str(stop))
+            return self._let_go()
+        self._enter(Mode.EXCITING, "shaking the rig, for `identify`")
+        return self._send(self._actuation.pass_on(command, x))
+
+    def _watch(self, motion: Motion | None) -> None:
+        """An excitation has checks of its own, since the guard's need a fair model."""
+        observer = self._observer
+        if observer.position is None or not (self._keys.guard or self._keys.excite):
+            return
+        cause = self._limit_guard.watch(
+            self.settings.rig, observer.position, observer.encoders.noise
+        )
+        if motion and not cause and self._keys.excite:
+            cause = self._excitation.watch(motion)
+        elif motion and not cause:
+            doubt = UNLEARNT if observer.doubt else 0.0
+            cause = self._guard.watch(motion, observer.command_during(motion), doubt)
+        if cause:
             self.disable(cause)
 
+    def _believe(self) -> None:
+        """Hand the model, as far as it is learnt, to each part that uses it."""
+        believed = self.settings.believing(self._observer.learnt)
+        self._policies.rig = smoothed = planning_rig(believed)
+        self._fallback = Fallback(believed)
+        self._observer.use(believed.rig)
+        self._actuation.use(believed.rig, smoothed)
+        # A model that is still in doubt may have learnt from the very fault that must be caught.
+        if self._observer.learnt is not None and not self._observer.doubt:
+            self._guard.use(believed.rig)
+
     def _allow_position(self) -> None:
-        if self._position is not None:
-            self._limit_guard.allow(self.settings.rig, self._position)
+        if self._observer.position is not None:
+            self._limit_guard.allow(self.settings.rig, self._observer.position)
 
     def _enter(self, mode: Mode, reason: str) -> None:
         self.mode = mode
@@ -236,8 +278,9 @@ class Mrt:
 
     def _let_go(self) -> Array:
         self._guard.pause()
+        self._observer.differences.clear()
         return self._send(self._actuation.release(None if self._now is None else self._now.state))
 
     def _send(self, command: Array) -> Array:
-        self._commands.add(self.time, command)
+        self._observer.sent(self.time, command)
         return command

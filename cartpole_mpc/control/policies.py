@@ -12,6 +12,7 @@ from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.symbolic import Evaluator, function
+from cartpole_mpc.task.rig import Rig
 
 LEEWAY = 0.25  # of a step's own size, and of what the drives could do in that time
 
@@ -20,13 +21,19 @@ class Observation(NamedTuple):
     time: float  # s: when the next command takes effect, which is the stamp plus mrt.delay
     state: Array  # [nx] predicted for that time
     disturbance: Array | None  # [n] the estimated steady effort on each joint
+    learnt: Array | None = None  # the theta of the model that it was made with, with mrt.adapt
+
+
+class Question(NamedTuple):
+    observation: Observation
+    rig: Rig  # as it was believed to be
 
 
 class Policies:
     def __init__(self, settings: Settings) -> None:
         task = settings.task
         self._net = settings.rig.net if settings.rig.dead_band.any() else None
-        self._rig = rig = planning_rig(settings)
+        self.rig = rig = planning_rig(settings)  # as it is believed to be now
         self._period = 1 / task.mpc.rate
         self._jitter = 0.25 / task.mrt.rate
         symbols = rig.dynamics.symbols()
@@ -38,7 +45,7 @@ class Policies:
     def clear(self) -> None:
         self.latest: Policy | None = None  # with net commands for its inputs
         self._due = -math.inf
-        self._open: deque[Observation] = deque(maxlen=1000)  # those that no policy has answered
+        self._open: deque[Question] = deque(maxlen=1000)  # those that no policy has answered
 
     def ask(self, stamp: float, observation: Observation) -> bool:
         """Whether an observation is due. If so, this one now awaits its answer."""
@@ -46,35 +53,36 @@ class Policies:
             return False
         on_schedule = stamp < self._due + self._period
         self._due = (self._due if on_schedule else stamp) + self._period
-        self._open.append(observation)
+        self._open.append(Question(observation, self.rig))
         return True
 
     @property
     def unanswered(self) -> Observation | None:
-        return self._open[-1] if self._open else None
+        return self._open[-1].observation if self._open else None
 
     def accept(self, policy: Policy) -> None:
         start = policy.times.item(0)
         failed = policy.status in (Status.BAD_STATE, Status.DIVERGED)
-        asked = next((o for o in reversed(self._open) if abs(o.time - start) < 1e-6), None)
+        matching = (q for q in reversed(self._open) if abs(q.observation.time - start) < 1e-6)
+        asked, rig = next(matching, (None, self.rig))
         if asked is None and self.latest is not None and start == self.latest.times[0]:
             return  # the answer to an observation that was sent twice
         if asked is None or not (failed or asked.state.tolist() == policy.states[0].tolist()):
             raise InputError("it answers no open observation: it is late, or from before a reset")
-        while self._open and self._open[0].time <= asked.time:
+        while self._open and self._open[0].observation.time <= asked.time:
             self._open.popleft()
         if failed:
             raise InputError(f"the MPC failed: {policy.status}")
         if self._net is not None:
             policy = replace(policy, inputs=self._net(policy.inputs))
-        if not self._is_plausible(policy, asked.disturbance):
+        if not self._is_plausible(policy, rig.disturbed(asked.disturbance)):
             raise InputError("its first step is not one that this robot could take")
         self.latest = policy
 
-    def _is_plausible(self, policy: Policy, disturbance: Array | None) -> bool:
+    def _is_plausible(self, policy: Policy, p: Array) -> bool:
         """Whether its first input leads to its second state, give or take a little effort."""
         first, second = policy.states[:2]
         h = policy.times.item(1) - policy.times.item(0)
-        expected = self._step(first, policy.inputs[0], self._rig.disturbed(disturbance), h)
+        expected = self._step(first, policy.inputs[0], p, h)
         error = abs(second - expected) - LEEWAY * abs(second - first)
-        return bool((error[: 2 * self._rig.n] <= LEEWAY * h * self._natural_rate).all())
+        return bool((error[: 2 * self.rig.n] <= LEEWAY * h * self._natural_rate).all())

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cartpole_mpc.control.learning import learnable, learnt_model
 from cartpole_mpc.control.target import Target
-from cartpole_mpc.errors import InputError, as_array, as_dict
+from cartpole_mpc.errors import Array, InputError, as_array, as_dict
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
+from cartpole_mpc.task.unknowns import Unknowns
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +24,27 @@ class Settings:
     target: Target
     changes: Mapping[str, Any] = field(default_factory=dict)
     revision: int = 0
+    # With mrt.adapt: what can be learnt, and its theta. These are no change, and have no revision.
+    unknowns: Unknowns | None = None
+    learnt: Array | None = None
 
     @classmethod
     def initial(cls, task: Task) -> "Settings":
-        return cls(task, task, Target.at_rest(task.column("target_position")))
+        settings = cls(task, task, Target.at_rest(task.column("target_position")))
+        if task.mrt.adapt:
+            unknowns = learnable(task)
+            return replace(settings, unknowns=unknowns, learnt=np.zeros(unknowns.size))
+        return settings
 
     @cached_property
     def rig(self) -> Rig:
-        return Rig.from_task(self.task)
+        rig = Rig.from_task(self.task)
+        if self.unknowns is None or self.learnt is None:
+            return rig
+        return replace(rig, model=learnt_model(self.unknowns, self.learnt))
+
+    def believing(self, learnt: Array | None) -> "Settings":
+        return self if learnt is None else replace(self, learnt=learnt)
 
     def aimed(self, target: Target) -> "Settings":
         if not isinstance(target, Target):
@@ -49,4 +64,4 @@ class Settings:
         if any(moved):
             last = target.states[-1, : len(moved)]
             target = Target.at_rest(np.where(moved, task.column("target_position"), last))
-        return Settings(self.base, task, target, merged, self.revision + 1)
+        return replace(self, task=task, target=target, changes=merged, revision=self.revision + 1)

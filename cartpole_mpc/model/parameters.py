@@ -63,6 +63,13 @@ class Parameters:
                 parts[name] = part.reshape(n, width)
         return cls(**parts)
 
+    def inertia_about_centre(self, i: int) -> Array:
+        """[3, 3] of one body."""
+        tensor = np.zeros((3, 3))
+        tensor[INERTIA_ENTRIES] = tensor[INERTIA_ENTRIES[::-1]] = self.inertia[i]
+        moment = self.first_moment[i]
+        return tensor - (moment @ moment * np.eye(3) - np.outer(moment, moment)) / self.mass[i]
+
     def vector(self) -> Array:
         return np.concatenate([np.ravel(getattr(self, name)) for name in _WIDTHS], dtype=float)
 

@@ -30,9 +30,7 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
         if arguments or _is_xacro(robot):
             robot = _expand(path, arguments)
         notes = ["dropped the XML namespace"] if robot.tag.startswith("{") else []
-        namespace = robot.tag[: robot.tag.find("}") + 1]
-        for element in robot.iter():
-            element.tag = element.tag.removeprefix(namespace)
+        _drop_namespace(robot)
         clean = mend(robot, path.absolute().parent, notes)
     except (ET.ParseError, LookupError) as error:
         raise InputError(f"{path}: not valid XML: {error}") from None
@@ -40,6 +38,24 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
         raise InputError(f"{path}: {error}") from None
     ET.indent(clean)
     return Description(ET.tostring(clean, "unicode"), tuple(notes), _interfaces(robot))
+
+
+def read_source(path: Path, arguments: Mapping[str, str]) -> ET.Element:
+    """A file that `read_urdf` accepts, with all its tags and comments. A xacro file is expanded."""
+    content = read_bytes(path).lstrip()
+    if arguments or _is_xacro(ET.fromstring(content)):
+        robot = _expand(path, arguments)
+    else:
+        robot = ET.fromstring(content, ET.XMLParser(target=ET.TreeBuilder(insert_comments=True)))
+    _drop_namespace(robot)
+    return robot
+
+
+def _drop_namespace(robot: ET.Element) -> None:
+    namespace = robot.tag[: robot.tag.find("}") + 1]
+    for element in robot.iterfind(".//{*}*"):
+        element.tag = element.tag.removeprefix(namespace)
+    robot.tag = robot.tag.removeprefix(namespace)
 
 
 def _interfaces(robot: ET.Element) -> dict[str, list[str]]:

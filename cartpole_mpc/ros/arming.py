@@ -1,12 +1,15 @@
-"""The MRT's `enable` service, and the backup that carries a stop across a restart."""
+"""The MRT's `enable` service, and the backup that carries its state across a restart."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from time import monotonic
 
+import numpy as np
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
 from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import mrt_state
 from cartpole_mpc.protocol.wire import checksum
 from cartpole_mpc.ros.inbox import latched
@@ -35,7 +38,10 @@ class Arming:
 
     def publish(self) -> None:
         if self.ready:
-            state = mrt_state.MrtState(self._mrt.disabled)
+            learnt = self._mrt.learnt
+            state = mrt_state.MrtState(
+                self._mrt.disabled, [] if learnt is None else learnt.tolist()
+            )
             self._states.publish(String(data=mrt_state.encode(state, self._robot)))
 
     def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
@@ -56,6 +62,9 @@ class Arming:
         state = mrt_state.decode(message.data, self._robot)
         if state is not None and state.disabled:
             self._mrt.disable(state.disabled)  # a backup never enables
+        if state is not None and any(state.learnt):
+            with suppress(InputError):  # the MPC has outlived an MRT with other keys
+                self._mrt.restore(np.array(state.learnt))
         self._changed()
 
     def _stop_waiting(self) -> None:

@@ -13,6 +13,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from cartpole_mpc.control.policies import Observation
 from cartpole_mpc.control.policy import Policy
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import MAX_WAYPOINTS, Target
 from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.protocol import wire
@@ -45,29 +46,31 @@ def write_state(
 
 
 class ObservationNames(NamedTuple):
-    """A drive's own state is sent as the position of one more joint, such as "slider/lag"."""
+    """What is not a joint is sent as the position of one more, such as "slider/lag"."""
 
     joints: list[str]
     drive_states: list[str]
+    learnt: list[str]
 
     @classmethod
-    def of(cls, rig: Rig) -> "ObservationNames":
-        joints = rig.model.joint_names
+    def of(cls, settings: Settings) -> "ObservationNames":
+        joints = list(settings.task.joints)
         drive_states = [
             f"{joints[drive.joint]}/{name}"
-            for drive in rig.drives
+            for drive in settings.rig.drives
             for name in ["slew"] * drive.slews + ["lag"] * drive.lags
         ]
-        return cls(joints, drive_states)
+        count = 0 if settings.unknowns is None else settings.unknowns.size
+        return cls(joints, drive_states, [f"learnt/{i}" for i in range(count)])
 
 
 def write_observation(message: JointState, observation: Observation, n: int) -> JointState:
-    t, x, disturbance = observation
+    t, x, disturbance, learnt = observation
     q = x[:n]
     v = x[n : 2 * n]
-    if len(x) > 2 * n:
-        none = np.zeros(len(x) - 2 * n)
-        q = np.append(q, x[2 * n :])
+    if len(message.name) > n:
+        q = np.concatenate([q, x[2 * n :], [] if learnt is None else learnt])
+        none = np.zeros(len(q) - n)
         v = np.append(v, none)
         disturbance = None if disturbance is None else np.append(disturbance, none)
     return write_state(message, t, q, v, disturbance)
@@ -80,7 +83,10 @@ def read_observation(message: JointState, names: ObservationNames) -> Observatio
     disturbance = None
     if message.effort:
         disturbance = bounded("effort", pick(message, "effort", names.joints))
-    return Observation(seconds(message.header.stamp), bounded("state", state), disturbance)
+    learnt = None
+    if names.learnt and names.learnt[0] in message.name:
+        learnt = bounded("learnt model", pick(message, "position", names.learnt))
+    return Observation(seconds(message.header.stamp), bounded("state", state), disturbance, learnt)
 
 
 def read_wrench(message: WrenchStamped) -> Array:

@@ -43,12 +43,13 @@ class Monitor(Node):
 
     @property
     def finished(self) -> bool:
-        return self.verdict.duration >= self._duration or bool(self.verdict.fault)
+        return self.verdict.duration >= self._duration or self.verdict.over
 
     def record(self, recorder: "Recorder") -> None:
         self._recorder = recorder
         self._listen(Float64MultiArray, "mpc_policy", None)
         self._listen(JointTrajectory, "mpc_target", None)
+        self._listen(String, "mrt_state", None)
 
     def poll(self) -> None:
         self._inbox.drain()

@@ -47,7 +47,7 @@ class MpcNode(TaskNode):
         self._mpc = Mpc(self.task, load_terms(_terms_file()))
         self.task = task = self._mpc.task  # with the parameters of the terms
         declare_keys(self, task, tunable=True)
-        self._observed = messages.ObservationNames.of(self._mpc.settings.rig)
+        self._observed = messages.ObservationNames.of(self._mpc.settings)
         self._format = wire.PolicyFormat(task)
         self._decode_settings = Decoder()
         self._names = list(task.joints)
@@ -83,9 +83,10 @@ class MpcNode(TaskNode):
         return LEVELS.get(policy.status, ERROR), policy.message, values
 
     def _on_observation(self, message: JointState) -> None:
-        t, x, disturbance = messages.read_observation(message, self._observed)
+        t, x, disturbance, learnt = messages.read_observation(message, self._observed)
         # An observation sent twice gets the same answer, which keeps lock step exact.
         if (observation := (t, x.tolist(), self._mpc.settings.revision)) != self._answered:
+            self._mpc.believe(learnt)
             self._policy = policy = self._mpc.solve(t, x, disturbance)
             data = self._format.encode(policy, self._mpc.settings.revision)
             self._message.data = messages.doubles(data)

@@ -15,6 +15,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
+from cartpole_mpc.control.excitation import DONE
 from cartpole_mpc.control.mrt import Mode, Mrt, check_measurement
 from cartpole_mpc.control.policies import Observation
 from cartpole_mpc.control.target import Target
@@ -31,6 +32,7 @@ from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, Statistic, Ta
 
 LEVELS = {
     Mode.TRACKING: OK,
+    Mode.EXCITING: OK,
     Mode.WAITING: WARN,
     Mode.BALANCING: WARN,
     Mode.BRAKING: ERROR,
@@ -52,8 +54,8 @@ class MrtNode(TaskNode):
         self._mpc_is_behind = False  # it needs our copy of the settings
         self._answered_at = math.inf
         self._command = JointState(name=task.actuated)
-        observed = messages.ObservationNames.of(self._mrt.settings.rig)
-        self._observation = JointState(name=[*observed.joints, *observed.drive_states])
+        observed = messages.ObservationNames.of(self._mrt.settings)
+        self._observation = JointState(name=[name for names in observed for name in names])
         self._interfaces = [task.joints[name].command_interface for name in task.actuated]
         self._has_stepper = bool(self._mrt.settings.rig.prescribed.any())
         self._drivers = Rivals()
@@ -79,11 +81,13 @@ class MrtNode(TaskNode):
         mrt = self._mrt
         values = {"mode": mrt.mode, "reason": mrt.reason, "policy_age": mrt.policy_age}
         values["enabled"] = not mrt.disabled
+        values |= {name: f"{value:.4g}" for name, value in mrt.learnt_values.items()}
         if mrt.zero_error is not None:
             rig = mrt.settings.rig
             for i in np.flatnonzero(mrt.zero_error):
                 values[f"joints.{self._names[i]}.zero"] = f"{rig.zero[i] + mrt.zero_error[i]:.5f}"
-        return LEVELS[mrt.mode], f"{mrt.mode}: {mrt.reason}", values
+        level = OK if mrt.disabled == DONE else LEVELS[mrt.mode]
+        return level, f"{mrt.mode}: {mrt.reason}", values
 
     def close(self) -> None:
         if self._answered_at == math.inf:

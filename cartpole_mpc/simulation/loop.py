@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.analysis.verdict import Verdict
+from cartpole_mpc.control import excitation
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.terms import Terms
 from cartpole_mpc.errors import RunError
@@ -22,13 +23,15 @@ class Loop:
         while True:
             measurement = self.simulator.measurement
             before = self.controller.policy
+            theta = self.controller.theta
             effort = self.controller.step(*measurement)
             policy = self.controller.policy
             self.verdict.measure(measurement.time, measurement.position.tolist())
             self.verdict.command(effort.tolist())
             self.verdict.hear_mrt(self.controller.reason)
-            yield Step(measurement, effort, None if policy is before else policy)
-            if measurement.time >= duration:
+            learnt = None if self.controller.theta is theta else self.controller.theta
+            yield Step(measurement, effort, None if policy is before else policy, learnt)
+            if measurement.time >= duration or self.verdict.over:
                 return
             try:
                 self.simulator.step(effort, asks_to_halt(effort, self.controller.setpoint.velocity))
@@ -38,4 +41,4 @@ class Loop:
 
 
 def default_duration(task: Task) -> float:
-    return 3 * task.mpc.horizon
+    return excitation.DURATION + 1 if task.mrt.excite else 3 * task.mpc.horizon

@@ -92,7 +92,9 @@ class Defaults:
     def _fill_poses(self, joints: list[JointKeys]) -> None:
         values = self._values
         # A rig with delay, the estimator or a cheap drive also strays further from its plans.
-        imperfect = values.get("mrt.delay") or values.get("mrt.estimator")
+        imperfect = (
+            values.get("mrt.delay") or values.get("mrt.estimator") or values.get("mrt.adapt")
+        )
         imperfect = imperfect or any(k.max_voltage or k.max_acceleration for k in joints)
         share = values.setdefault("mpc.limit_margin", 0.1 if imperfect else 0.03)
         lower = self._given("min_position")

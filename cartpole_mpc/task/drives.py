@@ -22,6 +22,14 @@ _KEYS = {
 }
 
 
+class NoDriveError(InputError):
+    """Neither the task nor the URDF says which joint is driven."""
+
+    def __init__(self, message: str, joint: str) -> None:
+        super().__init__(message)
+        self.joint = joint  # the first one
+
+
 def kind_of(keys: JointKeys) -> str | None:
     return next((kind for kind in KINDS if getattr(keys, f"max_{kind}")), None)
 
@@ -135,7 +143,7 @@ def choose_drive(model: Model, values: dict[str, Any], notes: list[str]) -> None
     lines.append(
         "max_effort is in N or N m. A DC motor has max_voltage, and a stepper max_acceleration."
     )
-    raise InputError("\n".join(lines))
+    raise NoDriveError("\n".join(lines), joints[0].name)
 
 
 def _motion_interface(model: Model, name: str) -> str:

@@ -9,6 +9,9 @@ import yaml
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.paths import read_bytes
 
+# The names under which a task is saved with a recording, or with what was learnt.
+TASK_FILE = "task.yaml"
+URDF_FILE = "robot.urdf"
 MAX_KEYS = 2000
 # `ros2 param dump` writes these too.
 NODE_PARAMETERS = ("task", "use_sim_time", "start_type_description_service")

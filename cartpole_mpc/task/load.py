@@ -79,4 +79,5 @@ def load_task(
     try:
         return Task(model, given)
     except InputError as error:
-        raise InputError(f"{source}: {error}") from None
+        error.args = (f"{source}: {error}",)
+        raise

@@ -42,6 +42,7 @@ class Task:
         notes = list(model.notes)
         values = {key: find_key(key, names).parse(key, value) for key, value in given.items()}
         self.model = Defaults(model, values, notes).model
+        self.given = {key: values[key] for key in given}
         self.derived = frozenset(values) - frozenset(given)
         self._values: dict[str, Any] = {"version": VERSION}
 

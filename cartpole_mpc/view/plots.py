@@ -123,6 +123,23 @@ def run_figures(run: Run) -> dict[str, bytes]:
     return {title: figure(rows, draw) for title, rows, draw, data in wanted if data}
 
 
+def learnt_figure(times: Array, stated: dict[str, float], values: list[dict[str, float]]) -> bytes:
+    """Each value that is stated as more than zero, as a factor on that; and the delay."""
+
+    def draw(axes: list[Any]) -> None:
+        for name in values[0]:
+            series = np.array([each[name] for each in values])
+            if name == "delay":
+                axes[1].plot(times, 1e3 * series, ".-", drawstyle="steps-post")
+            elif stated[name]:
+                axes[0].plot(times, series / stated[name], ".-", drawstyle="steps-post", label=name)
+        axes[0].set_ylabel("learnt / stated")
+        axes[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False)
+        axes[1].set(ylabel="delay (ms)", xlabel="time (s)")
+
+    return figure(2, draw)
+
+
 def sweep_figure(keys: list[str], rows: list[dict[str, Any]]) -> bytes:
     """Success and settling time against the first key, with a line for each value of the rest."""
     across, *others = keys or ["seed"]

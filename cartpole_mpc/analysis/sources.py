@@ -1,0 +1,91 @@
+"""Reading logs from bags and tables, and refusing those whose units are plainly wrong."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from cartpole_mpc.analysis.log import Commands, Log, increasing
+from cartpole_mpc.analysis.playback import Run, read_run
+from cartpole_mpc.analysis.table import read_table
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.task import Task
+
+BAGS = (".mcap", ".db3", ".bag")
+LEAST_ROWS = 10
+SPARSEST = 1.5  # of the fastest time constant, between samples
+FASTEST = 12.0  # rad in that time constant: no pole is swung so fast
+FURTHEST = 20.0  # times half its rail: no cart goes so far
+
+
+def read_logs(
+    path: Path, task: Task, renamed: Mapping[str, str], namespace: str | None = None
+) -> list[Log]:
+    if path.is_dir() or path.suffix in BAGS:
+        logs = [log_of(read_run(path, task, namespace, motion_only=True), path.name)]
+    else:
+        logs = read_table(path, list(task.joints), renamed)
+    logs = [log for log in logs if len(log.times) >= LEAST_ROWS]
+    if not logs:
+        raise InputError(f"{path}: it has fewer than {LEAST_ROWS} samples with every position")
+    for log in logs:
+        if cause := _wrong_unit(log, Rig.from_task(task)):
+            raise InputError(f"{path}: {cause}")
+    return [_from_zero(log) for log in logs]
+
+
+def log_of(run: Run, name: str) -> Log:
+    """If no commands were recorded, the efforts that came with the joint states stand for them."""
+    rig = run.settings.rig
+    states = np.array(run.states)
+    states = states[increasing(states[:, 0])]
+    commands = {}
+    if rows := run.efforts or run.reported_efforts:
+        efforts = np.array(rows)
+        efforts = efforts[increasing(efforts[:, 0])]
+        for joint, values in zip(run.settings.task.actuated, efforts[:, 1:].T, strict=True):
+            commands[joint] = Commands(efforts[:, 0], values)
+    return Log(name, states[:, 0], states[:, 1 : 1 + rig.n] + rig.zero, commands)
+
+
+def _from_zero(log: Log) -> Log:
+    """Without commands that are all zero, and with time from its start, for precision."""
+    start = log.times[0]
+    commands = {
+        joint: Commands(times - start, values)
+        for joint, (times, values) in log.commands.items()
+        if values.any()
+    }
+    return Log(log.name, log.times - start, log.positions, commands)
+
+
+def _wrong_unit(log: Log, rig: Rig) -> str:
+    spacing = float(np.median(np.diff(log.times)))
+    fastest = rig.scales.frequencies[-1]
+    if spacing * fastest > SPARSEST:
+        unit = ("milli", "micro", "nano")[np.searchsorted([200, 200_000], spacing)]
+        return (
+            f"its samples are {spacing:.3g} s apart, which is too sparse for this rig. Time seems"
+            f" to be in {unit}seconds, and must be in seconds."
+        )
+    moves = np.diff(log.positions, axis=0)
+    # A reading that wraps jumps by a whole turn. One in degrees also moves by radians at a time.
+    near_a_turn = abs(wrap(moves, rig.angles)) < 1
+    speed = np.quantile(abs(np.where(near_a_turn, wrap(moves, rig.angles), moves)), 0.95, axis=0)
+    for i, joint in enumerate(rig.model.joint_names):
+        span = np.ptp(log.positions[:, i])
+        too_fast = speed[i] / spacing > FASTEST * fastest and span > 1.01 * math.tau
+        if rig.scales.swinging[i] and too_fast:
+            return f"'{joint}' turns impossibly fast. It seems to be in degrees, not radians."
+        if (
+            not rig.angles[i]
+            and rig.limited[i]
+            and span > FURTHEST * rig.state_limits.half_range[i]
+        ):
+            return (
+                f"'{joint}' moves {span:.3g} m. It seems to be in mm or counts, and must be in m."
+            )
+    return ""

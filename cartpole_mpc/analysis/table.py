@@ -1,0 +1,144 @@
+"""A run as a CSV table: `time`, and `<joint>.position`, `.velocity` and `.command`."""
+
+import csv
+import math
+from array import array
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from cartpole_mpc.analysis.log import MAX_SAMPLES, Commands, Log, increasing
+from cartpole_mpc.errors import Array, InputError, unknown
+
+MAX_BYTES = 200_000_000
+MAX_PREAMBLE = 100  # lines above the header
+DELIMITERS = ",;\t|"
+FIELDS = ("position", "velocity", "command")
+MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+
+
+def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> list[Log]:
+    """One log for each stretch of increasing time. `renamed` maps our names to the file's."""
+    names = ["time", *(f"{joint}.{field}" for field in FIELDS for joint in joints)]
+    for name in renamed:
+        if name not in names:
+            raise InputError(f"--column: {unknown('column', name, names)}")
+    headings = {name: renamed.get(name, name) for name in names}
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB")
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            columns = _read_columns(file, headings, required=[*names[: 1 + len(joints)], *renamed])
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+    logs = []
+    for rows in _stretches(columns["time"]):
+        times = columns["time"][rows]
+        positions = np.column_stack([columns[f"{joint}.position"][rows] for joint in joints])
+        commands = {}
+        for joint in joints:
+            if (name := f"{joint}.command") in columns:
+                values = columns[name][rows]
+                commands[joint] = Commands(*_present(times, values, ~np.isnan(values)))
+        measured = ~np.isnan(positions).any(axis=1)
+        logs.append(Log(path.name, *_present(times, positions, measured), commands))
+    return logs
+
+
+def _present(times: Array, values: Array, present: np.ndarray) -> tuple[Array, Array]:
+    kept = increasing(times[present])
+    return times[present][kept], values[present][kept]
+
+
+def _stretches(times: Array) -> list[np.ndarray]:
+    """The rows of each run. Time that begins again is a new one; other disorder is sorted."""
+    rows = np.flatnonzero(~np.isnan(times))
+    if len(rows) < 2:
+        return [rows]
+    steps = np.diff(times[rows])
+    restarts = np.flatnonzero(steps < -100 * np.median(abs(steps))) + 1
+    return [run[times[run].argsort(kind="stable")] for run in np.split(rows, restarts)]
+
+
+def _read_columns(file: TextIO, headings: dict[str, str], required: list[str]) -> dict[str, Array]:
+    delimiter, header, line = _find_header(file, headings)
+    keys = list(map(_key, header))
+    for name in required:
+        if _key(headings[name]) not in keys:
+            raise InputError(
+                f"{unknown('column', headings[name], filter(None, map(str.strip, header)))}"
+                f" Name the right one with --column {name}=HEADING"
+            )
+    places = {name: keys.index(_key(h)) for name, h in headings.items() if _key(h) in keys}
+    for name in places:
+        if keys.count(_key(headings[name])) > 1:
+            raise InputError(f"two columns are headed '{headings[name]}'")
+    places = {name: i for name, i in places.items() if not name.endswith(".velocity")}
+
+    numbers = array("d")
+    for count, (row_line, cells) in enumerate(_rows(file, delimiter, header, line)):
+        if count >= MAX_SAMPLES:
+            raise InputError(f"more than the limit of {MAX_SAMPLES:,} rows")
+        try:
+            numbers.extend([_number(cells[i]) for i in places.values()])
+        except ValueError as error:
+            if count or any(character.isdigit() for character in cells[places["time"]]):
+                raise InputError(f"line {row_line}: {error}") from None
+            # A first row with no time in it gives the units.
+    return dict(zip(places, np.reshape(numbers, (-1, len(places))).T, strict=True))
+
+
+def _find_header(file: TextIO, headings: dict[str, str]) -> tuple[str, list[str], int]:
+    """The first line that has two of our headings: its delimiter, its cells and its number."""
+    wanted = set(map(_key, headings.values()))
+    for line, text in enumerate(islice(iter(lambda: file.readline(100_000), ""), MAX_PREAMBLE), 1):
+        if "\0" in text:
+            raise InputError("it is not UTF-8 text; save it as CSV UTF-8")
+        for delimiter in DELIMITERS:
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+            if len(cells) > 1 and wanted & set(map(_key, cells)):
+                return delimiter, cells, line
+    raise InputError(
+        f"no header with a column '{headings['time']}' is in its first {MAX_PREAMBLE} lines."
+        " Name columns that are headed otherwise with --column time=HEADING, and so on"
+    )
+
+
+def _rows(
+    file: TextIO, delimiter: str, header: list[str], above: int
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+    width = max(i for i, heading in enumerate(header) if heading.strip()) + 1
+    for cells in reader:
+        line = above + reader.line_num
+        if any(map(str.strip, cells[len(header) :])):
+            raise InputError(
+                f"line {line} has {len(cells)} cells, but the header has {width}."
+                " With decimal commas, columns must be parted by semicolons"
+            )
+        # A short row was cut off, so even its last number may be wrong.
+        whole = len(cells) >= width and cells != header and not cells[0].startswith("#")
+        if whole and any(map(str.strip, cells)):
+            yield line, cells
+
+
+def _key(heading: str) -> str:
+    return heading.strip().lstrip("#% ").casefold()
+
+
+def _number(cell: str) -> float:
+    try:
+        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        if cell.strip().lower() in MISSING:
+            return math.nan
+        value = math.inf
+    if math.isinf(value):
+        raise ValueError(f"'{cell:.40}' is not a plain number, such as 0.25")
+    return value

@@ -1,0 +1,114 @@
+"""`cartpole-mpc identify`."""
+
+from argparse import Namespace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from cartpole_mpc.analysis.identification import Identification, Identified, PoorFitError
+from cartpole_mpc.analysis.log import Log
+from cartpole_mpc.analysis.sources import read_logs
+from cartpole_mpc.cli.common import Result, load
+from cartpole_mpc.console import log
+from cartpole_mpc.errors import InputError, unknown
+from cartpole_mpc.task.drives import NoDriveError
+from cartpole_mpc.task.export import export
+from cartpole_mpc.task.file import TASK_FILE, URDF_FILE
+from cartpole_mpc.task.load import load_task, parse_overrides
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.task import Task
+from cartpole_mpc.task.unknowns import Unknowns
+from cartpole_mpc.view.fit_report import value_table, write_fit_report
+from cartpole_mpc.view.page import REPORT_FILE
+
+
+def command(arguments: Namespace) -> Result:
+    folder = arguments.out
+    for name in (TASK_FILE, URDF_FILE, REPORT_FILE):
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} exists already, and is not overwritten")
+    task, stand_ins = _load(arguments)
+    renamed = parse_overrides(arguments.column)
+    logs = [
+        each
+        for path in arguments.recordings
+        for each in read_logs(path, task, renamed, arguments.namespace)
+    ]
+    task, stand_ins = _with_logged_drives(task, stand_ins, logs)
+    log.info("fitting %.1f s of motion", sum(each.times[-1] for each in logs))
+    try:
+        identified = Identification(task, _kept(task, arguments.keep, logs)).run(logs)
+    except PoorFitError as error:
+        raise InputError(error.mistake) if error.mistake else error from None
+
+    values = {value.name: value.after for value in identified.values}
+    export(folder, task, identified.unknowns.model(identified.theta), values, stand_ins)
+    write_fit_report(folder, task, logs, identified)
+    figures = _figures(task, identified)
+    files = {"task": TASK_FILE, "urdf": URDF_FILE, "report": REPORT_FILE}
+    figures |= {key: str((folder / name).absolute()) for key, name in files.items()}
+    return Result(figures, _lines(task, identified, figures))
+
+
+def _load(arguments: Namespace) -> tuple[Task, list[str]]:
+    """A free swing needs no drive, but a task does, so one may stand in. Gives its joint too."""
+    try:
+        return load(arguments), []
+    except NoDriveError as error:
+        stand_in = {f"joints.{error.joint}.max_effort": 1.0}
+        return load_task(arguments.task, arguments.overrides | stand_in), [error.joint]
+
+
+def _with_logged_drives(
+    task: Task, stand_ins: list[str], logs: list[Log]
+) -> tuple[Task, list[str]]:
+    """Commands that were logged for a joint with no drive are taken as efforts."""
+    limits: dict[str, float] = {}
+    for each in logs:
+        for joint, commands in each.commands.items():
+            if joint in stand_ins or joint not in task.actuated:
+                limits[joint] = max(limits.get(joint, 0.0), float(abs(commands.values).max()))
+    keys = {f"joints.{joint}.max_effort": limit for joint, limit in limits.items()}
+    return Task(task.model, task.given | keys), list({*stand_ins, *limits})
+
+
+def _kept(task: Task, patterns: list[str], logs: list[Log]) -> frozenset[str]:
+    """A pattern is a whole name, either half of one, or a glob."""
+    names = [quantity.name for quantity in Unknowns(task, Rig.from_task(task)).quantities]
+    kept = set()
+    for pattern in (part.strip() for text in patterns for part in text.split(",")):
+        short = pattern.removeprefix("joints.").removeprefix("links.").removeprefix("mrt.")
+        matches = [n for n in names if fnmatchcase(n, short) or short in n.rpartition(".")[::2]]
+        if not matches:
+            raise InputError(f"--keep: {unknown('value', pattern, names)}")
+        kept.update(matches)
+    # With no commands there is nothing to learn of a drive.
+    commanded = {joint for each in logs for joint in each.commands}
+    for joint in set(task.actuated) - commanded:
+        kept.update(f"{joint}.{leaf}" for leaf in ("gain", "dead_band", "lag"))
+    return frozenset(kept if commanded else {*kept, "delay"})
+
+
+def _figures(task: Task, identified: Identified) -> dict[str, Any]:
+    check = identified.check
+    errors = zip(check.rms(check.before).tolist(), check.rms(check.after).tolist(), strict=True)
+    return {
+        "values": {value.name: value._asdict() for value in identified.values},
+        "held_out_error": {
+            joint: {"before": before, "after": after}
+            for joint, (before, after) in zip(task.joints, errors, strict=True)
+        },
+    }
+
+
+def _lines(task: Task, identified: Identified, figures: dict[str, Any]) -> list[str]:
+    rows = value_table(identified.values)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    times = identified.check.windows.times
+    seconds = (times[:, -1] - times[:, 0]).mean()
+    lines += ["", f"RMS error over {len(times)} windows of {seconds:.2g} s that were not fitted:"]
+    for joint, angle in zip(task.joints, Rig.from_task(task).angles, strict=True):
+        before, after = (1e3 * error for error in figures["held_out_error"][joint].values())
+        unit = "mrad" if angle else "mm"
+        lines.append(f"  {joint}: {before:.3g} {unit} before, {after:.3g} {unit} after")
+    return [*lines, f"Task: {figures['task']}", f"Report: {figures['report']}"]

@@ -1,0 +1,208 @@
+"""Learning the rig while it runs.
+
+Each joint's equation of motion is linear in some physical numbers, the vector c:
+
+    features(q, v, a) . c(theta) = gain * command(t - delay)
+
+So all samples so far fit in one small matrix for each joint, the sum of the outer products of the
+features and of the command at each of many delays. At each sample, theta takes a Gauss-Newton step
+on those sums and its prior. Each equation is divided by its joint's own inertia, which makes its
+error an acceleration; otherwise a lighter pole would always seem to fit better.
+"""
+
+import math
+from dataclasses import replace
+
+import casadi as ca
+import numpy as np
+
+from cartpole_mpc.control.learning import MAX_DEVIATIONS
+from cartpole_mpc.control.motion import SLIP, Motion, Outputs
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.symbolic import Evaluator, function
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.unknowns import Unknowns
+
+LINEAR = ("mass", "first_moment", "inertia", "armature", "stiffness", "damping", "friction")
+LONGEST_DELAY = 0.6  # of the fastest time constant, beyond the stated delay
+MAX_DELAYS = 40
+# The error of a sample's equations, beyond the encoders' noise.
+FLOOR = 0.01  # of the joint's natural acceleration
+ROUGHNESS = 0.05  # of the acceleration itself
+LIVELY = 0.1  # of its natural acceleration: a rig that does less is standing still
+OUTLIER = 4.0  # deviations: a sample that is further from the prediction comes from a push
+STUBBORN = 1.5  # s of such samples, after which it is the rig that has changed
+MEMORY = 3000  # samples
+LARGEST_STEP = 1.0  # prior deviations
+SETTLED = 0.04  # of doubt: the model is then as good as one that was stated with care
+NEWS = 0.03  # a model is handed on once an entry of theta has moved by this much
+DELAY_EVIDENCE = 4.0  # by which another delay must lower the cost to be taken
+
+
+class Adaptation:
+    def __init__(self, rig: Rig, unknowns: Unknowns, period: float) -> None:
+        self._rig = rig
+        self._unknowns = unknowns
+        self._lower = np.maximum(unknowns.lower, -MAX_DEVIATIONS)[:-1]
+        self._natural = rig.scales.velocity * rig.scales.pace
+        self._stated_delay, self._delay_spread = unknowns.numbers(np.zeros(unknowns.size))[2][
+            0, [0, -1]
+        ]
+        longest = self._stated_delay + LONGEST_DELAY / rig.scales.frequencies[-1]
+        step = period * math.ceil(longest / period / MAX_DELAYS)
+        self._delays = np.arange(self._stated_delay % step, longest + step / 2, step)
+        self.longest_delay = float(self._delays[-1])
+        self._features, self._coefficients_of = _equations(rig)
+        self._count = self._features.function.size2_out(0)
+        self._friction_places = Parameters.places(rig.n).static_friction
+        self.restore(np.zeros(unknowns.size), confidence=1.0)
+
+    def restore(self, theta: Array, confidence: float = 5.0) -> None:
+        """Start from `theta`, whose errors are so many times smaller than the prior's."""
+        self.theta = theta.copy()  # as last handed on
+        self.delay = max(self._stated_delay + self._delay_spread * theta.item(-1), 0.0)
+        self.doubt = 1 / confidence  # the relative error that a drive's response may still have
+        self._mean = theta[:-1].copy()
+        self._confidence = confidence
+        self._estimate = theta[:-1].copy()
+        self._covariance = np.eye(len(self._mean)) / confidence**2
+        self._delay_index = int(abs(self._delays - self.delay).argmin())
+        self._delay_mean = self.delay
+        size = self._count + len(self._delays)
+        self._sums = np.zeros((self._rig.n, size, size))
+        self._outliers = 0.0  # s
+        self._linearize()
+
+    def learn(self, motion: Motion, outputs: Outputs) -> bool:
+        """Take a sample. True if `theta` has changed."""
+        rig = self._rig
+        friction = self._friction / rig.scales.inertia
+        if (abs(motion.a) < LIVELY * self._natural + 3 * motion.a_noise + 3 * friction).all():
+            return False
+        commands = rig.selection @ outputs.during(motion, self._delays).T  # [n, delays]
+        features = self._features(motion.q, motion.v, motion.a)
+        rows = np.hstack([features, -commands])
+        deviation = motion.a_noise + FLOOR * self._natural + ROUGHNESS * abs(motion.a)
+        deviation += ~motion.sliding * (2 * friction + self.doubt * self._natural)  # it may stick
+        rows /= deviation[:, None]
+        if self._is_push(rows, motion.times[2] - motion.times[1]):
+            return False
+        self._sums *= 1 - 1 / MEMORY
+        self._sums += rows[:, :, None] * rows[:, None, :]
+        for _ in range(2):
+            self._choose_delay()
+            self._step()
+        return self._hand_on()
+
+    def _is_push(self, rows: Array, elapsed: float) -> bool:
+        """Whether no model that is still plausible, at any delay, could explain the sample."""
+        count = self._count
+        c, c_theta = self._coefficients[..., 0], self._coefficients[..., 1:]
+        errors = (
+            np.einsum("jk,jk->j", rows[:, :count], c[:, :count])[:, None]
+            + rows[:, count:] * c[:, count:]
+        )
+        own = rows[:, self._columns()]
+        J = np.einsum("jk,jkt->jt", own, c_theta)
+        variance = 1 + np.einsum("jt,ts,js->j", J, self._covariance, J)
+        surprise = (errors**2 / variance[:, None]).max(axis=0)
+        plausible = surprise if self.doubt > SETTLED else surprise[self._delay_index]
+        if np.min(plausible) < OUTLIER**2:
+            self._outliers = max(self._outliers - elapsed, 0.0)
+            return False
+        self._outliers += elapsed
+        if self._outliers > STUBBORN:
+            self.restore(self.theta, confidence=1.0)
+        return True
+
+    def _choose_delay(self) -> None:
+        count = self._count
+        c = self._coefficients[:, :count, 0]
+        gain = self._coefficients[:, count, 0]
+        cross = np.einsum("j,jk,jkd->d", gain, c, self._sums[:, :count, count:])
+        square = gain**2 @ self._sums.diagonal(axis1=1, axis2=2)[:, count:]
+        prior = (self._confidence * (self._delays - self._delay_mean) / self._delay_spread) ** 2
+        costs = 2 * cross + square + prior
+        if costs.min() < costs[self._delay_index] - DELAY_EVIDENCE:
+            self._delay_index = int(costs.argmin())
+
+    def _step(self) -> None:
+        columns = self._columns()
+        sums = self._sums[:, columns][:, :, columns]
+        c, c_theta = self._coefficients[..., 0], self._coefficients[..., 1:]
+        weighted = c_theta.transpose(0, 2, 1) @ sums
+        information = self._confidence**2 * np.eye(len(self._mean)) + (weighted @ c_theta).sum(
+            axis=0
+        )
+        gradient = self._confidence**2 * (self._estimate - self._mean)
+        gradient += np.einsum("jtk,jk->t", weighted, c)
+
+        # An entry at its bound, and pushed against it, stays there.
+        free = (self._estimate > self._lower) | (gradient < 0)
+        step = np.zeros(len(free))
+        step[free] = -np.linalg.solve(information[np.ix_(free, free)], gradient[free])
+        step /= max(abs(step).max() / LARGEST_STEP, 1)
+        self._estimate = (self._estimate + step).clip(self._lower, MAX_DEVIATIONS)
+        self._covariance = np.linalg.inv(information)
+        self._linearize()
+
+    def _hand_on(self) -> bool:
+        c, c_theta = self._coefficients[..., 0], self._coefficients[..., 1:]
+        relative = c_theta[self._rig.driven, -1] / c[self._rig.driven, -1:]
+        self.doubt = float(
+            np.sqrt(np.einsum("jt,ts,js->j", relative, self._covariance, relative)).max()
+        )
+        delay = self._delays.item(self._delay_index)
+        theta = np.append(self._estimate, (delay - self._stated_delay) / self._delay_spread)
+        if abs(theta - self.theta).max() < NEWS:
+            return False
+        self.theta = theta
+        self.delay = delay
+        return True
+
+    def _columns(self) -> list[int]:
+        """Of the sums: the features, and the command at the chosen delay."""
+        return [*range(self._count), self._count + self._delay_index]
+
+    def _linearize(self) -> None:
+        """Each equation's coefficients [n, features + 1], with their derivatives by theta."""
+        p = self._unknowns.numbers(np.append(self._estimate, 0.0))[0][:, :-1]
+        result = self._coefficients_of(p[:, 0])
+        by_theta = result[:, 1:] @ p[:, 1:]
+        self._coefficients = np.column_stack([result[:, 0], by_theta]).reshape(
+            self._rig.n, self._count + 1, -1
+        )
+        self._friction = p[self._friction_places, 0]
+
+
+def _equations(rig: Rig) -> tuple[Evaluator, Evaluator]:
+    """(q, v, a) -> the features [n, count]; and p -> the coefficients with their derivatives."""
+    dynamics = rig.model.dynamics(())
+    q, v, a = (ca.SX.sym(name, rig.n) for name in "qva")
+    p = ca.SX.sym("p", len(rig.p))
+    terms = dynamics.terms(q, v, p)
+    effort = terms.mass_matrix @ a + terms.coriolis + terms.gravity + terms.spring + terms.friction
+    stepper = rig.selection @ rig.prescribed  # [n] 1 where the equation is a = gain * command
+
+    places = Parameters.places(rig.n)
+    linear = np.concatenate([np.ravel(getattr(places, name)) for name in LINEAR])
+    linear = linear[np.array(ca.which_depends(effort, p, 1, False))[linear]].tolist()
+    sharp = replace(rig.parameters, slip_speed=SLIP * rig.scales.velocity).vector()
+    Y = ca.substitute(ca.jacobian(effort, p[linear]), p, ca.SX(sharp))
+    features = ca.horzcat(ca.diag(ca.DM(1 - stepper)) @ Y, ca.DM(stepper) * a)
+
+    inertia = ca.diag(ca.substitute(terms.mass_matrix, q, 0 * q))
+    coefficients = ca.vertcat(
+        *(
+            ca.vertcat(
+                p[linear] / inertia[j], 1, p[places.gain[j]] / (1 if stepper[j] else inertia[j])
+            )
+            for j in range(rig.n)
+        )
+    )
+    with_derivatives = ca.horzcat(coefficients, ca.jacobian(coefficients, p))
+    return (
+        Evaluator(function([q, v, a], features), matrix=True),
+        Evaluator(function([p], with_derivatives), matrix=True),
+    )

@@ -1,0 +1,213 @@
+"""What can be learnt about a rig, as a vector theta that is 0 for the rig as the task states it.
+
+Each entry is in units of its prior's standard deviation. Masses and lengths change by factors, and
+an inertia is made from the second moments of its mass, so every theta gives a physical body.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.symbolic import Evaluator, Expr, function
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.task import Task
+
+# The priors. These are of the logarithm of a factor. Only their ratio to the gain makes masses
+# known, so the gain is trusted more, and the masses take up what the two cannot tell apart.
+MASS = 0.7
+LENGTH = 0.5
+SHAPE = 0.7  # of a second moment, beyond what the mass and the length explain
+GAIN = 0.1
+# These are shares of the joint's natural sizes.
+LOSS = 0.2  # friction and damping at a driven joint, and its dead band
+PASSIVE_LOSS = 0.05
+ARMATURE = 0.1
+SPRING = 0.05
+TIME = 0.2  # lag and delay
+ZERO = 0.05  # rad
+
+SHORTEST_LAG = 1e-5  # s
+TRACE = 1e-9  # of its prior: a value that may be learnt is never exactly 0, or its terms would drop
+
+
+class Quantity(NamedTuple):
+    """A value that people know by name, such as "cart.mass"."""
+
+    name: str
+    unit: str
+    entries: list[int]  # of theta, which move it and nothing before it
+    optional: bool  # it stays as stated, unless the data clearly says otherwise
+
+
+class Unknowns:
+    def __init__(self, task: Task, rig: Rig, kept: frozenset[str] = frozenset()) -> None:
+        """`kept` names the quantities that are known, and so have no entries."""
+        self.quantities: list[Quantity] = []
+        self.lower: list[float] = []  # the bound on each entry
+        self._rig = rig
+        self._kept = kept
+        self._symbols: list[Expr] = []
+        self._values: list[Expr] = []
+
+        self._places = Parameters.places(rig.n)
+        self._p = ca.SX(rig.p)
+        zeros = []
+        for i, name in enumerate(task.joints):
+            self._add_body(i)
+            zeros.append(self._add_joint(i, name, task))
+        for i, name in enumerate(task.actuated):
+            self._add_drive(i, name, task)
+        delay = self._sum("delay", "s", task.mrt.delay, TIME / rig.scales.pace)
+
+        theta = ca.vertcat(ca.SX(0, 1), *self._symbols)
+        self.size = theta.numel()
+        self._split = [len(rig.p), len(rig.p) + rig.n]
+        numbers = ca.vertcat(self._p, *zeros, delay)
+        values = ca.vertcat(*self._values)
+        self._numbers, self._named = (
+            Evaluator(function([theta], ca.horzcat(y, ca.jacobian(y, theta))), matrix=True)
+            for y in (numbers, values)
+        )
+
+    def numbers(self, theta: Array) -> list[Array]:
+        """p, the encoders' zeros [n] and the delay [1]. In each, column 0 is the value, and the
+        other columns are its derivatives by theta."""
+        return np.split(self._numbers(theta), self._split)
+
+    def values(self, theta: Array) -> dict[str, float]:
+        names = (quantity.name for quantity in self.quantities)
+        return dict(zip(names, self._named(theta)[:, 0].tolist(), strict=True))
+
+    def deviations(self, theta: Array, covariance: Array) -> Array:
+        """The standard deviation of each quantity."""
+        J = self._named(theta)[:, 1:]
+        return np.sqrt(np.einsum("ij,jk,ik->i", J, covariance, J).clip(0))
+
+    def model(self, theta: Array) -> Model:
+        """With the drives' numbers in it, like the rig's."""
+        return Model(self._rig.model.tree, Parameters.from_vector(self.numbers(theta)[0][:, 0]))
+
+    def rig(self, theta: Array) -> Rig:
+        return replace(self._rig, model=self.model(theta))
+
+    def _add_body(self, i: int) -> None:
+        stated = self._rig.parameters
+        link = self._rig.model.tree.joints[i].link
+        m0 = stated.mass[i]
+        if m0 <= 0:
+            return
+        c0 = stated.first_moment[i] / m0
+        mass = self._product(f"{link}.mass", "kg", m0, MASS)
+        stretch = 1.0
+        if distance := math.hypot(*c0):
+            stretch = self._product(f"{link}.centre", "m", distance, LENGTH) / distance
+        centre = stretch * ca.SX(c0)
+
+        moments, axes = _second_moments(stated.inertia_about_centre(i), m0, c0)
+        name = f"{link}.inertia"
+        entries = []
+        factors = ca.SX.ones(3)
+        if name not in self._kept:
+            entries = [self._entry(-math.inf) for _ in range(3)]
+            shape = ca.exp(SHAPE * ca.vertcat(*(self._symbols[k] for k in entries)))
+            factors = mass / m0 * stretch**2 * shape
+        second = ca.SX(axes) @ ca.diag(factors * moments) @ ca.SX(axes).T
+        about_centre = ca.trace(second) * ca.SX.eye(3) - second
+        if not self._rig.model.tree.joints[i].slides:
+            self._name(
+                name, "kg m^2", ca.bilin(about_centre, ca.SX(stated.axis[i])), entries, False
+            )
+        inertia = about_centre - mass * ca.skew(centre) @ ca.skew(centre)
+        self._set("mass", i, mass)
+        self._set("first_moment", i, mass * centre)
+        self._set("inertia", i, ca.vertcat(ca.diag(inertia), inertia[0, 1], inertia[:2, 2]))
+
+    def _add_joint(self, i: int, name: str, task: Task) -> Expr:
+        """Gives its encoder's zero."""
+        rig = self._rig
+        scales = rig.scales
+        keys = task.joints[name]
+        joints = rig.model.tree.joints
+        length, effort, inertia = ("rad", "N m", "kg m^2") if rig.angles[i] else ("m", "N", "kg")
+        offset = rig.parameters.offset[i]
+        if joints[i].parent >= 0 and rig.angles[joints[i].parent] and offset.any():
+            distance = math.hypot(*offset)
+            arm = self._product(f"{name}.offset", "m", distance, LENGTH, optional=True)
+            self._set("offset", i, arm / distance * ca.SX(offset))
+        if i in np.compress(rig.prescribed, rig.driven):  # no load shows in its motion
+            return keys.zero
+
+        loss = LOSS * scales.effort[i] or PASSIVE_LOSS * scales.natural_effort[i]
+        spread = 5 * loss / scales.velocity[i]
+        damping = self._sum(f"{name}.damping", f"{effort} s/{length}", keys.damping, spread)
+        friction = self._sum(f"{name}.friction", effort, keys.friction, loss)
+        breakaway = keys.static_friction - keys.friction
+        static = friction + self._sum(f"{name}.breakaway", effort, breakaway, loss)
+        spread = ARMATURE * scales.inertia[i]
+        armature = self._sum(f"{name}.armature", inertia, keys.armature, spread)
+        self._set("damping", i, rig.parameters.damping[i] - keys.damping + damping)
+        self._set("friction", i, friction)
+        self._set("static_friction", i, static)
+        self._set("armature", i, armature)
+        if not (keys.wrap and (scales.swinging[i] or scales.wheels[i])):
+            spread = SPRING * scales.natural_effort[i] / scales.position[i]
+            spring = self._sum(f"{name}.stiffness", f"{effort}/{length}", keys.stiffness, spread)
+            self._set("stiffness", i, spring)
+        if scales.swinging[i]:
+            return self._sum(f"{name}.zero", length, keys.zero, ZERO, least=-math.inf)
+        return keys.zero
+
+    def _add_drive(self, i: int, name: str, task: Task) -> None:
+        rig = self._rig
+        joint = rig.driven[i]
+        keys = task.joints[name]
+        gain = self._product(f"{name}.gain", "", keys.gain, GAIN, optional=True)
+        spread = LOSS * rig.command_scale[i]
+        dead_band = self._sum(f"{name}.dead_band", rig.units[i], keys.dead_band, spread)
+        lag = self._sum(f"{name}.lag", "s", keys.lag, TIME / rig.scales.pace)
+        self._set("gain", joint, rig.gain[i] / keys.gain * gain)
+        self._set("dead_band", joint, dead_band)
+        self._set("lag", joint, lag + SHORTEST_LAG)
+
+    def _product(
+        self, name: str, unit: str, stated: float, spread: float, optional: bool = False
+    ) -> Expr:
+        entries = [] if name in self._kept else [self._entry(-math.inf)]
+        factor = ca.exp(spread * self._symbols[entries[0]]) if entries else 1.0
+        return self._name(name, unit, stated * factor, entries, optional)
+
+    def _sum(self, name: str, unit: str, stated: float, spread: float, least: float = 0.0) -> Expr:
+        if name in self._kept:
+            return self._name(name, unit, stated, [], True)
+        entry = self._entry((least - stated) / spread)
+        value = stated + spread * self._symbols[entry]
+        return self._name(name, unit, value, [entry], True) + TRACE * spread
+
+    def _entry(self, lower: float) -> int:
+        self._symbols.append(ca.SX.sym("theta"))
+        self.lower.append(lower)
+        return len(self._symbols) - 1
+
+    def _name(self, name: str, unit: str, value: Expr, entries: list[int], optional: bool) -> Expr:
+        self.quantities.append(Quantity(name, unit, entries, optional))
+        self._values.append(ca.SX(value))
+        return value
+
+    def _set(self, field: str, joint: int, value: Expr) -> None:
+        self._p[np.atleast_1d(getattr(self._places, field)[joint]).tolist()] = value
+
+
+def _second_moments(inertia: Array, mass: float, centre: Array) -> tuple[Array, Array]:
+    """The principal second moments of mass [3] about the centre, and their axes as columns."""
+    second = np.trace(inertia) / 2 * np.eye(3) - inertia
+    second[abs(second) < 1e-9 * (abs(second).max() + mass * centre @ centre)] = 0.0
+    if not second.any():  # a point mass could never grow, so it starts as a short rod
+        second = 0.05 * mass * np.outer(centre, centre)
+    moments, axes = np.linalg.eigh(second)
+    return moments.clip(0), np.where(abs(axes) < 1e-12, 0.0, axes)
