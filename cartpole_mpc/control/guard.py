@@ -26,6 +26,7 @@ MODEL_SHARE = 0.25  # of each term of the model
 NOISE_SIGMAS = 3.0
 EXPLAINS = 0.5  # a fault's misfit must be below this share of health's
 EXPLAINS_WELL = 0.15  # and below this share, its evidence counts half as much again
+PUSHED = 0.6  # if every misfit is above this, and above this share of health's, it was pushed
 
 # The evidence that stops the rig, in s. A reversed wire sends it away fastest, and nearly always
 # shows at once, so until the rig has been seen to answer, a few samples are enough. No push
@@ -83,6 +84,7 @@ class Guard:
         """Forget the recent motion, since the rig is not being driven."""
         self._evidence: dict[Fault, float] = {}  # s
         self._misfit: dict[Fault, float] = {}  # squared, and summed over the recent samples
+        self._since_push = math.inf  # s since a motion that neither health nor a fault explained
         self._due: dict[int, float] = {}  # by joint: when its reading must have changed
 
     def watch(self, motion: Motion, command: Array, doubt: float) -> str:
@@ -117,6 +119,7 @@ class Guard:
         if healthy < EXPLAINS * np.linalg.norm(driven / tolerance):
             self._verified += 1
 
+        least_misfit = math.inf
         for fault, expected in self._faults(motion, output):
             misfit = float(np.linalg.norm((motion.a - expected) / tolerance))
             evidence = math.exp(-elapsed / FORGETTING_TIME) * self._evidence.get(fault, 0.0)
@@ -128,6 +131,10 @@ class Guard:
             self._evidence[fault] = evidence
             recent = math.exp(-elapsed / REVERSED_TIME) * self._misfit.get(fault, 0.0)
             self._misfit[fault] = recent + misfit**2
+            least_misfit = min(least_misfit, misfit)
+        self._since_push += elapsed
+        if least_misfit > max(PUSHED, PUSHED * healthy):
+            self._since_push = 0.0
 
     def _proven(self) -> list[Fault]:
         """If any fault has evidence enough, all those that have much."""
@@ -138,7 +145,8 @@ class Guard:
             if not fault.kind.startswith("reversed"):
                 needed = SILENT_TIME if pushable else SILENT_TIME / 2
             else:
-                needed = REVERSED_TIME if pushable and self._verified >= FIRST_SAMPLES else 0.0
+                patient = self._verified >= FIRST_SAMPLES or self._since_push < REVERSED_TIME
+                needed = REVERSED_TIME if pushable and patient else 0.0
             if evidence >= max(needed, least):
                 return [other for other in self._evidence if self._evidence[other] > evidence / 2]
         return []
