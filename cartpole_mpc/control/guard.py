@@ -24,6 +24,7 @@ SLIDING_SHARE = 0.3  # of the static friction of a joint that slides
 STICKING_SHARE = 1.5  # and of one that may be sticking
 MODEL_SHARE = 0.25  # of each term of the model
 NOISE_SIGMAS = 3.0
+UNLEARNT_FACTOR = 3.0  # by which a motor may be stronger or weaker, while the model is in doubt
 EXPLAINS = 0.5  # a fault's misfit must be below this share of health's
 EXPLAINS_WELL = 0.15  # and below this share, its evidence counts half as much again
 PUSHED = 0.6  # if every misfit is above this, and above this share of health's, it was pushed
@@ -84,7 +85,6 @@ class Guard:
         """Forget the recent motion, since the rig is not being driven."""
         self._evidence: dict[Fault, float] = {}  # s
         self._misfit: dict[Fault, float] = {}  # squared, and summed over the recent samples
-        self._since_push = math.inf  # s since a motion that neither health nor a fault explained
         self._due: dict[int, float] = {}  # by joint: when its reading must have changed
 
     def watch(self, motion: Motion, command: Array, doubt: float) -> str:
@@ -95,7 +95,7 @@ class Guard:
         """
         output = self._rig.gain * command
         share = MODEL_SHARE + doubt
-        self._weigh(motion, output, share)
+        self._weigh(motion, output, share, UNLEARNT_FACTOR if doubt else 1.0)
         suspects = self._proven() or self._overdue(motion, output, share)
         if not suspects:
             return ""
@@ -104,7 +104,7 @@ class Guard:
         fault = min(suspects, key=self._misfit.__getitem__)
         return CAUSES[fault.kind].format(self._model.joint_names[fault.joint])
 
-    def _weigh(self, motion: Motion, output: Array, share: float) -> None:
+    def _weigh(self, motion: Motion, output: Array, share: float, factor: float) -> None:
         """Add this sample to the evidence for each fault."""
         elapsed = motion.times[2] - motion.times[1]
         drift, response = self._terms(motion.q, motion.v)
@@ -120,7 +120,7 @@ class Guard:
             self._verified += 1
 
         least_misfit = math.inf
-        for fault, expected in self._faults(motion, output):
+        for fault, expected in self._faults(motion, output, factor):
             misfit = float(np.linalg.norm((motion.a - expected) / tolerance))
             evidence = math.exp(-elapsed / FORGETTING_TIME) * self._evidence.get(fault, 0.0)
             # The better a fault fits, the less surprise it takes.
@@ -132,9 +132,8 @@ class Guard:
             recent = math.exp(-elapsed / REVERSED_TIME) * self._misfit.get(fault, 0.0)
             self._misfit[fault] = recent + misfit**2
             least_misfit = min(least_misfit, misfit)
-        self._since_push += elapsed
         if least_misfit > max(PUSHED, PUSHED * healthy):
-            self._since_push = 0.0
+            self._verified += FIRST_SAMPLES  # the answer to a push looks reversed for a while
 
     def _proven(self) -> list[Fault]:
         """If any fault has evidence enough, all those that have much."""
@@ -145,7 +144,7 @@ class Guard:
             if not fault.kind.startswith("reversed"):
                 needed = SILENT_TIME if pushable else SILENT_TIME / 2
             else:
-                patient = self._verified >= FIRST_SAMPLES or self._since_push < REVERSED_TIME
+                patient = self._verified >= FIRST_SAMPLES
                 needed = REVERSED_TIME if pushable and patient else 0.0
             if evidence >= max(needed, least):
                 return [other for other in self._evidence if self._evidence[other] > evidence / 2]
@@ -180,14 +179,21 @@ class Guard:
         should[rig.driven] = np.where(rig.prescribed, commanded, should[rig.driven])
         return should
 
-    def _faults(self, motion: Motion, output: Array) -> Iterator[tuple[Fault, Array]]:
-        """Each with the acceleration [n] that the encoders would show."""
+    def _faults(
+        self, motion: Motion, output: Array, factor: float
+    ) -> Iterator[tuple[Fault, Array]]:
+        """Each with the acceleration [n] that the encoders would show.
+
+        A reversed motor has the strength that fits best, within `factor` of the model's.
+        """
         drift, response = self._terms(motion.q, motion.v)
         healthy = drift + response @ output
         for i, joint in enumerate(self._rig.driven):
             own = response[:, i] * output[i]
             holding = response[:, i] * healthy[joint] / response[joint, i]
-            yield Fault("reversed motor", joint), healthy - 2 * own
+            shown = (healthy - own - motion.a)[joint] / own[joint] if own[joint] else 1.0
+            strength = min(max(shown, 1 / factor), factor)
+            yield Fault("reversed motor", joint), healthy - (1 + strength) * own
             yield Fault("dead motor", joint), healthy - own
             yield Fault("stalled motor", joint), healthy - holding
         for joint, one in enumerate(np.eye(len(healthy))):
