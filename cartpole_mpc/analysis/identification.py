@@ -1,19 +1,20 @@
 """From logs to a model of the rig: the order of the fits, and what can be said of the result."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from cartpole_mpc.analysis.fit import Fit
 from cartpole_mpc.analysis.log import Log
+from cartpole_mpc.analysis.mistakes import frozen_encoder, reversed_motor, usual_mistakes
 from cartpole_mpc.analysis.shooting import Shooting
 from cartpole_mpc.analysis.windows import LENGTHS, Windows, cut
 from cartpole_mpc.errors import Array, RunError
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.task.unknowns import Quantity, Unknowns
+from cartpole_mpc.task.unknowns import Quantity, Unknowns, any_weighed
 
 MAX_WINDOWS = 300  # of a longer recording, those in which the rig moves most are used
 ROUGH_WINDOWS = 30
@@ -23,20 +24,14 @@ LIVELY = 0.003  # of a joint's natural size: a path that bends less than this sh
 GOOD_FIT = 0.03  # the largest share of a joint's motion that a model may leave unexplained
 FAIR_FIT = 0.15  # the same, if no mistake in the recording would explain more
 MAX_DELAY = 0.5  # s
-WILD = 6.0  # prior deviations: a mass so far from the URDF's hints at a mistake in the units
+LATE = 0.3  # of the fastest time constant: so much more delay than stated is doubted
+WILD = {"kg": 30.0, "m": 8.0}  # factors: so far from the URDF, a mistake in the units is likelier
 CLEAR = 3.0  # deviations by which an optional value must differ from the stated one
 MEASURABLE = 2.0  # times as many for the distance between two joints, which a ruler gives
 SLIGHT = 0.02  # prior deviations: and it must differ by at least this
 SEPARATED = 0.3  # a value is known from the data if less than this share of its prior is left
 
 WHAT_TO_RECORD = "Record `cartpole-mpc up TASK --excite --out DIR`, or some large free swings."
-
-
-class Mistake(NamedTuple):
-    """One that people make in a recording, and the logs with it undone."""
-
-    finding: str
-    logs: list[Log]
 
 
 class PoorFitError(RunError):
@@ -79,9 +74,11 @@ class Identified(NamedTuple):
 
 
 class Identification:
-    def __init__(self, task: Task, kept: frozenset[str] = frozenset()) -> None:
+    def __init__(
+        self, task: Task, kept: frozenset[str] = frozenset(), held: Sequence[str] = ()
+    ) -> None:
         self._rig = Rig.from_task(task)
-        self._unknowns = Unknowns(task, self._rig, kept)
+        self._unknowns = Unknowns(task, self._rig, kept, held)
         self._lower = np.array(self._unknowns.lower)
         # A threshold has no derivative, so these are tried at a few values instead.
         self._breakaways = [q for q in self._unknowns.quantities if q.name.endswith(".breakaway")]
@@ -91,10 +88,14 @@ class Identification:
 
     def run(self, logs: list[Log]) -> Identified:
         windows = self._choose(logs)
+        if finding := frozen_encoder(logs, self._rig):
+            raise PoorFitError(finding, finding)
         unseen = np.arange(len(windows)) % HELD_OUT == LEAST_WINDOWS - 1
         theta, unexplained = self._rough(logs, windows[~unseen])
-        if unexplained > GOOD_FIT or self._is_wild(theta):
-            self._explain_failure(logs, unexplained)
+        if unexplained > GOOD_FIT or self._wild_value(theta):
+            self._explain_failure(logs, theta, unexplained)
+        else:
+            self._doubt_delay(logs, theta, unexplained)
 
         fit = self._fit(logs, windows[~unseen])
         fit.reweigh(theta)
@@ -111,6 +112,8 @@ class Identification:
         fit = self._fit(logs, windows)
         fit.reweigh(theta)
         theta = fit.solve(theta, free, self._lower, evaluations=8)
+        if self._wild_value(theta):
+            self._explain_failure(logs, theta, unexplained)
         values = list(self._describe(theta, covariance, free))
         return Identified(self._unknowns, theta, values, check)
 
@@ -122,7 +125,7 @@ class Identification:
         """
         rig = self._rig
         names = []
-        if not any(name.endswith((".mass", ".inertia")) for name in kept):
+        if not any_weighed(kept):
             gains = (f"{name}.gain" for name in np.compress(~rig.prescribed, task.actuated))
             names += [name for name in gains if name not in kept][:1]
         for joint in rig.model.tree.joints:
@@ -143,7 +146,11 @@ class Identification:
         motion = ((windows.curvature() - 4 * noise) / self._rig.scales.position**2).max(axis=1)
         lively = min(int((motion > LIVELY**2).sum()), MAX_WINDOWS)
         if lively < LEAST_WINDOWS:
-            raise PoorRecordingError(f"the rig moves too little to fit. {WHAT_TO_RECORD}")
+            seconds = sum(log.times[-1] - log.times[0] for log in logs)
+            raise PoorRecordingError(
+                f"the rig moves too little to fit in these {seconds:.3g} s. If that is not how long"
+                f" they took, time is not in seconds. {WHAT_TO_RECORD}"
+            )
         return windows[np.sort(np.argsort(-motion)[:lively])]
 
     def _fit(self, logs: list[Log], windows: Windows) -> Fit:
@@ -180,22 +187,40 @@ class Identification:
         others = self._without(self._smooth, [delay])
         return min(trials, key=lambda t: fit.linearized(t, others).solve(others, self._lower).cost)
 
-    def _is_wild(self, theta: Array) -> bool:
-        factors = [q for q in self._unknowns.quantities if not q.optional]
-        return any(abs(theta[quantity.entries]).max(initial=0) > WILD for quantity in factors)
+    def _doubt_delay(self, logs: list[Log], theta: Array, unexplained: float) -> None:
+        """Raise if the motor is reversed. Under swinging commands, that passes for a long delay."""
+        before, after = (self._unknowns.values(t) for t in (0 * theta, theta))
+        times = (quantity.name for quantity in self._unknowns.quantities if quantity.unit == "s")
+        later = sum(after[name] - before[name] for name in times)
+        if later * self._rig.scales.frequencies[-1] > LATE:
+            finding, undone = reversed_motor(logs)
+            if self._rough(undone, self._choose(undone))[1] < unexplained / 3:
+                raise PoorFitError(finding, finding)
 
-    def _explain_failure(self, logs: list[Log], unexplained: float) -> None:
+    def _wild_value(self, theta: Array) -> str:
+        """In words, a mass or a length that is too far from the URDF's to believe, or ""."""
+        for name, unit, entries, _ in self._unknowns.quantities:
+            if unit in ("kg", "m") and entries and np.isinf(self._lower[entries[0]]):
+                before, after = (self._unknowns.values(t)[name] for t in (0 * theta, theta))
+                if not 1 / WILD[unit] < after / before < WILD[unit]:
+                    return f"{name} comes out as {after:.3g} {unit}, and the URDF has {before:.3g}"
+        return ""
+
+    def _explain_failure(self, logs: list[Log], theta: Array, unexplained: float) -> None:
         """Raise, unless the fit is fair and no usual mistake would make it far better."""
-        best = min(unexplained / 3, FAIR_FIT)
+        wild = self._wild_value(theta)
+        best = FAIR_FIT if wild else min(unexplained / 3, FAIR_FIT)
         finding = ""
-        for mistake in _mistakes(logs, self._rig):
+        for mistake in usual_mistakes(logs, self._rig):
             try:
-                theta, left = self._rough(mistake.logs, self._choose(mistake.logs))
+                trial, left = self._rough(mistake.logs, self._choose(mistake.logs))
             except PoorRecordingError:
                 continue
-            if left < best and not self._is_wild(theta):
+            if left < best and not self._wild_value(trial):
                 best = left
                 finding = mistake.finding
+                if left < GOOD_FIT / 10:
+                    break
         if finding:
             raise PoorFitError(finding, finding)
         if unexplained > FAIR_FIT:
@@ -204,6 +229,9 @@ class Identification:
                 " joint's motion is left over. Check the units, the columns and the URDF's axes,"
                 f" and keep hands and end stops off the rig. {WHAT_TO_RECORD}"
             )
+        if wild:
+            finding = f"Check the units of the commands, the positions and the URDF: {wild}."
+            raise PoorFitError(finding, finding)
 
     def _try_breakaways(self, fit: Fit, theta: Array) -> Array:
         for quantity in filter(lambda quantity: quantity.entries, self._breakaways):
@@ -270,26 +298,3 @@ class Identification:
     @staticmethod
     def _without(mask: np.ndarray, quantities: list[Quantity]) -> np.ndarray:
         return mask & ~np.isin(np.arange(len(mask)), [k for q in quantities for k in q.entries])
-
-
-def _mistakes(logs: list[Log], rig: Rig) -> Iterator[Mistake]:
-    degree = np.where(rig.angles, math.pi / 180, 1.0)
-    yield Mistake(
-        "The angles seem to be in degrees; they must be in radians.",
-        [log.scaled(position=degree) for log in logs],
-    )
-    if any(log.commands for log in logs):
-        yield Mistake(
-            "The motor seems to push in the wrong direction, unless every encoder is reversed.",
-            [log.scaled(command=-1.0) for log in logs],
-        )
-    for i, (joint, one) in enumerate(zip(rig.model.joint_names, np.eye(rig.n), strict=True)):
-        yield Mistake(
-            f"'{joint}' seems to be measured in the wrong direction.",
-            [log.scaled(position=1 - 2 * one) for log in logs],
-        )
-        if rig.scales.swinging[i]:
-            yield Mistake(
-                f"The zero of '{joint}' seems to be half a turn from the URDF's.",
-                [log._replace(positions=log.positions + math.pi * one) for log in logs],
-            )

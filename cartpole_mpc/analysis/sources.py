@@ -6,19 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
+from cartpole_mpc.analysis.identification import WHAT_TO_RECORD, PoorRecordingError
 from cartpole_mpc.analysis.log import Commands, Log, increasing
 from cartpole_mpc.analysis.playback import Run, read_run
 from cartpole_mpc.analysis.table import read_table
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.task.drives import kind_of
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 BAGS = (".mcap", ".db3", ".bag")
 LEAST_ROWS = 10
-SPARSEST = 1.5  # of the fastest time constant, between samples
+SPARSEST = 0.9  # of the fastest time constant, between samples
 FASTEST = 12.0  # rad in that time constant: no pole is swung so fast
 FURTHEST = 20.0  # times half its rail: no cart goes so far
+STILL = 2e-4  # of its natural size, RMS: a joint that moves less is held
 
 
 def read_logs(
@@ -30,15 +33,20 @@ def read_logs(
         logs = read_table(path, list(task.joints), renamed)
     logs = [log for log in logs if len(log.times) >= LEAST_ROWS]
     if not logs:
-        raise InputError(f"{path}: it has fewer than {LEAST_ROWS} samples with every position")
+        raise PoorRecordingError(
+            f"{path} is too short to fit: it has fewer than {LEAST_ROWS} samples with every"
+            f" position and a time of their own. {WHAT_TO_RECORD}"
+        )
+    rig = Rig.from_task(task)
     for log in logs:
-        if cause := _wrong_unit(log, Rig.from_task(task)):
+        if cause := _wrong_unit(log, rig):
             raise InputError(f"{path}: {cause}")
     return [_from_zero(log) for log in logs]
 
 
 def log_of(run: Run, name: str) -> Log:
-    """If no commands were recorded, the efforts that came with the joint states stand for them."""
+    """With no commands recorded, the joint states' efforts stand for those of an effort drive."""
+    task = run.settings.task
     rig = run.settings.rig
     states = np.array(run.states)
     states = states[increasing(states[:, 0])]
@@ -46,9 +54,18 @@ def log_of(run: Run, name: str) -> Log:
     if rows := run.efforts or run.reported_efforts:
         efforts = np.array(rows)
         efforts = efforts[increasing(efforts[:, 0])]
-        for joint, values in zip(run.settings.task.actuated, efforts[:, 1:].T, strict=True):
-            commands[joint] = Commands(efforts[:, 0], values)
+        for joint, values in zip(task.actuated, efforts[:, 1:].T, strict=True):
+            if run.efforts or kind_of(task.joints[joint]) == "effort":
+                commands[joint] = Commands(efforts[:, 0], values)
     return Log(name, states[:, 0], states[:, 1 : 1 + rig.n] + rig.zero, commands)
+
+
+def held_joints(logs: list[Log], rig: Rig) -> list[str]:
+    """The carts and arms that got no command, and stood still while a pole swung."""
+    spread = np.max([log.positions.std(axis=0) for log in logs], axis=0)
+    still = (spread < STILL * rig.scales.position) & ~rig.scales.swinging
+    commanded = {joint for log in logs for joint in log.commands}
+    return [str(j) for j in np.compress(still, rig.model.joint_names) if j not in commanded]
 
 
 def _from_zero(log: Log) -> Log:
@@ -67,9 +84,11 @@ def _wrong_unit(log: Log, rig: Rig) -> str:
     fastest = rig.scales.frequencies[-1]
     if spacing * fastest > SPARSEST:
         unit = ("milli", "micro", "nano")[np.searchsorted([200, 200_000], spacing)]
+        # Below 1, a slow logger is as likely as a fast one that counts in milliseconds.
+        cause = "Either the logger is too slow, or time is" if spacing < 1 else "Time seems to be"
         return (
-            f"its samples are {spacing:.3g} s apart, which is too sparse for this rig. Time seems"
-            f" to be in {unit}seconds, and must be in seconds."
+            f"its samples are {spacing:.3g} s apart; this rig allows {SPARSEST / fastest:.2g} s."
+            f" {cause} in {unit}seconds; it must be in seconds."
         )
     moves = np.diff(log.positions, axis=0)
     # A reading that wraps jumps by a whole turn. One in degrees also moves by radians at a time.

@@ -15,6 +15,7 @@ from cartpole_mpc.errors import Array, InputError, unknown
 
 MAX_BYTES = 200_000_000
 MAX_PREAMBLE = 100  # lines above the header
+TOO_LONG = f"more than the limit of {MAX_SAMPLES:,} rows"
 DELIMITERS = ",;\t|"
 FIELDS = ("position", "velocity", "command")
 MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
@@ -31,6 +32,10 @@ def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> lis
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB")
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            if file.seekable():  # counting takes a small part of the time that parsing does
+                if next(islice(file, MAX_PREAMBLE + MAX_SAMPLES, None), None) is not None:
+                    raise InputError(TOO_LONG)
+                file.seek(0)
             columns = _read_columns(file, headings, required=[*names[: 1 + len(joints)], *renamed])
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
@@ -84,7 +89,7 @@ def _read_columns(file: TextIO, headings: dict[str, str], required: list[str]) -
     numbers = array("d")
     for count, (row_line, cells) in enumerate(_rows(file, delimiter, header, line)):
         if count >= MAX_SAMPLES:
-            raise InputError(f"more than the limit of {MAX_SAMPLES:,} rows")
+            raise InputError(TOO_LONG)
         try:
             numbers.extend([_number(cells[i]) for i in places.values()])
         except ValueError as error:

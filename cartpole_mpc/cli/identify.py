@@ -6,7 +6,7 @@ from typing import Any
 
 from cartpole_mpc.analysis.identification import Identification, Identified, PoorFitError
 from cartpole_mpc.analysis.log import Log
-from cartpole_mpc.analysis.sources import read_logs
+from cartpole_mpc.analysis.sources import held_joints, read_logs
 from cartpole_mpc.cli.common import Result, load
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, unknown
@@ -23,6 +23,8 @@ from cartpole_mpc.view.page import REPORT_FILE
 
 def command(arguments: Namespace) -> Result:
     folder = arguments.out
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--out: {folder} is not a folder")
     for name in (TASK_FILE, URDF_FILE, REPORT_FILE):
         if (folder / name).exists():
             raise InputError(f"{folder / name} exists already, and is not overwritten")
@@ -33,20 +35,33 @@ def command(arguments: Namespace) -> Result:
         for path in arguments.recordings
         for each in read_logs(path, task, renamed, arguments.namespace)
     ]
-    task, stand_ins = _with_logged_drives(task, stand_ins, logs)
+    task, undriven = _with_logged_drives(task, stand_ins, logs)
+    kept = _kept(task, arguments.keep, logs)
+    for name in dict.fromkeys(each.name for each in logs if not each.commands):
+        log.info(
+            "note: %s has no commands, so it is taken as a free swing."
+            " If the motor was on, record effort_command, or a column <joint>.command.",
+            name,
+        )
+    held = held_joints(logs, Rig.from_task(task))
+    for joint in held:
+        log.info("note: '%s' never moves, so it is taken as held", joint)
     log.info("fitting %.1f s of motion", sum(each.times[-1] for each in logs))
     try:
-        identified = Identification(task, _kept(task, arguments.keep, logs)).run(logs)
+        identified = Identification(task, kept, held).run(logs)
     except PoorFitError as error:
         raise InputError(error.mistake) if error.mistake else error from None
 
     values = {value.name: value.after for value in identified.values}
-    export(folder, task, identified.unknowns.model(identified.theta), values, stand_ins)
+    export(folder, task, identified.unknowns.model(identified.theta), values, undriven)
     write_fit_report(folder, task, logs, identified)
     figures = _figures(task, identified)
     files = {"task": TASK_FILE, "urdf": URDF_FILE, "report": REPORT_FILE}
     figures |= {key: str((folder / name).absolute()) for key, name in files.items()}
-    return Result(figures, _lines(task, identified, figures))
+    lines = _lines(task, identified, figures)
+    if set(task.actuated) <= set(undriven):
+        lines.append("The task has no drive yet. To run it, give a joint its max_effort.")
+    return Result(figures, lines)
 
 
 def _load(arguments: Namespace) -> tuple[Task, list[str]]:
@@ -61,14 +76,27 @@ def _load(arguments: Namespace) -> tuple[Task, list[str]]:
 def _with_logged_drives(
     task: Task, stand_ins: list[str], logs: list[Log]
 ) -> tuple[Task, list[str]]:
-    """Commands that were logged for a joint with no drive are taken as efforts."""
+    """Commands that were logged for a joint with no drive are taken as efforts.
+
+    Also gives the joints that have a drive for the fit alone. A task that had none keeps these.
+    """
+    own = [joint for joint in task.actuated if joint not in stand_ins]
     limits: dict[str, float] = {}
     for each in logs:
         for joint, commands in each.commands.items():
-            if joint in stand_ins or joint not in task.actuated:
+            if joint not in own:
                 limits[joint] = max(limits.get(joint, 0.0), float(abs(commands.values).max()))
-    keys = {f"joints.{joint}.max_effort": limit for joint, limit in limits.items()}
-    return Task(task.model, task.given | keys), list({*stand_ins, *limits})
+    if not limits:
+        return task, stand_ins
+    keys = dict(task.given)
+    for joint in stand_ins:
+        del keys[f"joints.{joint}.max_effort"]
+    for joint, limit in limits.items():
+        log.info("note: the commands of '%s' are taken as efforts, of up to %.3g", joint, limit)
+    # A drive that came from the URDF would give way to those that are stated.
+    limits_in_urdf = {j: task.joints[j].max_effort for j in own if task.joints[j].max_effort}
+    keys |= {f"joints.{j}.max_effort": limit for j, limit in (limits_in_urdf | limits).items()}
+    return Task(task.model, keys), list(limits) if own else []
 
 
 def _kept(task: Task, patterns: list[str], logs: list[Log]) -> frozenset[str]:

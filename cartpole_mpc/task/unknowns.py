@@ -5,6 +5,7 @@ an inertia is made from the second moments of its mass, so every theta gives a p
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,15 +24,17 @@ from cartpole_mpc.task.task import Task
 MASS = 0.7
 LENGTH = 0.5
 SHAPE = 0.7  # of a second moment, beyond what the mass and the length explain
-GAIN = 0.1
+GAIN = 0.1  # but once a body is weighed, the gain is trusted no more than a mass
 # These are shares of the joint's natural sizes.
 LOSS = 0.2  # friction and damping at a driven joint, and its dead band
 PASSIVE_LOSS = 0.05
+STEADY = 0.05
 ARMATURE = 0.1
 SPRING = 0.05
 TIME = 0.2  # lag and delay
 ZERO = 0.05  # rad
 
+IMMOVABLE = 1e6  # times its inertia, for a joint that is held
 SHORTEST_LAG = 1e-5  # s
 TRACE = 1e-9  # of its prior: a value that may be learnt is never exactly 0, or its terms would drop
 
@@ -45,13 +48,24 @@ class Quantity(NamedTuple):
     optional: bool  # it stays as stated, unless the data clearly says otherwise
 
 
+def any_weighed(kept: frozenset[str]) -> bool:
+    """Motion shows only the ratio of efforts to masses. One known body gives all their sizes."""
+    return any(name.endswith((".mass", ".inertia")) for name in kept)
+
+
 class Unknowns:
-    def __init__(self, task: Task, rig: Rig, kept: frozenset[str] = frozenset()) -> None:
-        """`kept` names the quantities that are known, and so have no entries."""
+    def __init__(
+        self, task: Task, rig: Rig, kept: frozenset[str] = frozenset(), held: Sequence[str] = ()
+    ) -> None:
+        """`kept` names the quantities that are known, and so have no entries.
+
+        `held` names the joints that were clamped or stuck, so that nothing is learnt of them.
+        """
         self.quantities: list[Quantity] = []
         self.lower: list[float] = []  # the bound on each entry
         self._rig = rig
         self._kept = kept
+        self._held = held
         self._symbols: list[Expr] = []
         self._values: list[Expr] = []
 
@@ -142,6 +156,9 @@ class Unknowns:
             self._set("offset", i, arm / distance * ca.SX(offset))
         if i in np.compress(rig.prescribed, rig.driven):  # no load shows in its motion
             return keys.zero
+        if name in self._held:
+            self._set("armature", i, IMMOVABLE * scales.inertia[i])
+            return keys.zero
 
         loss = LOSS * scales.effort[i] or PASSIVE_LOSS * scales.natural_effort[i]
         spread = 5 * loss / scales.velocity[i]
@@ -161,13 +178,18 @@ class Unknowns:
             self._set("stiffness", i, spring)
         if scales.swinging[i]:
             return self._sum(f"{name}.zero", length, keys.zero, ZERO, least=-math.inf)
+        # As from a rail that is not level. Left out, it would pass for a dead band or friction.
+        spread = STEADY * scales.natural_effort[i]
+        steady = self._sum(f"{name}.steady_effort", effort, 0.0, spread, least=-math.inf)
+        self._set("disturbance", i, steady)
         return keys.zero
 
     def _add_drive(self, i: int, name: str, task: Task) -> None:
         rig = self._rig
         joint = rig.driven[i]
         keys = task.joints[name]
-        gain = self._product(f"{name}.gain", "", keys.gain, GAIN, optional=True)
+        spread = MASS if any_weighed(self._kept) else GAIN
+        gain = self._product(f"{name}.gain", "", keys.gain, spread, optional=True)
         spread = LOSS * rig.command_scale[i]
         dead_band = self._sum(f"{name}.dead_band", rig.units[i], keys.dead_band, spread)
         lag = self._sum(f"{name}.lag", "s", keys.lag, TIME / rig.scales.pace)

@@ -1,0 +1,63 @@
+"""The mistakes that people make in a recording. When no model fits, each is undone in turn."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cartpole_mpc.analysis.log import Log
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.task.rig import Rig
+
+
+class Mistake(NamedTuple):
+    finding: str
+    logs: list[Log]  # with it undone
+
+
+def usual_mistakes(logs: list[Log], rig: Rig) -> Iterator[Mistake]:
+    if any(log.commands for log in logs):
+        yield reversed_motor(logs)
+    for i, (joint, one) in enumerate(zip(rig.model.joint_names, np.eye(rig.n), strict=True)):
+        yield Mistake(
+            f"'{joint}' seems to be measured in the wrong direction.",
+            [log.scaled(position=1 - 2 * one) for log in logs],
+        )
+        if rig.scales.swinging[i]:
+            zero = float(wrap(rig.zero + math.pi, True)[i])
+            yield Mistake(
+                f"The zero of '{joint}' seems to be about half a turn from the URDF's."
+                f" Try --set joints.{joint}.zero={zero:.5g}.",
+                [log._replace(positions=log.positions + math.pi * one) for log in logs],
+            )
+    yield from _units(logs, rig)
+
+
+def reversed_motor(logs: list[Log]) -> Mistake:
+    return Mistake(
+        "The motor seems to push in the wrong direction, unless every encoder is reversed.",
+        [log.scaled(command=-1.0) for log in logs],
+    )
+
+
+def _units(logs: list[Log], rig: Rig) -> Iterator[Mistake]:
+    degree = np.where(rig.angles, math.pi / 180, 1.0)
+    yield Mistake(
+        "The angles seem to be in degrees; they must be in radians.",
+        [log.scaled(position=degree) for log in logs],
+    )
+    if not all(rig.angles):
+        for size in (1e-3, 1e-2):  # with other masses, either may fit
+            yield Mistake(
+                "The distances seem to be in mm or cm; they must be in m.",
+                [log.scaled(position=np.where(rig.angles, 1.0, size)) for log in logs],
+            )
+
+
+def frozen_encoder(logs: list[Log], rig: Rig) -> str:
+    """A cart may stick, but a pole swings whenever the rig moves. Gives the finding, or ""."""
+    moves = np.any([np.ptp(log.positions, axis=0) > 0 for log in logs], axis=0)
+    for joint in np.compress(rig.scales.swinging & ~moves, rig.model.joint_names):
+        return f"The reading of '{joint}' never changes: check its encoder."
+    return ""
