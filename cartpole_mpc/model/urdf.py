@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from xml.parsers import expat
 
 from cartpole_mpc.errors import InputError, unknown
 from cartpole_mpc.model.mend import mend
@@ -28,7 +29,7 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
     try:
         robot = ET.fromstring(content.lstrip())
         if arguments or _is_xacro(robot):
-            robot = _expand(path, arguments)
+            robot = ET.fromstring(_expand(path, arguments))
         notes = ["dropped the XML namespace"] if robot.tag.startswith("{") else []
         _drop_namespace(robot)
         clean = mend(robot, path.absolute().parent, notes)
@@ -41,13 +42,28 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
 
 
 def read_source(path: Path, arguments: Mapping[str, str]) -> ET.Element:
-    """A file that `read_urdf` accepts, with all its tags and comments. A xacro file is expanded."""
+    """A file that `read_urdf` accepts, with all its tags and comments. A xacro file is expanded.
+
+    Comments outside the top element move to its start.
+    """
     content = read_bytes(path).lstrip()
     if arguments or _is_xacro(ET.fromstring(content)):
-        robot = _expand(path, arguments)
-    else:
-        robot = ET.fromstring(content, ET.XMLParser(target=ET.TreeBuilder(insert_comments=True)))
-    _drop_namespace(robot)
+        content = _expand(path, arguments).encode()
+    builder = ET.TreeBuilder(insert_comments=True)
+    comments = []
+    # ElementTree's own parser would rename the prefixes of namespaces, which some readers match.
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = builder.start
+    parser.EndElementHandler = builder.end
+    parser.CharacterDataHandler = builder.data
+    parser.CommentHandler = lambda text: comments.append(builder.comment(text))
+    parser.Parse(content, True)
+    robot = builder.close()
+    inside = set(robot.iter())
+    prefix = robot.tag.removesuffix("robot")
+    for element in inside.difference(comments):
+        element.tag = element.tag.removeprefix(prefix)
+    robot[:0] = [comment for comment in comments if comment not in inside]
     return robot
 
 
@@ -76,7 +92,7 @@ def _is_xacro(robot: ET.Element) -> bool:
     )
 
 
-def _expand(path: Path, arguments: Mapping[str, str]) -> ET.Element:
+def _expand(path: Path, arguments: Mapping[str, str]) -> str:
     import xacro
 
     try:
@@ -94,7 +110,7 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> ET.Element:
     for name in arguments:
         if name not in known:
             raise unknown("xacro argument", name, dict.fromkeys(known))
-    return ET.fromstring(document.toxml())
+    return str(document.toxml())
 
 
 @contextmanager
