@@ -69,7 +69,8 @@ def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
             due = monotonic() + (0.1 if live else 1.0)
             errors = (f"{names[i]} {verdict.errors[i]:+.3f}" for i in aimed)
             text = f"{verdict.duration:6.1f} s  {state}"
-            text += f"; off target: {', '.join(errors)}" if verdict.duration else ""
+            if verdict.duration and not task.mrt.excite:
+                text += f"; off target: {', '.join(errors)}"
             if live:
                 line.set_description_str(text)
             elif state != shown or (verdict.duration and not verdict.settled):
