@@ -31,6 +31,9 @@ MAX_DELAYS = 40
 FLOOR = 0.01  # of the joint's natural acceleration
 ROUGHNESS = 0.05  # of the acceleration itself
 LIVELY = 0.1  # of its natural acceleration: a rig that does less is standing still
+STRAINING = 0.5  # of its natural command: unless a joint moves with more than this
+REST_TIME = 1.0  # s of standing still, after which it is at rest
+PUSH_TIME = 0.5  # s: what ends a rest may be a push, which an unsettled model could not tell
 OUTLIER = 4.0  # deviations: a sample that is further from the prediction comes from a push
 STUBBORN = 1.5  # s of such samples, after which it is the rig that has changed
 MEMORY = 3000  # samples
@@ -56,13 +59,21 @@ class Adaptation:
         self._features, self._coefficients_of = _equations(rig)
         self._count = self._features.function.size2_out(0)
         self._friction_places = Parameters.places(rig.n).static_friction
+        self._still_for = 0.0  # s
+        self._wait = 0.0  # s until samples count again
         self.restore(np.zeros(unknowns.size), confidence=1.0)
+
+    @property
+    def resting(self) -> bool:
+        """The rig has stood still for a while, so there is nothing to learn from."""
+        return self._still_for >= REST_TIME
 
     def restore(self, theta: Array, confidence: float = 5.0) -> None:
         """Start from `theta`, whose errors are so many times smaller than the prior's."""
         self.theta = theta.copy()  # as last handed on
         self.delay = max(self._stated_delay + self._delay_spread * theta.item(-1), 0.0)
         self.doubt = 1 / confidence  # the relative error that a drive's response may still have
+        self._prior = theta.copy()
         self._mean = theta[:-1].copy()
         self._confidence = confidence
         self._estimate = theta[:-1].copy()
@@ -74,11 +85,23 @@ class Adaptation:
         self._outliers = 0.0  # s
         self._linearize()
 
+    def retract(self) -> None:
+        """Drop an unsettled model. A settled one has passed over a fault's samples by itself."""
+        if self.doubt > SETTLED:
+            self.restore(self._prior, self._confidence)
+
     def learn(self, motion: Motion, outputs: Outputs) -> bool:
         """Take a sample. True if `theta` has changed."""
         rig = self._rig
         friction = self._friction / rig.scales.inertia
-        if (abs(motion.a) < LIVELY * self._natural + 3 * motion.a_noise + 3 * friction).all():
+        elapsed = motion.times[2] - motion.times[1]
+        self._wait = PUSH_TIME if self.resting else self._wait - elapsed
+        lively = abs(motion.a) >= LIVELY * self._natural + 3 * motion.a_noise + 3 * friction
+        if not (lively.any() or self._strains(motion, outputs)):
+            self._still_for += elapsed
+            return False
+        self._still_for = 0.0
+        if self._wait > 0:
             return False
         commands = rig.selection @ outputs.during(motion, self._delays).T  # [n, delays]
         features = self._features(motion.q, motion.v, motion.a)
@@ -86,7 +109,7 @@ class Adaptation:
         deviation = motion.a_noise + FLOOR * self._natural + ROUGHNESS * abs(motion.a)
         deviation += ~motion.sliding * (2 * friction + self.doubt * self._natural)  # it may stick
         rows /= deviation[:, None]
-        if self._is_push(rows, motion.times[2] - motion.times[1]):
+        if self._is_push(rows, elapsed):
             return False
         self._sums *= 1 - 1 / MEMORY
         self._sums += rows[:, :, None] * rows[:, None, :]
@@ -94,6 +117,14 @@ class Adaptation:
             self._choose_delay()
             self._step()
         return self._hand_on()
+
+    def _strains(self, motion: Motion, outputs: Outputs) -> bool:
+        """A rig that is far heavier than stated accelerates little, even at its full command."""
+        sliding = motion.sliding[self._rig.driven]
+        if not sliding.any():
+            return False
+        command = outputs.during(motion, np.array([self.delay]))[0]
+        return bool((sliding & (abs(command) > STRAINING * self._rig.command_scale)).any())
 
     def _is_push(self, rows: Array, elapsed: float) -> bool:
         """Whether no model that is still plausible, at any delay, could explain the sample."""

@@ -75,6 +75,9 @@ class Guard:
         poses = np.random.default_rng(0).uniform(-math.pi, math.pi, (16, rig.n))
         response = np.max([abs(self._terms(q, 0 * q)[1]) for q in poses], axis=0)
         self._reach = response @ (abs(rig.gain) * rig.command_scale)  # [n] acceleration
+        # The model's own mobility is that of the URDF, and not of the masses that were learnt.
+        masses = np.array([self._model.mass_matrix(q) for q in (np.zeros(rig.n), *poses)])
+        self._mobility = abs(np.linalg.inv(masses)).max(axis=0)
 
     def arm(self) -> None:
         """Begin anew, as for a rig whose wiring may have changed."""
@@ -112,7 +115,7 @@ class Guard:
         friction = self._model.parameters.static_friction * np.where(
             motion.sliding, SLIDING_SHARE, STICKING_SHARE
         )
-        tolerance = DRIVE_SHARE * self._reach + self._model.mobility @ friction
+        tolerance = DRIVE_SHARE * self._reach + self._mobility @ friction
         tolerance += NOISE_SIGMAS * motion.a_noise
         tolerance += share * (abs(drift) + abs(response) @ abs(output))
         healthy = float(np.linalg.norm((motion.a - drift - driven) / tolerance))

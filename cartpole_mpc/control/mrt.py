@@ -254,6 +254,9 @@ class Mrt:
         elif motion and not cause:
             doubt = UNLEARNT if observer.doubt else 0.0
             cause = self._guard.watch(motion, observer.command_during(motion), doubt)
+            if cause and observer.doubt:
+                observer.retract()
+                self._believe()
         if cause:
             self.disable(cause)
 

@@ -62,12 +62,22 @@ class Observer:
         unsettled = self._adaptation is not None and self._adaptation.doubt > SETTLED
         return self._adaptation.doubt if self._adaptation and unsettled else 0.0
 
+    @property
+    def _learning(self) -> bool:
+        """At rest a model may stay in doubt for ever, and steady offsets must still be found."""
+        return self._adaptation is not None and bool(self.doubt) and not self._adaptation.resting
+
     def restore(self, learnt: Array) -> None:
         """Go on from what an earlier MRT learnt."""
         if self._adaptation is None or learnt.shape != self._adaptation.theta.shape:
             raise InputError("what was learnt is for another task")
         self._adaptation.restore(learnt)
         self._commands.delay = self._adaptation.delay
+
+    def retract(self) -> None:
+        """Forget what may have been learnt from a fault."""
+        if self._adaptation is not None:
+            self._adaptation.retract()
 
     def read(self, t: float, readings: list[float]) -> Motion | None:
         self.position = np.array(self.encoders.read(readings))
@@ -93,7 +103,7 @@ class Observer:
         x = np.append(self.position, velocity or [])
         disturbance = None
         if velocity is None or self._keys.estimator or self._rig.nx > len(x):
-            trusted = driving and not self.doubt
+            trusted = driving and not self._learning
             x, disturbance, self.zero_error = self._estimator.update(
                 t, x, self.encoders.noise, trusted
             )

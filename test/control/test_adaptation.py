@@ -1,0 +1,107 @@
+"""mrt.adapt in one process, with encoders only and the guard on."""
+
+import math
+import os
+from pathlib import Path
+
+import pytest
+from helpers import cli_json, tilt, under
+
+from cartpole_mpc import Controller, Mode, load_task
+from cartpole_mpc.simulation.simulator import Simulator
+
+KEYS = {"mrt.adapt": True, "mrt.guard": True, "mrt.rate": 100, "mpc.rate": 50}
+KEYS |= {"plant.measure_velocity": False, "plant.joints.hinge.resolution": math.tau / 4096}
+AT_THE_TOP = {"joints.hinge.initial_position": 0.0}
+INERTIAL = ("cart.mass", "pole.mass", "pole.centre", "pole.inertia")
+
+
+class Bench:
+    def __init__(self, name, keys):
+        task = load_task(name, KEYS | keys)
+        self.simulator = Simulator(task)
+        self.controller = Controller(task)
+        self.stated = self.controller.learnt
+
+    def run(self, until, motor=1):
+        while self.simulator.time < until and self.controller.mode is not Mode.STOPPED:
+            self.simulator.step(motor * self.controller.step(*self.simulator.measurement))
+        return self.controller.learnt
+
+    def assert_balances(self):
+        assert self.controller.mode is Mode.TRACKING, self.controller.reason
+        assert tilt(self.simulator.plant.state[1]) < 0.05
+
+    def assert_masses(self, expected):
+        for name in INERTIAL:
+            assert self.controller.learnt[name] == pytest.approx(expected[name], rel=0.15), name
+
+
+def cached_files():
+    return set(Path(os.environ["XDG_CACHE_HOME"]).rglob("*.so"))
+
+
+@pytest.mark.parametrize("factor", [0.33, 1, 3])
+def test_it_learns_the_cart_swings_up_and_does_not_trip_the_guard(factor):
+    bench = Bench("dc_cart", {"plant.joints.slider.mass_scale": factor})
+    bench.run(6)
+    bench.assert_balances()
+    bench.assert_masses(bench.stated | {"cart.mass": factor * bench.stated["cart.mass"]})
+
+
+def test_learning_compiles_nothing(tmp_path, monkeypatch):
+    bench = Bench("cartpole", {"plant.joints.slider.mass_scale": 2, "plant.delay": 0.03})
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    learnt = bench.run(3)
+    assert learnt["cart.mass"] == pytest.approx(4, rel=0.1)
+    assert learnt["delay"] == pytest.approx(0.03, abs=0.011)
+    assert not cached_files()
+
+
+def test_a_cart_too_heavy_to_accelerate_much_is_learnt_from_the_first_swing():
+    bench = Bench("cartpole", {"plant.joints.slider.mass_scale": 3})
+    assert bench.run(1)["cart.mass"] > 4
+
+
+def test_at_rest_nothing_drifts_and_a_steady_force_leaves_no_offset():
+    keys = {"plant.joints.hinge.position_noise": 5e-4, "plant.joints.slider.steady_effort": 0.3}
+    bench = Bench("cartpole", AT_THE_TOP | keys)
+    assert bench.run(10) == bench.stated
+    bench.assert_balances()
+    assert abs(bench.simulator.plant.state[0]) < 0.02
+
+
+@pytest.mark.parametrize(("link", "force"), [("tip", 0.4), ("cart", 6.0)])
+def test_a_push_is_no_change_of_mass_with_nothing_learnt(link, force):
+    keys = under("plant", push_link=link, push_force=[force, 0, 0], push_times=[1.5])
+    bench = Bench("cartpole", AT_THE_TOP | keys)
+    bench.run(5)
+    bench.assert_balances()
+    bench.assert_masses(bench.stated)
+
+
+def test_a_push_is_no_change_of_mass_after_a_swing_up():
+    keys = under("plant", push_link="tip", push_force=[0.1, 0, 0], push_times=[3.0, 3.7])
+    bench = Bench("dc_cart", keys)
+    before = bench.run(2.9)
+    bench.run(6)
+    bench.assert_masses(before)
+
+
+@pytest.mark.parametrize("factor", [0.33, 1, 2.5])
+@pytest.mark.parametrize("name", ["cartpole", "dc_cart"])
+def test_a_reversed_motor_is_named_and_teaches_nothing(name, factor):
+    bench = Bench(name, {"plant.joints.slider.mass_scale": factor})
+    assert bench.run(1, motor=-1) == bench.stated
+    assert "pushes the wrong way" in bench.controller.reason
+
+
+def test_what_was_learnt_is_in_the_report_and_runs_as_a_task(tmp_path):
+    keys = {"plant.joints.slider.mass_scale": 2}
+    words = [word for key, value in (KEYS | keys).items() for word in ("--set", f"{key}={value}")]
+    figures = cli_json("run", *words, "--duration", 2, "--out", tmp_path / "run")
+    assert "<td>cart.mass</td><td>2</td>" in Path(figures["report"]).read_text()
+    bench = Bench(figures["learnt"], {})
+    assert bench.stated["cart.mass"] == pytest.approx(4, rel=0.1)
+    bench.run(1)
+    assert bench.controller.mode is Mode.TRACKING
