@@ -65,9 +65,11 @@ def _figures(run: Run) -> dict[str, str]:
 
 def _learnt(run: Run) -> str:
     unknowns = run.settings.unknowns
-    if unknowns is None or not run.learnt:
+    if unknowns is None:
         return ""
-    history = np.array(run.learnt)
+    if not any(any(row[1:]) for row in run.learnt):
+        return "<h2>What was learnt</h2><p>Nothing in this run changed the stated model.</p>"
+    history = np.array([[run.states[0][0], *np.zeros(unknowns.size)], *run.learnt])
     values = [learnt_values(unknowns, theta) for theta in history[:, 1:]]
     stated = unknowns.values(np.zeros(unknowns.size))
     units = {quantity.name: quantity.unit for quantity in unknowns.quantities}
