@@ -11,7 +11,7 @@ from helpers import ROOT, UPRIGHT
 pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 
 from geometry_msgs.msg import Vector3Stamped, WrenchStamped
-from ros_rig import stamp
+from ros_rig import stamp, target
 from sensor_msgs.msg import CameraInfo, Image
 from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
@@ -66,6 +66,8 @@ def test_sensors_carry_the_stamp_of_their_state_and_a_slow_camera_does_not_stall
     # or that of another instant would pass too.
     rig.wait(lambda: every_state)
     heard = rig.watch("wrench/slider", WrenchStamped)
+    rig.wait(lambda: heard)
+    rig.publish("mpc_target", target((0, 0.5)), listeners=2)  # it may have come to rest by now
     rig.wait(lambda: len({round(wrench.wrench.force.x, 3) for wrench in heard}) > 50)
     wrenches = list(heard)
     rig.advance(0.1)
