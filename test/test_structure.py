@@ -26,8 +26,9 @@ MODULES = [path for path in (ROOT / "cartpole_mpc").rglob("*.py") if path.name !
 
 # Members of public classes that only the package uses. The manual leaves them out.
 INTERNAL = {
+    "Controller": {"theta"},
     "Model": {"changed", "from_description", "dynamics", "slip_speed", "wrench_effort"},
-    "Mpc": {"settings", "configure"},
+    "Mpc": {"believe", "configure"},
     "Policy": {"wraps", "law"},
     "Target": {"at_rest"},
     "Task": {"column", "state_column", "stated", "tuned"},
