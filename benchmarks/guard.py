@@ -14,8 +14,8 @@ from collections import Counter
 import numpy as np
 
 from cartpole_mpc import Controller, Mode, load_task
+from cartpole_mpc.paths import bundled_tasks
 from cartpole_mpc.simulation.simulator import Simulator
-from cartpole_mpc.task.load import bundled_tasks
 from cartpole_mpc.task.rig import Rig
 
 RATE = 200.0  # Hz
@@ -100,7 +100,7 @@ def faults(pool):
 
 
 def healthy_run(seed):
-    """A swing-up or a catch, with masses and friction up to 25% off, noise, delay and two hard pushes."""
+    """A swing-up or a catch, with wrong masses and friction, noise, delay and two hard pushes."""
     rng = np.random.default_rng(seed)
     names = list(bundled_tasks())
     name = names[seed % len(names)]

@@ -3,19 +3,23 @@
 The names below are the public Python API. The modules that hold them are private.
 """
 
-from cartpole_mpc.control.controller import Controller
-from cartpole_mpc.control.mpc import Mpc
-from cartpole_mpc.control.mrt import Mode
-from cartpole_mpc.control.policy import Policy, Status
-from cartpole_mpc.control.target import Target
-from cartpole_mpc.errors import InputError
-from cartpole_mpc.model.linear import LinearSystem
-from cartpole_mpc.model.model import Model
-from cartpole_mpc.model.pendulum import PendulumDynamics
-from cartpole_mpc.model.system import StochasticSystem, System
-from cartpole_mpc.solver.problem import Cost, Limit
-from cartpole_mpc.task.load import load_task
-from cartpole_mpc.task.task import Task
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cartpole_mpc.control.controller import Controller
+    from cartpole_mpc.control.mpc import Mpc
+    from cartpole_mpc.control.mrt import Mode
+    from cartpole_mpc.control.policy import Policy, Status
+    from cartpole_mpc.control.target import Target
+    from cartpole_mpc.errors import InputError
+    from cartpole_mpc.model.linear import LinearSystem
+    from cartpole_mpc.model.model import Model
+    from cartpole_mpc.model.pendulum import PendulumDynamics
+    from cartpole_mpc.model.system import StochasticSystem, System
+    from cartpole_mpc.solver.problem import Cost, Limit
+    from cartpole_mpc.task.load import load_task
+    from cartpole_mpc.task.task import Task
 
 __all__ = [
     "Controller",
@@ -35,3 +39,33 @@ __all__ = [
     "Task",
     "load_task",
 ]
+
+_HOMES = {
+    "Controller": "control.controller",
+    "Cost": "solver.problem",
+    "InputError": "errors",
+    "Limit": "solver.problem",
+    "LinearSystem": "model.linear",
+    "Mode": "control.mrt",
+    "Model": "model.model",
+    "Mpc": "control.mpc",
+    "PendulumDynamics": "model.pendulum",
+    "Policy": "control.policy",
+    "Status": "control.policy",
+    "StochasticSystem": "model.system",
+    "System": "model.system",
+    "Target": "control.target",
+    "Task": "task.task",
+    "load_task": "task.load",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Each name is imported on first use, so that `cartpole-mpc --help` loads no solver."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -15,6 +15,10 @@ def share() -> Path:
     return next(folder for folder in folders if (folder / "urdf" / "cartpole.urdf").is_file())
 
 
+def bundled_tasks() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((share() / "config").glob("*.yaml"))}
+
+
 def find_package(name: str, near: Path) -> Path:
     """A ROS package's folder: installed, or a source folder above `near`.
 

@@ -1,15 +1,13 @@
 """The commands and their options."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Sequence
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.task.load import bundled_tasks, parse_overrides
-from cartpole_mpc.task.schema import KEYS, Key
+from cartpole_mpc.paths import bundled_tasks
 
 COMMANDS = {
     "up": "start the MPC, MRT and simulator nodes",
@@ -24,7 +22,7 @@ FLAG: dict[str, Any] = {"action": "store_true"}
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
 FOLDER: dict[str, Any] = {"metavar": "DIR", "type": Path}
 FILE: dict[str, Any] = {"metavar": "FILE", "type": Path}
-NUMBERS = {"duration": Key(float, None, "", 1e-6, 1e9), "seeds": Key(int, None, "", 1, 1e9)}
+BACKENDS = ("mujoco", "dummy", "external")
 
 
 class _Parser(ArgumentParser):
@@ -32,15 +30,28 @@ class _Parser(ArgumentParser):
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(version("cartpole_mpc"))
+        parser.exit()
+
+
 def parse(words: Sequence[str] | None = None) -> Namespace:
     """The checked arguments, with all that sets a task key gathered in `overrides`."""
     arguments = _parser().parse_args(words)
+    # Only now, since --help needs neither, and they load the libraries.
+    from cartpole_mpc.task.load import parse_overrides
+    from cartpole_mpc.task.schema import Key
+
     given = vars(arguments)
     shorthand = {"plant.backend": given.get("plant"), "plant.lockstep": given.get("lockstep")}
     shorthand["mrt.excite"] = given.get("excite")
     arguments.overrides = parse_overrides(arguments.set)
     arguments.overrides |= {key: str(value) for key, value in shorthand.items() if value}
-    for name, key in NUMBERS.items():
+    numbers = {"duration": Key(float, None, "", 1e-6, 1e9), "seeds": Key(int, None, "", 1, 1e9)}
+    for name, key in numbers.items():
         if given.get(name) is not None:
             given[name] = key.parse(f"--{name}", given[name])
     return arguments
@@ -49,7 +60,7 @@ def parse(words: Sequence[str] | None = None) -> Namespace:
 def _parser() -> ArgumentParser:
     about = "Model predictive control for small underactuated rigs."
     top = _Parser(prog="cartpole-mpc", description=about)
-    top.add_argument("--version", action="version", version=version("cartpole_mpc"))
+    top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     new = partial(top.add_subparsers(dest="command", required=True).add_parser, allow_abbrev=False)
     parsers = {name: new(name, help=text, description=text) for name, text in COMMANDS.items()}
 
@@ -57,7 +68,7 @@ def _parser() -> ArgumentParser:
         for name in commands.split():
             parsers[name].add_argument(flag, help=text, **options)
 
-    every, backends = " ".join(COMMANDS), KEYS["plant.backend"].choices
+    every = " ".join(COMMANDS)
     tasks = f"a task file, a URDF or xacro file, or one of {', '.join(bundled_tasks())}"
     tasks += " (default: cartpole)"
     add("up run solve inspect sweep", "task", tasks, nargs="?", default="cartpole")
@@ -76,8 +87,8 @@ def _parser() -> ArgumentParser:
     add("up", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS")
     add("run sweep", "--duration", "plant time (default: three horizons)", metavar="SECONDS")
     add("up run", "--out", "record the run, with a report, in this new folder", **FOLDER)
-    add("up", "--plant", "short for --set plant.backend=...", choices=backends)
-    add("run", "--plant", "short for --set plant.backend=...", choices=("mujoco", "dummy"))
+    add("up", "--plant", "short for --set plant.backend=...", choices=BACKENDS)
+    add("run", "--plant", "short for --set plant.backend=...", choices=BACKENDS[:2])
     add("up", "--lockstep", "short for --set plant.lockstep=true", **FLAG)
     add("up report identify", "--namespace", "the rig's ROS namespace")
     add("up", "--dashboard", "serve the browser dashboard on 127.0.0.1", **FLAG)

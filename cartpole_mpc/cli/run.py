@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from contextlib import ExitStack
+from itertools import chain
 
 from cartpole_mpc.cli.common import Result, interruption, load, progress, summary, task_words
 from cartpole_mpc.control.terms import load_terms
@@ -14,13 +15,16 @@ def command(arguments: Namespace) -> Result:
     duration = arguments.duration or default_duration(task)
     recorder = None
     stop_recorded = False
+    # The first solve can be long, so it is made while Ctrl-C still ends the program at once.
+    steps = loop.steps(duration)
+    first = next(steps)
     with interruption() as interrupted, ExitStack() as stack:
         if arguments.out:
             from cartpole_mpc.analysis.recording import Recorder
 
             recorder = stack.enter_context(Recorder(arguments.out, task))
         show = stack.enter_context(progress(task))
-        for step in loop.steps(duration):
+        for step in chain([first], steps):
             if recorder is not None:
                 recorder.write_step(step)
                 if loop.verdict.disabled and not stop_recorded:

@@ -36,7 +36,7 @@ def command(arguments: Namespace) -> Result:
             monitor.record(recorder)
         show = stack.enter_context(progress(task))
         while not (monitor.finished or interrupted.is_set()):
-            time.sleep(0.05)
+            time.sleep(0.05 if monitor.verdict.duration else 0.01)
             supervisor.poll()
             show(monitor.verdict, monitor.health.get("mrt_node", "starting the nodes"))
     return summary(

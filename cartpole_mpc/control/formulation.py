@@ -42,9 +42,11 @@ def formulate(rig: Rig, integrator: str, terms: Terms | None) -> Formulation:
         *(Cost(cost.residual, node.h * cost.weight) for cost in user.costs),
     ]
     parameters = {"p": p, "Q": Q, "R": R, "Q_f": Q_f, "x_bounds": x_bounds, "u_bounds": u_bounds}
+    jacobian = rig.dynamics.step_jacobian(node.x, node.u, p, node.h, integrator)
     problem = Problem(
         node=node,
         dynamics=rig.step(node.x, node.u, p, node.h, integrator),
+        dynamics_jacobian=jacobian[:, : rig.nx + rig.nu],
         difference=rig.difference,
         costs=costs,
         state_bounds=Limit(node.x, x_bounds[0, :].T, x_bounds[1, :].T),

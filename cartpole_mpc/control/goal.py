@@ -7,9 +7,9 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.errors import Array
 from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
-from cartpole_mpc.model.linear import LinearSystem
+from cartpole_mpc.model.linear import LinearSystem, discrete_lqr_gain
 from cartpole_mpc.model.symbolic import Evaluator, Expr
 from cartpole_mpc.model.system import System
 from cartpole_mpc.task.rig import Rig
@@ -85,7 +85,4 @@ class Goal:
         A, B = np.hsplit(np.linalg.matrix_power(held, pieces)[: rig.nx], [rig.nx])
         Q = np.diag(rig.state_scale**-2.0 * (np.arange(rig.nx) < 2 * rig.n))
         R = np.diag(rig.command_scale**-2.0) / 4
-        try:
-            return -LinearSystem(A, B, np.eye(rig.nx), 0 * B, dt).lqr(Q, R).gain
-        except InputError:
-            return np.zeros_like(B.T)
+        return -discrete_lqr_gain(A, B, Q, R)

@@ -1,13 +1,13 @@
 """First guesses for the solver, each a simple law: shake for a while, then balance by LQR."""
 
 import math
+from collections.abc import Generator
 
 import numpy as np
 
 from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.control.reference import Samples
-from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.ilqr import Candidate, Ilqr
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
@@ -22,7 +22,6 @@ STAYING_SHARE = 0.5  # staying in place is a guess if its merit is under this sh
 class Guesses:
     def __init__(self, rig: Rig, goal: Goal, task: Task) -> None:
         self._rig = rig
-        self._count = task.mpc.guesses
         self._balance = goal.balancing_gain(task.mpc.horizon / task.mpc.steps, longest_step(task))
         # A weak spring and damper on carts and arms, so that shaking them doesn't send them away.
         inertia = rig.model.mass_matrix(goal.state[: rig.n]).diagonal()[rig.driven]
@@ -34,42 +33,48 @@ class Guesses:
         self._centre[:, : 2 * rig.n] = -np.hstack([per_acceleration * w * w, per_acceleration * w])
 
     def best(
-        self, solver: Ilqr, x0: Array, reference: Samples, rng: np.random.Generator
-    ) -> list[Candidate]:
-        """The most promising of many laws. The first only balances, and the last only shakes."""
+        self, solver: Ilqr, reference: Samples, rng: np.random.Generator, count: int, tries: int
+    ) -> Generator[None, None, list[Candidate]]:
+        """The `count` most promising of `tries` laws, with a pause after each rollout.
+
+        The first law only balances, and the last only shakes.
+        """
         rig = self._rig
         t = solver.grid.times - solver.grid.times[0]
-        count = SAMPLES * self._count
-        draws = rng.uniform(LOW, HIGH, (count, rig.nu, 1, 3))
+        draws = rng.uniform(LOW, HIGH, (tries, rig.nu, 1, 3))
         size = draws[..., 0] * rig.command_scale[:, None]
-        pace = draws[..., 1] * rng.choice(rig.scales.frequencies, (count, 1, 1))
+        pace = draws[..., 1] * rng.choice(rig.scales.frequencies, (tries, 1, 1))
         phase = draws[..., 2]
         # Single precision is plenty for a guess, and its sine is many times faster.
         shakes = reference.inputs + size * np.sin(pace * t + phase, dtype=np.float32)
         shakes = shakes.clip(*np.array(rig.command_limits)[..., None])
-        ends = np.linspace(0, len(t), count).astype(int)
+        shaking = np.arange(len(t)) < np.linspace(0, len(t), tries).astype(int)[:, None]
+        inputs = np.where(shaking[:, None], shakes, reference.inputs)
         states = rig.full_state(reference.states, reference.inputs)
-        nodes = np.arange(len(t))
+        centre = self._centre[..., None]
+        balance = self._balance[..., None]
 
-        def merit(i: int) -> float:
-            shaking = nodes < ends[i]
-            inputs = np.where(shaking, shakes[i], reference.inputs)
-            gains = np.where(shaking, self._centre[..., None], self._balance[..., None])
-            solver.follow(states, inputs, gains)
+        def follow(i: int) -> float:
+            solver.follow(states, inputs[i], np.where(shaking[i], centre, balance))
             return solver.merit
 
         solver.forget()
+        merits = []
+        for i in range(tries):
+            merits.append(follow(i))
+            yield
         guesses = []
-        for i in sorted(range(count), key=merit)[: self._count]:
-            merit(i)
+        for i in np.argsort(merits, kind="stable")[:count].tolist():
+            follow(i)
             guesses.append(solver.save())
+            yield
 
         # Those laws all head for the target. If a limit is in the way, none may keep a standing
         # pole up, so also try balancing with the carts and arms where they are.
         carts = np.flatnonzero(~rig.scales.swinging)
         staying = states.copy()
-        staying[carts] = x0[carts, None]
-        solver.follow(staying, reference.inputs, self._balance[..., None])
+        staying[carts] = solver.first_state()[carts, None]
+        solver.follow(staying, reference.inputs, balance)
         if solver.merit < STAYING_SHARE * guesses[0].merit:
             guesses[-1] = solver.save()
         return guesses

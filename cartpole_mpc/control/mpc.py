@@ -98,7 +98,6 @@ class Mpc:
         began = perf_counter()
         planner = self._planner
         objective = planner.objective
-        solver = planner.solver
         t = as_time(t)
         state = self._as_state(t, x)
         if not math.isfinite(t + sum(state)):
@@ -107,6 +106,7 @@ class Mpc:
             disturbance = as_array("disturbance", disturbance, objective.rig.n)
 
         converged = planner.update(t, state, disturbance)
+        solver = planner.solver
         if solver.merit == math.inf:
             return self._failure(t, Status.DIVERGED)
         status, violation = objective.assess(converged, solver.excess)

@@ -5,13 +5,13 @@ An Objective never changes. New settings make a new one, so no part of it can go
 
 import operator
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cartpole_mpc.control.guesses import Guesses
 from cartpole_mpc.control.policy import Status
+from cartpole_mpc.control.progress import LEAP_AT_ONCE
 from cartpole_mpc.control.reference import Reference
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.terms import UserTerms
@@ -52,6 +52,9 @@ class Objective:
             **{key: task.values[key] for key in user.tunables},
         }
 
+        self.ordinary_move = LEAP_AT_ONCE * float(rig.state_scale.min())  # surely no leap
+        self.guesses = Guesses(rig, self.reference.goal, task)
+
         # Penalties and thresholds are measured by these, so that they suit any rig and weights.
         state_size = np.minimum(rig.state_scale, rig.planning_limits.half_range)
         command_size = np.minimum(rig.command_scale, rig.command_limits.half_range)
@@ -75,10 +78,6 @@ class Objective:
         slack = SLACK * np.append(np.full(rig.nx + len(clipped), state_size.min()), user_sizes)
         self._margin = margin.tolist()
         self._allowed = (margin + slack).tolist()
-
-    @cached_property
-    def guesses(self) -> Guesses:
-        return Guesses(self.rig, self.reference.goal, self.settings.task)
 
     def assess(self, converged: bool, excess: list[float]) -> tuple[Status, float]:
         """The status and the violation of a plan that passes each of its limits by `excess`."""

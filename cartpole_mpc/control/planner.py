@@ -1,38 +1,57 @@
-"""Keeping one good plan as time passes: solve, then improve, and search when that is no use."""
+"""Keeping one good plan as time passes: solve, then improve, and search when that is no use.
+
+No update after the first does more than a fixed amount of work. It is counted in operations and
+not on the clock, so lock step stays exact. A search takes many updates, so a second solver makes
+it, from the state that the present plan will have reached when the search ends.
+"""
 
 import math
 
 import numpy as np
 
+from cartpole_mpc.console import still_working
 from cartpole_mpc.control.objective import Objective
 from cartpole_mpc.control.progress import Progress, has_leapt
+from cartpole_mpc.control.search import Search, Size
 from cartpole_mpc.errors import Array
-from cartpole_mpc.solver.ilqr import TOLERANCE, Candidate, Ilqr
+from cartpole_mpc.solver.ilqr import TOLERANCE, Ilqr
 from cartpole_mpc.solver.problem import Problem
-from cartpole_mpc.solver.search import race
 from cartpole_mpc.solver.workspace import CompiledProblem
 
-POLISH = 20  # iterations for the winner of a search
+# In operations, of which a desktop's core does about 5e9 a second.
+UPDATE_WORK = 14e6
+WORK_RATE = 2e9  # for each second, if updates are so frequent that this is less
+LONGEST_SEARCH = 1 / 12  # of the horizon
+ADOPTION_ITERATIONS = 4  # that fit a search's result to the state that was really reached
 
 
 class Planner:
     def __init__(self, problem: Problem, objective: Objective) -> None:
         task = objective.settings.task
         self._keys = task.mpc
-        period = 1 / min(task.mpc.rate, task.mrt.rate)
-        self.solver = Ilqr(CompiledProblem(problem, task.mpc.steps), task.mpc.horizon, period)
+        self._period = 1 / min(task.mpc.rate, task.mrt.rate)
+        self._budget = min(UPDATE_WORK, WORK_RATE * self._period)
+        compiled = CompiledProblem(problem, task.mpc.steps)
+        self.solver = Ilqr(compiled, task.mpc.horizon, self._period)
+        self._scout = Ilqr(compiled, task.mpc.horizon, self._period)
         self._progress = Progress(task.mpc.horizon)
         self._disturbance: Array | None = None
+        self._search: Search | None = None
+        self.objective = objective
         self.pursue(objective)
         self.reset()
 
     def pursue(self, objective: Objective) -> None:
         """Work toward `objective` from the next update on."""
+        if objective.settings.target is not self.objective.settings.target and self._search:
+            self._search = None
+            self._progress.give_up()
         self.objective = objective
-        self.solver.set_parameters(objective.parameters)
-        self.solver.set_scales(objective.natural_cost, objective.limit_sizes)
-        self.solver.grid.set_events(objective.settings.target.events)
-        self._follow_reference(self._disturbance)
+        for solver in self.solver, self._scout:
+            solver.set_parameters(objective.parameters)
+            solver.set_scales(objective.natural_cost, objective.limit_sizes)
+            solver.grid.set_events(objective.settings.target.events)
+            self._follow_reference(solver)
 
     def reset(self) -> None:
         """Forget the plan, so that the next update solves afresh."""
@@ -40,55 +59,121 @@ class Planner:
         self._state: list[float] = []
 
     def update(self, t: float, state: list[float], disturbance: Array | None) -> bool:
-        """Leave a plan from `state` at time `t` in the solver. True if it has converged."""
+        """Leave a plan from `state` at time `t` in `solver`. True if it has converged."""
         solver = self.solver
-        solver.iterations = 0
+        solver.iterations = solver.work = 0
         solver.set_state(state)
+        objective = self.objective
         elapsed = t - self._time
-        warm = self._keys.warm_start and 0 <= elapsed < self._keys.horizon / 2
-        if warm:
-            solver.advance(t)
-        else:
-            solver.grid.start(t)
-        disturbed = disturbance is not None or self._disturbance is not None
-        if disturbed or self.objective.reference.moves:
-            self._follow_reference(disturbance)
-
         before = self._state
+        self._time = t
         self._state = state
-        if warm:
-            converged = self._improve(t, has_leapt(self.objective.rig, state, before, elapsed))
-        else:
-            converged = self._solve_afresh(t)
-        self._time = t if solver.merit < math.inf else -math.inf
+        moves = (
+            disturbance is not None or self._disturbance is not None or objective.reference.moves
+        )
+        self._disturbance = disturbance
+        if not (0 <= elapsed < self._keys.horizon / 2 and self._keys.warm_start):
+            return self._solve_afresh(t)
+
+        solver.advance(t)
+        if moves:
+            self._follow_reference(solver)
+        if math.dist(state, before) > objective.ordinary_move:
+            moved = np.subtract(state, before)
+            solver.translate(moved - objective.rig.difference(moved, 0))  # by any whole turns
+            if has_leapt(objective.rig, state, before, elapsed):
+                return self._recover(t)
+        converged = solver.update(self._keys.iterations)
+        if solver.merit == math.inf:
+            return self._recover(t)
+        solver.update_multipliers()
+        poor = self._progress.is_poor(t, solver.cost, solver.merit, objective.natural_cost)
+        if poor and self._search is None:
+            self._begin_search(t)
+        if self._search is not None:
+            return self._go_on_searching(self._search, t) and converged
         return converged
 
     def _solve_afresh(self, t: float) -> bool:
-        self._rng = np.random.default_rng(0)  # so that a run repeats after a reset
-        race(self.solver, self._guesses())
-        converged = self.solver.converge()
-        self._progress.start(t, self.solver.cost)
-        return converged
-
-    def _improve(self, t: float, leapt: bool) -> bool:
         solver = self.solver
-        stepped = solver.resume()
-        converged = solver.descend(self._keys.iterations - stepped, TOLERANCE)
-        poor = self._progress.is_poor(t, solver.cost, solver.merit, self.objective.natural_cost)
-        if leapt or poor or solver.merit == math.inf:
-            solver.forget_multipliers()  # or the present plan would race with a handicap
-            race(solver, [solver.save(), *self._guesses()])
-            converged = solver.descend(POLISH, TOLERANCE)
-            self._progress.searched(t, solver.cost)
-        solver.update_multipliers()
+        self._search = None
+        self._rng = np.random.default_rng(0)  # so that a run repeats after a reset
+        solver.grid.start(t)
+        self._follow_reference(solver)
+        search = self._new_search(solver, Size.full(self._keys.guesses, polish=0), rival=False)
+        remark = still_working("searching for a first plan")
+        while not search.done:
+            search.work_until(solver.work + UPDATE_WORK)
+            remark()
+        converged = solver.converge(remark)
+        self._progress.start(t, solver.cost)
+        self._forget_if_lost()
         return converged
 
-    def _guesses(self) -> list[Candidate]:
-        reference = self.objective.reference.at(self.solver.grid.times, self._disturbance)
-        return self.objective.guesses.best(self.solver, np.array(self._state), reference, self._rng)
+    def _recover(self, t: float) -> bool:
+        """The plan is of no use here. Make the best one that this update allows, and search on."""
+        solver = self.solver
+        solver.forget_multipliers()  # or the old plan would race with a handicap
+        solver.roll_out()
+        size = Size.within(2 * (self._budget - solver.work), self._keys.guesses, solver)
+        search = self._new_search(solver, size, rival=True)
+        search.work_until(max(self._budget, solver.work + Size(1, size.tries, 3).work(solver) / 3))
+        search.stop()
+        converged = solver.descend(0, TOLERANCE)
+        solver.update_multipliers()
+        self._search = None
+        if not self._forget_if_lost():
+            self._progress.start(t, solver.cost)
+            self._progress.give_up()
+        return converged
 
-    def _follow_reference(self, disturbance: Array | None) -> None:
-        self._disturbance = disturbance
-        reference = self.objective.reference.at(self.solver.grid.times, disturbance)
-        self.solver.set_references({"x_ref": reference.states, "u_ref": reference.inputs})
-        self.solver.set_parameters({"p": self.objective.rig.disturbed(disturbance)})
+    def _begin_search(self, t: float) -> None:
+        scout = self._scout
+        longest = max(math.floor(LONGEST_SEARCH * self._keys.horizon / self._period), 1)
+        spare = max(self._budget - 2 * scout.model_work, scout.model_work)  # in each update
+        size = Size.within(longest * spare, self._keys.guesses, scout)
+        self._deadline = t + min(math.ceil(size.work(scout) / spare), longest) * self._period
+        scout.grid.start(self._deadline)
+        scout.set_state(self.solver.state_at(self._deadline))
+        self._follow_reference(scout)
+        self._search = self._new_search(scout, size, rival=False)
+
+    def _go_on_searching(self, search: Search, t: float) -> bool:
+        """False if the search has replaced the plan."""
+        solver = self.solver
+        scout = self._scout
+        if t < self._deadline - self._period / 2:
+            if not search.done:
+                scout.work = solver.work
+                scout.set_state(solver.state_at(self._deadline))
+                search.work_until(self._budget)
+            return True
+
+        search.stop()
+        self._search = None
+        scout.set_state(self._state)
+        scout.advance(t)
+        self._follow_reference(scout)
+        scout.roll_out()
+        scout.descend(ADOPTION_ITERATIONS, TOLERANCE)
+        better = scout.merit < solver.bare_merit()
+        if better:
+            scout.iterations = solver.iterations + ADOPTION_ITERATIONS
+            scout.update_multipliers()
+            self.solver, self._scout = scout, solver
+        self._progress.searched(t, self.solver.cost)
+        return not better
+
+    def _new_search(self, solver: Ilqr, size: Size, rival: bool) -> Search:
+        rivals = [solver.save()] if rival else []
+        return Search(solver, self.objective, self._disturbance, self._rng, size, rivals)
+
+    def _forget_if_lost(self) -> bool:
+        if lost := self.solver.merit == math.inf:
+            self._time = -math.inf
+        return lost
+
+    def _follow_reference(self, solver: Ilqr) -> None:
+        reference = self.objective.reference.at(solver.grid.times, self._disturbance)
+        solver.set_references({"x_ref": reference.states, "u_ref": reference.inputs})
+        solver.set_parameters({"p": self.objective.rig.disturbed(self._disturbance)})

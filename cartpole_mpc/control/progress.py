@@ -20,8 +20,6 @@ LEAP_RATE = 8.0
 def has_leapt(rig: Rig, state: list[float], before: list[float], elapsed: float) -> bool:
     """Whether the state has moved further than the rig could, as after a reset or a hard push."""
     most = LEAP_AT_ONCE + LEAP_RATE * rig.scales.frequencies.item(-1) * elapsed
-    if math.dist(state, before) <= most * rig.smallest_scale:  # the usual case, which is quick
-        return False
     moved = abs(rig.difference(np.array(state), np.array(before))) / rig.state_scale
     return bool(moved[: 2 * rig.n].max() > most)
 
@@ -44,6 +42,11 @@ class Progress:
     def searched(self, t: float, cost: float) -> None:
         self._review(t, cost)
         self._retry_at = t + RETRY_PERIOD * self._horizon
+
+    def give_up(self) -> None:
+        """Have the next update search, unless its plan is good enough."""
+        self._last_cost = 0.0
+        self._retry_at = -math.inf
 
     def is_poor(self, t: float, cost: float, merit: float, natural_cost: float) -> bool:
         """Take an update's result, and say whether the plan has gone bad or is getting nowhere."""

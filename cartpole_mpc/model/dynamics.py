@@ -19,6 +19,10 @@ from cartpole_mpc.model.integrators import INTEGRATORS
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Expr, function, solve_positive
 
+# Operations. A larger stage is generated once and called, and not written out for each use: a
+# compiler's time grows faster than the length of a function.
+MAX_INLINE = 2000
+
 
 @dataclass(frozen=True)
 class Structure:
@@ -92,6 +96,32 @@ class Dynamics:
 
         return ca.vertcat(INTEGRATORS[integrator](rate, x[: 2 * n], h), *drive_states)
 
+    def step_jacobian(self, x: Expr, u: Expr, p: Expr, h: Expr, integrator: str = "rk4") -> Expr:
+        """The derivatives of `step` by [x, u, the disturbance], leaving out friction that sticks.
+
+        Differentiating `step` as a whole gives several times the code. So each stage's acceleration
+        is replaced by its own linearisation, and CasADi only chains those together.
+        """
+        n = self.n
+        outputs, drive_states = self.respond(x[2 * n :, 0], u, p, h)
+        slopes = []
+
+        def rate(y: Expr) -> Expr:
+            a, slope = self._linearized_acceleration(ca.vertcat(y, outputs, ca.SX.zeros(n)), p)
+            slopes.append(slope)
+            return ca.vertcat(y[n:], a)
+
+        INTEGRATORS[integrator](rate, x[: 2 * n], h)
+        effort = ca.SX.sym("effort", n)
+        stand_ins = [ca.SX.sym("slope", slope.sparsity()) for slope in slopes]
+        stages = iter(stand_ins)
+
+        def linear_rate(y: Expr) -> Expr:
+            return ca.vertcat(y[n:], next(stages) @ ca.vertcat(y, outputs, effort))
+
+        after = ca.vertcat(INTEGRATORS[integrator](linear_rate, x[: 2 * n], h), *drive_states)
+        return ca.substitute([ca.jacobian(after, ca.vertcat(x, u, effort))], stand_ins, slopes)[0]
+
     def respond(self, states: Expr, u: Expr, p: Expr, h: Expr) -> Response:
         """All the drives over one step: their outputs [nu], and their states after it."""
         named = self.named(p)
@@ -109,15 +139,7 @@ class Dynamics:
         terms = self.terms(q, v, p)
         M = terms.mass_matrix
         bias = terms.coriolis + terms.gravity + terms.spring + terms.friction
-        tau = self.named(p).disturbance + effort
-        a = ca.SX.zeros(self.n)
-        free = list(range(self.n))
-        for i, drive in enumerate(self.structure.drives):
-            if drive.prescribes:
-                a[drive.joint] = outputs[i]
-                free.remove(drive.joint)
-            else:
-                tau[drive.joint] += outputs[i]
+        a, tau, free = self._drive(outputs, self.named(p).disturbance + effort, ca.SX.zeros(self.n))
         if free:
             a[free] = solve_positive(M[free, free], (tau - bias - M @ a)[free])
         return a
@@ -144,7 +166,7 @@ class Dynamics:
     def jacobian_function(self) -> ca.Function:
         """(x, u, p, h) -> [A, B], the derivatives of `step_function` by x and by u."""
         x, u, p, h = self.symbols()
-        return function([x, u, p, h], ca.jacobian(self.step(x, u, p, h), ca.vertcat(x, u)))
+        return function([x, u, p, h], self.step_jacobian(x, u, p, h)[:, : self.nx + self.nu])
 
     @cached_property
     def drive_function(self) -> ca.Function:
@@ -168,6 +190,44 @@ class Dynamics:
         """Each is (q, v, p) -> that term."""
         symbols = self._terms.sx_in()
         return Terms(*(function(symbols, term) for term in self.terms(*symbols)))
+
+    @cached_property
+    def _linearized_acceleration(self) -> ca.Function:
+        """([q, v, outputs, effort], p) -> the acceleration, and its derivatives by that vector.
+
+        Inverse dynamics, M a + bias - tau = 0, is far shorter, so that is what is differentiated.
+        """
+        q, v, p = self._terms.sx_in()
+        outputs = ca.SX.sym("outputs", self.nu)
+        effort = ca.SX.sym("effort", self.n)
+        point = ca.vertcat(q, v, outputs, effort)
+        unknown = ca.SX.sym("a", self.n)
+        a, tau, free = self._drive(outputs, effort, unknown)
+        terms = self.terms(q, v, p)
+        inertial = rigid_body.newton_euler(self.bodies(p), q, v, a)
+        residual = inertial + terms.gravity + terms.spring + terms.friction - tau
+        solved = self.acceleration(q, v, outputs, p, effort)
+        jacobian = ca.jacobian(a, point)
+        if free:
+            residual += self.named(p).armature * a
+            change = ca.substitute(ca.jacobian(residual[free], point), unknown, solved)
+            jacobian[free, :] = -solve_positive(terms.mass_matrix[free, free], change)
+        outputs = ca.cse([solved, ca.sparsify(jacobian)])
+        size = ca.Function("size", [point, p], outputs).n_instructions()
+        return ca.Function("acceleration", [point, p], outputs, {"never_inline": size > MAX_INLINE})
+
+    def _drive(self, outputs: Expr, effort: Expr, a: Expr) -> tuple[Expr, Expr, list[int]]:
+        """`a` with what is prescribed, `effort` with what is driven, and the joints left free."""
+        a = ca.SX(a)
+        tau = ca.SX(effort)
+        free = list(range(self.n))
+        for i, drive in enumerate(self.structure.drives):
+            if drive.prescribes:
+                a[drive.joint] = outputs[i]
+                free.remove(drive.joint)
+            else:
+                tau[drive.joint] += outputs[i]
+        return a, tau, free
 
     def _assemble(self, q: Expr, v: Expr, p: Expr) -> Terms:
         named = self.named(p)

@@ -1,5 +1,6 @@
 """Linear systems, their exact discretisation and LQR."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, InputError, as_array
+
+MAX_DOUBLINGS = 30
 
 
 class Lqr(NamedTuple):
@@ -67,3 +70,22 @@ class LinearSystem:
             return Lqr(np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A), P)
         except ValueError as error:
             raise InputError(f"no stabilising LQR exists: {error}") from None
+
+
+def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
+    """K of u = -K x, or zeros if none stabilises. Each pass doubles the Riccati horizon.
+
+    The control loop uses this, since importing SciPy's solver takes longer than starting a node.
+    """
+    transition = A
+    G = B @ np.linalg.solve(R, B.T)
+    P = Q
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        for _ in range(MAX_DOUBLINGS):
+            inverse = np.linalg.inv(np.eye(len(A)) + G @ P)
+            P = P + transition.T @ P @ inverse @ transition
+            G = G + transition @ inverse @ G @ transition.T
+            transition = transition @ inverse @ transition
+            if abs(transition).max() < 1e-8:
+                return np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A).astype(float)
+    return np.zeros_like(B.T)

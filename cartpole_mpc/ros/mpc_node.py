@@ -87,7 +87,9 @@ class MpcNode(TaskNode):
         # An observation sent twice gets the same answer, which keeps lock step exact.
         if (observation := (t, x.tolist(), self._mpc.settings.revision)) != self._answered:
             self._mpc.believe(learnt)
+            self.interruptible = True  # a large rig's first solve is long
             self._policy = policy = self._mpc.solve(t, x, disturbance)
+            self.interruptible = False
             data = self._format.encode(policy, self._mpc.settings.revision)
             self._message.data = messages.doubles(data)
             self._answered = observation

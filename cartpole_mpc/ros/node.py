@@ -26,6 +26,7 @@ from cartpole_mpc.paths import share
 from cartpole_mpc.ros.inbox import Inbox
 from cartpole_mpc.ros.messages import set_stamp
 from cartpole_mpc.ros.parameters import declare_task
+from cartpole_mpc.ros.processes import GATED
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 DISPLAY_PERIOD = 0.05  # s
@@ -58,12 +59,15 @@ class TaskNode(Node):
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         self.task = declare_task(self, tunable)
         self.running = True
+        self.interruptible = False  # it is in a long job, which a signal may end at once
         self.inbox = Inbox(self, on_refusal=self.complain)
         self._ticks: list[Tick] = []
         self._complained: dict[tuple[str, str], float] = {}
         self._complaint = ("", -math.inf)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._audience = 0
         self.every(0.5, self.report)
+        self.every(DISPLAY_PERIOD, self._greet)
 
     def health(self) -> tuple[bytes, str, dict[str, Any]]:
         """The level, message and values for /diagnostics."""
@@ -107,6 +111,13 @@ class TaskNode(Node):
         array = DiagnosticArray(status=[status])
         array.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(array)
+
+    def _greet(self) -> None:
+        """A new listener need not wait for the next report."""
+        audience = self._diagnostics.get_subscription_count()
+        if audience > self._audience:
+            self.report()
+        self._audience = audience
 
     def spin(self) -> None:
         """Wait on the subscriptions directly, as rclpy.wait_for_message does.
@@ -164,12 +175,17 @@ def start_ros(arguments: list[str] | None = None) -> None:
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
 
 
+def _pass_gate() -> None:
+    if GATED in os.environ:
+        os.read(sys.stdin.fileno(), 1)
+
+
 def run(make: Callable[[], TaskNode]) -> NoReturn:
     """A node's main function. Bad input ends it with status 2 and one message."""
     node: TaskNode | None = None
 
     def stop(*_: object) -> None:
-        if node is None:
+        if node is None or node.interruptible:
             sys.exit(0)
         node.running = False
 
@@ -177,8 +193,11 @@ def run(make: Callable[[], TaskNode]) -> NoReturn:
         signal.signal(number, stop)
     start_log()
     try:
+        _pass_gate()
         start_ros()
-        node = make()
+        made = make()
+        _pass_gate()
+        node = made
     except (
         InputError,
         rclpy_implementation.RCLError,

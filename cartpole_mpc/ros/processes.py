@@ -9,6 +9,9 @@ from cartpole_mpc.task.task import Task
 
 # The matrices are tiny, and idle BLAS threads spin on the cores that the loop needs.
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+# If this is set, a node waits for a byte on its standard input before it joins the graph, and for
+# another before it begins. So all can load at once, and still start in order.
+GATED = "CARTPOLE_MPC_GATED"
 
 
 class Process(NamedTuple):

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import rclpy
@@ -19,7 +19,7 @@ from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.ros.monitor import Monitor
 from cartpole_mpc.ros.node import start_ros
-from cartpole_mpc.ros.processes import ENVIRONMENT, Process
+from cartpole_mpc.ros.processes import ENVIRONMENT, GATED, Process
 from cartpole_mpc.task.task import Task
 
 _NO_LOG_FILES = ["--ros-args", "--disable-external-lib-logs"]  # home may be read-only
@@ -40,8 +40,13 @@ class Child:
         prctl = ctypes.CDLL(None).prctl
         self.popen = subprocess.Popen(
             self._command,
-            env={"RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}", **ENVIRONMENT, **os.environ},
-            stdin=subprocess.DEVNULL,
+            env={
+                "RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}",
+                **ENVIRONMENT,
+                **os.environ,
+                GATED: "1",
+            },
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             process_group=0,  # Ctrl-C reaches only the supervisor, which ends them in order
@@ -51,14 +56,18 @@ class Child:
         self._output = self.popen.stdout
         os.set_blocking(self._output.fileno(), False)
 
+    def open_gates(self, count: int) -> None:
+        assert self.popen.stdin is not None
+        with suppress(BrokenPipeError):  # it has died, which the next poll tells
+            os.write(self.popen.stdin.fileno(), b"." * count)
+
     def relay(self) -> None:
         for line in (self._output.read() or b"").decode(errors="replace").splitlines():
             self.last_words = line.removeprefix("error: ") or self.last_words
             if not line.startswith("error: "):  # that one goes into the supervisor's own error
                 log.info("[%s] %s", self.process.name, line)
 
-    def stop(self) -> None:
-        self.popen.terminate()
+    def wait(self) -> None:
         try:
             self.popen.wait(5)
         except subprocess.TimeoutExpired:
@@ -67,26 +76,22 @@ class Child:
 
 
 class Supervisor:
-    def __init__(self, monitor: Monitor, wanted: list[Process], arguments: list[str]) -> None:
-        self.monitor, self._arguments = monitor, arguments
-        self._waiting, self._children = list(wanted), list[Child]()
-        # What sets the rig moving starts last, so that all else is ready and nothing is missed.
-        simulated = any(process.name == "simulator_node" for process in wanted)
-        self._last = "mpc_node" if simulated else "mrt_node"
-
-    def stop(self) -> None:
-        """The MRT ends first, so that its zero reaches the plant."""
-        for child in sorted(self._children, key=lambda child: child.process.name != "mrt_node"):
-            child.stop()
+    def __init__(self, monitor: Monitor, children: list[Child]) -> None:
+        self.monitor = monitor
+        self._children = children
+        # What sets the rig moving begins last, so that all else is ready and nothing is missed.
+        simulated = any(child.process.name == "simulator_node" for child in children)
+        last = "mpc_node" if simulated else "mrt_node"
+        self._held = [child for child in children if child.process.name == last]
+        for child in children:
+            child.open_gates(1 if child in self._held else 2)
 
     def poll(self) -> None:
-        """Start what is due, and take in what has happened. Raises if a node failed to start."""
+        """Begin what is due, and take in what has happened. Raises if a node failed to start."""
         self.monitor.poll()
-        for process in sorted(self._waiting, key=lambda process: process.name == self._last):
-            heard = all(child.process.name in self.monitor.health for child in self._children)
-            if process.name != self._last or heard:
-                self._waiting.remove(process)
-                self._children.append(Child(process, self._arguments))
+        others = (child for child in self._children if child not in self._held)
+        if self._held and all(child.process.name in self.monitor.health for child in others):
+            self._held.pop().open_gates(1)
         for child in self._children:
             status, name = child.popen.poll(), child.process.name
             child.relay()
@@ -100,6 +105,7 @@ class Supervisor:
                 log.warning("%s ended with %s; starting it again", name, how)
                 self.monitor.health[name] = "restarting"
                 child.start()
+                child.open_gates(2)
             else:
                 self.monitor.verdict.fault = f"{name} ended with {how}."
 
@@ -114,6 +120,15 @@ def supervise(
 ) -> Iterator[Supervisor]:
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     with ExitStack() as stack:
+        file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "parameters.yaml")
+        content = {"/**": {"ros__parameters": dict(parameters)}}
+        file.write_text(yaml.safe_dump(content, default_style='"'))
+        arguments = [*_NO_LOG_FILES, "--params-file", str(file)]
+        arguments += ["-r", f"__ns:=/{namespace.removeprefix('/')}"]
+        children: list[Child] = []
+        stack.callback(_stop, children)
+        children += (Child(process, arguments) for process in wanted)
+
         try:
             start_ros(_NO_LOG_FILES)
             stack.callback(rclpy.shutdown)
@@ -126,12 +141,15 @@ def supervise(
             raise RunError(
                 "another controller is running here; use --namespace or another ROS_DOMAIN_ID"
             )
+        stack.callback(_stop, children)  # before the monitor goes, or the MRT would wait for it
+        yield Supervisor(monitor, children)
 
-        file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "parameters.yaml")
-        content = {"/**": {"ros__parameters": dict(parameters)}}
-        file.write_text(yaml.safe_dump(content, default_style='"'))
-        arguments = [*_NO_LOG_FILES, "--params-file", str(file)]
-        arguments += ["-r", f"__ns:={monitor.get_namespace()}"]
-        supervisor = Supervisor(monitor, wanted, arguments)
-        stack.callback(supervisor.stop)
-        yield supervisor
+
+def _stop(children: list[Child]) -> None:
+    """The MRT ends before the simulator, so that its zero reaches the plant."""
+    plants = [child for child in children if child.process.name == "simulator_node"]
+    for group in [child for child in children if child not in plants], plants:
+        for child in group:
+            child.popen.terminate()
+        for child in group:
+            child.wait()

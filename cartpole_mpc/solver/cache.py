@@ -8,33 +8,41 @@ import math
 import os
 import platform
 import shlex
+import signal
 import subprocess
 import tempfile
+import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from cartpole_mpc.console import log
+from cartpole_mpc.console import log, still_working
 
 # Nothing here may assume finite numbers: the solver relies on NaN to show a failed rollout.
 FLAGS = "-shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -ffp-contract=fast"
 NATIVE = ["-march=native"] if platform.machine() == "x86_64" else []
-# By the size of the source in characters: optimising a large robot's would take minutes.
-OPTIMISATION = {500_000: "-O2 -ftree-vectorize", 1_000_000: "-O1", math.inf: "-O0"}
+# By the size of a source in characters. No controller within the limit of joints reaches the last.
+OPTIMISATION = {
+    200_000: "-O2 -ftree-vectorize",
+    1_500_000: "-O1 -ftree-vectorize -fexpensive-optimizations",
+    math.inf: "-O0",
+}
 
 
-def load_library(source: str) -> ctypes.CDLL | None:
-    """The compiled source, or None if there is no working C compiler."""
-    level = next(flags for size, flags in OPTIMISATION.items() if len(source) < size).split()
-    command = [*shlex.split(os.environ.get("CC") or "cc"), *FLAGS.split(), *NATIVE, *level]
+def load_library(*sources: str) -> ctypes.CDLL | None:
+    """The sources compiled into one library, or None if there is no working C compiler."""
+    command = [*shlex.split(os.environ.get("CC") or "cc"), *FLAGS.split(), *NATIVE]
     try:
         # The compiler's macros name its version and this processor's features.
-        key = _run([*command, "-dM", "-E", "-xc", "-"], "") + repr(command) + source
-        name = hashlib.sha256(key.encode()).hexdigest()[:32]
+        macros = subprocess.check_output([*command, "-dM", "-E", "-xc", "-"], input=b"")
+        key = macros + repr([command, OPTIMISATION]).encode() + "".join(sources).encode()
+        name = hashlib.sha256(key).hexdigest()[:32]
         try:
-            return _cached(cache_folder(), name, command, source)
+            return _cached(cache_folder(), name, command, sources)
         except OSError:
             _say(f"cannot use the cache {cache_folder()}; set XDG_CACHE_HOME to compile only once")
             with tempfile.TemporaryDirectory() as folder:
-                return _cached(Path(folder), name, command, source)
+                return _cached(Path(folder), name, command, sources)
     except (OSError, subprocess.CalledProcessError):
         _say(
             f"no working C compiler ('{command[0]}'), so the solver runs in CasADi's interpreter:"
@@ -47,8 +55,9 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "cartpole_mpc")
 
 
-def _cached(folder: Path, name: str, command: list[str], source: str) -> ctypes.CDLL:
-    library, checksum = folder / f"{name}.so", folder / f"{name}.sha256"
+def _cached(folder: Path, name: str, command: list[str], sources: Sequence[str]) -> ctypes.CDLL:
+    library = folder / f"{name}.so"
+    checksum = folder / f"{name}.sha256"
 
     def digest() -> bytes:
         return hashlib.sha256(library.read_bytes()).hexdigest().encode()
@@ -59,17 +68,45 @@ def _cached(folder: Path, name: str, command: list[str], source: str) -> ctypes.
         # so a library that is partial or damaged is built again, never loaded.
         fcntl.flock(record, fcntl.LOCK_EX)
         if not library.exists() or checksum.read_bytes() != digest():
-            log.info("compiling the solver for this robot; later runs reuse it")
+            log.info("compiling for this kind of robot; later runs reuse it")
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                _run([*command, "-xc", "-", "-o", f"{scratch}/new.so", "-lm"], source)
-                os.replace(f"{scratch}/new.so", library)
+                os.replace(_build(command, sources, Path(scratch)), library)
             record.truncate(0)
             record.write(digest())
         return ctypes.CDLL(str(library))
 
 
-def _run(command: list[str], text: str) -> str:
-    return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+def _build(command: list[str], sources: Sequence[str], folder: Path) -> Path:
+    """Each source is compiled by a process of its own."""
+    compilations = []
+    for i, source in enumerate(sources):
+        (folder / f"{i}.c").write_text(source)
+        level = next(flags for size, flags in OPTIMISATION.items() if len(source) < size)
+        compilations.append([*command, *level.split(), "-c", f"{i}.c"])
+    _run(compilations, folder)
+    _run([[*command, *(f"{i}.o" for i in range(len(sources))), "-o", "new.so", "-lm"]], folder)
+    return folder / "new.so"
+
+
+def _run(commands: list[list[str]], folder: Path) -> None:
+    """Run them side by side. If this process is interrupted, none is left running."""
+    remark = still_working("compiling")
+    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    processes: list[subprocess.Popen[bytes]] = []
+    try:
+        for command in commands:
+            processes.append(subprocess.Popen(command, cwd=folder, process_group=0, **quiet))
+        while any(process.poll() is None for process in processes):
+            time.sleep(0.01)
+            remark()
+    finally:
+        for process in processes:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGTERM)  # a compiler has children of its own
+                process.wait()
+    for process in processes:
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, process.args)
 
 
 @functools.cache

@@ -11,13 +11,20 @@ from cartpole_mpc.solver.cache import load_library
 from cartpole_mpc.solver.memory import Layout, Memory
 from cartpole_mpc.solver.passes import Loop, Pass
 
+CALL_WORK = 20_000  # operations that take as long as the Python around a pass
+
 
 class Program:
     """Passes that are ready to run: compiled if there is a compiler, and otherwise interpreted."""
 
     def __init__(self, passes: Sequence[Pass], layout: Layout) -> None:
         self._loops = {step.name: Loop(step, layout) for step in passes}
-        self._library = load_library(_source(list(self._loops.values()), layout.stride))
+        self._library = load_library(
+            *(_source(loop, layout.stride) for loop in self._loops.values())
+        )
+
+    def work(self, name: str, nodes: int) -> int:
+        return nodes * self._loops[name].work + CALL_WORK
 
     def bind(self, name: str, memory: Memory) -> Callable[[], None]:
         """A function of no arguments that runs one pass on `memory`."""
@@ -30,12 +37,11 @@ class Program:
         return partial(call, table, shared, ctypes.c_long(memory.layout.nodes))
 
 
-def _source(loops: Sequence[Loop], stride: int) -> str:
-    generator = ca.CodeGenerator("solver", {"include_math": False})
-    for loop in loops:
-        generator.add(loop.prologue)
-        generator.add(loop.body)
-    return _PRELUDE + generator.dump() + "".join(_loop_source(loop, stride) for loop in loops)
+def _source(loop: Loop, stride: int) -> str:
+    generator = ca.CodeGenerator(loop.name, {"include_math": False})
+    generator.add(loop.prologue)
+    generator.add(loop.body)
+    return _PRELUDE + generator.dump() + _loop_source(loop, stride)
 
 
 def _loop_source(loop: Loop, stride: int) -> str:
@@ -48,6 +54,10 @@ def _loop_source(loop: Loop, stride: int) -> str:
     end = "nodes" if loop.carried else "((nodes + 7) & ~7L)"
     return _LOOP.format(
         name=loop.name,
+        flatten="" if loop.calls else "flatten, ",
+        args=max(loop.body.sz_arg(), 3),
+        results=max(loop.body.sz_res(), 2),
+        scratch=loop.body.sz_w() if loop.calls else 1,
         values=loop.prologue.numel_out(0) + 1,
         carries=len(loop.carried),
         order="k = nodes - 1; k >= 0; k--" if loop.reverse else f"k = 0; k < {end}; k++",
@@ -60,16 +70,17 @@ def _loop_source(loop: Loop, stride: int) -> str:
 
 
 _LOOP = """
-__attribute__((flatten, visibility("default")))
+__attribute__(({flatten}visibility("default")))
 void {name}(double* restrict table, double* restrict shared, long nodes) {{
   double values[{values}]; /* the carries, then the constants */
+  double scratch[{scratch}];
   {name}_prologue((const double*[]){{shared}}, (double*[]){{values}}, 0, 0, 0);
   #pragma GCC ivdep
   for (long {order}) {{
     double in[] = {{{inputs}}}, after[{carries} + 1], out[{outputs}];
-    const double* arg[] = {{values, in, values + {carries}}};
-    double* res[] = {{after, out}};
-    {name}_body(arg, res, 0, 0, 0);
+    const double* arg[{args}] = {{values, in, values + {carries}}};
+    double* res[{results}] = {{after, out}};
+    {name}_body(arg, res, 0, scratch, 0);
     {store}
     {carry}
   }}

@@ -7,8 +7,11 @@ Limits enter by an augmented Lagrangian. For a limit lower <= c <= upper, with t
 the merit function adds penalty * s^2 / 2, and the next multiplier is penalty * s. So the merit is
 a sum of weighted squares, and its Hessian is taken by Gauss-Newton.
 
+A plan's states may leave gaps to where the dynamics lead, as in multiple shooting.
+
 Tassa, Erez and Todorov, Synthesis and stabilization of complex behaviors through online trajectory
-optimization (2012); Bertsekas, Constrained Optimization and Lagrange Multiplier Methods (1982).
+optimization (2012); Bertsekas, Constrained Optimization and Lagrange Multiplier Methods (1982);
+Giftthaler et al., A family of iterative Gauss-Newton shooting methods (2018).
 """
 
 from typing import NamedTuple
@@ -31,6 +34,8 @@ class LocalModel(NamedTuple):
     l_xx: Expr
     l_ux: Expr
     l_uu: Expr
+    F: Expr  # where the node's step ends
+    totals: Expr  # its cost, its merit, and how far it passes each limit
 
 
 class Equations:
@@ -56,14 +61,15 @@ class Equations:
         )
 
         linearize, self.local_model = self._linearize()
-        self.passes = [linearize, self._backward(), self._forward(), self._update_multipliers()]
+        self.passes = [linearize, self._backward(), self._forward()]
+        self.passes += [self._linear_forward(), self._update_multipliers()]
 
     def _linearize(self) -> tuple[Pass, LocalModel]:
         """Derivatives of the dynamics and the merit. Nodes are independent, so it runs in SIMD."""
         node = self.problem.node
         nx = node.x.numel()
         z = ca.vertcat(node.x, node.u)
-        F_z = ca.jacobian(self.problem.dynamics, z)
+        F_z = self.problem.dynamics_jacobian
         l_z = ca.SX.zeros(z.numel())
         l_zz = ca.SX.zeros(z.numel(), z.numel())
         for cost in (*self.problem.costs, self._limit_penalty):
@@ -72,7 +78,8 @@ class Equations:
             l_zz += J.T @ (cost.weight @ J)
 
         writes: list[tuple[Expr, Expr]] = []
-        F_z, l_z, l_zz = (self.variables.store(M, writes) for M in (F_z, l_z, symmetric(l_zz)))
+        values = self.problem.dynamics, F_z, l_z, symmetric(l_zz), self._totals()
+        F, F_z, l_z, l_zz, totals = (self.variables.store(value, writes) for value in values)
         return Pass("linearize", writes), LocalModel(
             A=F_z[:, :nx],
             B=F_z[:, nx:],
@@ -81,15 +88,18 @@ class Equations:
             l_xx=l_zz[:nx, :nx],
             l_ux=l_zz[nx:, :nx],
             l_uu=l_zz[nx:, nx:],
+            F=F,
+            totals=totals,
         )
 
     def _backward(self) -> Pass:
         """The Riccati recursion, from the last node to the first."""
         variables = self.variables
         h = self.problem.node.h
-        A, B, l_x, l_u, l_xx, l_ux, l_uu = self.local_model
-        V_x = variables.V_x
+        A, B, l_x, l_u, l_xx, l_ux, l_uu, F, totals = self.local_model
+        gap = F - variables.x_next
         V_xx = symmetric(variables.V_xx)
+        V_x = variables.V_x + V_xx @ gap
 
         Q_x = l_x + A.T @ V_x
         Q_u = l_u + B.T @ V_x
@@ -99,11 +109,15 @@ class Equations:
         regularization = ca.diag(h * variables.mu * variables.input_metric + (h == 0))
         Q_uu = l_uu + regularization + B.T @ (V_xx @ B)
 
+        per_size = 1 / variables.size[: gap.numel()]
         k, K, change = self._bounded_step(Q_u, Q_ux, Q_uu)
         carries = [
             Carry(variables.V_x, Q_x + Q_ux.T @ k),
             Carry(variables.V_xx, symmetric(Q_xx + Q_ux.T @ K)),
             Carry(variables.expected, variables.expected - change),
+            Carry(variables.x_next, self.problem.node.x),
+            Carry(variables.gap, variables.gap + (h > 0) * ca.sumsqr(gap * per_size)),
+            *self._add_up(totals),
         ]
         return Pass("backward", [(variables.k, k), (variables.K, K)], carries, reverse=True)
 
@@ -133,36 +147,48 @@ class Equations:
         return k, K, change
 
     def _forward(self) -> Pass:
-        """Roll out a step of length alpha from x0, and add up its cost and its merit."""
+        """Roll out a step of length alpha from x0, which leaves no gaps."""
         problem = self.problem
         variables = self.variables
         node = problem.node
         x = variables.state
-        planned = node.u + variables.alpha * variables.k
-        # Feedback may not go deeper into the penalty than the backward pass chose to.
-        lower = ca.fmin(problem.input_bounds.lower, planned)
-        upper = ca.fmax(problem.input_bounds.upper, planned)
-        u = clip(planned + variables.K @ problem.difference(x, node.x), lower, upper)
-
-        limits = problem.limits
-        excess = ca.fmax(limits.expression - limits.upper, limits.lower - limits.expression)
-        x_next, cost, penalty, excess = ca.substitute(
-            [
-                problem.dynamics,
-                sum(map(_value, problem.costs)),
-                _value(self._limit_penalty) + _value(self._input_penalty),
-                self._applies * excess,
-            ],
-            [node.x, node.u],
-            [x, u],
-        )
-        carries = [
-            Carry(variables.state, x_next, start=variables.x0),
-            Carry(variables.cost, variables.cost + cost),
-            Carry(variables.merit, variables.merit + (cost + penalty)),
-            Carry(variables.excess, ca.fmax(variables.excess, excess)),
-        ]
+        u = self._law(variables.alpha, problem.difference(x, node.x))
+        x_next, totals = ca.substitute([problem.dynamics, self._totals()], [node.x, node.u], [x, u])
+        carries = [Carry(variables.state, x_next, start=variables.x0), *self._add_up(totals)]
         return Pass("forward", [(variables.x_trial, x), (variables.u_trial, u)], carries)
+
+    def _linear_forward(self) -> Pass:
+        """Take the whole step on the local model, which leaves gaps of the second order."""
+        node = self.problem.node
+        A, B, *_, F, _ = self.local_model
+        x = self.variables.state
+        dx = x - node.x
+        u = self._law(1, dx)
+        carry = Carry(x, F + A @ dx + B @ (u - node.u), start=self.variables.x0)
+        return Pass("linear_forward", [(node.x, x), (node.u, u)], [carry])
+
+    def _law(self, alpha: Expr, dx: Expr) -> Expr:
+        """Feedback may not go deeper into the input's penalty than the backward pass chose to."""
+        bounds = self.problem.input_bounds
+        planned = self.problem.node.u + alpha * self.variables.k
+        lower = ca.fmin(bounds.lower, planned)
+        upper = ca.fmax(bounds.upper, planned)
+        return clip(planned + self.variables.K @ dx, lower, upper)
+
+    def _totals(self) -> Expr:
+        limits = self.problem.limits
+        cost = sum(map(_value, self.problem.costs))
+        merit = cost + _value(self._limit_penalty) + _value(self._input_penalty)
+        excess = ca.fmax(limits.expression - limits.upper, limits.lower - limits.expression)
+        return ca.vertcat(cost, merit, self._applies * excess)
+
+    def _add_up(self, totals: Expr) -> list[Carry]:
+        variables = self.variables
+        return [
+            Carry(variables.cost, variables.cost + totals[0]),
+            Carry(variables.merit, variables.merit + totals[1]),
+            Carry(variables.excess, ca.fmax(variables.excess, totals[2:])),
+        ]
 
     def _update_multipliers(self) -> Pass:
         """The dual step. It is bounded, or a limit that cannot be met would wind it up for ever."""

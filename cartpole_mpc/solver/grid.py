@@ -6,6 +6,7 @@ The node nearest to each event moves onto it.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ class Grid:
         self.horizon = horizon
         self._lengths = lengths
         self._is_event = is_event
+        self._quick: Any = times.data, lengths.data  # the same, for writing single numbers
         self._steps = len(times) - 1
         self._spacing = horizon / self._steps
         # An input planned for a mere instant would be a poor one to hold until the next update.
@@ -45,10 +47,11 @@ class Grid:
     def advance(self, t: float) -> int:
         """Move the ends to `t` and a horizon later. Returns how many nodes fell behind."""
         if t + self._shortest < self._second_time and not len(self._events):
-            self.times[0] = t
-            self.times[-1] = t + self.horizon
-            self._lengths[0] = self._second_time - t
-            self._lengths[-2] = t + self.horizon - self._last_inner_time
+            times, lengths = self._quick
+            times[0] = t
+            times[-1] = t + self.horizon
+            lengths[0] = self._second_time - t
+            lengths[-2] = t + self.horizon - self._last_inner_time
             return 0
         before = self._second_index
         self._lay(t)

@@ -4,7 +4,8 @@ The equations of each pass are in equations.py. This is the order in which they 
 """
 
 import math
-from collections.abc import Mapping
+from array import array
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,19 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.grid import Grid
-from cartpole_mpc.solver.workspace import CompiledProblem, Plan, Workspace
+from cartpole_mpc.solver.workspace import CompiledProblem, Workspace
 
 STEP_LENGTHS = (1.0, 0.5, 0.25, 0.12, 0.06, 0.02, 0.005)
 LONG_STEPS = (1.2, 3.0)  # the range of lengths over 1 that are worth trying
 ARMIJO = 0.05  # the share of the expected decrease that a step must achieve
 MU_MIN = 1e-2
 MU_MAX = 1e6
+ABSURD = 1e100
+
+# An update trusts the local model with a step that promises so little, if the gaps are small too.
+SMALL_STEP = 0.03  # of the merit, over the square of the iterations allowed
+SLIGHT_MERIT = 1e-5  # or this share of the natural cost
+SMALL_GAP = 0.05  # natural sizes
 
 # Each penalty is a multiple of the natural cost, for an excess of the limit's natural size.
 LIMIT_PENALTY = 10.0
@@ -46,18 +53,25 @@ class Ilqr:
     def __init__(self, compiled: CompiledProblem, horizon: float, period: float) -> None:
         self.workspace = work = Workspace(compiled)
         self.grid = Grid(work.t, work.h, work.event, horizon, period)
+        self.update_multipliers = work.update_multipliers
+        self.plan = work.plan
         self.cost = math.inf
         self.merit = math.inf  # the cost, and the penalties of the limits
         self.excess = [0.0] * len(work.penalty)  # the most by which the plan passes each limit
         self.iterations = 0  # counted until the caller zeroes it
         self._inputs = slice(len(work.x), len(work.x) + len(work.u))  # among the limits
+        self.work = 0  # operations, likewise
+        self.model_work = compiled.model_work  # of a linearisation and a backward pass
+        self.rollout_work = compiled.rollout_work
+        self._stationary = False
+        self._slight = 0.0
         self._negligible = 0.0
         self._mu = 0.0
         self._first_length = 1.0
 
     # The algorithm.
 
-    def converge(self) -> bool:
+    def converge(self, after_step: Callable[[], None] = lambda: None) -> bool:
         """The method of multipliers. True if the plan is stationary and keeps its limits."""
         work = self.workspace
         penalty = work.penalty.copy()
@@ -65,10 +79,11 @@ class Ilqr:
         ceiling[self._inputs] = penalty[self._inputs]
         error = math.inf
         for _ in range(MAX_OUTER):
-            stationary = self.descend(MAX_INNER, TOLERANCE)
+            for _ in self.iterate(MAX_INNER, TOLERANCE):
+                after_step()
             previous_error = error
             error = self._dual_step()
-            converged = stationary and error <= LIMIT_TOLERANCE
+            converged = self._stationary and error <= LIMIT_TOLERANCE
             if converged:
                 break
             if error > max(previous_error / 4, LIMIT_TOLERANCE):
@@ -78,42 +93,72 @@ class Ilqr:
         return converged
 
     def descend(self, iterations: int, tolerance: float) -> bool:
-        """Take up to `iterations` steps, and find one more.
+        """Take up to `iterations` steps. True if the next promises under `tolerance` of merit."""
+        for _ in self.iterate(iterations, tolerance):
+            pass
+        return self._stationary
 
-        True if that one promises less than `tolerance` of the merit.
-        """
-        if self.merit == math.inf:
-            return False
-        while True:
-            self.workspace.linearize()
-            expected = self._backward_pass()
+    def iterate(self, iterations: int, tolerance: float) -> Iterator[None]:
+        """The same, with a pause after each step."""
+        self._stationary = False
+        while self.merit < math.inf:
+            expected, _ = self._backward_pass()
             if abs(expected) <= tolerance * (self.merit + self._negligible):
-                if self._mu < 1:
-                    return True
+                self._stationary = self._mu < 1
+                if self._stationary:
+                    return
                 self._mu = 0.0  # the step was small only because it was damped
                 continue
             if not iterations:
-                return False
+                return
             iterations -= 1
-            self.iterations += 1
-            alpha = self._line_search(expected)
-            self._regularize(alpha)
+            self._regularize(self._line_search(expected))
+            yield
 
-    def _backward_pass(self) -> float:
-        """Find the step and the gains. Gives the decrease of the merit that they promise."""
+    def update(self, iterations: int) -> bool:
+        """Improve the plan for a new x0, in up to `iterations` steps. True if it is stationary.
+
+        Usually the step is so small that the local model can be trusted with it, and nothing need
+        be rolled out. That is the real-time iteration of Diehl, Bock and Schloeder (2005).
+        """
+        work = self.workspace
+        work.first_state[:] = work.x0
+        expected, gap = self._backward_pass()
+        # Whoever allows more iterations wants a smaller remainder.
+        tolerance = SMALL_STEP / iterations**2
+        if gap < SMALL_GAP**2 and abs(expected) < tolerance * self.merit + self._slight:
+            work.linear_forward()
+            self.iterations += 1
+            if self._mu:
+                self._regularize(1.0)
+            return abs(expected) <= TOLERANCE * (self.merit + self._negligible)
+        self.roll_out()
+        self._regularize(self._line_search(expected))
+        return iterations > 1 and self.descend(iterations - 1, max(tolerance / 10, TOLERANCE))
+
+    def _backward_pass(self) -> tuple[float, float]:
+        """Linearise, and find the step and the gains.
+
+        Gives the decrease of the merit that they promise, and the plan's summed squared gaps.
+        """
         work = self.workspace
         work.mu[0] = self._mu
+        work.linearize()
         work.backward()
-        expected = work.expected[0]
-        if not math.isfinite(expected):
+        self.work += self.model_work
+        expected, gap, self.cost, self.merit, *self.excess = work.totals.tolist()
+        if not abs(expected) + self.merit < ABSURD:  # NaN too
             work.k[:] = 0.0
             work.K[:] = 0.0
-        return expected
+            self.merit = self.merit if self.merit < ABSURD else math.inf
+            return math.nan, gap
+        return expected, gap
 
     def _line_search(self, expected: float) -> float:
         """Take the longest step that lowers the merit enough. Gives its length, or 0."""
         longer = (self._first_length,) if self._first_length > LONG_STEPS[0] else ()
         self._first_length = 1.0
+        self.iterations += 1
         for alpha in longer + STEP_LENGTHS:
             ratio = (self.merit - self._forward_pass(alpha)) / max(expected, 1e-300)
             if ratio > ARMIJO * alpha:
@@ -129,12 +174,13 @@ class Ilqr:
         work = self.workspace
         work.alpha[0] = alpha
         work.forward()
-        return work.totals[1]
+        self.work += self.rollout_work
+        return work.totals[3]
 
     def _accept(self) -> None:
         self.workspace.accept_trial()
-        self.cost, merit, *self.excess = self.workspace.totals.tolist()
-        self.merit = merit if merit < 1e100 else math.inf  # NaN too
+        _, _, self.cost, merit, *self.excess = self.workspace.totals.tolist()
+        self.merit = merit if merit < ABSURD else math.inf  # NaN too
 
     def _regularize(self, alpha: float) -> None:
         """Trust the local model more after a long step, and less after a short one."""
@@ -161,19 +207,6 @@ class Ilqr:
         self._forward_pass(0.0)
         self._accept()
 
-    def resume(self) -> bool:
-        """Roll out from a new x0, with the step that `descend` found last if that does no harm.
-
-        The usual update then needs one rollout, not two. Returns whether the step was taken.
-        """
-        self.workspace.first_gain.fill(0.0)  # it was made for the last x0, an update earlier
-        if self._forward_pass(1.0) <= self.merit:
-            self._accept()
-            self.iterations += 1
-            return True
-        self.roll_out()
-        return False
-
     def follow(self, states: Array, inputs: Array, gains: Array) -> None:
         """Make the plan from the law u = inputs + gains (x - states). The last axis is the node."""
         work = self.workspace
@@ -191,6 +224,14 @@ class Ilqr:
     def forget_multipliers(self) -> None:
         self.workspace.multiplier[:] = 0.0
 
+    def bare_merit(self) -> float:
+        """The merit with no multipliers, by which it can be compared with a fresh plan's."""
+        multipliers = self.workspace.multiplier.copy()
+        self.forget_multipliers()
+        merit = self._forward_pass(0.0)
+        self.workspace.multiplier[:] = multipliers
+        return merit if merit < ABSURD else math.inf
+
     def save(self) -> Candidate:
         return Candidate(self.merit, self.workspace.iterate.copy(), self._mu)
 
@@ -201,8 +242,8 @@ class Ilqr:
 
     # Giving the problem its numbers, and taking the result.
 
-    def set_state(self, x0: ArrayLike) -> None:
-        self.workspace.x0[...] = x0
+    def set_state(self, x0: list[float]) -> None:
+        self.workspace.x0[:] = array("d", x0)
 
     def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
         self.workspace.set_parameters(values)
@@ -219,6 +260,7 @@ class Ilqr:
         work.penalty[:] = LIMIT_PENALTY * cost / sizes**2
         work.penalty[self._inputs] = INPUT_PENALTY * input_weight
         work.input_metric[:] = input_weight / 10
+        self._slight = SLIGHT_MERIT * cost
         self._negligible = NEGLIGIBLE_MERIT * cost
 
     def advance(self, t: float) -> None:
@@ -226,8 +268,12 @@ class Ilqr:
         if passed := self.grid.advance(t):
             self.workspace.shift(min(passed, len(self.grid.times) - 2))
 
-    def update_multipliers(self) -> None:
-        self.workspace.update_multipliers()
+    def translate(self, offset: Array) -> None:
+        """Add `offset` [nx] to every state of the plan."""
+        self.workspace.x += offset[:, None]
 
-    def plan(self) -> Plan:
-        return self.workspace.plan()
+    def first_state(self) -> Array:
+        return np.array(self.workspace.x0)
+
+    def state_at(self, t: float) -> list[float]:
+        return [np.interp(t, self.grid.times, row) for row in self.workspace.x]

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import casadi as ca
 import numpy as np
 
 from cartpole_mpc.model.symbolic import Evaluator, Expr
 from cartpole_mpc.solver.memory import Layout, Memory
+
+SIMD_GAIN = 3
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,20 @@ class Loop:
         )
         constants = _stack([*direct, *hoisted])
         self.body = ca.Function(f"{self.name}_body", [carried, rows, constants], outputs)
+
+    @cached_property
+    def calls(self) -> list[ca.Function]:
+        """The function that a large rig's body calls, once for each call."""
+        if not (called := self.body.find_functions()):
+            return []
+        kinds = map(self.body.instruction_id, range(self.body.n_instructions()))
+        return called[:1] * sum(kind == ca.OP_CALL for kind in kinds)
+
+    @property
+    def work(self) -> int:
+        """About how many operations it takes at each node. Independent nodes share each one."""
+        operations = sum(f.n_instructions() for f in (self.body, *self.calls))
+        return operations if self.carried or self.calls else operations // SIMD_GAIN
 
     def interpreted(self, memory: Memory) -> Callable[[], None]:
         """A function of no arguments that runs the pass on `memory`, with no compiler."""

@@ -51,6 +51,7 @@ class Problem:
 
     node: Node
     dynamics: Expr  # [nx] the next state
+    dynamics_jacobian: Expr  # [nx, nx + nu] by x and u
     difference: Callable[[Expr, Expr], Expr]  # of two states
     costs: Sequence[Cost]
     state_bounds: Limit  # on x itself

@@ -32,9 +32,11 @@ class Variables:
 
         # These are carried from node to node, and left as a pass's result.
         self.state = symbol("state", nx)
+        self.x_next = symbol("x_next", nx)
         self.V_x = symbol("V_x", nx)
         self.V_xx = symbol("V_xx", nx, nx)
         self.expected = symbol("expected")  # the decrease of the merit that a full step promises
+        self.gap = symbol("gap")  # squared and summed, in natural sizes
         self.cost = symbol("cost")
         self.merit = symbol("merit")
         self.excess = symbol("excess", limits)  # the most by which each limit is passed

@@ -29,10 +29,16 @@ class CompiledProblem:
         per_node += [own.x_trial, own.u_trial, node.h, node.event]
         per_node += [*problem.references.values(), *own.stored]
         shared = [own.x0, own.alpha, own.mu, own.input_metric, own.penalty, own.size]
-        shared += [own.state, own.V_x, own.V_xx, own.expected, own.cost, own.merit, own.excess]
+        shared += [own.state, own.x_next, own.V_x, own.V_xx]
+        shared += [own.expected, own.gap, own.cost, own.merit, own.excess]
         shared += problem.parameters.values()
         self.layout = Layout(per_node, shared, steps + 1)
         self.program = Program(self.equations.passes, self.layout)
+        # In operations: a measure of time that is the same on every machine.
+        self.rollout_work = self.program.work("forward", steps + 1)
+        self.model_work = sum(
+            self.program.work(name, steps + 1) for name in ("linearize", "backward")
+        )
 
 
 class Workspace:
@@ -43,6 +49,7 @@ class Workspace:
         self.linearize = compiled.program.bind("linearize", memory)
         self.backward = compiled.program.bind("backward", memory)
         self.forward = compiled.program.bind("forward", memory)
+        self.linear_forward = compiled.program.bind("linear_forward", memory)
         self.update_multipliers = compiled.program.bind("update_multipliers", memory)
 
         problem = compiled.problem
@@ -55,16 +62,15 @@ class Workspace:
         self.u = memory.rows(node.u)
         self.k = memory.rows(own.k)
         self.K = memory.rows(own.K).reshape(*own.K.shape, -1)
-        self.first_gain = self.K[..., 0]
+        self.first_state = _numbers(self.x[:, 0])
         self.multiplier = memory.rows(own.multiplier)
-        self.x0 = memory.values(own.x0)
+        self.x0 = _numbers(memory.values(own.x0))
         self.alpha = _numbers(memory.values(own.alpha))
         self.mu = _numbers(memory.values(own.mu))
         self.input_metric = memory.values(own.input_metric)
         self.penalty = memory.values(own.penalty)
         self.size = memory.values(own.size)
-        self.expected = _numbers(memory.values(own.expected))
-        self.totals = _numbers(memory.values(own.cost, own.excess))  # cost, merit, and each excess
+        self.totals = _numbers(memory.values(own.expected, own.excess))  # as named in Variables
         self.iterate = memory.rows(own.K, own.k)  # all that one iteration hands to the next
 
         self._parameters = {name: memory.values(s) for name, s in problem.parameters.items()}
@@ -75,8 +81,8 @@ class Workspace:
         span = compiled.layout.rows.span
         self._columns = (span(node.x), span(own.u_safe), span(own.K), span(own.multiplier))
         law = memory.rows(own.u_safe, own.K)
-        self._last_law = law[:, -1]
-        self._law_before = law[:, -2]
+        self._last_law = _numbers(law[:, -1])
+        self._law_before = _numbers(law[:, -2])
         self._gain_shape = (len(self.t), *own.K.shape)
 
     def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
@@ -96,12 +102,13 @@ class Workspace:
         kept = rows.shape[1] - nodes - 1
         rows[:, :kept] = rows[:, nodes:-1]
         rows[:, kept:-1] = rows[:, -2:-1]
+        self.x[:, kept:-1] = self.x[:, -1:]
         self.K[..., kept:] = 0.0
         self.k[:, kept:] = 0.0
 
     def plan(self) -> Plan:
         """A copy. The last node has no input or gain of its own, so it repeats the one before."""
-        self._last_law[...] = self._law_before
+        self._last_law[:] = self._law_before
         table = self._plan.copy().T
         x, u, K, multiplier = self._columns
         gains = table[:, K].reshape(self._gain_shape)
@@ -109,5 +116,5 @@ class Workspace:
 
 
 def _numbers(values: Array) -> Any:
-    """A memoryview, whose single numbers Python reads and writes faster than an array's."""
+    """A memoryview, which Python reads and writes faster than an array, for a few numbers."""
     return values.data

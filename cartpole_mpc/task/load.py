@@ -7,7 +7,7 @@ from typing import Any
 
 from cartpole_mpc.errors import InputError, as_dict, unknown
 from cartpole_mpc.model.model import Model
-from cartpole_mpc.paths import resolve, share
+from cartpole_mpc.paths import bundled_tasks, resolve
 from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.schema import ARGUMENTS, ModelKeys
@@ -23,10 +23,6 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, str]:
             raise InputError(f"'{assignment}' is not of the form KEY=VALUE")
         overrides[key.removesuffix(":").strip()] = value
     return overrides
-
-
-def bundled_tasks() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((share() / "config").glob("*.yaml"))}
 
 
 def locate(source: str | os.PathLike[str]) -> Path:

@@ -160,10 +160,6 @@ class Rig:
         return self.full_state(np.append(scales.position, scales.velocity), self.command_scale)
 
     @cached_property
-    def smallest_scale(self) -> float:
-        return float(self.state_scale.min())
-
-    @cached_property
     def margin(self) -> Array:
         """[nx] how far inside its limits a plan stays, as limits hold only at its nodes."""
         half = self.state_limits.half_range

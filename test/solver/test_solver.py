@@ -208,10 +208,11 @@ def test_the_gain_and_the_expected_decrease_match_finite_differences():
     work = solver.workspace
     work.linearize()
     work.backward()
+    expected = work.totals[0]
     work.alpha[0] = 1e-5
     work.forward()
-    _, merit, *_ = work.totals
-    assert (solver.merit - merit) / 1e-5 == pytest.approx(2 * work.expected[0], rel=1e-3)
+    merit = work.totals[3]
+    assert (solver.merit - merit) / 1e-5 == pytest.approx(2 * expected, rel=1e-3)
 
 
 def test_the_generated_sine_and_cosine_are_exact_to_rounding():

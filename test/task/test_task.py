@@ -4,8 +4,8 @@ import pytest
 from helpers import CARTPOLE, edited, write
 
 from cartpole_mpc import InputError, load_task
+from cartpole_mpc.paths import bundled_tasks
 from cartpole_mpc.task.file import task_file_text
-from cartpole_mpc.task.load import bundled_tasks
 
 HEAD = f"/**:\n  ros__parameters:\n    model.urdf: {CARTPOLE}\n"
 
