@@ -36,6 +36,7 @@ SPRING = 0.6  # its frequency, in the rig's slowest
 FAR = 0.8  # of the allowed motion: from here on the shaking shrinks
 RETURNING = 0.1  # allowed travels in a time constant: a joint that is slower needs a pull
 CERTAIN = 8.0  # standard errors by which a pole must lean the wrong way
+LEAST_SAMPLES = 40
 LEAST_REACTION = 0.03  # of the model's: two lengths that are wrong by three leave a ninth
 
 
@@ -69,7 +70,7 @@ class Excitation:
         self._strength = np.ones(rig.nu)  # of this cycle
         self._v = np.zeros(rig.n)
         self._moments = np.zeros((rig.n, 5, 5))
-        self._samples = 0
+        self._samples = np.zeros(rig.n)  # in which each joint moved
 
     def command(self, t: float, q: Array) -> Array:
         """[nu], with nothing left to compensate. Raises StopExcitation when it must end."""
@@ -109,13 +110,12 @@ class Excitation:
         reaction = motion.a - M @ motion.a / M.diagonal()
         gravity = rig.model.gravity_effort(motion.q) / M.diagonal()
         centrifugal = rig.model.coriolis(motion.q, motion.v) / M.diagonal()
-        self._samples += 1
+        self._samples += ~motion.still  # a reading that rests shows nothing of its noise
         for i in np.flatnonzero(rig.scales.swinging & (rig.scales.effort == 0)):
             row = np.array([reaction[i], gravity[i], centrifugal[i], motion.v[i], motion.a[i]])
             self._moments[i] += np.outer(row, row)
-            if self._probed == rig.nu and _first_factor_is_negative(
-                self._moments[i], self._samples
-            ):
+            negative = _first_factor_is_negative(self._moments[i], self._samples[i])
+            if negative and self._probed == rig.nu:
                 name = rig.model.joint_names[i]
                 return f"the encoder of '{name}' counts the wrong way: it is reversed"
         return ""
@@ -233,9 +233,9 @@ class Excitation:
         return fade * np.minimum(self._size * self._strength, self._most) * wave
 
 
-def _first_factor_is_negative(moments: Array, samples: int) -> bool:
+def _first_factor_is_negative(moments: Array, samples: float) -> bool:
     """Of a least-squares fit, from the summed outer products of its rows [features, value]."""
-    if samples <= 20:
+    if samples < LEAST_SAMPLES:
         return False
     inverse = np.linalg.pinv(moments[:-1, :-1], hermitian=True)
     factors = inverse @ moments[:-1, -1]
