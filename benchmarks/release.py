@@ -15,13 +15,19 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 @contextmanager
+def checkout():
+    """Yields a folder that holds the release."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", COMMIT], cwd=ROOT)
+        with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+            tar.extractall(folder)
+        yield folder
+
+
+@contextmanager
 def worker(release):
     """Yields a function that calls one of closed_loop.py's, on the release or on today's code."""
-    with tempfile.TemporaryDirectory() as folder:
-        if release:
-            archive = subprocess.check_output(["git", "archive", COMMIT], cwd=ROOT)
-            with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-                tar.extractall(folder)
+    with checkout() as folder:
         environment = os.environ | {"PYTHONPATH": folder if release else str(ROOT)}
         environment["OPENBLAS_NUM_THREADS"] = "1"
         command = [sys.executable, ROOT / "benchmarks/closed_loop.py"]

@@ -1,6 +1,6 @@
 """How often it swings up: from random starts, on random rigs, and on imperfect plants.
 
-python benchmarks/robustness.py [starts] [rigs] [faults]
+python benchmarks/robustness.py [starts] [rigs] [faults] [delays]
 """
 
 import math
@@ -21,6 +21,7 @@ ENCODERS = {
     "plant.joints.hinge.resolution": math.tau / 4096,
 }
 IMPERFECT = ENCODERS | {"plant.mass_error": 0.15, "plant.joints.slider.steady_effort": 0.4}
+START = {f"plant.joints.{joint}.position_spread": 0.3 for joint in ("slider", "hinge")}
 
 
 def run(cases):
@@ -90,33 +91,32 @@ def rigs(singles=100, doubles=10, seed=100):
             summarise(f"random {name}", run(cases))
 
 
-def faults(seeds=6):
+def faults():
     """A seed picks a start within 0.3 m and 0.3 rad of hanging, and the mass errors' signs."""
-    start = {f"plant.joints.{joint}.position_spread": 0.3 for joint in ("slider", "hinge")}
     rows = run(
-        grid("cartpole", start | IMPERFECT, {"plant.delay,mrt.delay": [0.03]}, range(100), 20)
+        grid("cartpole", START | IMPERFECT, {"plant.delay,mrt.delay": [0.03]}, range(100), 20)
     )
     summarise("all faults at once", rows)
     print(f"  worst final error {max(row['final_error'] for row in rows):.4f}")
 
-    def compare(name, key, values, compensation):
-        rows = []
-        for compensated in (True, False):
-            cases = grid("cartpole", start, {key: values}, range(seeds), 15)
-            for case in cases:
-                case.overrides.update(compensation(case.label[key], compensated))
-            rows += [row | {"compensated": compensated, "settled": good(row)} for row in run(cases)]
-            counts = {
-                v: sum(r["settled"] for r in rows[-len(cases) :] if r[key] == v) for v in values
-            }
-            print(f"{key}, compensated={compensated}: of {seeds}, {counts}", flush=True)
-        (DOCS / f"robustness_{name}.png").write_bytes(sweep_figure([key, "compensated"], rows))
 
-    delays, errors = [0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4], [0.15, 0.3, 0.4, 0.5, 0.6, 0.8]
-    compare("delay", "plant.delay", delays, lambda delay, on: IMPERFECT | {"mrt.delay": delay * on})
-    compare("mass", "plant.mass_error", errors, lambda _, on: {"mrt.estimator": on})
+def delays(seeds=6):
+    """The other faults are on, with and without mrt.delay."""
+    key = "plant.delay"
+    values = [0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4]
+    rows = []
+    for compensated in (True, False):
+        cases = grid("cartpole", START | IMPERFECT, {key: values}, range(seeds), 15)
+        for case in cases:
+            case.overrides["mrt.delay"] = case.label[key] * compensated
+        results = [row | {"compensated": compensated, "settled": good(row)} for row in run(cases)]
+        counts = {v: sum(row["settled"] for row in results if row[key] == v) for v in values}
+        print(f"compensated={compensated}: of {seeds}, {counts}", flush=True)
+        rows += results
+    (DOCS / "robustness_delay.png").write_bytes(sweep_figure([key, "compensated"], rows))
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("starts", "rigs", "faults"):
-        {"starts": starts, "rigs": rigs, "faults": faults}[name]()
+    parts = {"starts": starts, "rigs": rigs, "faults": faults, "delays": delays}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -4,7 +4,6 @@ The equations of each pass are in equations.py. This is the order in which they 
 """
 
 import math
-from array import array
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -243,7 +242,7 @@ class Ilqr:
     # Giving the problem its numbers, and taking the result.
 
     def set_state(self, x0: list[float]) -> None:
-        self.workspace.x0[:] = array("d", x0)
+        self.workspace.set_x0(*x0)
 
     def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
         self.workspace.set_parameters(values)

@@ -6,11 +6,20 @@ vector of the values that all nodes share. Passes work on them in place, so a ca
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Expr
+
+DOUBLE = 8  # bytes
+
+
+class View(NamedTuple):
+    shape: tuple[int, ...]
+    offset: int  # bytes
+    strides: tuple[int, ...]
 
 
 class Index:
@@ -42,11 +51,18 @@ class Layout:
         # and it is off a power of two, or all rows would compete for one set of the CPU's cache.
         self.stride = max(128, 2 ** math.ceil(math.log2(nodes - 1))) + 8
 
+    def view(self, block: Expr, shape: tuple[int, ...]) -> View:
+        """Of one block in the table's bytes, with the node as its first axis and then `shape`."""
+        row = DOUBLE * self.stride
+        strides = [row * math.prod(shape[i + 1 :]) for i in range(len(shape))]
+        return View((self.nodes, *shape), row * self.rows.span(block).start, (DOUBLE, *strides))
+
 
 class Memory:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.table = np.zeros((len(layout.rows.symbols), layout.stride))[:, : layout.nodes]
+        self.padded = np.zeros((len(layout.rows.symbols), layout.stride))
+        self.table = self.padded[:, : layout.nodes]
         self.shared = np.zeros(len(layout.shared.symbols))
 
     def rows(self, first: Expr, last: Expr | None = None) -> Array:

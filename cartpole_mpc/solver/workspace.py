@@ -1,6 +1,8 @@
 """The solver's memory by name, and the passes that run on it. The algorithm is in ilqr.py."""
 
 from collections.abc import Mapping
+from functools import partial
+from struct import Struct
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from cartpole_mpc.solver.memory import Layout, Memory
 from cartpole_mpc.solver.problem import Problem
 
 # The times, states, inputs, gains and multipliers, each with a row for each node.
-Plan = tuple[Array, Array, Array, Array, Array]
+Plan = list[Array]
+_FLOAT = np.dtype(float)
 
 
 class CompiledProblem:
@@ -65,6 +68,7 @@ class Workspace:
         self.first_state = _numbers(self.x[:, 0])
         self.multiplier = memory.rows(own.multiplier)
         self.x0 = _numbers(memory.values(own.x0))
+        self.set_x0 = partial(Struct(f"{len(self.x0)}d").pack_into, self.x0, 0)  # takes each entry
         self.alpha = _numbers(memory.values(own.alpha))
         self.mu = _numbers(memory.values(own.mu))
         self.input_metric = memory.values(own.input_metric)
@@ -77,13 +81,17 @@ class Workspace:
         self._references = {name: memory.rows(s) for name, s in problem.references.items()}
         self._trajectory = memory.rows(node.x, node.u)
         self._trial = memory.rows(own.x_trial, own.u_trial)
-        self._plan = memory.rows(node.t, own.multiplier)
-        span = compiled.layout.rows.span
-        self._columns = (span(node.x), span(own.u_safe), span(own.K), span(own.multiplier))
+        # The plan is the table's first rows. Views made at once on a copy of their bytes are
+        # quicker than slices of an array.
+        layout = compiled.layout
+        self._plan_rows = _numbers(memory.padded[: layout.rows.span(own.multiplier).stop])
+        columns = (layout.view(block, block.shape[:1]) for block in (node.x, own.u_safe))
+        gains = layout.view(own.K, own.K.shape)
+        multipliers = layout.view(own.multiplier, own.multiplier.shape[:1])
+        self._plan_views = [layout.view(node.t, ()), *columns, gains, multipliers]
         law = memory.rows(own.u_safe, own.K)
         self._last_law = _numbers(law[:, -1])
         self._law_before = _numbers(law[:, -2])
-        self._gain_shape = (len(self.t), *own.K.shape)
 
     def set_parameters(self, values: Mapping[str, ArrayLike]) -> None:
         for name, value in values.items():
@@ -109,10 +117,8 @@ class Workspace:
     def plan(self) -> Plan:
         """A copy. The last node has no input or gain of its own, so it repeats the one before."""
         self._last_law[:] = self._law_before
-        table = self._plan.copy().T
-        x, u, K, multiplier = self._columns
-        gains = table[:, K].reshape(self._gain_shape)
-        return table[:, 0], table[:, x], table[:, u], gains, table[:, multiplier]
+        copy = bytearray(self._plan_rows)
+        return [np.ndarray(shape, _FLOAT, copy, at, by) for shape, at, by in self._plan_views]
 
 
 def _numbers(values: Array) -> Any:
