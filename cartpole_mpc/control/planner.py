@@ -89,6 +89,8 @@ class Planner:
         solver.update_multipliers()
         poor = self._progress.is_poor(t, solver.cost, solver.merit, objective.natural_cost)
         if poor and self._search is None:
+            if self._balance_instead(t):
+                return False
             self._begin_search(t)
         if self._search is not None:
             return self._go_on_searching(self._search, t) and converged
@@ -127,6 +129,18 @@ class Planner:
             self._progress.give_up()
         return converged
 
+    def _balance_instead(self, t: float) -> bool:
+        """Try simply balancing from here, which needs no forecast of where the rig will be."""
+        scout = self._scout
+        scout.grid.start(t)
+        scout.set_state(self._state)
+        self._follow_reference(scout)
+        scout.work = self.solver.work
+        self._new_search(scout, Size(guesses=1, tries=1, polish=0), rival=False).finish()
+        promising = scout.merit < self.solver.merit
+        self.solver.work = scout.work
+        return promising and self._adopt_if_better(t)
+
     def _begin_search(self, t: float) -> None:
         scout = self._scout
         longest = max(math.floor(LONGEST_SEARCH * self._keys.horizon / self._period), 1)
@@ -155,6 +169,11 @@ class Planner:
         scout.advance(t)
         self._follow_reference(scout)
         scout.roll_out()
+        return not self._adopt_if_better(t)
+
+    def _adopt_if_better(self, t: float) -> bool:
+        solver = self.solver
+        scout = self._scout
         scout.descend(ADOPTION_ITERATIONS, TOLERANCE)
         better = scout.merit < solver.bare_merit()
         if better:
@@ -162,7 +181,7 @@ class Planner:
             scout.update_multipliers()
             self.solver, self._scout = scout, solver
         self._progress.searched(t, self.solver.cost)
-        return not better
+        return better
 
     def _new_search(self, solver: Ilqr, size: Size, rival: bool) -> Search:
         rivals = [solver.save()] if rival else []

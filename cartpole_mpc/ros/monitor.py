@@ -1,5 +1,6 @@
 """Listening to a running rig, to judge it and to record it."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -9,6 +10,7 @@ from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
 from cartpole_mpc.analysis.verdict import Verdict
+from cartpole_mpc.control.excitation import DONE
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.protocol.fields import bounded, pick, seconds
 from cartpole_mpc.protocol.settings import Decoder
@@ -32,13 +34,15 @@ class Monitor(Node):
         self._settings = Settings.initial(task)
         self._decode_settings = Decoder()
         self._last_stamp = 0.0
+        self._end = math.inf  # the stamp at which an excitation ended
         # Hardware does not wait for the nodes, so its run begins with the first command.
         self._begun = task.plant.backend != "external"
         self._recorder: Recorder | None = None
         self._inbox = Inbox(self)  # the nodes report bad messages
+        # First, as the MRT may say that the run has ended, and when.
+        self._listen(DiagnosticArray, "/diagnostics", self._on_diagnostics)
         self._listen(JointState, "joint_states", self._on_measurement)
         self._listen(JointState, "effort_command", self._on_command)
-        self._listen(DiagnosticArray, "/diagnostics", self._on_diagnostics)
         self._listen(String, "mpc_settings", self._on_settings)
 
     @property
@@ -52,7 +56,10 @@ class Monitor(Node):
         self._listen(String, "mrt_state", None)
 
     def poll(self) -> None:
+        running = not self.finished
         self._inbox.drain()
+        if running:
+            self.verdict.hear_mrt(self.health.get("mrt_node", ""))
 
     def _listen(self, kind: type, topic: str, handle: Any) -> None:
         """A message is recorded unless `handle` returns False."""
@@ -65,7 +72,7 @@ class Monitor(Node):
         self._inbox.listen(kind, topic, callback, stream(DEPTH), raw=True)
 
     def _on_measurement(self, message: JointState) -> bool:
-        if self.finished or not self._begun:
+        if self.finished or not self._begun or seconds(message.header.stamp) > self._end:
             return False
         self._last_stamp = seconds(message.header.stamp)
         position = pick(message, "position", list(self._task.joints))
@@ -85,8 +92,9 @@ class Monitor(Node):
         for status in ours:
             name = status.name.rpartition("/")[2]
             self.health[name] = status.message
-            if name == "mrt_node" and not self.finished:
-                self.verdict.hear_mrt(status.message)
+            if name == "mrt_node" and status.message.endswith(DONE):
+                values = {pair.key: pair.value for pair in status.values}
+                self._end = min(self._end, float(values.get("time", math.inf)))
             if name == "simulator_node" and status.level == ERROR:
                 self.verdict.fault = status.message
         return bool(ours)

@@ -80,6 +80,7 @@ class MrtNode(TaskNode):
     def health(self) -> tuple[bytes, str, dict[str, Any]]:
         mrt = self._mrt
         values = {"mode": mrt.mode, "reason": mrt.reason, "policy_age": mrt.policy_age}
+        values["time"] = mrt.time
         values["enabled"] = not mrt.disabled
         values |= {name: f"{value:.4g}" for name, value in mrt.learnt_values.items()}
         if mrt.zero_error is not None:
