@@ -194,7 +194,8 @@ class Guard:
         for i, joint in enumerate(self._rig.driven):
             own = response[:, i] * output[i]
             holding = response[:, i] * healthy[joint] / response[joint, i]
-            shown = (healthy - own - motion.a)[joint] / own[joint] if own[joint] else 1.0
+            pushes = abs(own[joint]) > 1e-12
+            shown = (healthy - own - motion.a)[joint] / own[joint] if pushes else 1.0
             strength = min(max(shown, 1 / factor), factor)
             yield Fault("reversed motor", joint), healthy - (1 + strength) * own
             yield Fault("dead motor", joint), healthy - own
