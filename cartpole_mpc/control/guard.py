@@ -35,6 +35,8 @@ PUSHED = 0.6  # if every misfit is above this, and above this share of health's,
 SILENT_TIME = 0.4
 REVERSED_TIME = 0.35
 FIRST_SAMPLES = 3
+LOOK_AHEAD = 4  # samples: nor is there time to wait if a joint will pass a limit within so many
+QUIET_SAMPLE = 0.25  # of one: a reversed rig would not stay quiet for long either
 FORGETTING_TIME = 2.0  # s
 
 # A reading must change within STILL_TIME of an effort that would move the joint.
@@ -81,7 +83,7 @@ class Guard:
 
     def arm(self) -> None:
         """Begin anew, as for a rig whose wiring may have changed."""
-        self._verified = 0  # samples in which the rig clearly answered
+        self._verified = 0.0  # samples in which the rig clearly answered
         self.pause()
 
     def pause(self) -> None:
@@ -99,7 +101,7 @@ class Guard:
         output = self._rig.gain * command
         share = MODEL_SHARE + doubt
         self._weigh(motion, output, share, UNLEARNT_FACTOR if doubt else 1.0)
-        suspects = self._proven() or self._overdue(motion, output, share)
+        suspects = self._proven(motion) or self._overdue(motion, output, share)
         if not suspects:
             return ""
         if motion.still.all():
@@ -119,8 +121,8 @@ class Guard:
         tolerance += NOISE_SIGMAS * motion.a_noise
         tolerance += share * (abs(drift) + abs(response) @ abs(output))
         healthy = float(np.linalg.norm((motion.a - drift - driven) / tolerance))
-        if healthy < EXPLAINS * np.linalg.norm(driven / tolerance):
-            self._verified += 1
+        answered = healthy < EXPLAINS * np.linalg.norm(driven / tolerance)
+        self._verified += 1 if answered else QUIET_SAMPLE
 
         least_misfit = math.inf
         for fault, expected in self._faults(motion, output, factor):
@@ -138,16 +140,17 @@ class Guard:
         if least_misfit > max(PUSHED, PUSHED * healthy):
             self._verified += FIRST_SAMPLES  # the answer to a push looks reversed for a while
 
-    def _proven(self) -> list[Fault]:
+    def _proven(self, motion: Motion) -> list[Fault]:
         """If any fault has evidence enough, all those that have much."""
         rig = self._rig
         least = (FIRST_SAMPLES - 0.5) * self._spacing
+        near_a_stop = _excess(rig, motion.q + motion.v * LOOK_AHEAD * self._spacing).any()
         for fault, evidence in self._evidence.items():
             pushable = fault.joint not in np.compress(rig.prescribed, rig.driven)
             if not fault.kind.startswith("reversed"):
                 needed = SILENT_TIME if pushable else SILENT_TIME / 2
             else:
-                patient = self._verified >= FIRST_SAMPLES
+                patient = self._verified >= FIRST_SAMPLES and not near_a_stop
                 needed = REVERSED_TIME if pushable and patient else 0.0
             if evidence >= max(needed, least):
                 return [other for other in self._evidence if self._evidence[other] > evidence / 2]
