@@ -11,7 +11,7 @@ import numpy as np
 
 from cartpole_mpc.console import still_working
 from cartpole_mpc.control.objective import Objective
-from cartpole_mpc.control.progress import GOOD_ENOUGH, Progress, has_leapt
+from cartpole_mpc.control.progress import Progress, has_leapt
 from cartpole_mpc.control.search import Search, Size
 from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.ilqr import TOLERANCE, Ilqr
@@ -21,7 +21,6 @@ from cartpole_mpc.solver.workspace import CompiledProblem
 # In operations, of which a desktop's core does about 5e9 a second.
 UPDATE_WORK = 14e6
 WORK_RATE = 2e9  # for each second, if updates are so frequent that this is less
-RUNAWAY = 10.0  # a plan whose merit grows by this factor in one update is not worth following
 LONGEST_SEARCH = 1 / 12  # of the horizon
 ADOPTION_ITERATIONS = 4  # that fit a search's result to the state that was really reached
 
@@ -84,9 +83,8 @@ class Planner:
             solver.translate(moved - objective.rig.difference(moved, 0))  # by any whole turns
             if has_leapt(objective.rig, state, before, elapsed):
                 return self._recover(t)
-        last_merit = solver.merit
         converged = solver.update(self._keys.iterations)
-        if solver.merit > RUNAWAY * (last_merit + GOOD_ENOUGH * objective.natural_cost):
+        if solver.merit == math.inf:
             return self._recover(t)
         solver.update_multipliers()
         poor = self._progress.is_poor(t, solver.cost, solver.merit, objective.natural_cost)

@@ -51,9 +51,7 @@ class Progress:
     def is_poor(self, t: float, cost: float, merit: float, natural_cost: float) -> bool:
         """Take an update's result, and say whether the plan has gone bad or is getting nowhere."""
         good_enough = GOOD_ENOUGH * natural_cost
-        jumped = merit > MERIT_JUMP * self._last_cost + good_enough
-        if jumped and t < self._retry_at:
-            return False  # for now: the jump is not forgotten
+        jumped = merit > MERIT_JUMP * self._last_cost + good_enough and t >= self._retry_at
         self._last_cost = cost
         if t < self._review_at:
             return jumped
