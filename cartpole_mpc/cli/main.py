@@ -1,5 +1,6 @@
 """The command line: `cartpole-mpc up | run | solve | inspect | sweep | report | identify`."""
 
+import gc
 import importlib
 import json
 import os
@@ -13,6 +14,7 @@ from cartpole_mpc.errors import InputError, RunError
 def main() -> int:
     """Exit status: 0 done, 1 the run failed, 2 bad input."""
     start_log()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin as NumPy loads
     try:
         arguments = parse()
         # Only this command's module is imported, since others need ROS or take long to load.
@@ -31,6 +33,8 @@ def main() -> int:
         return _fail(str(error), 1)
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.freeze()  # or leaving would wait for a collection of every imported module
 
 
 def _how_to_get(package: str) -> str:

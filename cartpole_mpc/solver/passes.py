@@ -48,10 +48,10 @@ class Loop:
         ]
 
         changing = set(layout.shared.places(carried))
-        fixed = _stack([s for i, s in enumerate(layout.shared.symbols) if i not in changing])
+        fixed = _column([s for i, s in enumerate(layout.shared.symbols) if i not in changing])
         outputs, hoisted, hoisted_values = ca.extract_parametric(ca.cse(outputs), fixed)
         used = {symbol.element_hash() for symbol in ca.symvar(ca.vertcat(*outputs))}
-        rows = _stack([s for s in layout.rows.symbols if s.element_hash() in used])
+        rows = _column([s for s in layout.rows.symbols if s.element_hash() in used])
         direct = [symbol for symbol in fixed.elements() if symbol.element_hash() in used]
 
         self.read = layout.rows.places(rows)
@@ -59,11 +59,11 @@ class Loop:
         self.carried = layout.shared.places(carried)
         self.prologue = ca.Function(
             f"{self.name}_prologue",
-            [_stack(layout.shared.symbols)],
-            [_stack([*starts, *direct, *hoisted_values])],
+            [_column(layout.shared.symbols)],
+            [_column([_stack(starts), *direct, *hoisted_values])],
             {"cse": True},
         )
-        constants = _stack([*direct, *hoisted])
+        constants = _column([*direct, *hoisted])
         self.body = ca.Function(f"{self.name}_body", [carried, rows, constants], outputs)
 
     @cached_property
@@ -104,4 +104,8 @@ class Loop:
 
 
 def _stack(blocks: Sequence[Expr]) -> Expr:
-    return ca.vertcat(ca.SX(0, 1), *(ca.vec(ca.densify(block)) for block in blocks))
+    return _column([ca.vec(ca.densify(block)) for block in blocks])
+
+
+def _column(entries: Sequence[Expr]) -> Expr:
+    return ca.vertcat(ca.SX(0, 1), *entries)
