@@ -9,7 +9,7 @@ import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
-from cartpole_mpc.model.linear import LinearSystem, discrete_lqr_gain
+from cartpole_mpc.model.linear import LinearSystem, discrete_lqr
 from cartpole_mpc.model.symbolic import Evaluator, Expr
 from cartpole_mpc.model.system import System
 from cartpole_mpc.task.rig import Rig
@@ -48,6 +48,14 @@ class Goal:
         lacking = abs(load - rig.selection @ held)
         return float((lacking * (lacking > SLIGHT * gravity_loads(rig.model) + 1e-9)).max())
 
+    @property
+    def topples(self) -> bool:
+        """Whether gravity would take the rig away from here."""
+        rig = self._rig
+        swings = rig.scales.swinging
+        K = stiffness(rig.model, self.state[: rig.n])[np.ix_(swings, swings)]
+        return bool((np.linalg.eigvalsh(K) < 0).any())
+
     @cached_property
     def offsets(self) -> Offsets:
         """Passive joints lean, and driven ones push back, so that dg/dq dq = S effort + d."""
@@ -76,13 +84,27 @@ class Goal:
 
         The weights come from the rig's scales, not the task's, so no tuning can spoil it.
         """
+        rig = self._rig
+        Q = np.diag(rig.state_scale**-2.0 * (np.arange(rig.nx) < 2 * rig.n))
+        R = np.diag(rig.command_scale**-2.0) / 4
+        return -discrete_lqr(*self._discrete_model(dt, longest_step), Q, R).gain
+
+    def cost_to_go(self, Q: Array, R: Array, dt: float) -> Array:
+        """P [2 n, 2 n] of the LQR with the running weights Q and R; zeros if there is none."""
+        rig = self._rig
+        tracked = 2 * rig.n
+        # A trace of weight on every state keeps the Riccati equation solvable.
+        full = np.diag(1e-6 * (R.diagonal() @ rig.command_scale**2) / rig.state_scale**2)
+        full[:tracked, :tracked] += Q
+        P = discrete_lqr(*self._discrete_model(dt, dt), dt * full, dt * R).cost
+        return P[:tracked, :tracked]
+
+    def _discrete_model(self, dt: float, longest_step: float) -> list[Array]:
+        """A and B, with the drives' own states, for commands `dt` apart."""
         rig = self._rig.smoothed(FRICTIONLESS)
         pieces = math.ceil(dt / longest_step)
         x = rig.full_state(self.state, self.command)
         jacobian = Evaluator(rig.dynamics.jacobian_function, matrix=True)
         held = np.eye(rig.nx + rig.nu)  # the map of [x, u] over one piece
         held[: rig.nx] = jacobian(x, self.command, rig.p, dt / pieces)
-        A, B = np.hsplit(np.linalg.matrix_power(held, pieces)[: rig.nx], [rig.nx])
-        Q = np.diag(rig.state_scale**-2.0 * (np.arange(rig.nx) < 2 * rig.n))
-        R = np.diag(rig.command_scale**-2.0) / 4
-        return -discrete_lqr_gain(A, B, Q, R)
+        return np.hsplit(np.linalg.matrix_power(held, pieces)[: rig.nx], [rig.nx])

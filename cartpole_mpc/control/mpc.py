@@ -109,7 +109,7 @@ class Mpc:
         solver = planner.solver
         if solver.merit == math.inf:
             return self._failure(t, Status.DIVERGED)
-        status, violation = objective.assess(converged, solver.excess)
+        status, violation = objective.assess(converged, planner.excess)
         times, states, inputs, gains, multipliers = solver.plan()
         if objective.has_dead_band:
             inputs = objective.settings.rig.gross(inputs)

@@ -205,7 +205,7 @@ class Mrt:
             if self.mode is not Mode.TRACKING:
                 self._enter(Mode.TRACKING, "following the MPC")
                 self._fallback.release()
-            return policy.law(t, x.tolist())
+            return policy.law(t, x.tolist()) + self._policies.ramp(t)
         net = self._fallback.command(t, x, disturbance)
         mode = Mode.BALANCING if self._fallback.balancing else Mode.BRAKING
         reason = "the last policy is too old" if policy else "no policy from the MPC"

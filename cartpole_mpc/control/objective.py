@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cartpole_mpc.control.fence import Fence
 from cartpole_mpc.control.guesses import Guesses
 from cartpole_mpc.control.policy import Status
 from cartpole_mpc.control.progress import LEAP_AT_ONCE
@@ -43,26 +44,28 @@ class Objective:
             "Q_f": np.diag(task.state_column("final_{}_weight")),
             **matrices,
         }
-        # By the names that `formulate` gave them.
+        goal = self.reference.goal
+        step = task.mpc.horizon / task.mpc.steps
+        if task.mpc.final_lqr and "Q_f" not in matrices:
+            weights["Q_f"] = weights["Q_f"] + goal.cost_to_go(weights["Q"], weights["R"], step)
+        # By the names that `formulate` gave them. The planner adds the bounds of the state.
         self.parameters: dict[str, Any] = {
             "p": rig.p,
-            "x_bounds": rig.planning_limits,
             "u_bounds": rig.command_limits,
             **weights,
             **{key: task.values[key] for key in user.tunables},
         }
 
         self.ordinary_move = LEAP_AT_ONCE * float(rig.state_scale.min())  # surely no leap
-        self.guesses = Guesses(rig, self.reference.goal, task)
+        self.guesses = Guesses(rig, goal, task)
+        self.fence = Fence(rig, self.reference)
 
         # Penalties and thresholds are measured by these, so that they suit any rig and weights.
         state_size = np.minimum(rig.state_scale, rig.planning_limits.half_range)
         command_size = np.minimum(rig.command_scale, rig.command_limits.half_range)
-        goal = self.reference.goal
         ends = [rig.full_state(x, goal.command) for x in (task.initial_state, goal.state)]
         points = np.array([np.append(x, goal.command) for x in ends])
         user_sizes = user.measure(rig, points, task.values)
-        step = task.mpc.horizon / task.mpc.steps
         slews = [drive.slews for drive in rig.drives]
         slew_sizes = np.minimum(command_size, rig.parameters.max_slew[rig.driven] * step)[slews]
         self.limit_sizes = np.concatenate([state_size, command_size, slew_sizes, user_sizes])
@@ -79,10 +82,13 @@ class Objective:
         self._margin = margin.tolist()
         self._allowed = (margin + slack).tolist()
 
+    def is_violated(self, excess: list[float]) -> bool:
+        return any(map(operator.gt, excess, self._allowed))
+
     def assess(self, converged: bool, excess: list[float]) -> tuple[Status, float]:
         """The status and the violation of a plan that passes each of its limits by `excess`."""
         violation = max(0.0, *map(operator.sub, excess, self._margin)) if any(excess) else 0.0
-        if violation and any(map(operator.gt, excess, self._allowed)):
+        if violation and self.is_violated(excess):
             return Status.LIMITS_VIOLATED, violation
         if self.reference.shortfall:
             return Status.TARGET_UNREACHABLE, self.reference.shortfall

@@ -14,7 +14,7 @@ from cartpole_mpc.control.objective import Objective
 from cartpole_mpc.control.progress import Progress, has_leapt
 from cartpole_mpc.control.search import Search, Size
 from cartpole_mpc.errors import Array
-from cartpole_mpc.solver.ilqr import TOLERANCE, Ilqr
+from cartpole_mpc.solver.ilqr import TOLERANCE, Candidate, Ilqr
 from cartpole_mpc.solver.problem import Problem
 from cartpole_mpc.solver.workspace import CompiledProblem
 
@@ -23,6 +23,7 @@ UPDATE_WORK = 14e6
 WORK_RATE = 2e9  # for each second, if updates are so frequent that this is less
 LONGEST_SEARCH = 1 / 12  # of the horizon
 ADOPTION_ITERATIONS = 4  # that fit a search's result to the state that was really reached
+PATIENCE = 0.3  # time constants for which plans may break the fence, before it is taken down
 
 
 class Planner:
@@ -37,9 +38,13 @@ class Planner:
         self._progress = Progress(task.mpc.horizon)
         self._disturbance: Array | None = None
         self._search: Search | None = None
+        self._deadline = math.inf  # of that search
+        self._fenced = False
+        self._held_at = -math.inf  # when the plan last kept inside that fence
+        self._resized = False  # the plan was made for another horizon
         self.objective = objective
-        self.pursue(objective)
         self.reset()
+        self.pursue(objective)
 
     def pursue(self, objective: Objective) -> None:
         """Work toward `objective` from the next update on."""
@@ -47,16 +52,32 @@ class Planner:
             self._search = None
             self._progress.give_up()
         self.objective = objective
+        self._keys = objective.settings.task.mpc
+        if self._keys.horizon != self.solver.grid.horizon:
+            self._resized = True
+            self._progress = Progress(self._keys.horizon)
         for solver in self.solver, self._scout:
+            if self._resized:
+                solver.grid.resize(self._keys.horizon)
             solver.set_parameters(objective.parameters)
             solver.set_scales(objective.natural_cost, objective.limit_sizes)
             solver.grid.set_events(objective.settings.target.events)
-            self._follow_reference(solver)
+            self._give_reference(solver)
+        self._set_fence(self._fenced and objective.fence.applies(self._state))
 
     def reset(self) -> None:
         """Forget the plan, so that the next update solves afresh."""
         self._time = -math.inf
         self._state: list[float] = []
+        self._fenced = False
+
+    @property
+    def excess(self) -> list[float]:
+        """The most by which the plan passes each of the problem's limits."""
+        excess = self.solver.excess
+        if self._fenced and any(excess):
+            return self.objective.fence.without(excess, self.solver.states)
+        return excess
 
     def update(self, t: float, state: list[float], disturbance: Array | None) -> bool:
         """Leave a plan from `state` at time `t` in `solver`. True if it has converged."""
@@ -77,16 +98,22 @@ class Planner:
 
         solver.advance(t)
         if moves:
-            self._follow_reference(solver)
+            self._give_reference(solver)
         if math.dist(state, before) > objective.ordinary_move:
             moved = np.subtract(state, before)
             solver.translate(moved - objective.rig.difference(moved, 0))  # by any whole turns
-            if has_leapt(objective.rig, state, before, elapsed):
+            leapt = has_leapt(objective.rig, state, before, elapsed)
+            self._set_fence(self._fenced and not leapt)
+            if leapt:
                 return self._recover(t)
+        if self._resized:
+            return self._recover(t)
         converged = solver.update(self._keys.iterations)
         if solver.merit == math.inf:
+            self._set_fence(False)
             return self._recover(t)
         solver.update_multipliers()
+        self._mind_fence(t)
         poor = self._progress.is_poor(t, solver.cost, solver.merit, objective.natural_cost)
         if poor and self._search is None:
             if self._balance_instead(t):
@@ -97,28 +124,64 @@ class Planner:
         return converged
 
     def _solve_afresh(self, t: float) -> bool:
+        self._set_fence(self.objective.fence.applies(self._state))
+        converged = self._solve(t)
+        if self._fenced and self._fence_fails():
+            self._set_fence(False)
+            converged = self._solve(t)
+        self._forget_if_lost()
+        return converged
+
+    def _solve(self, t: float) -> bool:
         solver = self.solver
         self._search = None
+        self._resized = False
         self._rng = np.random.default_rng(0)  # so that a run repeats after a reset
         solver.grid.start(t)
-        self._follow_reference(solver)
-        search = self._new_search(solver, Size.full(self._keys.guesses, polish=0), rival=False)
+        self._give_reference(solver)
+        search = self._new_search(solver, Size.full(self._keys.guesses, polish=0))
         remark = still_working("searching for a first plan")
         while not search.done:
             search.work_until(solver.work + UPDATE_WORK)
             remark()
         converged = solver.converge(remark)
         self._progress.start(t, solver.cost)
-        self._forget_if_lost()
         return converged
+
+    def _mind_fence(self, t: float) -> None:
+        """Put it up round a plan that stays inside, and take it down when the pole must fall."""
+        fence = self.objective.fence
+        if not self._fenced:
+            if fence.applies(self._state) and fence.surrounds(self.solver.states):
+                self._set_fence(True)
+        elif not (any(self.solver.excess) and self._fence_fails()):
+            self._held_at = t
+        elif t - self._held_at > PATIENCE / self.objective.rig.scales.pace:
+            self._set_fence(False)
+        elif self._search is None:
+            self._progress.give_up()
+
+    def _fence_fails(self) -> bool:
+        """The rig's own limits matter more."""
+        objective = self.objective
+        return objective.fence.is_broken(self.solver.excess) or objective.is_violated(self.excess)
+
+    def _set_fence(self, fenced: bool) -> None:
+        self._fenced = fenced
+        self._held_at = self._time
+        objective = self.objective
+        bounds = objective.fence.bounds(self._state) if fenced else objective.rig.planning_limits
+        for solver in self.solver, self._scout:
+            solver.set_parameters({"x_bounds": bounds})
 
     def _recover(self, t: float) -> bool:
         """The plan is of no use here. Make the best one that this update allows, and search on."""
         solver = self.solver
+        self._resized = False
         solver.forget_multipliers()  # or the old plan would race with a handicap
         solver.roll_out()
         size = Size.within(2 * (self._budget - solver.work), self._keys.guesses, solver)
-        search = self._new_search(solver, size, rival=True)
+        search = self._new_search(solver, size, solver.save())
         search.work_until(max(self._budget, solver.work + Size(1, size.tries, 3).work(solver) / 3))
         search.stop()
         converged = solver.descend(0, TOLERANCE)
@@ -134,9 +197,9 @@ class Planner:
         scout = self._scout
         scout.grid.start(t)
         scout.set_state(self._state)
-        self._follow_reference(scout)
+        self._give_reference(scout)
         scout.work = self.solver.work
-        self._new_search(scout, Size(guesses=1, tries=1, polish=0), rival=False).finish()
+        self._new_search(scout, Size(guesses=1, tries=1, polish=0)).finish()
         promising = scout.merit < self.solver.merit
         self.solver.work = scout.work
         return promising and self._adopt_if_better(t)
@@ -149,8 +212,8 @@ class Planner:
         self._deadline = t + min(math.ceil(size.work(scout) / spare), longest) * self._period
         scout.grid.start(self._deadline)
         scout.set_state(self.solver.state_at(self._deadline))
-        self._follow_reference(scout)
-        self._search = self._new_search(scout, size, rival=False)
+        self._give_reference(scout)
+        self._search = self._new_search(scout, size)
 
     def _go_on_searching(self, search: Search, t: float) -> bool:
         """False if the search has replaced the plan."""
@@ -167,7 +230,7 @@ class Planner:
         self._search = None
         scout.set_state(self._state)
         scout.advance(t)
-        self._follow_reference(scout)
+        self._give_reference(scout)
         scout.roll_out()
         return not self._adopt_if_better(t)
 
@@ -183,16 +246,15 @@ class Planner:
         self._progress.searched(t, self.solver.cost)
         return better
 
-    def _new_search(self, solver: Ilqr, size: Size, rival: bool) -> Search:
-        rivals = [solver.save()] if rival else []
-        return Search(solver, self.objective, self._disturbance, self._rng, size, rivals)
+    def _new_search(self, solver: Ilqr, size: Size, *rivals: Candidate) -> Search:
+        return Search(solver, self.objective, self._disturbance, self._rng, size, list(rivals))
 
     def _forget_if_lost(self) -> bool:
         if lost := self.solver.merit == math.inf:
             self._time = -math.inf
         return lost
 
-    def _follow_reference(self, solver: Ilqr) -> None:
+    def _give_reference(self, solver: Ilqr) -> None:
         reference = self.objective.reference.at(solver.grid.times, self._disturbance)
         solver.set_references({"x_ref": reference.states, "u_ref": reference.inputs})
         solver.set_parameters({"p": self.objective.rig.disturbed(self._disturbance)})

@@ -35,6 +35,7 @@ class Policies:
         self._net = settings.rig.net if settings.rig.dead_band.any() else None
         self.rig = rig = planning_rig(settings)  # as it is believed to be now
         self._period = 1 / task.mpc.rate
+        self._hold = 1 / task.mrt.rate
         self._jitter = 0.25 / task.mrt.rate
         symbols = rig.dynamics.symbols()
         self._step = Evaluator(function(symbols, rig.step(*symbols, task.mpc.integrator)))
@@ -78,6 +79,25 @@ class Policies:
         if not self._is_plausible(policy, rig.disturbed(asked.disturbance)):
             raise InputError("its first step is not one that this robot could take")
         self.latest = policy
+
+    def ramp(self, t: float) -> list[float]:
+        """[nu] what turns each step of the latest policy's inputs into a slope of the same mean."""
+        policy = self.latest
+        assert policy is not None
+        k = policy.interval(t)
+        start, end, *later = policy.times[k : k + 3].tolist()
+        if not later or t + self._hold >= end + 1e-6:
+            return [0.0] * self.rig.nu
+        half = (end - start) / 2
+        from_middle = (t + self._hold / 2 - start) / half - 1  # from -1 to 1
+        ramps = []
+        limits = (bound.tolist() for bound in self.rig.command_limits)
+        inputs = policy.inputs[k : k + 2].tolist()
+        for now, after, lower, upper in zip(*inputs, *limits, strict=True):
+            rise = (after - now) * (end - start) / (later[0] - start)  # over half the interval
+            room = max(min(upper - now, now - lower), 0.0)
+            ramps.append(from_middle * min(max(rise, -room), room))
+        return ramps
 
     def _is_plausible(self, policy: Policy, p: Array) -> bool:
         """Whether its first input leads to its second state, give or take a little effort."""

@@ -51,11 +51,15 @@ class Policy:
         """
         return self.law(float(as_array("t", t)), as_array("x", x, self.states.shape[1]).tolist())
 
-    def law(self, t: float, state: list[float]) -> Array:
-        """`evaluate`, for arguments that are known to be good."""
+    def interval(self, t: float) -> int:
+        """The node at which the interval of `t` begins, or else the nearest interval."""
         # The microsecond keeps a stamp that was rounded to nanoseconds in its own interval.
         k = int(self.times.searchsorted(t + 1e-6)) - 1
-        k = min(max(k, 0), len(self.times) - 2)
+        return min(max(k, 0), len(self.times) - 2)
+
+    def law(self, t: float, state: list[float]) -> Array:
+        """`evaluate`, for arguments that are known to be good."""
+        k = self.interval(t)
         start, end = self.times[k : k + 2].tolist()
         share = min(max((t - start) / (end - start), 0.0), 1.0)
 

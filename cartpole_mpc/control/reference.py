@@ -21,6 +21,8 @@ class Reference:
         self.moves = len(target.times) > 1
         self._times = target.times
         self._states = rig.planning_limits.clip(target.states)
+        angles = self._states[:, : rig.n][:, rig.scales.swinging]
+        self.swings = bool(np.ptp(angles, axis=0).any())  # it moves a swinging joint
         if target.inputs is None:
             self._inputs = np.array([holding_command(rig, state) for state in self._states])
         else:

@@ -1,5 +1,6 @@
 """The task and the target in force, with what users have changed since the start."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from cartpole_mpc.control.learning import learnable, learnt_model
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict
+from cartpole_mpc.task.defaults import equilibrium_keys
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Unknowns
@@ -52,11 +54,33 @@ class Settings:
         as_array("the target's states", target.states, None, 2 * len(self.task.joints))
         if target.inputs is not None:
             as_array("the target's inputs", target.inputs, None, len(self.task.actuated))
-        return replace(self, target=target, revision=self.revision + 1)
+        return replace(self, target=self._short_way(target), revision=self.revision + 1)
+
+    def _short_way(self, target: Target) -> Target:
+        """With no more than half a turn from one waypoint to the next, on joints that wrap."""
+        wrapping = np.flatnonzero(self.task.column("wrap"))
+        states = target.states.copy()
+        states[:, wrapping] = np.unwrap(states[:, wrapping], math.pi + 1e-3, axis=0)
+        if (states == target.states).all():
+            return target
+        return Target(target.times, states, target.inputs, target.events)
+
+    @property
+    def equilibrium(self) -> str:
+        """The name of the equilibrium at which the target ends, or ""."""
+        rig = self.rig
+        for name, pose in self.task.equilibria().items():
+            apart = rig.difference(self.target.states[-1, : rig.n], pose)
+            if abs(apart[rig.scales.swinging]).max() < 0.01:
+                return name
+        return ""
 
     def tuned(self, changes: Mapping[str, Any]) -> "Settings":
         """A new target_position makes the target a set-point; other joints keep their last."""
-        changes = as_dict("changes", changes)
+        changes = dict(as_dict("changes", changes))
+        if name := changes.pop("mpc.equilibrium", ""):
+            limits = (self.task.column(end) for end in ("min_position", "max_position"))
+            changes |= equilibrium_keys(self.task.model, *limits, str(name).strip())
         merged = {**self.changes, **changes}
         task = self.base.tuned(merged)
         target = self.target

@@ -1,5 +1,6 @@
 """Where a mechanism can rest, and how fast it leaves."""
 
+import itertools
 import math
 from functools import lru_cache
 
@@ -8,6 +9,7 @@ import numpy as np
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.tree import UNLIMITED
 
 TIE = 0.006  # rad: of two peaks half a turn either side of rest, this picks the positive one
 
@@ -84,3 +86,31 @@ def extreme_pose(model: Model, lower: Array, upper: Array, highest: bool) -> Arr
     best = max((climb(q) for q in starts.clip(lower, upper)), key=lambda q: round(height(q), 9))
     quarters = np.round(best / (math.pi / 2)) * (math.pi / 2)
     return np.where(abs(best - quarters) < 1e-8, quarters, best) + 0.0
+
+
+def equilibria(model: Model, lower: Array, upper: Array) -> dict[str, Array]:
+    """The poses [n] within the limits in which each swinging link stands or hangs, by name.
+
+    A name has "up" or "down" for each swinging joint, in the URDF's order, as in "up-down".
+    """
+    model = unsprung(model)
+    n = len(lower)
+    swings = swinging(model)
+    turning = np.flatnonzero(swings).tolist()
+    hanging = extreme_pose(
+        model, np.where(swings, -UNLIMITED, lower), np.where(swings, UNLIMITED, upper), False
+    )
+    middle = np.clip(0.0, lower, upper) + TIE
+    parents = [joint.parent for joint in model.tree.joints]
+    found = {}
+    for words in itertools.product(("up", "down"), repeat=len(turning)) if turning else ():
+        stands = dict(zip(turning, (word == "up" for word in words), strict=True))
+        q = hanging.copy()
+        for i in range(n):  # a link turns with what carries it, and parents come first
+            carried = stands.get(parents[i], False)
+            q[i] += math.pi * (stands.setdefault(i, carried) != carried)
+        q = np.where(swings, middle - wrap(middle - q, True), q).round(15) + 0.0
+        at_rest = abs(model.gravity_effort(q)) <= 1e-6 * gravity_loads(model)
+        if (at_rest | ~swings).all() and (q == q.clip(lower, upper)).all():
+            found["-".join(words)] = q
+    return found

@@ -72,8 +72,8 @@ class LinearSystem:
             raise InputError(f"no stabilising LQR exists: {error}") from None
 
 
-def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
-    """K of u = -K x, or zeros if none stabilises. Each pass doubles the Riccati horizon.
+def discrete_lqr(A: Array, B: Array, Q: Array, R: Array) -> Lqr:
+    """All zeros if none stabilises. Each pass doubles the Riccati horizon.
 
     The control loop uses this, since importing SciPy's solver takes longer than starting a node.
     """
@@ -87,5 +87,5 @@ def discrete_lqr_gain(A: Array, B: Array, Q: Array, R: Array) -> Array:
             G = G + transition @ inverse @ G @ transition.T
             transition = transition @ inverse @ transition
             if abs(transition).max() < 1e-8:
-                return np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A).astype(float)
-    return np.zeros_like(B.T)
+                return Lqr(np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A).astype(float), P)
+    return Lqr(np.zeros_like(B.T), np.zeros_like(A))

@@ -1,5 +1,6 @@
 """The simulator, the MRT and the MPC in one process, in lock step."""
 
+import math
 from collections.abc import Iterator
 
 from cartpole_mpc.analysis.samples import Step
@@ -9,7 +10,10 @@ from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.terms import Terms
 from cartpole_mpc.errors import RunError
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
+
+LONG_RUN = 60  # time constants
 
 
 class Loop:
@@ -41,4 +45,6 @@ class Loop:
 
 
 def default_duration(task: Task) -> float:
-    return excitation.DURATION + 1 if task.mrt.excite else 3 * task.mpc.horizon
+    if task.mrt.excite:
+        return excitation.DURATION + 1
+    return max(3 * task.mpc.horizon, math.floor(LONG_RUN / Rig.from_task(task).scales.pace))

@@ -163,17 +163,17 @@ class Equations:
         A, B, *_, F, _ = self.local_model
         x = self.variables.state
         dx = x - node.x
-        u = self._law(1, dx)
+        u = self._law(1, dx, self.variables.leeway)
         carry = Carry(x, F + A @ dx + B @ (u - node.u), start=self.variables.x0)
         return Pass("linear_forward", [(node.x, x), (node.u, u)], [carry])
 
-    def _law(self, alpha: Expr, dx: Expr) -> Expr:
+    def _law(self, alpha: Expr, dx: Expr, leeway: Expr = 0) -> Expr:
         """Feedback may not go deeper into the input's penalty than the backward pass chose to."""
         bounds = self.problem.input_bounds
         planned = self.problem.node.u + alpha * self.variables.k
         lower = ca.fmin(bounds.lower, planned)
         upper = ca.fmax(bounds.upper, planned)
-        return clip(planned + self.variables.K @ dx, lower, upper)
+        return clip(planned + self.variables.K @ dx, lower - leeway, upper + leeway)
 
     def _totals(self) -> Expr:
         limits = self.problem.limits

@@ -23,16 +23,21 @@ class Grid:
         self, times: Array, lengths: Array, is_event: Array, horizon: float, period: float
     ) -> None:
         self.times = times
-        self.horizon = horizon
         self._lengths = lengths
         self._is_event = is_event
         self._quick: Any = times.data, lengths.data  # the same, for writing single numbers
         self._steps = len(times) - 1
+        self._period = period
+        self._events = np.empty(0)
+        self.resize(horizon)
+
+    def resize(self, horizon: float) -> None:
+        """Space the nodes evenly over another horizon."""
+        self.horizon = horizon
         self._spacing = horizon / self._steps
         # An input planned for a mere instant would be a poor one to hold until the next update.
-        self._shortest = 0.49 * min(self._spacing, period)
-        self._events = np.empty(0)
-        self.start(0.0)
+        self._shortest = 0.49 * min(self._spacing, self._period)
+        self.start(self.times.item(0))
 
     def start(self, t: float) -> None:
         """Space the nodes evenly from `t`."""

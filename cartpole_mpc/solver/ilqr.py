@@ -25,6 +25,11 @@ ABSURD = 1e100
 SMALL_STEP = 0.03  # of the merit, over the square of the iterations allowed
 SLIGHT_MERIT = 1e-5  # or this share of the natural cost
 SMALL_GAP = 0.05  # natural sizes
+# A rollout has diverged if it multiplies the merit by so much, and adds this share of the natural
+# cost. Multiple shooting then takes over, for as long as the gaps are not large.
+DIVERGENCE = 1.5
+DIVERGENCE_FLOOR = 0.01
+LARGE_GAP = 1.0  # natural sizes
 
 # Each penalty is a multiple of the natural cost, for an excess of the limit's natural size.
 LIMIT_PENALTY = 10.0
@@ -54,6 +59,7 @@ class Ilqr:
         self.grid = Grid(work.t, work.h, work.event, horizon, period)
         self.update_multipliers = work.update_multipliers
         self.plan = work.plan
+        self.states = work.x.T  # [N + 1, nx], in place
         self.cost = math.inf
         self.merit = math.inf  # the cost, and the penalties of the limits
         self.excess = [0.0] * len(work.penalty)  # the most by which the plan passes each limit
@@ -63,6 +69,7 @@ class Ilqr:
         self.model_work = compiled.model_work  # of a linearisation and a backward pass
         self.rollout_work = compiled.rollout_work
         self._stationary = False
+        self._natural_cost = 0.0
         self._slight = 0.0
         self._negligible = 0.0
         self._mu = 0.0
@@ -131,9 +138,38 @@ class Ilqr:
             if self._mu:
                 self._regularize(1.0)
             return abs(expected) <= TOLERANCE * (self.merit + self._negligible)
-        self.roll_out()
-        self._regularize(self._line_search(expected))
+        diverged = DIVERGENCE * self.merit + DIVERGENCE_FLOOR * self._natural_cost
+        if self._forward_pass(0.0) < diverged or not gap < LARGE_GAP**2:
+            self._accept()
+            self._regularize(self._line_search(expected))
+        elif self._forward_pass(1.0) < diverged:  # only the step keeps the rollout on the plan
+            self._accept()
+            self.iterations += 1
+        else:
+            self._shoot(iterations)
+            return False
         return iterations > 1 and self.descend(iterations - 1, max(tolerance / 10, TOLERANCE))
+
+    def _shoot(self, iterations: int) -> None:
+        """Close the gaps by whole steps on the local model, as in multiple shooting.
+
+        Saturated feedback cannot hold an unstable rig to a plan that it has been pushed off. These
+        steps are not clipped, so they keep the plan's shape until the bounds' penalty has acted.
+        """
+        work = self.workspace
+        kept = self.save()
+        for _ in range(iterations):
+            work.leeway[0] = ABSURD
+            work.linear_forward()
+            work.leeway[0] = 0.0
+            self.iterations += 1
+            expected, gap = self._backward_pass()
+            if not gap < LARGE_GAP**2 or math.isnan(expected):
+                self.restore(kept)
+                self.descend(iterations // 2, TOLERANCE)
+                return
+            if gap < SMALL_GAP**2 and abs(expected) < SMALL_STEP * self.merit:
+                return
 
     def _backward_pass(self) -> tuple[float, float]:
         """Linearise, and find the step and the gains.
@@ -259,6 +295,7 @@ class Ilqr:
         work.penalty[:] = LIMIT_PENALTY * cost / sizes**2
         work.penalty[self._inputs] = INPUT_PENALTY * input_weight
         work.input_metric[:] = input_weight / 10
+        self._natural_cost = cost
         self._slight = SLIGHT_MERIT * cost
         self._negligible = NEGLIGIBLE_MERIT * cost
 

@@ -25,6 +25,7 @@ class Variables:
         # These are settings of the passes.
         self.x0 = symbol("x0", nx)
         self.alpha = symbol("alpha")  # step length
+        self.leeway = symbol("leeway")  # how far feedback may pass the input bounds in a step
         self.mu = symbol("mu")  # regularisation
         self.input_metric = symbol("input_metric", nu)  # what mu multiplies
         self.penalty = symbol("penalty", limits)

@@ -31,7 +31,7 @@ class CompiledProblem:
         per_node = [node.t, own.u_safe, own.K, node.x, node.u, own.multiplier, own.k]
         per_node += [own.x_trial, own.u_trial, node.h, node.event]
         per_node += [*problem.references.values(), *own.stored]
-        shared = [own.x0, own.alpha, own.mu, own.input_metric, own.penalty, own.size]
+        shared = [own.x0, own.alpha, own.leeway, own.mu, own.input_metric, own.penalty, own.size]
         shared += [own.state, own.x_next, own.V_x, own.V_xx]
         shared += [own.expected, own.gap, own.cost, own.merit, own.excess]
         shared += problem.parameters.values()
@@ -70,6 +70,7 @@ class Workspace:
         self.x0 = _numbers(memory.values(own.x0))
         self.set_x0 = partial(Struct(f"{len(self.x0)}d").pack_into, self.x0, 0)  # takes each entry
         self.alpha = _numbers(memory.values(own.alpha))
+        self.leeway = _numbers(memory.values(own.leeway))
         self.mu = _numbers(memory.values(own.mu))
         self.input_metric = memory.values(own.input_metric)
         self.penalty = memory.values(own.penalty)

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.errors import Array, InputError
-from cartpole_mpc.model.equilibrium import extreme_pose
+from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.model.equilibrium import equilibria, extreme_pose, swinging
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import (
@@ -22,16 +22,25 @@ from cartpole_mpc.task.drives import (
 from cartpole_mpc.task.scales import Scales, natural_scales
 from cartpole_mpc.task.schema import KEYS, JointKeys, MpcKeys, MrtKeys, section
 
-HORIZON = 20.0  # in the slowest time constant
+# The horizon, in the slowest time constant. A weak motor needs more swings, and so more time.
+HORIZON = 8.0
+SWINGS = 1.0  # rad: divided by the lean that the motor can hold, it is added to that
+LONGEST_HORIZON = 30.0
 STEP = 0.2  # in the fastest time constant
 MAX_STEPS = 400
 SWING_WEIGHT = 10.0
 TRAVEL_WEIGHT = 2.0
 SPEED_WEIGHT = 1.6
-EFFORT_WEIGHT = 2.5
+EFFORT_WEIGHT = 8.0
 # Each final weight, in time constants of its running weight.
 FINAL_POSITION = 40.0
 FINAL_SPEED = 200.0
+# The factors on those at an urgency of 0, 0.5 and 1. In between they are geometric.
+URGENT_SPEED = (3.0, 1.0, 0.3)
+URGENT_EFFORT = (30.0, 1.0, 0.01)
+URGENT_FINAL = (1.0, 1.0, 0.1)
+GENTLE_HORIZON = 1.5  # the factor on HORIZON at an urgency of 0
+SHORTEST = 0.25  # and the least at 1
 
 
 class Defaults:
@@ -100,6 +109,8 @@ class Defaults:
         lower = self._given("min_position")
         upper = self._given("max_position")
         names = self.model.joint_names
+        if name := values.get("mpc.equilibrium"):
+            values |= equilibrium_keys(self.model, lower, upper, name)
         if any(f"joints.{joint}.target_position" not in values for joint in names):
             margin = share * (upper - lower) / 2 * (upper - lower < UNLIMITED / 2)
             top = extreme_pose(self.model, lower + margin, upper - margin, highest=True)
@@ -108,24 +119,47 @@ class Defaults:
             self._fill("initial_position", extreme_pose(self.model, lower, upper, highest=False))
 
     def _fill_weights(self, scales: Scales) -> None:
-        position = np.where(scales.swinging, SWING_WEIGHT, TRAVEL_WEIGHT) / scales.position**2
+        self._values.setdefault("mpc.final_lqr", not any(".final_" in key for key in self._values))
+        position = np.where(scales.swinging, SWING_WEIGHT, TRAVEL_WEIGHT) / scales.reach**2
         position[scales.wheels] = 0.0
-        velocity = SPEED_WEIGHT / scales.velocity**2
-        command = EFFORT_WEIGHT / np.where(scales.command, scales.command, 1) ** 2
+        velocity = SPEED_WEIGHT / (scales.reach * scales.pace) ** 2
+        command = EFFORT_WEIGHT / np.where(scales.command, scales.gentle_command, 1) ** 2
         self._fill("position_weight", _short(position))
-        self._fill("velocity_weight", _short(velocity))
+        self._fill("velocity_weight", _short(velocity * self._urgent(URGENT_SPEED)))
+        self._fill("effort_weight", _short(command * self._urgent(URGENT_EFFORT)))
         self._fill("final_position_weight", _short(position * FINAL_POSITION / scales.pace))
-        self._fill("final_velocity_weight", _short(velocity * FINAL_SPEED / scales.pace))
-        self._fill("effort_weight", _short(command))
+        final_speed = FINAL_SPEED * self._urgent(URGENT_FINAL)
+        self._fill("final_velocity_weight", _short(velocity * final_speed / scales.pace))
 
     def _fill_grid(self, scales: Scales, driven: Model) -> None:
-        natural = min(_short([HORIZON / scales.pace])[0], KEYS["mpc.horizon"].high)
-        horizon = self._values.setdefault("mpc.horizon", natural)
+        def horizon(factor: float) -> float:
+            time_constants = min(factor * HORIZON + SWINGS / scales.lean, LONGEST_HORIZON)
+            return min(_short([time_constants / scales.pace])[0], KEYS["mpc.horizon"].high)
+
+        # Only a strong motor gains by a shorter one: it has effort to spare, or holds a wide lean.
+        hurried = max(min(scales.surplus**-0.5, SHORTEST * SWINGS / scales.lean), SHORTEST)
+        factor = self._urgent((GENTLE_HORIZON, 1.0, hurried))
+        # The steps cannot follow a live change of urgency, so a hurry does not make them fewer.
+        longest = self._values.get("mpc.horizon", horizon(max(factor, 1.0)))
+        self._values.setdefault("mpc.horizon", horizon(factor))
         # An explicit integrator must also keep up with the decay of damping, and with any spring.
         decay = (driven.mobility @ driven.parameters.damping).max()
         ringing = np.sqrt(driven.mobility @ driven.parameters.stiffness).max()
-        steps = horizon * max(scales.frequencies[-1] / STEP, decay / 1.5, ringing)
+        steps = longest * max(scales.frequencies[-1] / STEP, decay / 1.5, ringing)
         self._values.setdefault("mpc.steps", int(np.clip(round(steps), 20, MAX_STEPS)))
+
+    def _urgent(self, factors: tuple[float, float, float]) -> float:
+        urgency = self._values.get("mpc.urgency", MpcKeys.urgency)
+        return float(np.exp(np.interp(urgency, (0.0, 0.5, 1.0), np.log(factors))))
+
+
+def equilibrium_keys(model: Model, lower: Array, upper: Array, name: str) -> dict[str, float]:
+    """The target positions that a name such as "up-down" stands for."""
+    poses = equilibria(model, lower, upper)
+    if name not in poses:
+        raise InputError(f"mpc.equilibrium: {unknown('equilibrium', name, poses)}")
+    pairs = zip(model.joint_names, poses[name].tolist(), swinging(model), strict=True)
+    return {f"joints.{joint}.target_position": q for joint, q, swings in pairs if swings}
 
 
 def _fill_timeouts(values: dict[str, Any]) -> None:

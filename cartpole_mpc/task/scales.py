@@ -20,10 +20,14 @@ class Scales:
     swinging: np.ndarray  # [n] bool: poles, as opposed to carts and level arms
     wheels: np.ndarray  # [n] bool: reaction wheels, whose angle means nothing
     frequencies: Array  # 1/s, ascending: how fast gravity topples it at the top
-    position: Array  # [n] m or rad
+    reach: Array  # [n] m or rad: a large move of each joint, whatever its limits
+    position: Array  # [n] the same, within its travel
     inertia: Array  # [n] kg or kg m^2, at the top
     effort: Array  # [n] N or N m that its drive can usefully give; 0 where there is none
     command: Array  # [n] the net command that gives that effort
+    gentle_command: Array  # [n] what shakes its joint through its reach, while the others give way
+    surplus: float  # how many times that the weakest drive can give; at least 1
+    lean: float  # rad: how far from the top the drives can hold it; a weak motor's is small
 
     @property
     def pace(self) -> float:
@@ -60,18 +64,53 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     pace = frequencies[0]
     pole_length = (model.gravity or 9.81) / pace**2
     slides = [joint.slides for joint in model.tree.joints]
-    position = np.where(swings, 1.0, np.where(slides, 2 * pole_length, math.pi / 2))
+    reach = np.where(swings, 1.0, np.where(slides, 2 * pole_length, math.pi / 2))
     spinning = wheels(model) & (travel >= UNLIMITED)
     for i in np.flatnonzero(spinning):  # it must take up the momentum of what carries it
         carrier = model.tree.joints[i].parent
-        position[i] = position[carrier] * inertia[carrier] / inertia[i]
-    position = np.minimum(position, travel)
+        reach[i] = reach[carrier] * inertia[carrier] / inertia[i]
+    position = np.minimum(reach, travel)
 
-    back_emf = driven.damping - model.parameters.damping
-    useful = (inertia * pace + back_emf) * pace * position + abs(model.gravity_effort(top))
-    effort = np.minimum(strength, useful)
-    command = effort / effort_per_command
-    return Scales(swings, spinning, frequencies, position, inertia, effort, command)
+    def useful_effort(inertia: Array, move: Array) -> Array:
+        back_emf = driven.damping - model.parameters.damping
+        shaking = (inertia * pace + back_emf) * pace * move
+        return np.minimum(strength, shaking + abs(model.gravity_effort(top)))
+
+    effort = useful_effort(inertia, position)
+    free_inertia = 1 / np.linalg.inv(model.mass_matrix(top)).diagonal()
+    free_inertia[list(prescribed)] = inertia[list(prescribed)]
+    gentle_effort = useful_effort(free_inertia, reach)
+    return Scales(
+        swinging=swings,
+        wheels=spinning,
+        frequencies=frequencies,
+        reach=reach,
+        position=position,
+        inertia=inertia,
+        effort=effort,
+        command=effort / effort_per_command,
+        gentle_command=gentle_effort / effort_per_command,
+        surplus=float((strength[strength > 0] / gentle_effort[strength > 0]).min()),
+        lean=_lean(model, prescribed, strength),
+    )
+
+
+def _lean(model: Model, prescribed: tuple[int, ...], strength: Array) -> float:
+    """The angle at which full effort just stops the slowest mode from toppling, by linear theory."""
+    top = _top(model)
+    swings = swinging(model)
+    M = model.mass_matrix(top)
+    K = stiffness(unsprung(model), top)
+    for i in prescribed:  # its equation is that of a free mass
+        M[i] = M[i, i] * np.eye(len(M))[i]
+        K[i] = 0.0
+    squares, shapes = np.linalg.eig(np.linalg.solve(M, K))
+    toppling = np.flatnonzero(abs(squares) > 1e-6)
+    if not (len(toppling) and swings.any()):
+        return math.inf
+    mode = toppling[abs(squares[toppling]).argmin()]
+    drive = abs(np.linalg.pinv(M @ shapes)[mode]) @ strength
+    return max(float(drive / abs(squares[mode]) * abs(shapes[swings, mode]).max()), 1e-3)
 
 
 @lru_cache(maxsize=4)  # live tuning makes a new task for each change

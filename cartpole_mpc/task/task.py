@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.model.equilibrium import equilibria
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.task.defaults import Defaults
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
@@ -28,6 +29,7 @@ from cartpole_mpc.task.schema import (
 
 # Left to their defaults, these follow the backend, the readings, the URDF or another key.
 UNFROZEN = ("mrt.guard", ".encoder_noise", ".damping", ".friction", ".static_friction")
+URGED = ("_weight", "mpc.horizon")  # what follows a live change of mpc.urgency, if it is derived
 
 
 class Task:
@@ -92,15 +94,25 @@ class Task:
     def _follows(self, key: str) -> bool:
         if key.startswith("joints.") and key.endswith((".min_effort", ".min_velocity")):
             return self._values[key] == -self._values[".max_".join(key.rsplit(".min_", 1))]
+        if key == "mpc.equilibrium":  # the target positions say the same
+            return True
         return key in self.derived and key.endswith(UNFROZEN)
 
     def tuned(self, changes: Mapping[str, Any]) -> "Task":
-        """This task with other weights, limits or targets, and nothing derived anew."""
+        """This task with other weights, limits or targets. Only mpc.urgency derives any anew."""
         for key in changes:
             exists = key in self._values or key.startswith(TERMS)
             if not (find_key(key, self.model.joint_names).live and exists):
                 raise InputError(f"{key} cannot change at run time")
-        return Task(self.model, self.stated() | dict(changes))
+        kept = self.stated()
+        if "mpc.urgency" in changes:
+            urged = Task(self.model, self.given | {"mpc.urgency": changes["mpc.urgency"]})
+            kept |= {key: urged.values[key] for key in kept if key.endswith(URGED)}
+        return Task(self.model, kept | dict(changes))
+
+    def equilibria(self) -> dict[str, Array]:
+        """Each pose [n] in which the poles stand or hang, by a name such as "up-down"."""
+        return equilibria(self.model, self.column("min_position"), self.column("max_position"))
 
     def _idle(self, given: Mapping[str, Any]) -> Iterator[str]:
         """A note for each key that was given, but can have no effect."""
@@ -111,6 +123,10 @@ class Task:
                 for key in (f"joints.{joint}.{leaf}", f"plant.joints.{joint}.{leaf}"):
                     if key in given:
                         yield f"{key} does nothing, as {cause}"
+        if self.mpc.urgency != MpcKeys.urgency and not any(
+            f"joints.{joint}.effort_weight" in self.derived for joint in self.actuated
+        ):
+            yield "mpc.urgency shifts only what is derived, and this task states its effort_weight"
         if any(self.plant.push_force) != bool(self.plant.push_times):
             yield "timed pushes need both plant.push_force and plant.push_times"
 

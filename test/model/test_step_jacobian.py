@@ -5,7 +5,7 @@ from helpers import random_tree, write
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import load_task
-from cartpole_mpc.model.linear import LinearSystem, discrete_lqr_gain
+from cartpole_mpc.model.linear import LinearSystem, discrete_lqr
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.task.rig import Rig
 
@@ -37,5 +37,5 @@ def test_the_doubled_riccati_recursion_matches_scipy(seed):
     A = np.eye(4) + 0.1 * rng.normal(size=(4, 4))
     B = rng.normal(size=(4, 1))
     expected = LinearSystem(A, B, np.eye(4), 0 * B, 0.1).lqr(np.eye(4), [[2.0]]).gain
-    assert_allclose(discrete_lqr_gain(A, B, np.eye(4), 2 * np.eye(1)), expected, rtol=1e-6)
-    assert not discrete_lqr_gain(2 * np.eye(4), 0 * B, np.eye(4), np.eye(1)).any()
+    assert_allclose(discrete_lqr(A, B, np.eye(4), 2 * np.eye(1)).gain, expected, rtol=1e-6)
+    assert not discrete_lqr(2 * np.eye(4), 0 * B, np.eye(4), np.eye(1)).gain.any()

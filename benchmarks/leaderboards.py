@@ -1,0 +1,239 @@
+"""The three RealAIGym leaderboards, for the acrobot and the pendubot, in lock step.
+
+python benchmarks/leaderboards.py [untuned] [performance] [uptime] [robustness]
+"""
+
+import math
+import multiprocessing
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from two_links import DT, TwoLinks, clip, is_up
+
+from cartpole_mpc import Controller, load_task
+
+TASKS = Path(__file__).parent / "leaderboards"
+URDF = "package://cartpole_mpc/urdf/pendubot.urdf"
+MOTORS = {"acrobot": "elbow", "pendubot": "shoulder"}
+BEST_PUBLISHED = {
+    "performance": {"acrobot": 0.655, "pendubot": 0.682},
+    "robustness": {"acrobot": 0.751, "pendubot": 0.913},
+    "uptime": {"acrobot": 0.658, "pendubot": 0.799},
+}
+LEVELS = 21
+TRIES = 10
+PUBLISHED_SEED = 777
+
+
+class Fault(NamedTuple):
+    plant: TwoLinks = TwoLinks()
+    velocity_noise: float = 0.0  # rad/s
+    torque_noise: float = 0.0  # N m
+    response: float = 1.0  # the share of each change that the motor makes
+    delay: float = 0.0  # s
+    pushed: bool = False
+    seed: int = 0
+
+
+class Entry:
+    """A controller as the boards see it: a state in, both torques out."""
+
+    def __init__(self, task):
+        self.motor = list(task.joints).index(task.actuated[0])
+        self._controller = Controller(task)
+
+    def torques(self, t, x):
+        torques = [0.0, 0.0]
+        torques[self.motor] = self._controller.step(t, x[:2], x[2:]).item()
+        return torques
+
+
+def swing_up(entry, fault):
+    """10 s from hanging. Gives the states, and the torques that acted between them."""
+    steps = round(10 / DT)
+    rng = np.random.default_rng(fault.seed)
+    pushes = (gaussian_pushes(rng, steps) if fault.pushed else np.zeros((steps, 2))).tolist()
+    velocity_noise = rng.normal(0, [0, 0, fault.velocity_noise, fault.velocity_noise], (steps, 4))
+    torque_noise = rng.normal(0, fault.torque_noise, steps).tolist()
+    late = int(fault.delay / DT)
+    states = [[0.0] * 4]
+    applied = []
+    torque = 0.0
+    for k in range(steps):
+        asked = entry.torques(k * DT, states[max(k - late, 0)] + velocity_noise[k])[entry.motor]
+        torque = clip(torque + fault.response * (asked - torque) + torque_noise[k])
+        applied.append(pushes[k])
+        applied[-1][entry.motor] += torque
+        states.append(fault.plant.step(states[-1], applied[-1]))
+        if max(map(abs, states[-1])) > 1e4:  # negative damping can run away
+            break
+    return np.array(states), np.array(applied)
+
+
+def gaussian_pushes(rng, steps):
+    """[steps, 2] three on each joint, in any order, and at least 1 s apart."""
+    centres = rng.permutation(np.cumsum(1 + rng.uniform(0, 0.5, 6)))
+    widths = rng.uniform(0.05, 0.1, 6)
+    peaks = rng.uniform(0.5, 5.0, 6) * rng.choice([-1, 1], 6)
+    t = DT * np.arange(steps)[:, None]
+    return (peaks * np.exp(-(((t - centres) / widths) ** 2) / 2)).reshape(steps, 2, 3).sum(axis=2)
+
+
+def performance_costs(states, torques):
+    """Each over its norm: the time, energy, torque, roughness and speed. None if it ends down."""
+    down = [k for k, x in enumerate(states) if not is_up(x)]
+    if down[-1] == len(states) - 1:
+        return None
+    return np.array(
+        [
+            (down[-1] + 1) * DT / 20,
+            abs(torques * np.diff(states[:, :2], axis=0)).sum() / 60,
+            (torques**2).sum() * DT / 20,
+            np.diff(torques, axis=0).std(axis=0).sum() / 0.1,
+            (states[:-1, 2:] ** 2).sum() * DT / 400,
+        ]
+    )
+
+
+def performance(task):
+    costs = performance_costs(*swing_up(Entry(task), Fault()))
+    return 0.0 if costs is None else 1 - np.tanh(np.pi * costs).mean()
+
+
+class Puller:
+    """The PID controller that takes the rig over. It keeps its memory from one pull to the next.
+
+    Its derivative and integral assume steps of 1 ms, as the leaderboard's do.
+    """
+
+    def __init__(self):
+        self._integral = np.zeros(2)
+        self._error = np.zeros(2)
+        self._calls = 0
+
+    def torques(self, pose, x):
+        error = pose - x[:2]
+        self._calls += 1
+        self._integral += 0.001 * error
+        change = (error - self._error) / 0.001 * (self._calls > 2)
+        self._error = error
+        pid = map(clip, 10 * error + 0.1 * self._integral + change)
+        gravity = TwoLinks().gravity_torques(*x[:2])
+        return [clip(float(a + b)) for a, b in zip(pid, gravity, strict=True)]
+
+
+def uptime(task, seed=PUBLISHED_SEED):
+    """The share of 60 s spent up, when the rig is pulled toward 15 random poses."""
+    random = np.random.RandomState(seed)
+    poses = random.uniform(0, math.tau, (151, 4))[:, :2] - math.pi
+    times = np.linspace(3.75, 56.25, 15) + 2 * (random.rand(15) - 0.5)
+    pulls = {}
+    for time, pose in zip(times, poses, strict=False):
+        first = math.ceil(time / DT)
+        pulls |= dict.fromkeys(range(first, first + round(0.2 / DT) + 1), pose)
+    entry = Entry(task)
+    puller = Puller()
+    plant = TwoLinks()
+    steps = round(60 / DT)
+    x = [0.0] * 4
+    up = 0
+    for k in range(steps):
+        x = plant.step(x, puller.torques(pulls[k], x) if k in pulls else entry.torques(k * DT, x))
+        up += is_up(x)
+    return up / steps
+
+
+def model_faults(levels):
+    true = TwoLinks()
+    ranges = {name: (0.75 * value, 1.25 * value) for name, value in true._asdict().items() if value}
+    ranges |= {"rotor": (0, 1e-4), "damping1": (-0.1, 0.1), "damping2": (-0.1, 0.1)}
+    ranges |= {"friction1": (-0.2, 0.2), "friction2": (-0.2, 0.2)}
+    for name, ends in ranges.items():
+        for value in np.linspace(*ends, levels).tolist():
+            yield Fault(plant=true._replace(**{name: value}))
+
+
+def robustness_trials(levels=LEVELS, tries=TRIES, pushed=50):
+    """For each kind of fault, its levels. Each level is a list of tries, most of which must pass."""
+
+    def graded(field, low, high, tries=1):
+        values = np.linspace(low, high, levels).tolist()
+        return [[Fault(**{field: value}, seed=seed) for seed in range(tries)] for value in values]
+
+    return {
+        "model": [[fault] for fault in model_faults(levels)],
+        "velocity noise": graded("velocity_noise", 0, 0.5, tries),
+        "torque noise": graded("torque_noise", 0, 1.1, tries),
+        "response": graded("response", 0.1, 2.0),
+        "delay": graded("delay", 0, 0.04),
+        "pushes": [[Fault(pushed=True, seed=seed)] for seed in range(pushed)],
+    }
+
+
+def ends_up(entry, fault):
+    q1, q2, v1, v2 = swing_up(entry, fault)[0][-1]
+    errors = math.remainder(q1 - math.pi, math.tau), math.remainder(q2, math.tau)
+    return max(map(abs, errors)) < 0.35 and max(abs(v1), abs(v2)) < 1
+
+
+def passes(task, tries):
+    """It stops as soon as the majority is certain."""
+    results = []
+    for fault in tries:
+        results.append(ends_up(Entry(task), fault))
+        if sum(results) > len(tries) / 2 or results.count(False) >= len(tries) / 2:
+            break
+    return sum(results) > len(tries) / 2
+
+
+def robustness(task):
+    shares = {}
+    for kind, levels in robustness_trials().items():
+        shares[kind] = np.mean(in_parallel(passes, task, levels))
+        print(f"  {kind}: {shares[kind]:.3f}", flush=True)
+    return np.mean(list(shares.values()))
+
+
+def in_parallel(function, task, arguments):
+    """A task cannot be pickled, so the workers inherit it."""
+    global _job
+    _job = function, task
+    with multiprocessing.get_context("fork").Pool() as pool:
+        return pool.map(_work, arguments, chunksize=1)
+
+
+def _work(argument):
+    function, task = _job
+    return function(task, argument)
+
+
+def limit_only(robot, keys=None):
+    """The board calls at 500 Hz, and the controller is not even told that."""
+    return load_task(URDF, {f"joints.{MOTORS[robot]}.max_effort": 6.0} | (keys or {}))
+
+
+def uptimes(task):
+    published, *others = in_parallel(uptime, task, [PUBLISHED_SEED, *range(5)])
+    return f"{published:.3f} (with 5 other seeds, {min(others):.3f} to {max(others):.3f})"
+
+
+def untuned(robot):
+    print(f"{robot}, given only the limit: performance {performance(limit_only(robot)):.3f}")
+    print(f"  and mpc.urgency 1: uptime {uptimes(limit_only(robot, {'mpc.urgency': 1}))}")
+
+
+def tuned(robot, board):
+    task = load_task(TASKS / f"{robot}_{board}.yaml")
+    if board == "uptime":
+        score = uptimes(task)
+    else:
+        score = f"{(performance if board == 'performance' else robustness)(task):.3f}"
+    print(f"{robot} {board}: {score}; the best published is {BEST_PUBLISHED[board][robot]}")
+
+
+if __name__ == "__main__":
+    for word in sys.argv[1:] or ("untuned", *BEST_PUBLISHED):
+        for name in MOTORS:
+            untuned(name) if word == "untuned" else tuned(name, word)
