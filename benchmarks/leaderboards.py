@@ -156,7 +156,7 @@ def model_faults(levels):
 
 
 def robustness_trials(levels=LEVELS, tries=TRIES, pushed=50):
-    """For each kind of fault, its levels. Each level is a list of tries, most of which must pass."""
+    """For each kind of fault, its levels. A level is a list of tries, most of which must pass."""
 
     def graded(field, low, high, tries=1):
         values = np.linspace(low, high, levels).tolist()

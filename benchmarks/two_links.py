@@ -58,7 +58,9 @@ class TwoLinks(NamedTuple):
         k2 = self.rate(along(k1, DT / 2), torques)
         k3 = self.rate(along(k2, DT / 2), torques)
         k4 = self.rate(along(k3, DT), torques)
-        return along([a + 2 * b + 2 * c + d for a, b, c, d in zip(k1, k2, k3, k4, strict=True)], DT / 6)
+        return along(
+            [a + 2 * b + 2 * c + d for a, b, c, d in zip(k1, k2, k3, k4, strict=True)], DT / 6
+        )
 
 
 def is_up(x):

@@ -29,9 +29,9 @@ INTERNAL = {
     "Controller": {"theta"},
     "Model": {"changed", "from_description", "dynamics", "slip_speed", "wrench_effort"},
     "Mpc": {"believe", "configure"},
-    "Policy": {"wraps", "law"},
+    "Policy": {"wraps", "law", "interval"},
     "Target": {"at_rest"},
-    "Task": {"column", "state_column", "stated", "tuned"},
+    "Task": {"column", "equilibria", "state_column", "stated", "tuned"},
 }
 
 

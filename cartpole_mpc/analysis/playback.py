@@ -17,7 +17,7 @@ from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
-from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.angles import short_way
 from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.fields import bounded, pick, seconds, topic_prefix
 from cartpole_mpc.protocol.settings import Decoder
@@ -48,8 +48,7 @@ class Run:
         rig = self.settings.rig
         q = np.array(self.states)[:, 1 : 1 + rig.n]
         wrapped = (np.ptp(q, axis=0) < 1.01 * math.tau) & rig.angles
-        moves = np.diff(q, axis=0, prepend=q[:1])
-        return q + np.cumsum(wrap(moves, wrapped) - moves, axis=0)
+        return short_way(q, wrapped)
 
 
 def read_run(folder: Path, task: Task, namespace: str | None, motion_only: bool = False) -> Run:

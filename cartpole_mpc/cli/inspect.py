@@ -57,6 +57,7 @@ def _figures(task: Task) -> dict[str, Any]:
         "masses": dict(zip(links, model.parameters.mass.tolist(), strict=True)),
         "highest_equilibrium": extreme_pose(model, lower, upper, highest=True).tolist(),
         "lowest_equilibrium": extreme_pose(model, lower, upper, highest=False).tolist(),
+        "equilibria": {name: pose.tolist() for name, pose in task.equilibria().items()},
         "poles": [[pole.real, pole.imag] for pole in linear.poles.round(6).tolist()],
         "controllable": linear.controllable,
         "notes": task.notes,
@@ -88,6 +89,8 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
     lines += [
         f"Highest equilibrium: {numbers(figures['highest_equilibrium'])}",
         f"Lowest equilibrium: {numbers(figures['lowest_equilibrium'])}",
+        *(["Names for mpc.equilibrium:"] if figures["equilibria"] else []),
+        *(f"  {name}: {numbers(pose)}" for name, pose in figures["equilibria"].items()),
         f"Open-loop poles at the target (1/s): {', '.join(poles)}",
         f"Controllable there: {'yes' if figures['controllable'] else 'NO'}",
         "MuJoCo's model agrees with the controller's.",

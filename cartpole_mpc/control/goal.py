@@ -87,7 +87,8 @@ class Goal:
         rig = self._rig
         Q = np.diag(rig.state_scale**-2.0 * (np.arange(rig.nx) < 2 * rig.n))
         R = np.diag(rig.command_scale**-2.0) / 4
-        return -discrete_lqr(*self._discrete_model(dt, longest_step), Q, R).gain
+        A, B = self._discrete_model(dt, longest_step)
+        return -discrete_lqr(A, B, Q, R).gain
 
     def cost_to_go(self, Q: Array, R: Array, dt: float) -> Array:
         """P [2 n, 2 n] of the LQR with the running weights Q and R; zeros if there is none."""
@@ -96,7 +97,8 @@ class Goal:
         # A trace of weight on every state keeps the Riccati equation solvable.
         full = np.diag(1e-6 * (R.diagonal() @ rig.command_scale**2) / rig.state_scale**2)
         full[:tracked, :tracked] += Q
-        P = discrete_lqr(*self._discrete_model(dt, dt), dt * full, dt * R).cost
+        A, B = self._discrete_model(dt, dt)
+        P = discrete_lqr(A, B, dt * full, dt * R).cost
         return P[:tracked, :tracked]
 
     def _discrete_model(self, dt: float, longest_step: float) -> list[Array]:

@@ -83,11 +83,12 @@ class Mpc:
     def tune(self, changes: Mapping[str, Any]) -> None:
         """Change live keys, such as weights, limits and target positions. Nothing recompiles.
 
-        Tuning a joint's weight drops the matrices of `set_weights`, which would hide it.
+        Tuning a weight or the urgency drops the matrices of `set_weights`, which would hide it.
         """
         settings = self.settings.tuned(changes)
         self._user.check_names(settings.changes)
         weighs = any(k.startswith("joints.") and k.endswith("_weight") for k in changes or ())
+        weighs |= "mpc.urgency" in (changes or ())
         self._pursue(settings, {} if weighs else self._planner.objective.matrices)
 
     def solve(self, t: float, x: ArrayLike, disturbance: ArrayLike | None = None) -> Policy:

@@ -69,6 +69,7 @@ class Planner:
         """Forget the plan, so that the next update solves afresh."""
         self._time = -math.inf
         self._state: list[float] = []
+        self._catch_at = -math.inf
         self._fenced = False
 
     @property
@@ -115,20 +116,29 @@ class Planner:
         solver.update_multipliers()
         self._mind_fence(t)
         poor = self._progress.is_poor(t, solver.cost, solver.merit, objective.natural_cost)
-        if poor and self._search is None:
-            if self._balance_instead(t):
+        if self._search is None:
+            if (poor or self._may_catch(t)) and self._balance_instead(t):
                 return False
-            self._begin_search(t)
+            if poor:
+                self._begin_search(t)
         if self._search is not None:
             return self._go_on_searching(self._search, t) and converged
         return converged
 
     def _solve_afresh(self, t: float) -> bool:
-        self._set_fence(self.objective.fence.applies(self._state))
+        """The fence plays no part in the first plan, unless that would let the pole fall."""
+        fence = self.objective.fence
+        self._set_fence(False)
         converged = self._solve(t)
-        if self._fenced and self._fence_fails():
-            self._set_fence(False)
+        up = fence.applies(self._state)
+        if up and all(map(fence.applies, self.solver.states.tolist())):
+            self._set_fence(fence.surrounds(np.array(self._state)))
+        elif up:
+            self._set_fence(True)
             converged = self._solve(t)
+            if self._fence_fails():
+                self._set_fence(False)
+                converged = self._solve(t)
         self._forget_if_lost()
         return converged
 
@@ -136,6 +146,7 @@ class Planner:
         solver = self.solver
         self._search = None
         self._resized = False
+        self._catch_at = t
         self._rng = np.random.default_rng(0)  # so that a run repeats after a reset
         solver.grid.start(t)
         self._give_reference(solver)
@@ -160,6 +171,13 @@ class Planner:
             self._set_fence(False)
         elif self._search is None:
             self._progress.give_up()
+
+    def _may_catch(self, t: float) -> bool:
+        """Now and then, if the pole is up and the plan lets it go, as when a hand has lifted it."""
+        if self._fenced or t < self._catch_at or not self.objective.fence.applies(self._state):
+            return False
+        self._catch_at = t + PATIENCE / self.objective.rig.scales.pace
+        return True
 
     def _fence_fails(self) -> bool:
         """The rig's own limits matter more."""

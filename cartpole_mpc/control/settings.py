@@ -1,6 +1,5 @@
 """The task and the target in force, with what users have changed since the start."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 from cartpole_mpc.control.learning import learnable, learnt_model
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict
+from cartpole_mpc.model.angles import short_way
 from cartpole_mpc.task.defaults import equilibrium_keys
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
@@ -54,13 +54,13 @@ class Settings:
         as_array("the target's states", target.states, None, 2 * len(self.task.joints))
         if target.inputs is not None:
             as_array("the target's inputs", target.inputs, None, len(self.task.actuated))
-        return replace(self, target=self._short_way(target), revision=self.revision + 1)
+        return replace(self, target=self._unwound(target), revision=self.revision + 1)
 
-    def _short_way(self, target: Target) -> Target:
+    def _unwound(self, target: Target) -> Target:
         """With no more than half a turn from one waypoint to the next, on joints that wrap."""
-        wrapping = np.flatnonzero(self.task.column("wrap"))
+        n = len(self.task.joints)
         states = target.states.copy()
-        states[:, wrapping] = np.unwrap(states[:, wrapping], math.pi + 1e-3, axis=0)
+        states[:, :n] = short_way(states[:, :n], self.task.column("wrap") > 0)
         if (states == target.states).all():
             return target
         return Target(target.times, states, target.inputs, target.events)
@@ -79,8 +79,9 @@ class Settings:
         """A new target_position makes the target a set-point; other joints keep their last."""
         changes = dict(as_dict("changes", changes))
         if name := changes.pop("mpc.equilibrium", ""):
-            limits = (self.task.column(end) for end in ("min_position", "max_position"))
-            changes |= equilibrium_keys(self.task.model, *limits, str(name).strip())
+            lower = self.task.column("min_position")
+            upper = self.task.column("max_position")
+            changes |= equilibrium_keys(self.task.model, lower, upper, str(name).strip())
         merged = {**self.changes, **changes}
         task = self.base.tuned(merged)
         target = self.target

@@ -6,6 +6,7 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
+from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Expr
 
 
@@ -21,6 +22,14 @@ def wrap(difference: Expr, wraps: Any) -> Expr:
     if isinstance(difference, ca.SX):
         return _wrapped(difference, ca.DM(turn), ca.floor)
     return _wrapped(difference, turn, np.floor)
+
+
+def short_way(path: Array, wraps: Any) -> Array:
+    """`path` [points, n] with the short way from each point to the next, where `wraps` says.
+
+    Half a turn goes the way that it is written.
+    """
+    return np.where(wraps, np.unwrap(path, math.pi + 1e-3, axis=0), path)
 
 
 def _wrapped(angle: Expr, turn: Expr, floor: Any = math.floor) -> Expr:

@@ -2,7 +2,7 @@
 
 Subscribes to mpc_observation, mpc_target, mpc_settings and mrt_state. Serves mpc_reset.
 Publishes mpc_policy, mpc_settings, mrt_backup, /diagnostics and the views in views.py.
-Its weights, limits and target positions are parameters that can change while it runs.
+Its weights, limits, urgency and targets are parameters that can change while it runs.
 `--terms FILE` adds costs and limits from a Python file.
 """
 
@@ -32,7 +32,7 @@ from cartpole_mpc.ros.parameters import declare_keys
 from cartpole_mpc.ros.views import Views
 from cartpole_mpc.task.schema import TERMS
 
-TUNABLE = ("joints.", TERMS)
+NUMBERS = ("joints.", "mpc.urgency", TERMS)  # how the names of the live numbers begin
 LEVELS = {
     Status.CONVERGED: OK,
     Status.IMPROVING: OK,
@@ -134,8 +134,9 @@ class MpcNode(TaskNode):
         settings = self._mpc.settings
         self._shared.publish(String(data=encode(settings)))
         goal = zip(self._names, settings.target.states[-1].tolist(), strict=False)
-        values = {k: v for k, v in settings.task.values.items() if k.startswith(TUNABLE)}
+        values = {k: v for k, v in settings.task.values.items() if k.startswith(NUMBERS)}
         values |= {f"joints.{joint}.target_position": position for joint, position in goal}
+        values["mpc.equilibrium"] = settings.equilibrium
         self._mirroring = True
         self.set_parameters(
             [Parameter(k, value=v) for k, v in values.items() if self.get_parameter(k).value != v]
@@ -159,7 +160,7 @@ def _as_doubles(parameters: list[Parameter]) -> list[Parameter]:
         except ValueError:
             return parameter
 
-    return [converted(p) if p.name.startswith(TUNABLE) else p for p in parameters]
+    return [converted(p) if p.name.startswith(NUMBERS) else p for p in parameters]
 
 
 def main() -> None:

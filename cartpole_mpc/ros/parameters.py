@@ -49,7 +49,7 @@ def declare_keys(node: Node, task: Task, tunable: bool) -> None:
         descriptor = ParameterDescriptor(
             description=_describe(task, name, key), read_only=not (tunable and key.live)
         )
-        if key.live:
+        if key.live and key.kind is float:
             low, high = slider_range(task, name)
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
         if value != () and not node.has_parameter(name):  # an empty list has no type

@@ -24,7 +24,7 @@ from cartpole_mpc.task.schema import KEYS, JointKeys, MpcKeys, MrtKeys, section
 
 # The horizon, in the slowest time constant. A weak motor needs more swings, and so more time.
 HORIZON = 8.0
-SWINGS = 1.0  # rad: divided by the lean that the motor can hold, it is added to that
+SWINGS = 2.0  # rad: it is added, over the lean that the motor can hold and the number of poles
 LONGEST_HORIZON = 30.0
 STEP = 0.2  # in the fastest time constant
 MAX_STEPS = 400
@@ -132,12 +132,14 @@ class Defaults:
         self._fill("final_velocity_weight", _short(velocity * final_speed / scales.pace))
 
     def _fill_grid(self, scales: Scales, driven: Model) -> None:
+        swings = SWINGS / scales.lean / max(scales.swinging.sum(), 1)
+
         def horizon(factor: float) -> float:
-            time_constants = min(factor * HORIZON + SWINGS / scales.lean, LONGEST_HORIZON)
+            time_constants = min(factor * HORIZON + swings, LONGEST_HORIZON)
             return min(_short([time_constants / scales.pace])[0], KEYS["mpc.horizon"].high)
 
         # Only a strong motor gains by a shorter one: it has effort to spare, or holds a wide lean.
-        hurried = max(min(scales.surplus**-0.5, SHORTEST * SWINGS / scales.lean), SHORTEST)
+        hurried = max(min(scales.surplus**-0.5, SHORTEST * swings), SHORTEST)
         factor = self._urgent((GENTLE_HORIZON, 1.0, hurried))
         # The steps cannot follow a live change of urgency, so a hurry does not make them fewer.
         longest = self._values.get("mpc.horizon", horizon(max(factor, 1.0)))

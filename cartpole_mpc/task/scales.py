@@ -71,8 +71,9 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
         reach[i] = reach[carrier] * inertia[carrier] / inertia[i]
     position = np.minimum(reach, travel)
 
+    back_emf = driven.damping - model.parameters.damping
+
     def useful_effort(inertia: Array, move: Array) -> Array:
-        back_emf = driven.damping - model.parameters.damping
         shaking = (inertia * pace + back_emf) * pace * move
         return np.minimum(strength, shaking + abs(model.gravity_effort(top)))
 
@@ -80,6 +81,10 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     free_inertia = 1 / np.linalg.inv(model.mass_matrix(top)).diagonal()
     free_inertia[list(prescribed)] = inertia[list(prescribed)]
     gentle_effort = useful_effort(free_inertia, reach)
+    # What is left of a drive's strength after a time constant, as back-EMF or a speed limit acts.
+    impedance = free_inertia * pace
+    top_speed = np.array([keys.max_velocity for keys in joints])
+    lasting = np.minimum(strength * impedance / (impedance + back_emf), impedance * top_speed)
     return Scales(
         swinging=swings,
         wheels=spinning,
@@ -91,12 +96,12 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
         command=effort / effort_per_command,
         gentle_command=gentle_effort / effort_per_command,
         surplus=float((strength[strength > 0] / gentle_effort[strength > 0]).min()),
-        lean=_lean(model, prescribed, strength),
+        lean=_lean(model, prescribed, lasting),
     )
 
 
 def _lean(model: Model, prescribed: tuple[int, ...], strength: Array) -> float:
-    """The angle at which full effort just stops the slowest mode from toppling, by linear theory."""
+    """The angle at which full effort just holds the slowest mode, by linear theory."""
     top = _top(model)
     swings = swinging(model)
     M = model.mass_matrix(top)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.equilibrium import equilibria
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.task.defaults import Defaults
@@ -127,6 +128,9 @@ class Task:
             f"joints.{joint}.effort_weight" in self.derived for joint in self.actuated
         ):
             yield "mpc.urgency shifts only what is derived, and this task states its effort_weight"
+        for key in (key for key in given if re.fullmatch(r"joints\..*\.target_position", key)):
+            if abs(wrap(float(given[key]) - self._values[key], True)) > 0.01:
+                yield f"{key} does nothing, as mpc.equilibrium is {self.mpc.equilibrium}"
         if any(self.plant.push_force) != bool(self.plant.push_times):
             yield "timed pushes need both plant.push_force and plant.push_times"
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cartpole_mpc import Controller, InputError, Policy, Status
+from cartpole_mpc import Controller, InputError, Policy, Status, load_task
 
 
 @pytest.fixture
@@ -67,8 +67,11 @@ def test_a_bad_argument_is_named(policy, t, x, message):
         policy.evaluate(t, x)
 
 
-def test_it_is_the_law_that_the_controller_follows():
-    controller = Controller("cartpole")
-    controller.step(0, [0, 0.02], [0, 0])
-    effort = controller.step(0.0025, [0, 0.021], [0, 0.01])
-    assert_allclose(effort, controller.policy.evaluate(0.0025, [0, 0.021, 0, 0.01]))
+def test_the_controller_follows_the_law_with_each_step_of_the_input_made_a_slope():
+    controller = Controller(load_task("cartpole", {"mpc.rate": 10}))
+    times = np.arange(20) / 400  # the first interval
+    commands = [controller.step(t, [0, 0.02], [0, 0]) for t in times]
+    policy = controller.policy
+    added = np.ravel(commands) - [policy.evaluate(t, [0, 0.02, 0, 0])[0] for t in times]
+    assert added.mean() == pytest.approx(0, abs=1e-9)
+    assert_allclose(np.diff(added), (policy.inputs[1, 0] - policy.inputs[0, 0]) / 20)

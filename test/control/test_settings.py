@@ -59,3 +59,16 @@ def test_an_earlier_target_position_does_not_come_back(initial):
 def test_a_bad_change_is_named(initial, mistake, message):
     with pytest.raises(InputError, match=message):
         mistake(initial)
+
+
+def test_waypoints_on_a_wrapping_joint_go_the_short_way(initial):
+    waypoints = Target(range(4), [[0, angle, 0, 0] for angle in (2.6, 3.0, -2.9, -2.5)])
+    angles = initial.aimed(waypoints).target.states[:, 1]
+    assert angles[-1] - angles[0] == pytest.approx(1.183, abs=1e-3)
+
+
+def test_the_equilibrium_follows_the_target_however_that_was_set(initial):
+    down = initial.tuned({"mpc.equilibrium": "down"})
+    assert (initial.equilibrium, down.equilibrium) == ("up", "down")
+    assert down.target.states[-1, 0] == 0.2
+    assert down.aimed(Target.set_point([0, 1, 0, 0])).equilibrium == ""

@@ -16,7 +16,9 @@ STEPPER = UPRIGHT | {"task": "stepper_cart", "mrt.controller": "cart"}
 def test_each_drive_balances_in_lock_step_exactly_as_in_one_process(rig, task):
     keys = {"joints.hinge.initial_position": 0.05, "mrt.guard": True}
     _, steps = simulate(task, keys, 1)
-    rig.start(keys=keys | {"task": task, "plant.lockstep": True})
+    rig.start("simulator_node", "mpc_node", keys=keys | {"task": task, "plant.lockstep": True})
+    rig.wait(lambda: rig.states)  # or the run could be half over before it is heard
+    rig.start("mrt_node", keys=keys | {"task": task, "plant.lockstep": True})
     rig.wait(lambda: rig.states and stamp(rig.states[-1]) > 1)
     positions = {s.measurement.time: s.measurement.position.tolist() for s in steps}
     commands = {s.measurement.time: s.effort.tolist() for s in steps}

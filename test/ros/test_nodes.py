@@ -111,6 +111,19 @@ def test_waypoints_on_the_topic_are_met_on_time(rig):
     assert np.interp([2, 4], times, cart) == pytest.approx([-0.5, 0.5], abs=0.12)
 
 
+def test_urgency_and_the_equilibrium_are_live(rig):
+    untuned = {"task": "package://cartpole_mpc/urdf/cartpole.urdf", "joints.slider.max_effort": 5}
+    rig.start(keys=untuned | UPRIGHT | LOCKSTEP | {"mrt.rate": 100})
+    rig.await_health("tracking")
+    weight = rig.get("joints.slider.effort_weight")
+    assert rig.set("mpc.urgency", 0).successful
+    rig.wait(lambda: rig.get("joints.slider.effort_weight") > weight)
+    assert "down" in rig.set("mpc.equilibrium", "dwon").reason
+    assert rig.set("mpc.equilibrium", "down").successful
+    rig.wait(lambda: tilt(rig.states[-1].position[1]) > 3)
+    rig.wait(lambda: tilt(rig.get("joints.hinge.target_position")) > 3)
+
+
 def test_live_tuning_is_described_checked_and_reaches_the_clamp(rig):
     rig.start(keys={"joints.slider.max_effort": "5", "mpc.steps": "1e2"})
     rig.await_health("tracking")
