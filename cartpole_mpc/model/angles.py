@@ -32,5 +32,9 @@ def short_way(path: Array, wraps: Any) -> Array:
     return np.where(wraps, np.unwrap(path, math.pi + 1e-3, axis=0), path)
 
 
-def _wrapped(angle: Expr, turn: Expr, floor: Any = math.floor) -> Expr:
+def _floor(number: float) -> float:
+    return number // 1  # math.floor raises on the NaN of a plan that has diverged
+
+
+def _wrapped(angle: Expr, turn: Expr, floor: Any = _floor) -> Expr:
     return angle - turn * floor(angle * (1 / math.tau) + 0.5)

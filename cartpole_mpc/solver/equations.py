@@ -23,6 +23,8 @@ from cartpole_mpc.solver.passes import Carry, Pass
 from cartpole_mpc.solver.problem import Cost, Problem
 from cartpole_mpc.solver.variables import Variables
 
+TRUST_RADIUS = 0.3  # natural sizes
+
 
 class LocalModel(NamedTuple):
     """The dynamics to first order, and the merit to second order, about the plan."""
@@ -158,14 +160,18 @@ class Equations:
         return Pass("forward", [(variables.x_trial, x), (variables.u_trial, u)], carries)
 
     def _linear_forward(self) -> Pass:
-        """Take the whole step on the local model, which leaves gaps of the second order."""
+        """Take the whole step on the local model, which leaves gaps of the second order.
+
+        Saturated feedback lets an unstable model run away, so each node has a trust region.
+        """
+        variables = self.variables
         node = self.problem.node
         A, B, *_, F, _ = self.local_model
-        x = self.variables.state
-        dx = x - node.x
-        u = self._law(1, dx, self.variables.leeway)
-        carry = Carry(x, F + A @ dx + B @ (u - node.u), start=self.variables.x0)
-        return Pass("linear_forward", [(node.x, x), (node.u, u)], [carry])
+        radius = TRUST_RADIUS * variables.size[: node.x.numel()] + variables.leeway
+        dx = clip(variables.state - node.x, -radius, radius)
+        u = self._law(1, dx, variables.leeway)
+        carry = Carry(variables.state, F + A @ dx + B @ (u - node.u), start=variables.x0)
+        return Pass("linear_forward", [(node.x, node.x + dx), (node.u, u)], [carry])
 
     def _law(self, alpha: Expr, dx: Expr, leeway: Expr = 0) -> Expr:
         """Feedback may not go deeper into the input's penalty than the backward pass chose to."""
