@@ -4,7 +4,7 @@
   <material name="steel"><color rgba="0.55 0.58 0.62 1"/></material>
   <material name="blue"><color rgba="0.13 0.42 0.75 1"/></material>
   <material name="orange"><color rgba="0.95 0.5 0.12 1"/></material>
-  <material name="green"><color rgba="0.2 0.65 0.4 1"/></material>
+  <material name="sky"><color rgba="0.35 0.68 0.9 1"/></material>
 
   <link name="rail">
     <visual>
@@ -80,7 +80,7 @@
     <visual>
       <origin xyz="0 0 0.25"/>
       <geometry><cylinder radius="0.02" length="0.5"/></geometry>
-      <material name="green"/>
+      <material name="sky"/>
     </visual>
     <visual>
       <origin xyz="0 0 0" rpy="1.5707963 0 0"/>

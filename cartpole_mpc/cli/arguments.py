@@ -85,7 +85,7 @@ def _parser() -> ArgumentParser:
     add("up run solve sweep", "--terms", "a Python file with costs and limits to add", **FILE)
     add(every, "--json", "print one JSON object", **FLAG)
     add("up", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS")
-    add("run sweep", "--duration", "plant time (default: three horizons)", metavar="SECONDS")
+    add("run sweep", "--duration", "plant time (default: enough to swing up)", metavar="SECONDS")
     add("up run", "--out", "record the run, with a report, in this new folder", **FOLDER)
     add("up", "--plant", "short for --set plant.backend=...", choices=BACKENDS)
     add("run", "--plant", "short for --set plant.backend=...", choices=BACKENDS[:2])
