@@ -29,7 +29,7 @@ bench: .venv/.run
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("Python 3.11 to 3.13 is needed: make PYTHON=python3.12 ...")'
 	@echo "Installing into .venv; this takes a minute or two, once."
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[ros,dashboard]'
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[ros]'
 	@touch $@
 
 .venv/.test: .venv/.run

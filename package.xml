@@ -24,18 +24,22 @@
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>rqt_plot</exec_depend>
   <exec_depend>rviz2</exec_depend>
+  <exec_depend>tf2_ros</exec_depend>
 
   <exec_depend>casadi-pip</exec_depend>
-  <exec_depend>gcc</exec_depend>
+  <exec_depend>g++-static</exec_depend> <!-- for gcc, which has no key of its own -->
   <exec_depend>pinocchio</exec_depend>
+  <exec_depend>python3-collada</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-trimesh-pip</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>xacro</exec_depend>
+  <!-- plotly and viser have no keys. viser brings a newer websockets than apt has. -->
 
   <test_depend>python3-pytest</test_depend>
 

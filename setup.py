@@ -12,7 +12,7 @@ setup(
     description="Model predictive control for a cart-pole, or any small underactuated rig.",
     license="MIT",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed"]},
+    package_data={NAME: ["py.typed", "view/static/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -24,12 +24,16 @@ setup(
         "matplotlib>=3.6",
         "mujoco>=3.3",
         "numpy>=1.26",
-        "pillow>=10.1",
         "pin>=2.7",
+        "plotly>=5.15",
+        "pycollada>=0.8",
         "pyyaml>=6",
         "rosbags>=0.11",
         "scipy>=1.11",
         "tqdm>=4.66",
+        "trimesh>=4",
+        "viser>=1.1,<1.2",
+        "websockets>=14",
         "xacro>=2",
     ],
     extras_require={
@@ -38,7 +42,7 @@ setup(
             "ros-jazzy-std-srvs",
             *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
         ],
-        "dashboard": ["viser>=1.1"],
+        "dashboard": [],  # it needs nothing more, but released commands name it
         "test": ["pytest"],
     },
     entry_points={

@@ -1,9 +1,11 @@
 """The three nodes as processes: python benchmarks/nodes.py [latency] [rates] [kills] [soak]"""
 
 import os
+import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -21,6 +23,8 @@ from std_msgs.msg import Float64MultiArray
 from cartpole_mpc import load_task
 from cartpole_mpc.ros.inbox import stream
 from cartpole_mpc.simulation.simulator import Simulator
+
+MRTS = "mrt_node", "second_mrt_node"
 
 
 def take(subscription):
@@ -107,27 +111,48 @@ def rates(seconds=8):
         )
 
 
-def kills(count=50):
-    rng, survived = np.random.default_rng(0), 0
+def kills(count=100):
+    """Each of the MPC and the leading MRT, in turn, under `up` with a standby."""
+    rng = np.random.default_rng(0)
+    survived = Counter()
+    lean = gap = 0.0
+    doubled = 0
     with Rig() as rig:
-        rig.start(keys=UPRIGHT)
-        rig.await_health("tracking")
-        for _ in range(count):
+        keys = [f"--set={key}={value}" for key, value in (UPRIGHT | {"mrt.standby": True}).items()]
+        up = rig.spawn("up", [executable("cartpole-mpc"), "up", *keys])
+        for kind in ["MPC", "MRT"] * count:
+            leader = whole(rig)
             rig.states.clear()
-            rig.publish("mpc_target", target((0, rng.uniform(-0.4, 0.4))), listeners=2)
-            rig.advance(rng.uniform(0.05, 0.6))  # so that it dies while the cart is moving
-            rig.end("mpc_node")
-            rig.start("mpc_node")
-            rig.await_health("balancing")
-            rig.await_health("tracking")
-            rig.advance(0.2)
-            survived += all(
-                tilt(s.position[1]) < 0.3 and abs(s.position[0]) < 1 for s in rig.states
-            )
-        print(
-            f"{survived} of {count} kills and restarts with the pole up,"
-            f" in {stamp(rig.states[-1]):.0f} s"
-        )
+            rig.commands.clear()
+            rig.publish("mpc_target", target((0, rng.uniform(-0.4, 0.4))), listeners=3)
+            rig.advance(rng.uniform(0.05, 0.4))  # so that it dies while the cart is moving
+            os.kill(child(up, "mpc_node" if kind == "MPC" else leader), signal.SIGKILL)
+            rig.advance(0.4)
+            whole(rig)
+            furthest = max(tilt(state.position[1]) for state in rig.states)
+            survived[kind] += furthest < 0.3 and all(abs(s.position[0]) < 1 for s in rig.states)
+            lean = max(lean, furthest)
+            stamps = [stamp(command) for command in rig.commands]
+            gap = max(gap, np.diff(stamps).max())
+            doubled += len(stamps) - len(set(stamps))
+    print(f"The pole stayed up in {dict(survived)} of {count} kills each, leaning {lean:.3f} rad;")
+    print(f"  longest gap in the commands {gap * 1e3:.0f} ms; {doubled} stamps answered twice")
+
+
+def whole(rig):
+    """Wait until one MRT tracks and the other stands by. Gives the name of the first."""
+    rig.seen["/diagnostics"].clear()
+
+    def leader():
+        said = {h.message: h.name[1:] for h in map(rig.health, MRTS) if h}
+        return "standing by" in said and said.get("tracking: following the MPC")
+
+    return rig.wait(leader)
+
+
+def child(up, name):
+    pids = Path(f"/proc/{up.pid}/task/{up.pid}/children").read_text().split()
+    return next(int(p) for p in pids if f"__node:={name}" in Path(f"/proc/{p}/cmdline").read_text())
 
 
 def soak(duration=3600):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from cartpole_mpc.control.policy import Policy, Status
     from cartpole_mpc.control.target import Target
     from cartpole_mpc.errors import InputError
+    from cartpole_mpc.experiment import simulate
     from cartpole_mpc.model.linear import LinearSystem
     from cartpole_mpc.model.model import Model
     from cartpole_mpc.model.pendulum import PendulumDynamics
@@ -38,6 +39,7 @@ __all__ = [
     "Target",
     "Task",
     "load_task",
+    "simulate",
 ]
 
 _HOMES = {
@@ -57,6 +59,7 @@ _HOMES = {
     "Target": "control.target",
     "Task": "task.task",
     "load_task": "task.load",
+    "simulate": "experiment",
 }
 
 

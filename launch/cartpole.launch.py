@@ -1,15 +1,19 @@
 """ros2 launch cartpole_mpc cartpole.launch.py [task:=furuta] [rviz:=true] ..."""
 
 import shlex
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown, TimerAction
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown, TimerAction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from cartpole_mpc.control.mpc import check_terms
 from cartpole_mpc.control.terms import load_terms
-from cartpole_mpc.ros.processes import ENVIRONMENT, parameters, processes
+from cartpole_mpc.ros.node import dds_profile
+from cartpole_mpc.ros.processes import ENVIRONMENT, Process, Restarts, parameters, processes
 from cartpole_mpc.ros.tools import tools
 from cartpole_mpc.task.load import load_task, parse_overrides
 from cartpole_mpc.task.schema import Key
@@ -25,7 +29,9 @@ ARGUMENTS = {
     "rviz": ("false", "Start RViz and robot_state_publisher."),
     "plot": ("false", "Start rqt_plot."),
     "dashboard": ("false", "Serve the browser dashboard on 127.0.0.1."),
+    "use_sim_time": ("", "true to follow /clock, as under Gazebo; by default with our simulator."),
 }
+FLAG = Key(bool, False, "")
 
 
 def nodes(context: LaunchContext) -> list[Action]:
@@ -34,39 +40,57 @@ def nodes(context: LaunchContext) -> list[Action]:
     shorthand = {"plant.backend": given["plant"], "plant.lockstep": given["lockstep"]}
     overrides |= {key: value for key, value in shorthand.items() if value}
     task = load_task(given["task"], overrides)  # bad input stops the launch before anything starts
-    rviz, plot, dashboard = (
-        Key(bool, False, "").parse(n, given[n]) for n in ("rviz", "plot", "dashboard")
-    )
+    rviz, plot, dashboard = (FLAG.parse(n, given[n]) for n in ("rviz", "plot", "dashboard"))
     namespace = given["namespace"]
     terms = Path(given["terms"]).expanduser() if given["terms"] else None
     check_terms(task, load_terms(terms))
+    values: dict[str, Any] = parameters(given["task"], overrides)
+    sim_time = task.plant.backend != "external"
+    if given["use_sim_time"]:
+        sim_time = values["use_sim_time"] = FLAG.parse("use_sim_time", given["use_sim_time"])
 
-    actions = [
-        Node(
+    actions = [LogInfo(msg=f"note: {note}") for note in task.notes]
+    for process in processes(task, dashboard, terms):
+        node = partial(
+            Node,
             package="cartpole_mpc",
-            executable=process.name,
+            executable=process.executable,
+            name=process.name,
             namespace=namespace,
             arguments=list(process.arguments),
-            parameters=[_as_typed(parameters(given["task"], overrides))],
+            parameters=[_as_typed(values)],
             additional_env=ENVIRONMENT,
             output="screen",
-            respawn=process.respawn,
-            respawn_delay=0.5,
-            on_exit=None if process.respawn else Shutdown(reason=f"{process.name} ended"),
         )
-        for process in processes(task, dashboard, terms)
-    ]
-    for tool in tools(task, namespace, rviz, plot):
-        node = Node(
+        actions.append(_kept_running(process, node))
+    for tool in tools(task, namespace, rviz, plot, sim_time):
+        action = Node(
             package=tool.package,
-            executable=tool.package,
+            executable=tool.executable,
             namespace=namespace,
             arguments=tool.arguments,
             parameters=[_as_typed(tool.parameters)],
-            remappings=[("/tf", "tf"), ("/tf_static", "tf_static")],
+            remappings=tool.remappings,
+            additional_env=dds_profile(),
         )
-        actions.append(TimerAction(period=tool.delay, actions=[node]))
+        actions.append(TimerAction(period=tool.delay, actions=[action]))
     return actions
+
+
+def _kept_running(process: Process, node: Callable[..., Node]) -> Node:
+    """launch's own limit on respawns counts every death, however long the node had run."""
+    restarts = Restarts()
+
+    def on_exit(event: Any, context: LaunchContext) -> list[Action]:
+        if context.is_shutdown:
+            return []
+        if process.respawn and restarts.allows(event.returncode):
+            return [TimerAction(period=0.5, actions=[node(on_exit=on_exit)])]
+        if restarts.has_run or process.name == "dashboard_node":  # the rest may hold the pole up
+            return [LogInfo(msg=f"{process.name} keeps failing, so it is not started again")]
+        return [Shutdown(reason=f"{process.name} ended")]
+
+    return node(on_exit=on_exit)
 
 
 def _as_typed(values: dict) -> dict:

@@ -1,5 +1,6 @@
 import itertools
 import os
+import shutil
 
 import pytest
 
@@ -41,3 +42,15 @@ def rig():
 
     with Rig() as started:
         yield started
+
+
+@pytest.fixture
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not shutil.which("chromium"):
+        pytest.skip("the pages' tests need chromium on PATH")
+    flags = ["--disable-background-networking", "--enable-unsafe-swiftshader"]
+    with playwright.sync_playwright() as driver:
+        launched = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        yield launched
+        launched.close()

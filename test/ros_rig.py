@@ -20,7 +20,7 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from cartpole_mpc.ros.node import use_dds_profile
+from cartpole_mpc.ros.node import dds_profile
 
 NODES = ("simulator_node", "mrt_node", "mpc_node")
 
@@ -46,7 +46,7 @@ def target(*points, joint="slider"):
 
 class Rig:
     def __enter__(self):
-        use_dds_profile()
+        os.environ.update(dds_profile())
         self.context, self._folder = rclpy.Context(), tempfile.TemporaryDirectory()
         rclpy.init(context=self.context)
         self.node = rclpy.create_node("probe", context=self.context)

@@ -9,6 +9,7 @@ import cartpole_mpc
 LAYERS = [
     "cli",
     "ros",
+    "experiment",
     "view",
     "simulation",
     "analysis",
@@ -26,7 +27,7 @@ MODULES = [path for path in (ROOT / "cartpole_mpc").rglob("*.py") if path.name !
 
 # Members of public classes that only the package uses. The manual leaves them out.
 INTERNAL = {
-    "Controller": {"theta"},
+    "Controller": {"settings", "theta"},
     "Model": {"changed", "from_description", "dynamics", "slip_speed", "wrench_effort"},
     "Mpc": {"believe", "configure"},
     "Policy": {"wraps", "law", "interval"},

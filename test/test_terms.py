@@ -255,7 +255,7 @@ def test_the_results_are_the_same_with_no_compiler(monkeypatch):
 def closed_loop(task, file, duration):
     """The verdict, and the positions at each measurement, with MuJoCo as the plant."""
     assert task.plant.backend == "mujoco"
-    loop = Loop(task, load_terms(file))
+    loop = Loop(task, Controller(task, load_terms(file)))
     return loop.verdict, np.array([step.measurement.position for step in loop.steps(duration)])
 
 

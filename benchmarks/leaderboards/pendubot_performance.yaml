@@ -1,22 +1,24 @@
 # The weights and the horizon come from a random search on the board's score.
-version: 1
-model:
-  urdf: package://cartpole_mpc/urdf/pendubot.urdf
-joints:
-  shoulder:
-    max_effort: 6
-    effort_weight: 3
-    position_weight: 0.17
-    velocity_weight: 0.23
-    final_position_weight: 300
-    final_velocity_weight: 24
-  elbow:
-    position_weight: 0.13
-    velocity_weight: 0.078
-    final_position_weight: 62
-    final_velocity_weight: 2700
-mpc:
-  horizon: 2
-  steps: 200
-mrt:
-  rate: 500
+/**:
+  ros__parameters:
+    version: 1
+    model:
+      urdf: package://cartpole_mpc/urdf/pendubot.urdf
+    joints:
+      shoulder:
+        max_effort: 6
+        effort_weight: 3
+        position_weight: 0.17
+        velocity_weight: 0.23
+        final_position_weight: 300
+        final_velocity_weight: 24
+      elbow:
+        position_weight: 0.13
+        velocity_weight: 0.078
+        final_position_weight: 62
+        final_velocity_weight: 2700
+    mpc:
+      horizon: 2
+      steps: 200
+    mrt:
+      rate: 500

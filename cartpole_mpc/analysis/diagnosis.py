@@ -10,13 +10,15 @@ from cartpole_mpc.analysis.identification import (
     PoorFitError,
     PoorRecordingError,
 )
-from cartpole_mpc.analysis.playback import Run
-from cartpole_mpc.analysis.sources import log_of
+from cartpole_mpc.analysis.log import Log
+from cartpole_mpc.analysis.run import Run
+from cartpole_mpc.analysis.sources import LEAST_ROWS, log_of
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 MAX_JOINTS = 3  # a larger rig's fit takes too long to compile for a report
 TIME_CONSTANTS = 150  # from the start of the run, where the rig moves most
+PUSH_MARGIN = 0.02  # s: a recorded push is stamped only by the measurement before it
 # The differences that are large enough to name.
 RESPONSE = 1.33  # a factor on a joint's response to its command
 PACE = 1.15  # a factor on how fast the rig topples
@@ -25,26 +27,50 @@ DRIVE_LOSS = 0.15  # of its drive's natural command
 LATENESS = 0.05  # of the fastest time constant
 
 
+def diagnose(run: Run) -> None:
+    """Give the verdict of a run that did not settle what a fit finds."""
+    verdict = run.verdict
+    keys = run.settings.task.mrt
+    if verdict.advises and not (verdict.settled or keys.excite or keys.adapt):
+        verdict.mismatches = mismatches(run)
+
+
 def mismatches(run: Run) -> list[str] | None:
     """A line for each clear difference, or None if the run cannot tell."""
     task = run.settings.task
     rig = run.settings.rig
     log = log_of(run, "")
-    if rig.n > MAX_JOINTS or not log.commands:
+    pieces = _between_pushes(run, log)
+    if rig.n > MAX_JOINTS or not (log.commands and pieces):
         return None
-    early = log.times < log.times[0] + TIME_CONSTANTS / rig.scales.frequencies[-1]
-    log = log._replace(times=log.times[early], positions=log.positions[early])
     try:
-        identified = Identification(task).run([log])
+        identified = Identification(task).run(pieces)
     except PoorRecordingError:
         return None
     except PoorFitError as error:
         vague = "The rig does not move as its model says: check units and axes, or look for pushes."
         return [error.mistake or vague]
-    found = [*_lateness(task, rig, identified), *_differences(rig, identified)]
+    found = [*_lateness(task, rig, identified), *_differences(task, rig, identified)]
     if found:
         found[-1] += " `cartpole-mpc identify` makes a model from this recording."
     return found
+
+
+def _between_pushes(run: Run, log: Log) -> list[Log]:
+    """The early part of a log, in the stretches in which no known push acted."""
+    task = run.settings.task
+    end = log.times[0] + TIME_CONSTANTS / run.settings.rig.scales.frequencies[-1]
+    kept = log.times < end
+    for push in run.verdict.pushes:
+        middle = push.time + task.plant.push_duration / 2
+        kept &= abs(log.times - middle) > task.plant.push_duration / 2 + PUSH_MARGIN
+    rows = np.flatnonzero(kept)
+    stretches = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+    return [
+        log._replace(times=log.times[rows], positions=log.positions[rows])
+        for rows in stretches
+        if len(rows) >= LEAST_ROWS
+    ]
 
 
 def _lateness(task: Task, rig: Rig, identified: Identified) -> Iterator[str]:
@@ -53,13 +79,14 @@ def _lateness(task: Task, rig: Rig, identified: Identified) -> Iterator[str]:
     later = times[-1].after - times[-1].before
     later += np.mean([value.after - value.before for value in times[:-1]])
     if abs(later) > LATENESS / rig.scales.frequencies[-1] + 1 / task.mrt.rate:
+        delay = max(task.mrt.delay + later, 0.0)
         yield (
-            f"The rig answers a command after about {task.mrt.delay + later:.2g} s,"
-            f" but mrt.delay is {task.mrt.delay:g} s."
+            f"The rig answers a command after about {delay:.2g} s,"
+            f" but mrt.delay is {task.mrt.delay:g} s: try mrt.delay={delay:.2g}."
         )
 
 
-def _differences(rig: Rig, identified: Identified) -> Iterator[str]:
+def _differences(task: Task, rig: Rig, identified: Identified) -> Iterator[str]:
     fitted = identified.unknowns.rig(identified.theta)
     names = rig.model.joint_names
     q = identified.check.windows.positions[0, 0]
@@ -70,13 +97,15 @@ def _differences(rig: Rig, identified: Identified) -> Iterator[str]:
         if not 1 / RESPONSE < response < RESPONSE:
             yield (
                 f"'{names[joint]}' moves as if it got {response:.2g} times the commanded effort:"
-                " check units, masses and the motor's constant."
+                " check units, masses and the motor's constant, or try"
+                f" joints.{names[joint]}.gain={task.joints[names[joint]].gain * response:.2g}."
             )
         wasted = fitted.dead_band[i] - rig.dead_band[i]
         if abs(wasted) > DRIVE_LOSS * rig.command_scale[i]:
             yield (
                 f"The drive of '{names[joint]}' has a dead band of about"
-                f" {fitted.dead_band[i]:.2g} {rig.units[i]}, not {rig.dead_band[i]:g}."
+                f" {fitted.dead_band[i]:.2g} {rig.units[i]}, not {rig.dead_band[i]:g}:"
+                f" try joints.{names[joint]}.dead_band={fitted.dead_band[i]:.2g}."
             )
     old_moment, new_moment = (
         np.linalg.norm(r.parameters.first_moment, axis=1) for r in (rig, fitted)
@@ -88,7 +117,8 @@ def _differences(rig: Rig, identified: Identified) -> Iterator[str]:
             kind, unit = ("torque", "N m") if rig.angles[i] else ("force", "N")
             yield (
                 f"A {kind} of about {friction:.2g} {unit} of friction acts on '{name}',"
-                f" but the model has {rig.parameters.friction[i]:g}."
+                f" but the model has {rig.parameters.friction[i]:g}:"
+                f" try joints.{name}.friction={friction:.2g}."
             )
         if rig.scales.swinging[i] and old_moment[i] and i == rig.n - 1:
             pace = np.sqrt(new_moment[i] / old_moment[i] / heavier[i])

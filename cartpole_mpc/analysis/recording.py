@@ -1,103 +1,148 @@
 """A run on disk: a rosbag2 in MCAP, with the task and the URDF beside it."""
 
+import math
+import os
 import shutil
 import time
+from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
-from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
 
+from cartpole_mpc.analysis.bag import STORE, TOPICS
 from cartpole_mpc.analysis.samples import Step
+from cartpole_mpc.console import log
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.paths import replace_text
 from cartpole_mpc.protocol import mrt_state, wire
+from cartpole_mpc.protocol.health import OK, WARN
+from cartpole_mpc.protocol.settings import encode
 from cartpole_mpc.task.file import TASK_FILE, URDF_FILE, task_file_text
 from cartpole_mpc.task.schema import ARGUMENTS
 from cartpole_mpc.task.task import Task
 
-TOPICS = {
-    "joint_states": "sensor_msgs/msg/JointState",
-    "effort_command": "sensor_msgs/msg/JointState",
-    "mpc_policy": "std_msgs/msg/Float64MultiArray",
-    "mpc_target": "trajectory_msgs/msg/JointTrajectory",
-    "mpc_settings": "std_msgs/msg/String",
-    "mrt_state": "std_msgs/msg/String",
-    "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
-}
-ERROR = 2  # the level of a DiagnosticStatus
-STORE = get_typestore(Stores.ROS2_JAZZY)
+SAVE_PERIOD = 0.5  # s of messages that a crash can lose
+PLAN_PERIOD = 0.25  # s between the policies that are kept whole
+BRIEF = 2  # the nodes that are kept of the others
 
 
 class Recorder:
-    """A context manager that writes a new folder."""
+    """A context manager that writes a new folder. If the disk fails, it stops and says so."""
 
     def __init__(self, folder: Path, task: Task) -> None:
+        self.failure = ""
         self._task = task
         self._format = wire.PolicyFormat(task)
         self._connections: dict[str, Any] = {}
+        self._pending: list[tuple[int, str, bytes | memoryview]] = []
         self._began = time.time_ns()
+        self._planned_at = -math.inf
         values = {k: v for k, v in task.stated().items() if not k.startswith(ARGUMENTS)}
         try:
             if folder.exists():
                 folder.rmdir()  # only an empty one
             self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
+            self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
             self._writer.open()
-            (folder / URDF_FILE).write_text(task.model.tree.description.xml, "utf-8")
-            (folder / TASK_FILE).write_text(
-                task_file_text(values | {"model.urdf": URDF_FILE}), "utf-8"
-            )
-        except OSError as error:
-            raise InputError(
-                f"{folder}: {error.strerror}. A recording needs a new folder."
-            ) from None
+        except (OSError, WriterError) as error:
+            cause = getattr(error, "strerror", "it exists")
+            raise InputError(f"{folder}: {cause}. A recording needs a new folder.") from None
+        self._storage: Any = self._writer.storage
+        replace_text(folder / URDF_FILE, task.model.tree.description.xml)
+        replace_text(folder / TASK_FILE, task_file_text(values | {"model.urdf": URDF_FILE}))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: object, traceback: TracebackType | None) -> None:
-        self._writer.close()
+        self._save(last=True)
         if "joint_states" not in self._connections:  # nothing ran, so leave the name free
             shutil.rmtree(self._writer.path)
 
     def write(self, topic: str, nanoseconds: int, serialized: bytes | memoryview) -> None:
-        if topic not in self._connections:
-            name = "/" + topic.removeprefix("/")
-            self._connections[topic] = self._writer.add_connection(
-                name, TOPICS[topic], typestore=STORE
-            )
-        self._writer.write(self._connections[topic], nanoseconds, serialized)
+        self._pending.append((nanoseconds, topic, serialized))
+        if abs(nanoseconds - self._pending[0][0]) > SAVE_PERIOD * 1e9:
+            self._save()
+
+    def write_policy(self, nanoseconds: int, data: Array) -> None:
+        """Each update's header and first step are kept, but only a few whole plans."""
+        t = data[wire.HEADER_SIZE] if len(data) > wire.HEADER_SIZE else math.nan
+        if self._planned_at <= t < self._planned_at + PLAN_PERIOD - 1e-6:
+            data = self._format.first_nodes(data, BRIEF)
+        else:
+            self._planned_at = t
+        dimensions = self._format.dimensions(data)
+        sizes = [_new("std_msgs/msg/MultiArrayDimension", *d) for d in dimensions]
+        layout = _new("std_msgs/msg/MultiArrayLayout", sizes, wire.HEADER_SIZE)
+        self._publish("mpc_policy", nanoseconds, layout, data)
 
     def write_step(self, step: Step) -> None:
         """What the nodes would have published for one step of the one-process loop."""
         task = self._task
         t, position, velocity = step.measurement
+        now = self._clock(t)
         header = _header(t)
         none = np.empty(0)
         v = none if velocity is None else velocity
-        self._publish("joint_states", t, header, list(task.joints), position, v, none)
-        self._publish("effort_command", t, header, task.actuated, none, none, step.effort)
+        self._publish("joint_states", now, header, list(task.joints), position, v, none)
+        self._publish("effort_command", now, header, task.actuated, none, none, step.effort)
         if step.learnt is not None:
-            self._write_learnt(t, step.learnt)
+            state = mrt_state.MrtState("", step.learnt.tolist())
+            self._publish("mrt_state", now, mrt_state.encode(state, wire.checksum(task)))
+        if step.mode:
+            self.write_health(
+                t, "mrt_node", OK if step.mode.startswith("tracking") else WARN, step.mode
+            )
+        if step.settings is not None:
+            self._publish("mpc_settings", now, encode(step.settings))
         if step.policy is not None:
-            sizes = [_new("std_msgs/msg/MultiArrayDimension", *d) for d in self._format.dimensions]
-            layout = _new("std_msgs/msg/MultiArrayLayout", sizes, wire.HEADER_SIZE)
-            self._publish("mpc_policy", t, layout, self._format.encode(step.policy))
+            self.write_policy(now, self._format.encode(step.policy))
 
-    def _write_learnt(self, t: float, learnt: Array) -> None:
-        state = mrt_state.MrtState("", learnt.tolist())
-        self._publish("mrt_state", t, mrt_state.encode(state, wire.checksum(self._task)))
-
-    def write_error(self, t: float, node: str, message: str) -> None:
+    def write_health(self, t: float, node: str, level: int, message: str) -> None:
         """What a node would have said on /diagnostics."""
-        fields = ERROR, f"/{node}", message, "/", list[Any]()
+        fields = level, f"/{node}", message, "/", list[Any]()
         status = _new("diagnostic_msgs/msg/DiagnosticStatus", *fields)
-        self._publish("/diagnostics", t, _header(t), [status])
+        self._publish("/diagnostics", self._clock(t), _header(t), [status])
 
-    def _publish(self, topic: str, t: float, *values: Any) -> None:
+    def _clock(self, t: float) -> int:
+        return self._began + round(t * 1e9)
+
+    def _publish(self, topic: str, nanoseconds: int, *values: Any) -> None:
         serialized = STORE.serialize_cdr(_new(TOPICS[topic], *values), TOPICS[topic])
-        self.write(topic, self._began + round(t * 1e9), serialized)
+        self.write(topic, nanoseconds, serialized)
+
+    def _save(self, last: bool = False) -> None:
+        """Put what is pending on the disk itself, as one chunk."""
+        pending = sorted(self._pending, key=itemgetter(0))
+        self._pending = []
+        if self.failure:
+            return
+        try:
+            for nanoseconds, topic, serialized in pending:
+                self._writer.write(self._connection(topic), nanoseconds, serialized)
+            if self._storage.chunk.msgs:
+                self._storage.close_chunk()
+            self._storage.bio.flush()
+            os.fsync(self._storage.bio.fileno())
+            if last:
+                self._writer.close()
+        except OSError as error:
+            self.failure = f"{self._storage.path}: {error.strerror}, so the recording ended early."
+            log.warning(self.failure)
+            with suppress(OSError):
+                self._storage.bio.close()
+
+    def _connection(self, topic: str) -> Any:
+        if topic not in self._connections:
+            name = "/" + topic.removeprefix("/")
+            self._connections[topic] = self._writer.add_connection(
+                name, TOPICS[topic], typestore=STORE
+            )
+        return self._connections[topic]
 
 
 def _header(t: float) -> Any:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cartpole_mpc.control.policy import Policy
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 
 
@@ -17,3 +18,11 @@ class Step(NamedTuple):
     effort: Array  # [nu] the command that answers it
     policy: Policy | None  # if the MPC updated at this step
     learnt: Array | None = None  # if mrt.adapt changed its model at this step
+    mode: str = ""  # the MRT's, with its reason, if that changed
+    settings: Settings | None = None  # if they changed
+
+
+class Push(NamedTuple):
+    time: float  # s, when it began
+    link: str
+    wrench: Array  # [6] force and torque, in the link's frame

@@ -8,7 +8,8 @@ import numpy as np
 
 from cartpole_mpc.analysis.identification import WHAT_TO_RECORD, PoorRecordingError
 from cartpole_mpc.analysis.log import Commands, Log, increasing
-from cartpole_mpc.analysis.playback import Run, read_run
+from cartpole_mpc.analysis.playback import read_run
+from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.analysis.table import read_table
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.angles import wrap
@@ -47,17 +48,14 @@ def read_logs(
 def log_of(run: Run, name: str) -> Log:
     """With no commands recorded, the joint states' efforts stand for those of an effort drive."""
     task = run.settings.task
-    rig = run.settings.rig
-    states = np.array(run.states)
-    states = states[increasing(states[:, 0])]
     commands = {}
-    if rows := run.efforts or run.reported_efforts:
-        efforts = np.array(rows)
-        efforts = efforts[increasing(efforts[:, 0])]
-        for joint, values in zip(task.actuated, efforts[:, 1:].T, strict=True):
-            if run.efforts or kind_of(task.joints[joint]) == "effort":
-                commands[joint] = Commands(efforts[:, 0], values)
-    return Log(name, states[:, 0], states[:, 1 : 1 + rig.n] + rig.zero, commands)
+    if efforts := run.commands or run.reported_efforts:
+        kept = increasing(efforts.times)
+        for joint, values in zip(task.actuated, efforts.values[kept].T, strict=True):
+            if run.commands or kind_of(task.joints[joint]) == "effort":
+                commands[joint] = Commands(efforts.times[kept], values)
+    kept = increasing(run.readings.times)
+    return Log(name, run.readings.times[kept], run.readings.values[kept], commands)
 
 
 def held_joints(logs: list[Log], rig: Rig) -> list[str]:

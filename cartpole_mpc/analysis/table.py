@@ -6,19 +6,54 @@ from array import array
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
 from cartpole_mpc.analysis.log import MAX_SAMPLES, Commands, Log, increasing
+from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.paths import replacing
 
 MAX_BYTES = 200_000_000
 MAX_PREAMBLE = 100  # lines above the header
 TOO_LONG = f"more than the limit of {MAX_SAMPLES:,} rows"
 DELIMITERS = ",;\t|"
 FIELDS = ("position", "velocity", "command")
+FORMULA = ("=", "+", "-", "@")
+TABLE_FILE = "run.csv"
 MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
+
+
+def as_text(cell: Any) -> Any:
+    """With an apostrophe before any text that a spreadsheet would take for a formula."""
+    if not (isinstance(cell, str) and cell.lstrip().startswith(FORMULA)):
+        return cell
+    try:
+        float(cell)
+    except ValueError:
+        return f"'{cell}"
+    return cell
+
+
+def write_table(path: Path, run: Run) -> None:
+    """A row for each measurement, with the command that answered it."""
+    task = run.settings.task
+    times = run.readings.times
+    columns = {"time": times}
+    for field, joints, values in (
+        ("position", task.joints, run.readings.values),
+        ("velocity", task.joints, run.velocities.values),
+        ("command", task.actuated, run.commands.at(times)),
+    ):
+        for joint, column in zip(joints, values.T, strict=True):
+            if not np.isnan(column).all():
+                columns[f"{joint}.{field}"] = column
+    with replacing(path) as file:
+        writer = csv.writer(file)
+        writer.writerow(map(as_text, columns))
+        for row in np.column_stack(list(columns.values()))[increasing(times)]:
+            writer.writerow("" if math.isnan(value) else value for value in row.tolist())
 
 
 def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> list[Log]:
@@ -134,7 +169,7 @@ def _rows(
 
 
 def _key(heading: str) -> str:
-    return heading.strip().lstrip("#% ").casefold()
+    return heading.strip().lstrip("#%' ").casefold()
 
 
 def _number(cell: str) -> float:

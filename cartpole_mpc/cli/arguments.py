@@ -80,6 +80,7 @@ def _parser() -> ArgumentParser:
     add("identify", "--column", column, metavar="NAME=HEADING", **REPEATED)
     add("up run", "--excite", "shake the hanging rig gently, for `identify`", **FLAG)
     add("report", "folder", "a recording, from --out or `ros2 bag record`", type=Path)
+    add("report", "other", "a second recording, to lay over the first", nargs="?", type=Path)
     add("report", "--task", "the task that ran (default: the one saved there, or else cartpole)")
     add(every, "--set", "set a task key", metavar="KEY=VALUE", **REPEATED)
     add("up run solve sweep", "--terms", "a Python file with costs and limits to add", **FILE)

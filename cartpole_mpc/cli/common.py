@@ -9,23 +9,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from cartpole_mpc.analysis.run import Run
+from cartpole_mpc.analysis.tally import aimed_joints
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.console import STOP_SIGNALS, log
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.experiment import report_on
 from cartpole_mpc.task.export import LEARNT_FOLDER, export
 from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.view.joints import aimed_joints, error_texts
-
-if TYPE_CHECKING:  # only --out needs rosbags
-    from cartpole_mpc.analysis.playback import Run
+from cartpole_mpc.view.joints import error_texts
 
 
 class Result(NamedTuple):
@@ -80,14 +80,14 @@ def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
         yield show
 
 
-def save_learnt(run: "Run", task: Task, folder: Path, result: Result) -> None:
+def save_learnt(run: Run, task: Task, folder: Path, result: Result) -> None:
     """Write what mrt.adapt had learnt by the end of a run as a task, and add that to the result."""
     unknowns = run.settings.unknowns
     saved = folder / LEARNT_FOLDER / TASK_FILE
     if unknowns is None or not run.learnt:
         return
     if not saved.exists():
-        theta = np.array(run.learnt[-1][1:])
+        theta = run.learnt.values[-1]
         export(saved.parent, task, unknowns.model(theta), unknowns.values(theta))
     result.figures["learnt"] = str(saved.absolute())
     result.lines.append(f"What was learnt, as a task: {saved.absolute()}")
@@ -102,12 +102,13 @@ def summary(
     verdict: Verdict, task: Task, folder: Path | None, interrupted: bool, source: list[str]
 ) -> Result:
     report = None
+    lacking = "There is no run to report on."
     if folder is not None and verdict.duration:
-        from cartpole_mpc.view.report import write_report
-
         log.info("writing the report")
-        report, run = write_report(folder, task, fault=verdict.fault)
-        verdict.mismatches = run.verdict.mismatches
+        try:
+            report, run = report_on(folder, task, verdict)
+        except InputError as error:  # as on a full disk; the verdict still stands
+            lacking = f"No report was written. {error}"
     figures = verdict.figures()
     rig = Rig.from_task(task)
     units = dict(zip(task.actuated, rig.units, strict=True))
@@ -121,12 +122,13 @@ def summary(
             lines.append(f"  {joint}: {', '.join(parts)}")
     lines += figures["findings"]
     if report is not None:
-        figures["report"] = str(report.absolute())
+        figures["report"] = str(report)
         lines.append(f"Report: {figures['report']}")
         save_learnt(run, task, report.parent, Result(figures, lines))
         if verdict.excited:
             words = [source[0], str(folder), *source[1:], "--out", f"{folder}-fit"]
             lines.append(f"Next: cartpole-mpc identify {shlex.join(words)}")
     elif folder is not None:
-        lines.append("There is no run to report on.")
-    return Result(figures, lines, bool(verdict.fault) or (verdict.failed and not interrupted))
+        log.warning(lacking)
+    broken = verdict.broken and verdict.failed
+    return Result(figures, lines, broken or (verdict.failed and not interrupted))

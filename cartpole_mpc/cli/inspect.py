@@ -1,6 +1,8 @@
 """`cartpole-mpc inspect`."""
 
+import os
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from cartpole_mpc.cli.common import Result, load
@@ -9,6 +11,7 @@ from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.equilibrium import extreme_pose
 from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.paths import replace_text
 from cartpole_mpc.simulation.mujoco_model import build
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.task.rig import Rig
@@ -25,20 +28,30 @@ def command(arguments: Namespace) -> Result:
     figures = _figures(task)
     lines = _lines(task, figures)
     files = {
-        arguments.write_task: lambda: FROZEN + task_file_text(task.stated()),
+        arguments.write_task: lambda: _task_file(task, arguments.write_task),
         arguments.write_mjcf: spec.to_xml,
     }
     for path in filter(None, files):
         if path.exists():
             raise InputError(f"{path} exists already, and is not overwritten")
     for path in filter(None, files):
-        path.write_text(files[path](), "utf-8")
+        replace_text(path, files[path]())
         lines.append(f"Wrote {path}")
     if arguments.write_mjcf and any("triangle" in note for note in task.notes):
         lines.append(
             "MJCF cannot hold moments that break the triangle inequality, so there they are raised."
         )
     return Result(figures, lines)
+
+
+def _task_file(task: Task, path: Path) -> str:
+    """A URDF beside it, or in the folder above or one of that folder's own, moves along with it."""
+    keys = task.stated()
+    urdf = Path(keys["model.urdf"])
+    folder = path.resolve().parent
+    if urdf.is_absolute() and urdf.resolve().is_relative_to(folder.parent):
+        keys["model.urdf"] = os.path.relpath(urdf.resolve(), folder)
+    return FROZEN + task_file_text(keys)
 
 
 def _figures(task: Task) -> dict[str, Any]:

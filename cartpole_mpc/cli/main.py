@@ -4,10 +4,11 @@ import gc
 import importlib
 import json
 import os
+import signal
 import sys
 
 from cartpole_mpc.cli.arguments import parse
-from cartpole_mpc.console import start_log
+from cartpole_mpc.console import STOP_SIGNALS, start_log
 from cartpole_mpc.errors import InputError, RunError
 
 
@@ -15,6 +16,9 @@ def main() -> int:
     """Exit status: 0 done, 1 the run failed, 2 bad input."""
     start_log()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin as NumPy loads
+    for number in STOP_SIGNALS:  # each ends it as Ctrl-C does, so that nothing is left behind
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     try:
         arguments = parse()
         # Only this command's module is imported, since others need ROS or take long to load.

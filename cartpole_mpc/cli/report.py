@@ -1,22 +1,59 @@
 """`cartpole-mpc report`."""
 
 from argparse import Namespace
+from pathlib import Path
 
+from cartpole_mpc.analysis.diagnosis import diagnose
+from cartpole_mpc.analysis.playback import read_run
+from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.cli.common import Result, load, save_learnt
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.task.file import TASK_FILE
+from cartpole_mpc.view.page import REPORT_FILE
 from cartpole_mpc.view.report import write_report
+
+COMPARISON_FILE = "comparison.html"
 
 
 def command(arguments: Namespace) -> Result:
-    if arguments.folder.suffix == ".html":
-        raise InputError(f"{arguments.folder} is a report; give the folder of the recording")
-    saved = arguments.folder / TASK_FILE
-    arguments.task = arguments.task or (saved if saved.is_file() else "cartpole")
-    task = load(arguments)
-    path, run = write_report(arguments.folder, task, arguments.namespace)
-    figures = run.verdict.figures() | {"report": str(path.absolute())}
-    lines = [run.verdict.headline() + ".", *figures["findings"], f"Report: {figures['report']}"]
-    result = Result(figures, lines)
-    save_learnt(run, task, path.parent, result)
+    source: Path = arguments.folder
+    sources = [source, *filter(None, [arguments.other])]
+    runs = {
+        name: _read(each, arguments) for name, each in zip(_names(sources), sources, strict=True)
+    }
+    path = source / REPORT_FILE if source.is_dir() else source.with_suffix(".html")
+    if arguments.other:
+        path = path.with_name(COMPARISON_FILE)
+    write_report(path, runs)
+
+    first, *others = runs.values()
+    figures = first.verdict.figures() | {"report": str(path.absolute())}
+    if others:
+        figures["other"] = others[0].verdict.figures()
+    lines = []
+    for name, run in runs.items():
+        lines.append(f"{name}: " * len(others) + f"{run.verdict.headline()}.")
+        lines += run.verdict.findings()
+    result = Result(figures, [*lines, f"Report: {figures['report']}"])
+    save_learnt(first, first.settings.base, path.parent, result)
     return result
+
+
+def _read(source: Path, arguments: Namespace) -> Run:
+    if source.suffix in (".html", ".csv"):
+        raise InputError(f"{source} is not a bag; give the folder of the recording")
+    saved = (source.parent if source.is_file() else source) / TASK_FILE
+    task = arguments.task or (saved if saved.is_file() else "cartpole")
+    run = read_run(
+        source, load(Namespace(task=task, overrides=arguments.overrides)), arguments.namespace
+    )
+    run.verdict.advises = bool(run.solves) or run.settings.task.plant.backend == "external"
+    diagnose(run)
+    return run
+
+
+def _names(sources: list[Path]) -> list[str]:
+    names = [source.resolve().name for source in sources]
+    if len(set(names)) == len(names):
+        return names
+    return [f"{k}: {source}" for k, source in enumerate(sources, 1)]

@@ -10,6 +10,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from cartpole_mpc.analysis.table import as_text
 from cartpole_mpc.cli.common import Result
 from cartpole_mpc.control.mpc import check_terms
 from cartpole_mpc.control.terms import load_terms
@@ -44,11 +45,14 @@ def command(arguments: Namespace) -> Result:
     folder.mkdir(parents=True, exist_ok=True)
     done: dict[int, dict[str, Any]] = {}
     with table.open("w", newline="", encoding="utf-8", buffering=1) as file:
-        writer = csv.DictWriter(file, [*cases[0].label, *COLUMNS])
-        writer.writeheader()
+        writer = csv.writer(file)
+        columns = [*cases[0].label, *COLUMNS]
+        writer.writerow(map(as_text, columns))
         with suppress(KeyboardInterrupt), closing(sweep(cases)) as results:
             for index, row in tqdm(results, total=len(cases), unit="run", leave=False):
-                writer.writerow(row)  # at once, so that nothing is lost
+                writer.writerow(
+                    as_text(row[name]) for name in columns
+                )  # at once, so that nothing is lost
                 done[index] = row
     rows = [done[index] for index in sorted(done)]
     if rows:

@@ -1,6 +1,5 @@
 """`cartpole-mpc up`."""
 
-import importlib.util
 import math
 import time
 from argparse import Namespace
@@ -18,8 +17,6 @@ def command(arguments: Namespace) -> Result:
     check_terms(task, load_terms(arguments.terms))
     from cartpole_mpc.ros.supervisor import supervise
 
-    if arguments.dashboard and importlib.util.find_spec("viser") is None:
-        raise ModuleNotFoundError(name="viser")
     wanted = processes(task, arguments.dashboard, arguments.terms)
     given = parameters(arguments.task, arguments.overrides)
     with interruption() as interrupted, ExitStack() as stack:
@@ -38,7 +35,7 @@ def command(arguments: Namespace) -> Result:
         while not (monitor.finished or interrupted.is_set()):
             time.sleep(0.05 if monitor.verdict.duration else 0.01)
             supervisor.poll()
-            show(monitor.verdict, monitor.health.get("mrt_node", "starting the nodes"))
+            show(monitor.verdict, monitor.mrt.message if monitor.mrt else "starting the nodes")
     return summary(
         monitor.verdict, task, arguments.out, interrupted.is_set(), task_words(arguments)
     )

@@ -75,6 +75,13 @@ class Actuation:
         """A command as it is, with no compensation, but within the drive's limits."""
         return self._send(self._within_speed(command, x), 0, x)
 
+    def adopt(self, command: Array, setpoint: Setpoint | None, x: Array) -> Array:
+        """Go on from what another controller has sent."""
+        self.command = command
+        self._send(command, 0, x)
+        self.setpoint = setpoint or self.setpoint
+        return self.command
+
     def _send(self, command: Array, against_friction: Array | float, x: Array) -> Array:
         rig = self._rig
         if self._slews:

@@ -14,6 +14,7 @@ from cartpole_mpc.control.clock import as_time
 from cartpole_mpc.control.mpc import Mpc
 from cartpole_mpc.control.mrt import Mode, Mrt, check_measurement
 from cartpole_mpc.control.policy import Policy
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.control.terms import Terms
 from cartpole_mpc.errors import Array, InputError, as_array
@@ -39,6 +40,12 @@ class Controller:
         return self._mrt.reason
 
     @property
+    def estimate(self) -> Array | None:
+        """[q, v] at the last measurement, as the controller believes it. None before the first."""
+        state = self._mrt.estimate
+        return None if state is None else state[: 2 * self._n].copy()
+
+    @property
     def setpoint(self) -> Setpoint:
         """The position and the velocity that each stepper is to reach by the next measurement."""
         return self._mrt.setpoint
@@ -53,6 +60,10 @@ class Controller:
         """The same as `learnt`, in the terms of Unknowns."""
         return self._mrt.learnt
 
+    @property
+    def settings(self) -> Settings:
+        return self._mpc.settings
+
     def enable(self, enabled: bool = True) -> None:
         """While it is disabled, by this call or by the guard, every command is zero."""
         if not isinstance(enabled, bool | np.bool_ | int):
@@ -65,6 +76,12 @@ class Controller:
     def set_target(self, target: Target) -> None:
         self._mpc.set_target(target)
         self._mrt.configure(self._mpc.settings)
+
+    def set_weights(
+        self, Q: ArrayLike | None = None, R: ArrayLike | None = None, Q_f: ArrayLike | None = None
+    ) -> None:
+        """Use full matrices in place of the task's diagonal weights. None leaves one as it is."""
+        self._mpc.set_weights(Q, R, Q_f)
 
     def tune(self, changes: Mapping[str, Any]) -> None:
         """Change weights, limits or target positions, by their task keys."""

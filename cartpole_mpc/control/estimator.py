@@ -93,21 +93,25 @@ class Estimator:
     def update(self, t: float, y: Array, noise: Array, learn: bool = True) -> Estimate:
         """Take a measurement at time `t`, whose positions have the RMS `noise` [n].
 
+        A velocity that is not measured is NaN, or they are all left out.
+
         If not to `learn`, as while a hand may be on the rig or the model is in doubt,
         d and e are left as they are.
         """
         n = self._rig.n
         nx = self._rig.nx
         # A driver's velocity is usually a difference of positions, so it is trusted no further.
-        V = np.diag(np.append(noise, noise * self._rate / 4)[: len(y)] ** 2)
+        measured = np.flatnonzero(~np.isnan(y))
+        V = np.diag(np.append(noise, noise * self._rate / 4)[measured] ** 2)
+        H = self._H[measured]
         if self._z is None:
-            z, P = self._begin(y, V)
+            z, P = self._begin(np.nan_to_num(y), V)
         else:
             z, P = self._predict(self._z, self._P, t, by_hand=not learn)
-            innovation = y - self._H[: len(y)] @ z
+            innovation = y[measured] - H @ z
             possible = self._largest_jump + self._fastest * (t - self._time)
             if (abs(innovation[:n]) < possible).all():
-                z, P = self._correct(z, P, innovation, V, t - self._time, learn)
+                z, P = self._correct(z, P, innovation, H, V, t - self._time, learn)
                 self._glitches = 0
             else:
                 self._glitches += 1
@@ -145,10 +149,9 @@ class Estimator:
         return z, P
 
     def _correct(
-        self, z: Array, P: Array, innovation: Array, V: Array, elapsed: float, learn: bool
+        self, z: Array, P: Array, innovation: Array, H: Array, V: Array, elapsed: float, learn: bool
     ) -> tuple[Array, Array]:
         n = self._rig.n
-        H = self._H[: len(innovation)]
         HP = H @ P
         S = HP @ H.T + V
         K = np.linalg.solve(S, HP).T

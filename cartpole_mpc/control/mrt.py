@@ -57,6 +57,7 @@ class Mrt:
         self._limit_guard = LimitGuard()
         self._excitation = Excitation(Rig.from_task(task), 1 / task.mrt.rate)
         self.disabled = "" if task.mrt.start_enabled else STARTS_DISABLED  # why, if it is
+        self.standing_by = False  # another MRT commands, guards and learns
         self.configure(settings)
         self.restart()
 
@@ -114,7 +115,10 @@ class Mrt:
         self.time = t
         driving = self.mode not in (Mode.WAITING, Mode.STOPPED)
         motion = self._observer.read(t, position)
-        if not self.disabled:
+        if self.standing_by:
+            driving = bool(self.effort.any())
+            motion = None
+        elif not self.disabled:
             self._watch(motion if driving else None)
         if motion and driving and not self.disabled and self._observer.learn(motion):
             self._believe()
@@ -157,6 +161,18 @@ class Mrt:
             return self._let_go()
         return self._send(self._actuation.drive(net, x, disturbance))
 
+    def shadow(self, command: Array, setpoint: Setpoint | None) -> None:
+        """In place of `command`: take another MRT's answer as our own, to be ready to go on."""
+        if self._now is None:
+            return
+        if not self.disabled:
+            self._enter(Mode.WAITING, "standing by")
+            self._is_up(self._now.time, self._now.state)
+        self._guard.pause()
+        self._fallback.release()
+        self._allow_position()
+        self._send(self._actuation.adopt(command, setpoint, self._now.state))
+
     def stop(self, reason: str) -> Array:
         """A zero command, until the next measurement."""
         self._enter(Mode.STOPPED, reason)
@@ -182,6 +198,11 @@ class Mrt:
         return (
             {} if unknowns is None or self.learnt is None else learnt_values(unknowns, self.learnt)
         )
+
+    @property
+    def estimate(self) -> Array | None:
+        """[nx] the state at the last measurement."""
+        return self._observer.estimate
 
     @property
     def zero_error(self) -> Array | None:

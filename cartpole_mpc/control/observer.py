@@ -1,5 +1,7 @@
 """What the MRT knows of the rig: where it is and will be, and with mrt.adapt, what it is."""
 
+import math
+
 import numpy as np
 
 from cartpole_mpc.control.adaptation import SETTLED, Adaptation
@@ -42,6 +44,7 @@ class Observer:
     def clear(self) -> None:
         """Forget the run, but not what was learnt of the rig."""
         self.position: Array | None = None  # [n] as last read
+        self.estimate: Array | None = None  # [nx] at that time
         self.zero_error: Array | None = None  # [n] of the encoders, if it is being estimated
         self.encoders.clear()
         self.differences.clear()
@@ -102,13 +105,15 @@ class Observer:
             commands.delay += min(max(self._adaptation.delay - commands.delay, -most), most)
         x = np.append(self.position, velocity or [])
         disturbance = None
-        if velocity is None or self._keys.estimator or self._rig.nx > len(x):
+        unmeasured = velocity is None or math.isnan(sum(velocity))
+        if unmeasured or self._keys.estimator or self._rig.nx > len(x):
             trusted = driving and not self._learning
             x, disturbance, self.zero_error = self._estimator.update(
                 t, x, self.encoders.noise, trusted
             )
         else:
             self._estimator.clear()
+        self.estimate = x
         if commands.delay:
             x = commands.predict(t, x, disturbance)
         return Observation(round(t + commands.delay, 9), x, disturbance, self.learnt)

@@ -60,7 +60,7 @@ class Model:
         try:
             return cls.from_description(description, float(as_array("gravity", gravity)))
         except ValueError as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{path}: {error}{description.defaults}") from None
 
     @classmethod
     def from_description(cls, description: Description, gravity: float) -> "Model":

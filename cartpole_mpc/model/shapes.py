@@ -11,7 +11,7 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.model.mend import SHAPES, numbers
 from cartpole_mpc.model.model import Model
 
-STAND_IN_COLORS = ((0.13, 0.42, 0.75, 1.0), (0.95, 0.5, 0.12, 1.0), (0.2, 0.65, 0.4, 1.0))
+STAND_IN_COLORS = ((0.13, 0.42, 0.75, 1.0), (0.95, 0.5, 0.12, 1.0), (0.35, 0.68, 0.9, 1.0))
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,30 @@
 """Reading a URDF or xacro file into one clean description that every library reads alike."""
 
 import io
+import math
 import re
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 from xml.parsers import expat
 
 from cartpole_mpc.errors import InputError, unknown
-from cartpole_mpc.model.mend import mend
-from cartpole_mpc.paths import find_package, read_bytes
+from cartpole_mpc.model.mend import mend, numbers
+from cartpole_mpc.paths import explained, find_package, read_bytes
 
 INTERFACES = ("effort", "velocity", "position")  # of ros2_control
+
+
+class Rating(NamedTuple):
+    """What a joint's <limit> and <safety_controller> allow. Plans are not held to it."""
+
+    effort: float
+    velocity: float
+    soft_lower: float
+    soft_upper: float
 
 
 @dataclass(frozen=True)
@@ -22,23 +33,28 @@ class Description:
     notes: tuple[str, ...] = ()  # one line for each thing mended
     # The joints that <transmission> or <ros2_control> drive, with the commands that each takes.
     interfaces: Mapping[str, list[str]] = field(default_factory=dict)
+    ratings: Mapping[str, Rating] = field(default_factory=dict)  # of each joint that has a <limit>
+    defaults: str = ""  # for an error's message: the xacro arguments that were not given
 
 
 def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
     content = read_bytes(path)
+    defaults = ""
     try:
         robot = ET.fromstring(content.lstrip())
         if arguments or _is_xacro(robot):
-            robot = ET.fromstring(_expand(path, arguments))
+            text, defaults = _expand(path, arguments)
+            robot = ET.fromstring(text)
         notes = ["dropped the XML namespace"] if robot.tag.startswith("{") else []
         _drop_namespace(robot)
         clean = mend(robot, path.absolute().parent, notes)
     except (ET.ParseError, LookupError) as error:
         raise InputError(f"{path}: not valid XML: {error}") from None
     except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}{defaults}") from None
     ET.indent(clean)
-    return Description(ET.tostring(clean, "unicode"), tuple(notes), _interfaces(robot))
+    xml = ET.tostring(clean, "unicode")
+    return Description(xml, tuple(notes), _interfaces(robot), _ratings(robot), defaults)
 
 
 def read_source(path: Path, arguments: Mapping[str, str]) -> ET.Element:
@@ -48,7 +64,7 @@ def read_source(path: Path, arguments: Mapping[str, str]) -> ET.Element:
     """
     content = read_bytes(path).lstrip()
     if arguments or _is_xacro(ET.fromstring(content)):
-        content = _expand(path, arguments).encode()
+        content = _expand(path, arguments).text.encode()
     builder = ET.TreeBuilder(insert_comments=True)
     comments = []
     # ElementTree's own parser would rename the prefixes of namespaces, which some readers match.
@@ -85,6 +101,22 @@ def _interfaces(robot: ET.Element) -> dict[str, list[str]]:
     return found
 
 
+def _ratings(robot: ET.Element) -> dict[str, Rating]:
+    found = {}
+    for joint in robot.findall("joint[limit]"):
+        with suppress(InputError):  # they are only advice
+            hard = [
+                abs(numbers(joint.find("limit"), name, 1, "0")[0]) for name in Rating._fields[:2]
+            ]
+            safety = joint.find("safety_controller")
+            lower, upper = (
+                numbers(safety, f"soft_{end}_limit", 1, "0")[0] for end in ("lower", "upper")
+            )
+            soft = (lower, upper) if lower < upper else (-math.inf, math.inf)
+            found[joint.attrib["name"]] = Rating._make([*hard, *soft])
+    return found
+
+
 def _is_xacro(robot: ET.Element) -> bool:
     return any(
         "xacro" in element.tag or any("${" in value for value in element.attrib.values())
@@ -92,7 +124,12 @@ def _is_xacro(robot: ET.Element) -> bool:
     )
 
 
-def _expand(path: Path, arguments: Mapping[str, str]) -> str:
+class _Expanded(NamedTuple):
+    text: str
+    defaults: str
+
+
+def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
     import xacro
 
     try:
@@ -102,7 +139,7 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> str:
             document = xacro.parse(io.BytesIO(read_bytes(path).lstrip()))
             xacro.process_doc(document, mappings=dict(arguments))
     except Exception as error:  # expressions in the file can raise anything
-        raise InputError(" ".join(f"xacro: {error}".split())) from None
+        raise InputError(explained(" ".join(f"xacro: {error}".split()))) from None
     # xacro ignores an argument that nothing uses, which would hide a typing mistake.
     files = [ET.fromstring(read_bytes(Path(p)).lstrip()) for p in (path, *xacro.all_includes)]
     text = " ".join(ET.tostring(file, "unicode") for file in files)
@@ -110,7 +147,15 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> str:
     for name in arguments:
         if name not in known:
             raise unknown("xacro argument", name, dict.fromkeys(known))
-    return str(document.toxml())
+    declared = (arg for file in files for arg in file.iter() if re.search(r"\barg$", arg.tag))
+    left = [
+        f"{a.get('name')}={a.get('default')}" for a in declared if a.get("name") not in arguments
+    ]
+    defaults = (
+        f" These xacro arguments were left at their defaults: {', '.join(left):.300}."
+        " Give one with --set model.arguments.NAME=VALUE."
+    )
+    return _Expanded(str(document.toxml()), defaults if left else "")
 
 
 @contextmanager

@@ -38,3 +38,8 @@ def bounded(name: str, values: Sequence[float]) -> Array:
     if not all(abs(value) <= UNLIMITED for value in values):
         raise InputError(f"the {name} is NaN, infinite or absurdly large")
     return np.array(values)
+
+
+def read_wrench(message: Any) -> Array:
+    parts = message.wrench.force, message.wrench.torque
+    return bounded("wrench", [getattr(part, axis) for part in parts for axis in "xyz"])

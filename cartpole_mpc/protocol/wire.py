@@ -53,14 +53,22 @@ class PolicyFormat:
         self._rig = rig = Rig.from_task(task)
         self._robot = checksum(task)
         self._check_robot = check_robot
-        self._nodes = nodes = min(task.mpc.steps + 1, task.mpc.policy_nodes)
-        self._width = width = 1 + rig.nx + rig.nu + rig.nu * rig.nx
+        self._nodes = min(task.mpc.steps + 1, task.mpc.policy_nodes)
+        self._width = 1 + rig.nx + rig.nu + rig.nu * rig.nx
+
+    def dimensions(self, data: Array | None = None) -> list[Dimension]:
+        """The layout of a std_msgs/Float64MultiArray with `data`, or else with a whole policy."""
+        rig = self._rig
+        width = self._width
+        nodes = self._nodes if data is None else (len(data) - HEADER_SIZE) // width
         row = f"time, states[{rig.nx}], inputs[{rig.nu}], gains[{rig.nu}x{rig.nx}]"
-        # The layout of a std_msgs/Float64MultiArray, whose data_offset is HEADER_SIZE.
-        self.dimensions = [
+        return [
             Dimension(f"cartpole_mpc policy v{VERSION}: node", nodes, nodes * width),
             Dimension(row, width, width),
         ]
+
+    def first_nodes(self, data: Array, count: int) -> Array:
+        return data[: HEADER_SIZE + count * self._width]
 
     def encode(self, policy: Policy, revision: int = 0) -> Array:
         header = Header(

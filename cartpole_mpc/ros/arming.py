@@ -37,7 +37,7 @@ class Arming:
         node.every(0.25, self.publish)
 
     def publish(self) -> None:
-        if self.ready:
+        if self.ready and not self._mrt.standing_by:
             learnt = self._mrt.learnt
             state = mrt_state.MrtState(
                 self._mrt.disabled, [] if learnt is None else learnt.tolist()

@@ -1,10 +1,13 @@
 """The browser dashboard as a node. It uses only what any other program could.
 
-While a browser is open, it polls joint_states, effort_command, mpc_policy, mpc_settings and
-/diagnostics. It publishes mpc_target and external_wrench, and calls the resets and mpc_node's
-set_parameters.
+While a browser is open, it polls joint_states, effort_command, mpc_policy, mpc_settings,
+external_wrench and /diagnostics. It publishes external_wrench, and calls enable, the resets and
+mpc_node's set_parameters.
 """
 
+from collections import deque
+from collections.abc import Callable
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -15,59 +18,76 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
-from std_srvs.srv import Trigger
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from std_srvs.srv import SetBool, Trigger
 
+from cartpole_mpc.analysis.samples import Push
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.protocol.fields import bounded, pick, seconds
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
+from cartpole_mpc.protocol.health import ERROR, Health
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
+from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, TaskNode, run
-from cartpole_mpc.view.dashboard import Dashboard
+from cartpole_mpc.view.controls import read_entry
+from cartpole_mpc.view.dashboard import Dashboard, Request
+from cartpole_mpc.view.scene import Frame
 
-PUSH = 0.1  # the speed that the button gives the last joint, in the rig's own scale
+SILENCE = 2.0  # s after which what a node said is no longer shown
 
 
 class DashboardNode(TaskNode):
     def __init__(self) -> None:
         super().__init__("dashboard_node")
-        self._page = Dashboard(self.task)
         self._settings = Settings.initial(self.task)
+        self._page = Dashboard(self._settings)
         self._decode_settings = Decoder()
         self._policy_format = PolicyFormat(self.task)
         self._policy: Policy | None = None
+        self._time = 0.0
         self._position = self.task.column("initial_position")
         self._effort = np.zeros(len(self.task.actuated))
+        self._pushes: deque[Push] = deque(maxlen=4)
+        self._measured = False  # since the page was last drawn
+        self._knows_settings = False
+        self._healths: dict[str, tuple[float, Health]] = {}  # by node, with when it was heard
         self._polled = Inbox(self)  # the other nodes report bad messages
-        self._mrt_heard_at = self._asked_at = 0.0
-        self._targets = self.create_publisher(JointTrajectory, "mpc_target", 10)
-        self._pushes = self.create_publisher(WrenchStamped, "external_wrench", 10)
-        self._tuner = self.create_client(SetParameters, "mpc_node/set_parameters")
-        self._resets = [
-            self.create_client(Trigger, name) for name in ("simulator_reset", "mpc_reset")
-        ]
-        self.every(DISPLAY_PERIOD, self._serve_page)
+        self._wrenches = self.create_publisher(WrenchStamped, "external_wrench", 10)
+        self._tuner = Caller(self, SetParameters, "mpc_node/set_parameters")
+        self._enabler = Caller(self, SetBool, "enable")
+        self._resets = [Caller(self, Trigger, name) for name in ("mpc_reset", "simulator_reset")]
+        self._actions: dict[str, Callable[[Request], None]] = {
+            "set": self._set,
+            "enable": partial(self._enable, True),
+            "stop": partial(self._enable, False),
+            "reset": self._reset,
+            "push_left": partial(self._push, -1),
+            "push_right": partial(self._push, 1),
+        }
+        self.every(DISPLAY_PERIOD / 5, self._obey)
+        self.every(DISPLAY_PERIOD, self._show)
         self.get_logger().info(f"the dashboard is at {self._page.address}")
 
     def close(self) -> None:
         self._page.close()
 
-    def _serve_page(self) -> None:
-        actions: dict[str, Any] = {
-            "target": self._aim,
-            "tune": self._tune,
-            "push": self._push,
-            "reset": self._reset,
-        }
-        requests = (self._page.requests.get() for _ in range(self._page.requests.qsize()))
-        latest = {request[:2]: request for request in requests}  # a dragged slider sends many
-        for kind, *arguments in latest.values():
-            self._asked_at = monotonic()
-            actions[kind](*arguments)
+    def _obey(self) -> None:
+        for _ in range(self._page.requests.qsize()):
+            request = self._page.requests.get()
+            try:
+                if request.action in self._actions:
+                    self._actions[request.action](request)
+            except InputError as error:
+                self._page.answer(request, f"Refused: {error}", refused=True)
+        for caller in self._tuner, self._enabler, *self._resets:
+            caller.poll()
+
+    def _show(self) -> None:
         if not self._page.watched:
+            self._knows_settings = False
             return self._polled.close()
         if not self._polled.subscriptions:
             self._polled.listen(String, "mpc_settings", self._on_settings, stream(1))
@@ -75,20 +95,39 @@ class DashboardNode(TaskNode):
             self._polled.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(1))
             self._polled.listen(JointState, "effort_command", self._on_command, stream(1))
             self._polled.listen(JointState, "joint_states", self._on_state, stream(1))
+            self._polled.listen(WrenchStamped, "external_wrench", self._on_wrench, stream(4))
+        self._measured = False
         self._polled.drain()
-        if monotonic() - self._mrt_heard_at > 2:
-            self._page.show_mode(2, "no word from the MRT")
+        healths = [
+            health for when, health in self._healths.values() if monotonic() < when + SILENCE
+        ]
+        silent = Health("mrt_node", ERROR, "no word from the MRT", {})
+        mrt = next((health for health in healths if health.from_mrt), silent)
+        warnings = [f"{h.node}: {h.text}." for h in healths if h.level and h is not mrt]
+        if not any(health.node == "mpc_node" for health in healths):
+            warnings.append("No word from the MPC.")
+        warnings += (f"Note: {note}." for note in self._settings.task.notes if "urgency" in note)
+        settings = self._settings if self._knows_settings else None
+        self._page.show(mrt.level, mrt.text, warnings, settings, self._frame())
+
+    def _frame(self) -> Frame | None:
+        if not self._measured:
+            return None
+        policy = self._policy
+        keys = self.task.mrt
+        if policy and abs(self._time - policy.times[0]) > keys.policy_timeout + keys.delay:
+            policy = None
+        return Frame(self._time, self._position, self._effort, self._settings, policy, self._pushes)
 
     def _on_settings(self, message: String) -> None:
         self._settings = self._decode_settings(self._settings, message.data)
-        if monotonic() - self._asked_at > 1:  # or a slider would jump back under the user's hand
-            self._page.show_settings(self._settings)
+        self._knows_settings = True
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
-            if status.hardware_id == self.get_namespace() and status.name.endswith("mrt_node"):
-                self._mrt_heard_at = monotonic()
-                self._page.show_mode(ord(status.level), status.message)
+            if status.hardware_id == self.get_namespace():
+                health = Health.of(status)
+                self._healths[health.node] = monotonic(), health
 
     def _on_policy(self, message: Float64MultiArray) -> None:
         self._policy = messages.read_policy(message, self._policy_format).policy
@@ -97,37 +136,46 @@ class DashboardNode(TaskNode):
         self._effort = bounded("effort", pick(message, "effort", self.task.actuated))
 
     def _on_state(self, message: JointState) -> None:
-        t, policy = seconds(message.header.stamp), self._policy
         readings = bounded("position", pick(message, "position", list(self.task.joints)))
-        self._position = q = readings - self._settings.rig.zero
-        if policy and abs(t - policy.times[0]) > self.task.mrt.policy_timeout + self.task.mrt.delay:
-            policy = None
-        self._page.show(t, q, self._effort, self._settings.target.state_at(t)[: len(q)], policy)
+        t = seconds(message.header.stamp)
+        if t < self._time:
+            self._pushes.clear()
+        self._time = t
+        self._position = readings - self._settings.rig.zero
+        self._measured = True
 
-    def _aim(self, joint: str, position: float) -> None:
-        point = JointTrajectoryPoint(positions=[float(position)])
-        self._targets.publish(JointTrajectory(joint_names=[joint], points=[point]))
+    def _on_wrench(self, message: WrenchStamped) -> None:
+        if message.header.frame_id in self.task.model.link_names:
+            self._pushes.append(Push(self._time, message.header.frame_id, read_wrench(message)))
 
-    def _tune(self, key: str, value: float) -> None:
-        parameter = Parameter(key, value=value).to_parameter_msg()
-        self._call(self._tuner, SetParameters.Request(parameters=[parameter]))
+    def _set(self, request: Request) -> None:
+        value = read_entry(self._settings, request.key, request.text)
 
-    def _reset(self) -> None:
-        for client in self._resets:
-            self._call(client, Trigger.Request())
+        def on_answer(response: SetParameters.Response | None) -> None:
+            if response is None:
+                self._page.answer(request, "The MPC did not answer.", refused=True)
+            elif not response.results[0].successful:
+                self._page.answer(request, f"Refused: {response.results[0].reason}", refused=True)
 
-    def _call(self, client: Any, request: Any) -> None:
-        """Ask, and don't wait: the page shows the outcome through the topics."""
-        if client.service_is_ready():
-            client.remove_pending_request(client.call_async(request))
+        parameter = Parameter(request.key, value=value).to_parameter_msg()
+        self._tuner.call(SetParameters.Request(parameters=[parameter]), on_answer)
 
-    def _push(self) -> None:
-        task, q = self.task, self._position
-        link = task.model.tree.joints[-1].link
-        speed = PUSH * self._settings.rig.scales.velocity[-1]
-        impulse = speed / np.linalg.inv(task.model.mass_matrix(q))[-1, -1]
-        wrench = task.model.jacobian(q, link)[:, -1] * impulse / task.plant.push_duration
-        self._pushes.publish(messages.wrench_message(link, 0.0, wrench))
+    def _enable(self, enabled: bool, request: Request) -> None:
+        self._enabler.call(SetBool.Request(data=enabled), partial(self._confirm, request, "MRT"))
+
+    def _reset(self, request: Request) -> None:
+        mpc, simulator = self._resets
+        if self.task.plant.backend != "external":
+            simulator.call(Trigger.Request(), partial(self._confirm, request, "simulator"))
+        mpc.call(Trigger.Request(), partial(self._confirm, request, "MPC"))
+
+    def _confirm(self, request: Request, node: str, response: Any) -> None:
+        if response is None:
+            self._page.answer(request, f"The {node} did not answer.", refused=True)
+
+    def _push(self, side: int, request: Request) -> None:
+        push = self._page.pusher.push(self._time, self._position, request.text, side)
+        self._wrenches.publish(messages.wrench_message(push.link, 0.0, push.wrench))
 
 
 def main() -> None:

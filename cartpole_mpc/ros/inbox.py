@@ -1,5 +1,6 @@
 """Taking in messages without rclpy's executor, which takes longer than a whole control step."""
 
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ class Serialized(NamedTuple):
 
     data: bytes
     kind: type
-    sent_at: int  # ns
+    received_at: int  # ns, by our own clock, as that of another host need not agree
 
     def message(self) -> Any:
         return deserialize_message(self.data, self.kind)
@@ -62,7 +63,9 @@ class Inbox:
         message, info = taken
         self.sequence_number = info.get("publication_sequence_number")
         if subscription.raw:
-            message = Serialized(message, subscription.msg_type, info["source_timestamp"])
+            message = Serialized(
+                message, subscription.msg_type, info["received_timestamp"] or time.time_ns()
+            )
         try:
             subscription.callback(message)
         except InputError as error:

@@ -89,11 +89,6 @@ def read_observation(message: JointState, names: ObservationNames) -> Observatio
     return Observation(seconds(message.header.stamp), bounded("state", state), disturbance, learnt)
 
 
-def read_wrench(message: WrenchStamped) -> Array:
-    parts = message.wrench.force, message.wrench.torque
-    return bounded("wrench", [getattr(part, axis) for part in parts for axis in "xyz"])
-
-
 def wrench_message(link: str, t: float, wrench: Array) -> WrenchStamped:
     message = WrenchStamped()
     message.header.frame_id = link
@@ -105,7 +100,7 @@ def wrench_message(link: str, t: float, wrench: Array) -> WrenchStamped:
 
 def empty_policy(layout: wire.PolicyFormat) -> Float64MultiArray:
     message = Float64MultiArray()
-    message.layout.dim = [MultiArrayDimension(**d._asdict()) for d in layout.dimensions]
+    message.layout.dim = [MultiArrayDimension(**d._asdict()) for d in layout.dimensions()]
     message.layout.data_offset = wire.HEADER_SIZE
     return message
 

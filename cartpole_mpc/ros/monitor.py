@@ -1,9 +1,12 @@
 """Listening to a running rig, to judge it and to record it."""
 
 import math
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import WrenchStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
@@ -12,10 +15,11 @@ from trajectory_msgs.msg import JointTrajectory
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.excitation import DONE
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.protocol.fields import bounded, pick, seconds
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
+from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.ros.inbox import Inbox, Serialized, stream
-from cartpole_mpc.ros.node import ERROR
 from cartpole_mpc.task.task import Task
 
 if TYPE_CHECKING:  # only --out needs rosbags
@@ -29,6 +33,7 @@ class Monitor(Node):
         super().__init__("monitor", namespace=namespace)
         self.verdict = Verdict(task)
         self.health: dict[str, str] = {}  # each node's message, by its name
+        self.mrt: Health | None = None  # of the one that commands
         self._task = task
         self._duration = duration
         self._settings = Settings.initial(task)
@@ -44,6 +49,7 @@ class Monitor(Node):
         self._listen(JointState, "joint_states", self._on_measurement)
         self._listen(JointState, "effort_command", self._on_command)
         self._listen(String, "mpc_settings", self._on_settings)
+        self._listen(WrenchStamped, "external_wrench", self._on_push)
 
     @property
     def finished(self) -> bool:
@@ -51,15 +57,17 @@ class Monitor(Node):
 
     def record(self, recorder: "Recorder") -> None:
         self._recorder = recorder
-        self._listen(Float64MultiArray, "mpc_policy", None)
+        self._inbox.listen(
+            Float64MultiArray, "mpc_policy", self._on_policy, stream(DEPTH), raw=True
+        )
         self._listen(JointTrajectory, "mpc_target", None)
         self._listen(String, "mrt_state", None)
 
     def poll(self) -> None:
         running = not self.finished
         self._inbox.drain()
-        if running:
-            self.verdict.hear_mrt(self.health.get("mrt_node", ""))
+        if running and self.mrt is not None:
+            self.verdict.hear(self.mrt)
 
     def _listen(self, kind: type, topic: str, handle: Any) -> None:
         """A message is recorded unless `handle` returns False."""
@@ -67,7 +75,7 @@ class Monitor(Node):
         def callback(serialized: Serialized) -> None:
             wanted = handle is None or handle(serialized.message()) is not False
             if wanted and self._recorder is not None:
-                self._recorder.write(topic, serialized.sent_at, serialized.data)
+                self._recorder.write(topic, serialized.received_at, serialized.data)
 
         self._inbox.listen(kind, topic, callback, stream(DEPTH), raw=True)
 
@@ -76,7 +84,10 @@ class Monitor(Node):
             return False
         self._last_stamp = seconds(message.header.stamp)
         position = pick(message, "position", list(self._task.joints))
-        self.verdict.measure(self._last_stamp, bounded("position", position).tolist())
+        velocity = None
+        with suppress(InputError):
+            velocity = pick(message, "velocity", list(self._task.joints))
+        self.verdict.measure(self._last_stamp, bounded("position", position).tolist(), velocity)
         return True
 
     def _on_command(self, message: JointState) -> bool:
@@ -89,15 +100,22 @@ class Monitor(Node):
 
     def _on_diagnostics(self, message: DiagnosticArray) -> bool:
         ours = [status for status in message.status if status.hardware_id == self.get_namespace()]
-        for status in ours:
-            name = status.name.rpartition("/")[2]
-            self.health[name] = status.message
-            if name == "mrt_node" and status.message.endswith(DONE):
-                values = {pair.key: pair.value for pair in status.values}
-                self._end = min(self._end, float(values.get("time", math.inf)))
-            if name == "simulator_node" and status.level == ERROR:
-                self.verdict.fault = status.message
+        for health in map(Health.of, ours):
+            self.health[health.node] = health.message
+            if not health.from_mrt:
+                self.verdict.hear(health)
+                continue
+            self.mrt = health
+            if health.message.endswith(DONE):
+                self._end = min(self._end, health.number("time"))
         return bool(ours)
+
+    def _on_policy(self, serialized: Serialized) -> None:
+        if self._recorder is not None:
+            self._recorder.write_policy(serialized.received_at, np.array(serialized.message().data))
+
+    def _on_push(self, message: WrenchStamped) -> None:
+        self.verdict.push(message.header.frame_id, read_wrench(message))
 
     def _on_settings(self, message: String) -> None:
         self._settings = self._decode_settings(self._settings, message.data)

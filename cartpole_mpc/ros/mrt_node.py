@@ -2,7 +2,7 @@
 
 Subscribes to joint_states, mpc_policy, mpc_target, mpc_settings and mrt_backup. Serves enable.
 Publishes effort_command, mpc_observation, mpc_settings, mrt_state, stats/policy_age and
-/diagnostics, and <mrt.controller>/commands if that key is set.
+/diagnostics, and <mrt.controller>/commands if that key is set. See standby.py for a pair of them.
 """
 
 import math
@@ -21,6 +21,7 @@ from cartpole_mpc.control.policies import Observation
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.protocol.fields import pick, seconds
+from cartpole_mpc.protocol.lead import BEAT_PERIOD
 from cartpole_mpc.protocol.rivals import Rivals
 from cartpole_mpc.protocol.settings import Decoder, encode
 from cartpole_mpc.protocol.stamps import Stamps
@@ -29,7 +30,9 @@ from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.arming import Arming
 from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, Statistic, TaskNode, run
+from cartpole_mpc.ros.standby import Standby
 
+LATE = 0.3  # of the fastest time constant: an older policy is late, if it has missed updates too
 LEVELS = {
     Mode.TRACKING: OK,
     Mode.EXCITING: OK,
@@ -47,12 +50,16 @@ class MrtNode(TaskNode):
         self._mrt = Mrt(task)
         self._names = list(task.joints)
         self._stamps = Stamps(task)
-        self._reported = Mode.WAITING, ""
+        self._reported = Mode.WAITING, "", task.mrt.standby
         self._policy_format = PolicyFormat(task)
         self._decode_settings = Decoder()
         self._unanswered = False  # the last measurement has no answer yet
         self._mpc_is_behind = False  # it needs our copy of the settings
         self._answered_at = math.inf
+        self._measured_at = math.inf
+        self._late_time = 0.0  # s
+        fastest = self._mrt.settings.rig.scales.frequencies[-1]
+        self._late_age = max(3 / min(task.mpc.rate, task.mrt.rate), LATE / fastest)
         self._command = JointState(name=task.actuated)
         observed = messages.ObservationNames.of(self._mrt.settings)
         self._observation = JointState(name=[name for names in observed for name in names])
@@ -73,6 +80,9 @@ class MrtNode(TaskNode):
         self.inbox.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(2))
         self.inbox.listen(JointTrajectory, "mpc_target", self._on_target, 10)
         self.inbox.listen(String, "mpc_settings", self._on_settings, 10)
+        self._standby = Standby(self, self._mrt, self._on_change) if task.mrt.standby else None
+        if self._standby is not None:
+            self.every(BEAT_PERIOD, self._standby.beat)
         self._arming = Arming(self, self._mrt, self._on_arming)
         self.every(0.25, self._look_for_rivals)
         self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)
@@ -81,18 +91,23 @@ class MrtNode(TaskNode):
         mrt = self._mrt
         values = {"mode": mrt.mode, "reason": mrt.reason, "policy_age": mrt.policy_age}
         values["time"] = mrt.time
+        values["late_time"] = round(self._late_time, 3)
         values["enabled"] = not mrt.disabled
         values |= {name: f"{value:.4g}" for name, value in mrt.learnt_values.items()}
         if mrt.zero_error is not None:
             rig = mrt.settings.rig
             for i in np.flatnonzero(mrt.zero_error):
                 values[f"joints.{self._names[i]}.zero"] = f"{rig.zero[i] + mrt.zero_error[i]:.5f}"
+        if self._standby is not None:
+            values["role"] = "standby" if mrt.standing_by else "leader"
+        if mrt.standing_by:
+            return OK, "standing by", values
         level = OK if mrt.disabled == DONE else LEVELS[mrt.mode]
         return level, f"{mrt.mode}: {mrt.reason}", values
 
     def close(self) -> None:
-        if self._answered_at == math.inf:
-            return  # nothing was ever commanded, and a zero would start a waiting simulator
+        if self._answered_at == math.inf or self._mrt.standing_by:
+            return  # a zero would start a waiting simulator, or undo the other MRT's command
         self._send(self._mrt.stop("told to quit"))
         for publisher in filter(None, (self._commands, self._controller)):
             publisher.wait_for_all_acked(Duration(seconds=0.3))
@@ -102,10 +117,9 @@ class MrtNode(TaskNode):
         t = seconds(message.header.stamp)
         position = pick(message, "position", self._names)
         velocity = pick(message, "velocity", self._names) if message.velocity else None
-        if velocity and all(map(math.isnan, velocity)):  # ros2_control's way to say there is none
-            self.complain("joint_states", "the velocities are NaN, so they are estimated")
-            velocity = None
-        check_measurement(position, velocity)
+        # ros2_control sends NaN for a joint with no velocity interface.
+        measured = [v for v in velocity or () if not math.isnan(v)]
+        check_measurement(position, measured)
         if self._drivers.heard(self.inbox.sequence_number, monotonic()):
             self._refuse_rival("joint_states", "two drivers publish these joints on joint_states")
         if not self._stamps.follows(t, mrt.time):
@@ -117,7 +131,10 @@ class MrtNode(TaskNode):
                 mrt.configure(mrt.settings.aimed(Target.set_point(mrt.settings.target.states[-1])))
         if t == mrt.time:
             return self._on_repeat(t)
-        observation = mrt.observe(t, position, velocity)
+        if self._standby is not None and mrt.standing_by:
+            self._standby.follow(t)
+        observation = mrt.observe(t, position, velocity if measured else None)
+        self._measured_at = monotonic()
         self._command.header.stamp = message.header.stamp
         self._unanswered = True
         self._answer()
@@ -133,6 +150,8 @@ class MrtNode(TaskNode):
             self.complain("joint_states", f"the stamp repeats at {t:.3f} s; it must advance")
 
     def _on_policy(self, message: Float64MultiArray) -> None:
+        if self._mrt.standing_by:
+            return
         policy, revision = messages.read_policy(message, self._policy_format)
         self._mpc_is_behind = revision < self._mrt.settings.revision
         if self._mpc_is_behind and revision == 0:
@@ -156,20 +175,28 @@ class MrtNode(TaskNode):
             self._mrt.configure(theirs)
 
     def _ask(self, observation: Observation | None) -> None:
-        if observation is not None:
+        if observation is not None and not self._mrt.standing_by:
             message = messages.write_observation(self._observation, observation, len(self._names))
             self._observations.publish(message)
 
     def _answer(self) -> None:
         awaits_policy = self.task.plant.lockstep and self._mrt.unanswered and not self._mrt.disabled
-        if not (self._unanswered and self._arming.ready) or awaits_policy:
+        if not (self._unanswered and self._arming.ready and self._leads) or awaits_policy:
             return
         if (effort := self._mrt.command()) is not None:
             self._send(effort)
             self._unanswered = False
             self._answered_at = monotonic()
+            if self._mrt.policy_age > self._late_age and not self._mrt.disabled:
+                self._late_time += 1 / self.task.mrt.rate
+
+    @property
+    def _leads(self) -> bool:
+        return self._standby is None or self._standby.leads
 
     def _send(self, effort: Array) -> None:
+        if not self._leads:
+            return
         self._command.effort = messages.doubles(effort)
         if self._has_stepper:
             self._command.position, self._command.velocity = map(
@@ -183,20 +210,35 @@ class MrtNode(TaskNode):
         self._announce()
 
     def _announce(self) -> None:
-        if (state := (self._mrt.mode, self._mrt.disabled)) != self._reported:
+        mrt = self._mrt
+        if (state := (mrt.mode, mrt.disabled, mrt.standing_by)) != self._reported:
             self._reported = state
+            if self._standby is not None:  # at once, so that a stop outlives this process
+                self._standby.beat()
             self._arming.publish()
             self.get_logger().info(self.health()[1])
             self.report()
 
+    def _on_change(self) -> None:
+        """The other MRT of a pair has given or taken the lead, or was enabled or disabled."""
+        mrt = self._mrt
+        self._controllers = Rivals()
+        if self._unanswered and not mrt.standing_by:
+            self._answered_at = self._measured_at
+            self._unanswered = self._is_patient or not self._is_silent
+            self._ask(mrt.unanswered)
+        self._on_arming()
+
     def _on_arming(self) -> None:
-        if self._mrt.disabled and self._answered_at < math.inf:
+        if self._standby is not None and self._arming.ready:
+            self._standby.begin()
+        if self._mrt.disabled and self._answered_at < math.inf and self._leads:
             self._send(self._mrt.stop(self._mrt.reason))
         self._answer()
         self._announce()
 
     def _look_for_rivals(self) -> None:
-        if self.count_publishers("effort_command") < 2:
+        if self.count_publishers("effort_command") < 2 or self._mrt.standing_by:
             self._echo.close()
         elif not self._echo.subscriptions:
             self._echo.listen(JointState, "effort_command", self._on_echo, stream(20), raw=True)
@@ -212,13 +254,24 @@ class MrtNode(TaskNode):
             self._mrt.disable(cause)
             self._on_arming()
 
+    @property
+    def _is_silent(self) -> bool:
+        return monotonic() - self._answered_at > self.task.mrt.measurement_timeout
+
+    @property
+    def _is_patient(self) -> bool:
+        """A plant in lock step waits, so silence from it is no danger, unless it is hardware."""
+        return self.task.plant.lockstep and self.task.plant.backend != "external"
+
     def _watch(self) -> None:
         mrt = self._mrt
         timeout = self.task.mrt.measurement_timeout
-        # A plant in lock step waits, so silence from it is no danger, unless it is hardware.
-        patient = self.task.plant.lockstep and self.task.plant.backend != "external"
-        silent = monotonic() - self._answered_at > timeout
-        if silent and not patient and mrt.mode is not Mode.STOPPED:
+        if (
+            self._is_silent
+            and not self._is_patient
+            and mrt.mode is not Mode.STOPPED
+            and self._leads
+        ):
             self._send(mrt.stop(f"no new measurement for {timeout:g} s"))
         if self._mpc_is_behind:
             self._mpc_is_behind = False

@@ -13,19 +13,22 @@ from typing import Any, NoReturn
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Vector3Stamped
+from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
+from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
 from cartpole_mpc.console import STOP_SIGNALS, start_log
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.paths import share
+from cartpole_mpc.protocol.health import RUNNING
 from cartpole_mpc.ros.inbox import Inbox
 from cartpole_mpc.ros.messages import set_stamp
-from cartpole_mpc.ros.parameters import declare_task
+from cartpole_mpc.ros.parameters import declare_task, with_slider
 from cartpole_mpc.ros.processes import GATED
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -66,12 +69,17 @@ class TaskNode(Node):
         self._complaint = ("", -math.inf)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._audience = 0
+        self.every(DISPLAY_PERIOD, self._follow_clock)
         self.every(0.5, self.report)
         self.every(DISPLAY_PERIOD, self._greet)
 
     def health(self) -> tuple[bytes, str, dict[str, Any]]:
         """The level, message and values for /diagnostics."""
-        return OK, "running", {}
+        return OK, RUNNING, {}
+
+    def describe_parameters(self, names: list[str]) -> list[ParameterDescriptor]:
+        """With ranges for sliders. rclpy would enforce declared ones, and these are only advice."""
+        return [with_slider(self, self.task, each) for each in super().describe_parameters(names)]
 
     def close(self) -> None:
         """The last thing that the node does; it can still publish."""
@@ -111,6 +119,13 @@ class TaskNode(Node):
         array = DiagnosticArray(status=[status])
         array.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(array)
+
+    def _follow_clock(self) -> None:
+        """With use_sim_time, rclpy subscribes to /clock, and leaves the rest to its executor."""
+        for subscription in self.subscriptions:
+            if subscription.msg_type is Clock:
+                while taken := subscription.handle.take_message(Clock, False):
+                    subscription.callback(taken[0])
 
     def _greet(self) -> None:
         """A new listener need not wait for the next report."""
@@ -161,16 +176,17 @@ class _ServiceExecutor(SingleThreadedExecutor):
         return not isinstance(entity, Subscription) and super().can_execute(entity)
 
 
-def use_dds_profile() -> None:
-    """Give Fast DDS our profile, unless the user has one."""
+def dds_profile() -> dict[str, str]:
+    """The environment that gives Fast DDS our profile, unless the user has one."""
     names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's; Kilted's
-    if not any(name in os.environ for name in names):
-        kilted = hasattr(rclpy, "InitContextManager")  # it warns about the old name
-        os.environ[names[kilted]] = str(share() / "config/fastdds.xml")
+    if any(name in os.environ for name in names):
+        return {}
+    kilted = hasattr(rclpy, "InitContextManager")  # it warns about the old name
+    return {names[kilted]: str(share() / "config/fastdds.xml")}
 
 
 def start_ros(arguments: list[str] | None = None) -> None:
-    use_dds_profile()
+    os.environ.update(dds_profile())
     # With rclpy's own signal handling, the MRT could not send its last zero.
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
 

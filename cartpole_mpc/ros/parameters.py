@@ -1,11 +1,16 @@
 """A task's keys as a node's parameters."""
 
 import math
+import sys
+from copy import copy
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
 from rclpy.node import Node
 
+from cartpole_mpc.paths import resolve
 from cartpole_mpc.task.file import NODE_PARAMETERS
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task
@@ -30,7 +35,8 @@ def declare_task(node: Node, tunable: bool) -> Task:
     }
     for name in given:
         node.undeclare_parameter(name)
-    # A task file given as --params-file names its own robot.
+    if "model.urdf" in given:  # a task file given as --params-file names its own robot
+        given["model.urdf"] = _beside_its_file(str(given["model.urdf"]))
     source = str(given.pop("task", given.get("model.urdf", "cartpole")))
     task = load_task(source, given)
 
@@ -49,9 +55,6 @@ def declare_keys(node: Node, task: Task, tunable: bool) -> None:
         descriptor = ParameterDescriptor(
             description=_describe(task, name, key), read_only=not (tunable and key.live)
         )
-        if key.live and key.kind is float:
-            low, high = slider_range(task, name)
-            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
         if value != () and not node.has_parameter(name):  # an empty list has no type
             declarations.append(
                 (name, list(value) if isinstance(value, tuple) else value, descriptor)
@@ -66,13 +69,34 @@ def _describe(task: Task, name: str, key: Key) -> str:
     return f"{key.text} The command is in {Rig.from_task(task).units[task.actuated.index(joint)]}."
 
 
-def slider_range(task: Task, name: str) -> tuple[float, float]:
-    """A range that is wide enough to tune in, and narrow enough to drag a slider along."""
-    key, value = find_key(name, list(task.joints)), task.values[name]
+def with_slider(node: Node, task: Task, descriptor: ParameterDescriptor) -> ParameterDescriptor:
+    name = descriptor.name
+    if name not in task.values:
+        return descriptor
+    key = find_key(name, list(task.joints))
+    if not (key.live and key.kind is float):
+        return descriptor
+    reach = _slider_reach(task, name, node.get_parameter(name).value)
+    ends = {"from_value": float(max(key.low, -reach)), "to_value": float(min(key.high, reach))}
+    described = copy(descriptor)
+    described.floating_point_range = [FloatingPointRange(**ends)]
+    return described
+
+
+def _slider_reach(task: Task, name: str, value: float) -> float:
+    """A round number that holds the value, and of which a hundredth is a useful step."""
     joint, _, leaf = name.removeprefix("joints.").rpartition(".")
-    if name.startswith("joints.") and leaf == "target_position":
+    wanted = 3 * max(abs(value), abs(task.values[name])) or 1.0
+    if name.startswith("joints.") and leaf.endswith("_position"):
         ends = (abs(end[list(task.joints).index(joint)]) for end in travel(task))
-        reach = 2 * max(*ends, abs(value))
-    else:
-        reach = 10 ** math.ceil(math.log10(100 * max(abs(value), 1)))
-    return float(max(key.low, -reach)), float(min(key.high, reach))
+        wanted = max(*ends, abs(value))
+    power = 10.0 ** math.floor(math.log10(wanted))
+    return next(round_ * power for round_ in (1, 2, 5, 10) if round_ * power >= wanted)
+
+
+def _beside_its_file(urdf: str) -> str:
+    """ROS does not say which file a parameter is from, so a relative path is tried beside each."""
+    files = [Path(path) for flag, path in pairwise(sys.argv) if flag == "--params-file"]
+    places = [resolve(urdf, folder) for folder in (Path(), *(file.parent for file in files))]
+    found = next((place for place in places[1:] if place.is_file()), None)
+    return urdf if places[0].is_file() or found is None else str(found.absolute())

@@ -1,9 +1,13 @@
 """The processes that `cartpole-mpc up` and the launch file both start. This imports no ROS."""
 
+import importlib.util
+import signal
 from collections.abc import Mapping
 from pathlib import Path
+from time import monotonic
 from typing import NamedTuple
 
+from cartpole_mpc.errors import InputError
 from cartpole_mpc.task.load import locate
 from cartpole_mpc.task.task import Task
 
@@ -12,20 +16,50 @@ ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 # If this is set, a node waits for a byte on its standard input before it joins the graph, and for
 # another before it begins. So all can load at once, and still start in order.
 GATED = "CARTPOLE_MPC_GATED"
+SHORT_LIFE = 30.0  # s
+MAX_FAILURES = 3
 
 
 class Process(NamedTuple):
-    name: str  # of the executable, the node and the module
+    name: str  # of the node
     respawn: bool  # start it again if it dies; if not, its death ends the run
     arguments: tuple[str, ...] = ()  # before ROS's own
+
+    @property
+    def executable(self) -> str:
+        """And its module."""
+        return self.name.removeprefix("second_")
+
+
+class Restarts:
+    """A node that keeps failing soon after its start is given up. Being killed is no failure."""
+
+    def __init__(self) -> None:
+        self.has_run = False  # at least once, it did not fail like that
+        self._failures = 0
+        self._started_at = monotonic()
+
+    def allows(self, status: int) -> bool:
+        """Whether to start it again, now that it has ended with `status`."""
+        ended = status in (0, -signal.SIGKILL, -signal.SIGTERM)
+        failed = not ended and monotonic() - self._started_at < SHORT_LIFE
+        self._failures = self._failures + 1 if failed else 0
+        self.has_run |= not failed
+        self._started_at = monotonic()
+        return self._failures < MAX_FAILURES
 
 
 def processes(task: Task, dashboard: bool, terms: Path | None = None) -> list[Process]:
     with_terms = () if terms is None else ("--terms", str(terms.absolute()))
     wanted = [Process("mpc_node", True, with_terms), Process("mrt_node", True)]
+    if task.mrt.standby:
+        wanted.append(Process("second_mrt_node", True))
     if task.plant.backend != "external":
         wanted.append(Process("simulator_node", False))
     if dashboard:
+        if lacking := [name for name in ("viser", "plotly") if not importlib.util.find_spec(name)]:
+            names = " ".join(lacking)
+            raise InputError(f"the dashboard needs more packages: run `pip install {names}`")
         wanted.append(Process("dashboard_node", True))
     return wanted
 

@@ -14,6 +14,7 @@ from cartpole_mpc.ros.messages import set_stamp, wrench_message
 from cartpole_mpc.ros.node import TaskNode
 from cartpole_mpc.simulation.camera import Camera
 from cartpole_mpc.simulation.plants import MujocoPlant
+from cartpole_mpc.task.stage import CAMERA
 
 
 class WrenchSensors:
@@ -59,7 +60,7 @@ class CameraSensor:
         size = {"height": camera.height, "width": camera.width}
         image = Image(**size, encoding="rgb8", step=3 * camera.width)
         image.data = array("B", camera.render(qpos).tobytes())
-        image.header.frame_id = "camera"
+        image.header.frame_id = CAMERA
         set_stamp(image.header.stamp, t)
         f, cx, cy = camera.focal_length, (camera.width - 1) / 2, (camera.height - 1) / 2
         info = CameraInfo(header=image.header, **size, distortion_model="plumb_bob", d=[0.0] * 5)

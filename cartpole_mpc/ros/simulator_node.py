@@ -12,7 +12,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
 from cartpole_mpc.errors import InputError, RunError
-from cartpole_mpc.protocol.fields import bounded, pick, seconds
+from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import stream
 from cartpole_mpc.ros.node import ERROR, OK, WARN, TaskNode, run
@@ -95,7 +95,7 @@ class SimulatorNode(TaskNode):
             self._step()
 
     def _on_wrench(self, message: WrenchStamped) -> None:
-        self._simulator.push(message.header.frame_id, messages.read_wrench(message))
+        self._simulator.push(message.header.frame_id, read_wrench(message))
 
     def _timed_out(self) -> bool:
         silence = self._simulator.time - self._commanded_at

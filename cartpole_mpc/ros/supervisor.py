@@ -19,7 +19,7 @@ from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.ros.monitor import Monitor
 from cartpole_mpc.ros.node import start_ros
-from cartpole_mpc.ros.processes import ENVIRONMENT, GATED, Process
+from cartpole_mpc.ros.processes import ENVIRONMENT, GATED, Process, Restarts
 from cartpole_mpc.task.task import Task
 
 _NO_LOG_FILES = ["--ros-args", "--disable-external-lib-logs"]  # home may be read-only
@@ -32,8 +32,10 @@ class Child:
     def __init__(self, process: Process, arguments: list[str]) -> None:
         self.process = process
         self.last_words = ""
-        module = f"cartpole_mpc.ros.{process.name}"
+        self.restarts = Restarts()
+        module = f"cartpole_mpc.ros.{process.executable}"
         self._command = [sys.executable, "-m", module, *process.arguments, *arguments]
+        self._command += ["-r", f"__node:={process.name}"]
         self.start()
 
     def start(self) -> None:
@@ -82,7 +84,7 @@ class Supervisor:
         # What sets the rig moving begins last, so that all else is ready and nothing is missed.
         simulated = any(child.process.name == "simulator_node" for child in children)
         last = "mpc_node" if simulated else "mrt_node"
-        self._held = [child for child in children if child.process.name == last]
+        self._held = [child for child in children if child.process.executable == last]
         for child in children:
             child.open_gates(1 if child in self._held else 2)
 
@@ -91,8 +93,9 @@ class Supervisor:
         self.monitor.poll()
         others = (child for child in self._children if child not in self._held)
         if self._held and all(child.process.name in self.monitor.health for child in others):
-            self._held.pop().open_gates(1)
-        for child in self._children:
+            while self._held:
+                self._held.pop().open_gates(1)
+        for child in list(self._children):
             status, name = child.popen.poll(), child.process.name
             child.relay()
             if status is None:
@@ -101,13 +104,24 @@ class Supervisor:
             if name not in self.monitor.health:
                 error = InputError if status == 2 else RunError
                 raise error(f"{name} failed to start ({how}): {child.last_words or 'no message'}")
-            if child.process.respawn:
+            if not child.process.respawn:
+                self.monitor.verdict.fault = f"{name} ended with {how}."
+            elif child.restarts.allows(status):
                 log.warning("%s ended with %s; starting it again", name, how)
                 self.monitor.health[name] = "restarting"
                 child.start()
                 child.open_gates(2)
             else:
-                self.monitor.verdict.fault = f"{name} ended with {how}."
+                self._give_up(child)
+
+    def _give_up(self, child: Child) -> None:
+        """The run goes on for as long as an MRT can hold the pole up."""
+        self._children.remove(child)
+        text = f"{child.process.name} keeps failing: {child.last_words or 'no message'}"
+        if any(other.process.executable == "mrt_node" for other in self._children):
+            log.warning("%s; it is not started again", text)
+        else:
+            self.monitor.verdict.fault = text
 
 
 @contextmanager

@@ -2,28 +2,65 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+import pinocchio as pin
+
 from cartpole_mpc.paths import share
 from cartpole_mpc.protocol.fields import topic_prefix
+from cartpole_mpc.task.stage import CAMERA, camera_pose
 from cartpole_mpc.task.task import Task
+
+TF = [("/tf", "tf"), ("/tf_static", "tf_static")]
 
 
 class Tool(NamedTuple):
-    package: str  # and its executable
+    package: str
+    executable: str
     arguments: list[str]
     parameters: dict[str, Any]
+    remappings: list[tuple[str, str]] = TF
     delay: float = 0.0  # s
 
 
-def tools(task: Task, namespace: str, rviz: bool, plot: bool) -> list[Tool]:
-    wanted, clock = [], {"use_sim_time": task.plant.backend != "external"}
+def tools(task: Task, namespace: str, rviz: bool, plot: bool, sim_time: bool) -> list[Tool]:
+    clock = {"use_sim_time": sim_time}
+    wanted = []
     if rviz:
-        robot = {"robot_description": task.model.tree.description.xml, "publish_frequency": 60.0}
-        view = ["-d", str(share() / "config/cartpole.rviz"), "-f", task.model.link_names[0]]
-        wanted += [Tool("robot_state_publisher", [], clock | robot), Tool("rviz2", view, clock)]
+        wanted += _viewers(task, clock)
     if plot:
-        fields = [f"joint_states/position[{i}]" for i in range(len(task.joints))]
+        # The driver may list its joints in any order, but the MRT keeps to the URDF's.
+        fields = [f"mpc_observation/position[{i}]" for i in range(len(task.joints))]
         fields += [f"effort_command/effort[{i}]" for i in range(len(task.actuated))]
-        prefix = topic_prefix(namespace)
+        topics = [topic_prefix(namespace) + field for field in fields]
         # rqt_plot drops any topic that does not exist when it starts.
-        wanted.append(Tool("rqt_plot", [prefix + field for field in fields], clock, delay=6.0))
+        wanted.append(Tool("rqt_plot", "rqt_plot", topics, clock, delay=6.0))
+    if task.plant.camera and task.plant.backend == "mujoco" and CAMERA not in task.model.link_names:
+        wanted.append(Tool("tf2_ros", "static_transform_publisher", _camera_frame(task), clock))
     return wanted
+
+
+def _viewers(task: Task, clock: dict[str, bool]) -> list[Tool]:
+    robot = {"robot_description": task.model.tree.description.xml, "publish_frequency": 60.0}
+    view = ["-d", str(share() / "config/cartpole.rviz"), "-f", task.model.link_names[0]]
+    apart = []
+    renamed = []
+    if task.plant.backend == "external":  # controller_manager reads the rig's own description
+        apart = [("robot_description", "view/robot_description")]
+        renamed = [("__node", "view_state_publisher")]
+    publisher = "robot_state_publisher"
+    return [
+        Tool(publisher, publisher, [], clock | robot, TF + apart + renamed),
+        Tool("rviz2", "rviz2", view, clock, TF + apart),
+    ]
+
+
+def _camera_frame(task: Task) -> list[str]:
+    """An image's frame has x to the right, y down and z ahead. MuJoCo's camera looks along -z."""
+    pose = camera_pose(task)
+    rotation = pin.Quaternion(pose[:3, :3] @ np.diag([1.0, -1.0, -1.0])).coeffs()
+    names = "x", "y", "z", "qx", "qy", "qz", "qw"
+    options = {
+        name: f"{value:.9f}" for name, value in zip(names, [*pose[:3, 3], *rotation], strict=True)
+    }
+    options |= {"frame-id": task.model.link_names[0], "child-frame-id": CAMERA}
+    return [word for name, value in options.items() for word in (f"--{name}", value)]

@@ -1,14 +1,16 @@
-"""The simulator, the MRT and the MPC in one process, in lock step."""
+"""The simulator and a controller in one process, in lock step."""
 
 import math
 from collections.abc import Iterator
+from typing import Protocol
 
-from cartpole_mpc.analysis.samples import Step
+from numpy.typing import ArrayLike
+
+from cartpole_mpc.analysis.samples import Measurement, Step
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control import excitation
 from cartpole_mpc.control.controller import Controller
-from cartpole_mpc.control.terms import Terms
-from cartpole_mpc.errors import RunError
+from cartpole_mpc.errors import Array, InputError, RunError, as_array
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
@@ -16,32 +18,68 @@ from cartpole_mpc.task.task import Task
 LONG_RUN = 60  # time constants
 
 
+class AnyController(Protocol):
+    def step(self, t: float, position: Array, velocity: Array | None, /) -> ArrayLike: ...
+
+
 class Loop:
-    def __init__(self, task: Task, terms: Terms | None = None) -> None:
+    def __init__(self, task: Task, controller: AnyController | None = None) -> None:
         self.simulator = Simulator(task)
-        self.controller = Controller(task, terms)
-        self.verdict = Verdict(task)
+        self.controller = Controller(task) if controller is None else controller
+        self.verdict = Verdict(task, advises=isinstance(self.controller, Controller))
 
     def steps(self, duration: float) -> Iterator[Step]:
         """Run until the plant's time reaches `duration`, or the simulation blows up."""
+        controller = self.controller
         while True:
-            measurement = self.simulator.measurement
-            before = self.controller.policy
-            theta = self.controller.theta
-            effort = self.controller.step(*measurement)
-            policy = self.controller.policy
-            self.verdict.measure(measurement.time, measurement.position.tolist())
-            self.verdict.command(effort.tolist())
-            self.verdict.hear_mrt(self.controller.reason)
-            learnt = None if self.controller.theta is theta else self.controller.theta
-            yield Step(measurement, effort, None if policy is before else policy, learnt)
-            if measurement.time >= duration or self.verdict.over:
+            measurement = t, position, velocity = self.simulator.measurement
+            halt = False
+            if isinstance(controller, Controller):
+                step = self._our_step(controller, measurement)
+                halt = asks_to_halt(step.effort, controller.setpoint.velocity)
+            else:
+                step = Step(measurement, self._command_of(controller, measurement), None)
+            self.verdict.measure(
+                t, position.tolist(), None if velocity is None else velocity.tolist()
+            )
+            self.verdict.command(step.effort.tolist())
+            yield step
+            if t >= duration or self.verdict.over:
                 return
             try:
-                self.simulator.step(effort, asks_to_halt(effort, self.controller.setpoint.velocity))
+                self.simulator.step(step.effort, halt)
             except RunError as error:
                 self.verdict.fault = str(error)
                 return
+
+    def _our_step(self, controller: Controller, measurement: Measurement) -> Step:
+        policy = controller.policy
+        theta = controller.theta
+        mode = controller.mode, controller.reason
+        effort = controller.step(*measurement)
+        settings = None
+        if controller.settings.revision != self.verdict.settings.revision:
+            settings = controller.settings
+            self.verdict.follow(settings)
+        self.verdict.disabled = controller.reason.partition("disabled: ")[2]
+        changed = mode != (controller.mode, controller.reason) or not measurement.time
+        return Step(
+            measurement,
+            effort,
+            policy=None if controller.policy is policy else controller.policy,
+            learnt=None if controller.theta is theta else controller.theta,
+            mode=f"{controller.mode}: {controller.reason}" if changed else "",
+            settings=settings,
+        )
+
+    def _command_of(self, controller: AnyController, measurement: Measurement) -> Array:
+        """The motor has its limits, whatever is asked of it."""
+        rig = self.verdict.rig
+        t, position, velocity = measurement
+        if not callable(getattr(controller, "step", None)):
+            raise InputError("a controller needs a method step(t, position, velocity)")
+        asked = controller.step(t, position.copy(), None if velocity is None else velocity.copy())
+        return rig.command_limits.clip(as_array(f"the command at {t:g} s", asked, rig.nu))
 
 
 def default_duration(task: Task) -> float:

@@ -12,11 +12,10 @@ from cartpole_mpc.model.mend import inertia_matrix, numbers
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.shapes import shapes
 from cartpole_mpc.model.tree import UNLIMITED
-from cartpole_mpc.task.stage import stage
+from cartpole_mpc.task.stage import CAMERA, FIELD_OF_VIEW, camera_pose
 from cartpole_mpc.task.task import Task
 
 MAX_TIMESTEP = 0.0025  # s
-FIELD_OF_VIEW = 40.0  # degrees, vertical
 _FLAG = mujoco.mjtDisableBit
 
 
@@ -120,15 +119,10 @@ def _add_scene(spec: mujoco.MjSpec, task: Task) -> None:
             quat=quaternion(shape.pose[:3, :3]),
             rgba=shape.rgba,
         )
-    view, plant = stage(task), task.plant
-    span = view.high - view.low
-    height = max(span[2], span[:2].max() * plant.camera_height / plant.camera_width)
-    distance = 0.55 * height / math.tan(math.radians(FIELD_OF_VIEW / 2)) + span[:2].min() / 3
+    plant = task.plant
+    pose = camera_pose(task)
     spec.worldbody.add_camera(
-        name="camera",
-        fovy=FIELD_OF_VIEW,
-        pos=view.centre + distance * view.toward,
-        quat=quaternion(view.axes),
+        name=CAMERA, fovy=FIELD_OF_VIEW, pos=pose[:3, 3], quat=quaternion(pose[:3, :3])
     )
     spec.add_texture(
         name="sky",

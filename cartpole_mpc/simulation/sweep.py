@@ -7,10 +7,14 @@ import os
 import signal
 from collections import deque
 from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cartpole_mpc.console import STOP_SIGNALS
+from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.loop import Loop, default_duration
@@ -54,6 +58,11 @@ def sweep(cases: Sequence[Case]) -> Generator[tuple[int, dict[str, Any]], None, 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__, "scipy.linalg"])
+    # The workers inherit this, so a signal to the whole group is left for us to act on.
+    handlers = [signal.signal(number, signal.SIG_IGN) for number in STOP_SIGNALS]
+    forkserver.ensure_running()
+    for number, handler in zip(STOP_SIGNALS, handlers, strict=True):
+        signal.signal(number, handler)
     waiting = deque(enumerate(cases))
     running: dict[Any, Any] = {}
     try:
@@ -85,14 +94,18 @@ def _collect(
 
 
 def _work(case: Case, sender: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(BrokenPipeError):  # the sweep was killed
+        sender.send(_row(case))
+
+
+def _row(case: Case) -> dict[str, Any]:
     try:
         task = load_task(case.source, case.overrides)
-        loop = Loop(task, load_terms(case.terms))
+        loop = Loop(task, Controller(task, load_terms(case.terms)))
         deque(loop.steps(case.duration or default_duration(task)), maxlen=0)
     except InputError as error:
-        return sender.send({"error": str(error)})
+        return {"error": str(error)}
     figures: dict[str, Any] = loop.verdict.figures() | {"error": loop.verdict.fault}
     for name in ("final_error", "limit_excess", "peak_effort"):  # of the worst joint
         figures[name] = max(map(abs, figures[name].values()), default=None)
-    sender.send({name: figures[name] for name in COLUMNS})
+    return {name: figures[name] for name in COLUMNS}

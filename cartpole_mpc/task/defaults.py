@@ -56,7 +56,7 @@ class Defaults:
             check_drive(name, keys)
         self.model = with_mechanics(model, joints)
         self._fill_poses(joints)
-        scales = natural_scales(self.model, joints)
+        self.scales = scales = natural_scales(self.model, joints)
         self._fill_weights(scales)
         self._fill_grid(scales, with_drives(self.model, joints))
         _fill_timeouts(values)

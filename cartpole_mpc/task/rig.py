@@ -187,6 +187,10 @@ class Rig:
         return [UNITS[drive.kind][self.angles[drive.joint]] for drive in self.drives]
 
     @cached_property
+    def position_units(self) -> list[str]:
+        return ["rad" if angle else "m" for angle in self.angles]
+
+    @cached_property
     def prescribed(self) -> np.ndarray:
         """[nu] bool: the drives that set their joint's motion."""
         return np.array([drive.prescribes for drive in self.drives])

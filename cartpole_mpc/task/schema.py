@@ -166,6 +166,7 @@ class MrtKeys:
     controller: str = key("", "A ros2_control controller to command as well, by name.")
     start_enabled: bool = key(True, "Drive the rig from the start. If false, wait for `enable`.")
     swing_up: bool = key(True, "If false, wait for a hand to lift the pole, and only balance.")
+    standby: bool = key(False, "Run two MRTs, so that one takes over if the other falls silent.")
     adapt: bool = key(False, "Learn masses, friction, gain and delay while it runs.")
     excite: bool = key(False, "Shake the hanging rig for `identify`, and then stop.")
     guard: bool = key(None, "Stop if the rig does not answer its commands; by default on hardware.")

@@ -10,6 +10,9 @@ from cartpole_mpc.model.shapes import extent
 from cartpole_mpc.task.rig import Bounds, Rig
 from cartpole_mpc.task.task import Task
 
+CAMERA = "camera"  # the name of the simulated one, and of its frame
+FIELD_OF_VIEW = 40.0  # degrees, vertical
+
 
 class Stage(NamedTuple):
     low: Array  # [3] m, opposite corners of the space that the rig moves in
@@ -48,3 +51,14 @@ def stage(task: Task) -> Stage:
     if min(width, depth) > 0.6 * max(width, depth):  # it swings in no one plane
         toward = np.array([0.9, -1, 0.55])
     return Stage(low, high, toward / np.linalg.norm(toward))
+
+
+def camera_pose(task: Task) -> Array:
+    """[4, 4] of the simulated camera in the root link's frame. It looks along its own -z."""
+    view = stage(task)
+    span = view.high - view.low
+    height = max(span[2], span[:2].max() * task.plant.camera_height / task.plant.camera_width)
+    distance = 0.55 * height / math.tan(math.radians(FIELD_OF_VIEW / 2)) + span[:2].min() / 3
+    pose = np.eye(4)
+    pose[:3] = np.column_stack([view.axes, view.centre + distance * view.toward])
+    return pose

@@ -14,6 +14,7 @@ from cartpole_mpc.model.model import Model
 from cartpole_mpc.task.defaults import Defaults
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
 from cartpole_mpc.task.keys import find_key
+from cartpole_mpc.task.notes import beyond_ratings, too_quick
 from cartpole_mpc.task.schema import (
     ARGUMENTS,
     TERMS,
@@ -44,7 +45,8 @@ class Task:
         names = model.joint_names
         notes = list(model.notes)
         values = {key: find_key(key, names).parse(key, value) for key, value in given.items()}
-        self.model = Defaults(model, values, notes).model
+        defaults = Defaults(model, values, notes)
+        self.model = defaults.model
         self.given = {key: values[key] for key in given}
         self.derived = frozenset(values) - frozenset(given)
         self._values: dict[str, Any] = {"version": VERSION}
@@ -69,7 +71,10 @@ class Task:
             for leaf in foreign_keys(keys):
                 del self._values[f"joints.{joint}.{leaf}"]
         self._check()
-        self.notes = (*notes, *self._idle(given), *interface_notes(model, self.joints))
+        notes += self._idle(given)
+        notes += interface_notes(model, self.joints)
+        notes += beyond_ratings(model, self.joints, defaults.scales, bool(self.mrt.controller))
+        self.notes = (*notes, *too_quick(self.model, self.mpc))
 
     @property
     def values(self) -> Mapping[str, Any]:

@@ -1,5 +1,6 @@
 """One HTML page about an identification: the values, and prediction over measurement."""
 
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,12 @@ import numpy as np
 
 from cartpole_mpc.analysis.identification import Identified, Value
 from cartpole_mpc.analysis.log import Log
+from cartpole_mpc.errors import Array
+from cartpole_mpc.paths import replace_text
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.view.page import REPORT_FILE, image, page, table
-from cartpole_mpc.view.plots import figure
+from cartpole_mpc.view.charts import Chart, Line
+from cartpole_mpc.view.page import REPORT_FILE, chart_place, page, table
 
 SHOWN = 6  # windows
 
@@ -27,54 +30,51 @@ def value_table(values: list[Value]) -> list[list[str]]:
 
 def write_fit_report(folder: Path, task: Task, logs: list[Log], identified: Identified) -> None:
     check = identified.check
-    units = ["rad" if angle else "m" for angle in Rig.from_task(task).angles]
+    units = Rig.from_task(task).position_units
     errors = [["joint", "before", "after", "unit"]]
     for joint, unit, *pair in zip(
         task.joints, units, check.rms(check.before), check.rms(check.after), strict=True
     ):
         errors.append([joint, *(f"{1e3 * error:.3g}" for error in pair), f"m{unit}"])
     sources = escape(", ".join(dict.fromkeys(log.name for log in logs)))
-    body = f"""<h1>The rig, as identified from {sources}</h1>
+    charts = list(_charts(list(task.joints), units, identified))
+    body = f"""<main class="report"><h1>The rig, as identified from {sources}</h1>
 <h2>Prediction and measurement</h2>
 <p>These windows were not fitted, and are shown end to end. In each, a model is simulated from the
 first state that suits it best.</p>
-{image("png", _overlay(list(task.joints), units, identified), "Prediction and measurement")}
+{"".join(chart_place(chart.title, chart.unit) for chart in charts)}
 <h2>RMS error on the windows that were not fitted</h2>{table(errors)}
 <h2>Values</h2>
 <p>The uncertainty is one standard deviation. A value that the data cannot separate from others
 stays as near to the URDF's as they allow. Weigh or measure it, and hold it with --keep.</p>
-{table(value_table(identified.values))}"""
-    (folder / REPORT_FILE).write_text(
-        page(f"{folder.resolve().name}: identification", body), "utf-8"
-    )
+{table(value_table(identified.values))}</main>"""
+    data: dict[str, Any] = {"charts": [chart.data() for chart in charts], "marks": []}
+    data["duration"] = np.nanmax(charts[0].lines[0].times)
+    title = f"{folder.resolve().name}: identification"
+    replace_text(folder / REPORT_FILE, page(title, body, "report.js", data))
 
 
-def _overlay(joints: list[str], units: list[str], identified: Identified) -> bytes:
+def _charts(joints: list[str], units: list[str], identified: Identified) -> Iterator[Chart]:
     check = identified.check
     shown = np.unique(np.linspace(0, len(check.windows) - 1, SHOWN).round().astype(int))
+    times = []
+    start = 0.0
+    for w in shown:
+        t = check.windows.times[w, check.windows.measured[w]] - check.windows.times[w, 0] + start
+        times += [*t, np.nan]
+        start = t[-1] + 0.08 * (t[-1] - t[0])
 
-    def draw(axes: list[Any]) -> None:
-        start = 0.0
-        for w in shown:
-            measured = check.windows.measured[w]
-            t = check.windows.times[w, measured] - check.windows.times[w, 0] + start
-            for i in range(len(joints)):
-                q = check.windows.positions[w, measured, i]
-                path, error = axes[2 * i : 2 * i + 2]
-                path.plot(t, q, color="0.75", lw=5, label="measured")
-                for label, color, errors in (
-                    ("before", "C3", check.before),
-                    ("after", "C0", check.after),
-                ):
-                    path.plot(t, q + errors[w, measured, i], color=color, lw=1.2, label=label)
-                    error.plot(t, 1e3 * errors[w, measured, i], color=color, lw=1.2)
-                path.set_ylabel(f"{joints[i]} ({units[i]})")
-                error.set_ylabel(f"error (m{units[i]})")
-            start = t[-1] + 0.08 * (t[-1] - t[0])
-        lines = axes[0].get_lines()[:3]
-        axes[0].legend(
-            handles=lines, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False
+    def end_to_end(values: Array) -> Array:
+        return np.concatenate([[*values[w, check.windows.measured[w]], np.nan] for w in shown])
+
+    t = np.array(times)
+    for i, (joint, unit) in enumerate(zip(joints, units, strict=True)):
+        q, before, after = (
+            end_to_end(values[..., i])
+            for values in (check.windows.positions, check.before, check.after)
         )
-        axes[-1].set_xlabel("time (s)")
-
-    return figure(2 * len(joints), draw)
+        models = ("before", "second", before), ("after", "first", after)
+        paths = [Line(name, style, t, q + error) for name, style, error in models]
+        yield Chart(f"Position of {joint}", unit, [Line("measured", "broad", t, q), *paths])
+        errors = [Line(name, style, t, 1e3 * error) for name, style, error in models]
+        yield Chart(f"Error of {joint}", f"m{unit}", errors)

@@ -1,7 +1,10 @@
 """What is drawn over the rig, as points in the root link's frame, for any viewer."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from cartpole_mpc.analysis.samples import Push
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.shapes import far_ends, tip_path
@@ -11,24 +14,28 @@ from cartpole_mpc.task.stage import stage
 from cartpole_mpc.task.task import Task
 
 COLORS = {
-    "plan": (0.55, 0.3, 0.85),
+    "plan": (0.6, 0.38, 0.9),
     "target": (0.1, 0.7, 0.35),
     "limits": (0.9, 0.2, 0.2),
     "effort": (0.95, 0.72, 0.05),
+    "push": (0.95, 0.35, 0.7),
 }
+UP = np.array([0.0, 0.0, 1.0])
 
 
 class Overlay:
     """Each method gives line segments, [segments, 2, 3] in m."""
 
     def __init__(self, task: Task) -> None:
-        self._model, self._ends = task.model, far_ends(task.model)
-        self.size = stage(task).size  # m, for line widths and arrow lengths
+        self._model = task.model
+        self._ends = far_ends(task.model)
+        view = stage(task)
+        self._toward = view.toward
+        self.size = view.size  # m, for line widths and arrow lengths
 
     def plan(self, policy: Policy) -> Array:
-        """The predicted path of the tip."""
-        every = max(len(policy.times) // 100, 1)
-        path = tip_path(self._model, policy.states[::every, : len(self._ends)])
+        """The predicted path of the tip, for each interval of the policy."""
+        path = tip_path(self._model, policy.states[:, : len(self._ends)])
         return np.stack([path[:-1], path[1:]], axis=1)
 
     def target(self, position: Array) -> Array:
@@ -39,7 +46,8 @@ class Overlay:
 
     def limits(self, task: Task, position: Array) -> Array:
         """A post at each end of a rail, and a spoke at each stop of a hinge."""
-        segments, post = [], np.array([0, 0, self.size / 15])
+        segments = []
+        post = UP * self.size / 15
         for i, keys in enumerate(task.joints.values()):
             slides = self._model.tree.joints[i].slides
             for limit in (keys.min_position, keys.max_position):
@@ -50,15 +58,43 @@ class Overlay:
         return np.array(segments).reshape(-1, 2, 3)
 
     def effort(self, task: Task, position: Array, effort: Array) -> Array:
-        """For each actuator, an arrow along its axis, whose length is the share of its limit."""
-        poses, segments = self._model.link_poses(position), []
+        """For each drive, an arrow the way that it pushes, whose length is the share of its limit.
+
+        It is drawn below a cart, and across a link that turns, so that the rig does not hide it.
+        """
+        poses = self._model.link_poses(position)
+        segments = []
         for name, u in zip(task.actuated, effort, strict=True):
             i = self._model.joint_names.index(name)
-            link = self._model.tree.joints[i].link
-            slide, spin = self._model.jacobian(position, link)[:, i].reshape(2, 3)
-            axis = poses[link][:3, :3] @ (slide + spin)
-            root = poses[link][:3, 3]
-            segments.append(
-                [root, root + axis * u / max_command(task.joints[name]) * self.size / 5]
-            )
+            joint = self._model.tree.joints[i]
+            turn, origin = poses[joint.link][:3, :3], poses[joint.link][:3, 3]
+            slide, spin = self._model.jacobian(position, joint.link)[:, i].reshape(2, 3) @ turn.T
+            lever = -UP * self.size / 20
+            way = slide
+            if not joint.slides:
+                lever = self._lever(spin, turn @ self._ends[joint.link] / 2)
+                way = np.cross(spin, lever) / np.linalg.norm(lever)
+            root = origin + lever + self._toward * self.size / 20
+            share = np.clip(u / max_command(task.joints[name]), -1, 1)
+            segments.append([root, root + way * share * self.size / 5])
         return np.array(segments)
+
+    def pushes(self, pushes: Iterable[Push], position: Array) -> Array:
+        """An arrow toward where each force acts."""
+        poses = self._model.link_poses(position)
+        segments = []
+        for _, link, wrench in pushes:
+            force, torque = wrench.reshape(2, 3)
+            if size := np.linalg.norm(force):
+                point = (poses[link] @ [*np.cross(force, torque) / size**2, 1])[:3]
+                way = poses[link][:3, :3] @ force / size
+                segments.append([point - way * self.size / 6, point])
+        return np.array(segments).reshape(-1, 2, 3)
+
+    def _lever(self, axis: Array, along_link: Array) -> Array:
+        """At right angles to the axis. A wheel has no length, so any direction does for it."""
+        for lever in along_link, UP * self.size / 8, self._toward * self.size / 8:
+            lever = lever - axis * (axis @ lever)
+            if np.linalg.norm(lever) > self.size / 30:
+                break
+        return lever

@@ -1,25 +1,37 @@
 """The parts of a self-contained HTML page."""
 
-import base64
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from html import escape
+from pathlib import Path
+from typing import Any
+
+from plotly.offline import get_plotlyjs
+
+from cartpole_mpc.view.overlay import COLORS
 
 REPORT_FILE = "report.html"
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem;
-       color: #222; background: white }
-h1.good { color: #16794a } h1.bad { color: #b3261e } img { max-width: 100% }
-.top { display: flex; flex-wrap: wrap; gap: 2rem; align-items: center }
-figure { margin: 0; max-width: 480px } figcaption { font-size: 13px; color: #666 }
-th { text-align: left } td, th { padding: .15rem 1.2rem .15rem 0; border-bottom: 1px solid #eee }
-"""
+STATIC = Path(__file__).with_name("static")
+KEY = {"plan": "plan", "target": "target", "limits": "limits", "effort": "command", "push": "push"}
 
 
-def page(title: str, body: str) -> str:
+def page(title: str, body: str, script: str, data: dict[str, Any]) -> str:
+    """`script` is a file in static/. It finds `data` under that name."""
+    colors = "".join(
+        f"--{name}: rgb({','.join(str(round(255 * part)) for part in rgb)});"
+        for name, rgb in COLORS.items()
+    )
+    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>{escape(title)}</title><style>{_STYLE}</style>
+<title>{escape(title)}</title><link rel="icon" href="data:,">
+<style>:root {{{colors}}}
+{_static("page.css")}</style>
 {body}
+<script>{get_plotlyjs()}</script>
+<script>const data = {text};
+{_static("charts.js")}
+{_static(script)}</script>
 </html>
 """
 
@@ -30,9 +42,30 @@ def table(rows: Sequence[Sequence[str]]) -> str:
         "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
         for tag, row in zip(["th"] + ["td"] * (len(rows) - 1), rows, strict=True)
     ]
-    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+    cells = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f'<div class="wide"><table>{cells}</table></div>'
 
 
-def image(kind: str, content: bytes, description: str) -> str:
-    data = base64.b64encode(content).decode()
-    return f'<img alt="{escape(description)}" src="data:image/{kind};base64,{data}">'
+def items(lines: Iterable[str]) -> str:
+    return "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
+
+
+def chart_place(title: str, unit: str = "") -> str:
+    """The title is the page's own text, so that it wraps and has every script's letters."""
+    note = f" <small>({escape(unit)})</small>" if unit else ""
+    heading = f"<h3>{escape(title)}{note}</h3>"
+    return f'<section>{heading}<div class="key"></div><div class="chart"></div></section>'
+
+
+def scene_place(aspect: float) -> str:
+    key = "".join(
+        f'<span style="--color: var(--{name})">{word}</span>' for name, word in KEY.items()
+    )
+    return (
+        f'<figure style="--aspect: {aspect:.3f}"><iframe title="The rig in 3D"></iframe>'
+        f'<figcaption class="key">{key}</figcaption></figure>'
+    )
+
+
+def _static(name: str) -> str:
+    return (STATIC / name).read_text("utf-8")

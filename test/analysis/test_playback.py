@@ -23,6 +23,6 @@ def test_a_recording_keeps_its_plans_and_its_target_when_a_mass_is_corrected(tmp
 
     after = read_run(folder, corrected, None)
     assert len(after.plans) == len(before.plans) > 1
-    assert after.solves == before.solves
+    assert after.solves.values.tolist() == before.solves.values.tolist()
     assert after.settings.revision == before.settings.revision > 0
     assert_array_equal(after.settings.target.states, before.settings.target.states)

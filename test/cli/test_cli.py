@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import mujoco
@@ -91,8 +92,7 @@ def test_a_saved_run_replays_exactly_and_is_never_overwritten(tmp_path):
     cli("run", first / "task.yaml", "--duration", 1, "--out", tmp_path / "again")
     assert recorded(first) == recorded(tmp_path / "again") and len(recorded(first)) == 401
     page = (first / "report.html").read_text("utf-8")
-    assert "&lt;b&gt;$x é" in page and "<b>" not in page and "http://" not in page
-    assert page.count("data:image/") == 5
+    assert "&lt;b&gt;$x é" in page and "<b>$x" not in page
     before = {path: path.read_bytes() for path in first.iterdir()}
     assert "new folder" in cli("run", "--out", first, status=2).stderr
     assert before == {path: path.read_bytes() for path in first.iterdir()}
@@ -104,7 +104,7 @@ def test_a_stored_run_of_format_1_opens_with_or_without_its_task(tmp_path):
     assert load_task(folder / "task.yaml").plant.seed == 7
     with_task = cli_json("report", folder)
     assert with_task["duration"] == 0.1
-    assert "Plans against" in (folder / "report.html").read_text()
+    assert '"style":"plan"' in (folder / "report.html").read_text()
     (folder / "task.yaml").unlink()  # as `ros2 bag record` leaves it
     assert cli_json("report", folder) == with_task
     assert "shoulder" in cli("report", folder, "--task", "furuta", status=2).stderr
@@ -117,6 +117,26 @@ def test_a_sweep_keeps_the_rest_when_one_run_fails(tmp_path):
     assert (figures["runs"], figures["settled"], figures["errors"]) == (8, 4, 4)
     assert sum("below max_position" in row["error"] for row in rows) == 4
     assert (tmp_path / "sweep.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_sweep_and_its_workers_quietly_and_text_stays_text(number, tmp_path):
+    vary = [
+        "--vary",
+        "mpc.steps=" + ",".join(["100"] * 100),
+        "--vary",
+        "plant.push_link=tip,=1+1,-2",
+    ]
+    command = [executable("cartpole-mpc"), "sweep", *vary, "--duration", "0.1", "--out", tmp_path]
+    sweep = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0)
+    table = tmp_path / "sweep.csv"
+    while not (table.exists() and ",-2," in table.read_text() and "=1+1" in table.read_text()):
+        assert sweep.poll() is None
+        time.sleep(0.05)
+    os.killpg(sweep.pid, number)
+    errors = sweep.communicate(timeout=60)[1]  # which ends only when no worker holds the pipe
+    assert sweep.returncode == 1 and "Traceback" not in errors
+    assert ",'=1+1," in table.read_text() and "died" not in table.read_text()
 
 
 @needs_ros

@@ -6,8 +6,13 @@ from helpers import UPRIGHT, simulate, tilt
 
 pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 
-from ros_rig import stamp
+from diagnostic_msgs.msg import DiagnosticStatus
+from ros_rig import joint_state, stamp
+from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
+
+from cartpole_mpc import load_task
+from cartpole_mpc.simulation.simulator import Simulator
 
 STEPPER = UPRIGHT | {"task": "stepper_cart", "mrt.controller": "cart"}
 
@@ -70,3 +75,18 @@ def test_a_stepper_whose_mrt_is_killed_comes_to_rest(rig):
     rig.await_health("commands stopped", "simulator_node")
     rig.advance(0.3)
     assert len({state.position[0] for state in rig.states[-20:]}) == 1
+
+
+@pytest.mark.parametrize("unmeasured", [[1], [0, 1]])
+def test_velocities_that_are_nan_are_estimated_and_the_clock_follows_the_plant(rig, unmeasured):
+    simulator = Simulator(load_task("cartpole", UPRIGHT | {"mrt.rate": 100}))
+    keys = {"plant.lockstep": True, "mrt.rate": 100, "use_sim_time": True}
+    rig.start("mpc_node", "mrt_node", keys=keys)
+    while simulator.time < 1.5:
+        t, q, v = simulator.measurement
+        v[unmeasured] = np.nan
+        simulator.step(np.array(rig.answer(joint_state(t, position=q, velocity=v)).effort))
+    assert abs(simulator.plant.state[1]) < 0.01
+    assert rig.await_health("tracking").level == DiagnosticStatus.OK
+    tick = Clock(clock=joint_state(7.0).header.stamp)
+    rig.wait(lambda: rig.publish("/clock", tick) or stamp(rig.seen["/diagnostics"][-1]) == 7)

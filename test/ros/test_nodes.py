@@ -132,7 +132,8 @@ def test_live_tuning_is_described_checked_and_reaches_the_clamp(rig):
         "mpc_node/describe_parameters", DescribeParameters, names=names
     ).descriptors
     assert weight.description and not weight.read_only and steps.read_only
-    assert weight.floating_point_range[0].to_value > 10
+    assert 10 < weight.floating_point_range[0].to_value <= 100  # a slider has 100 notches
+    assert rig.set(names[0], 1000.0).successful and rig.set(names[0], 10.0).successful
     assert "max_position" in rig.set("joints.slider.min_position", 2.0).reason
     for key, value in ("mpc.steps", 50), (names[0], -1.0), (names[0], math.nan), (names[0], "lots"):
         assert not rig.set(key, value).successful

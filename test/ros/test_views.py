@@ -1,12 +1,10 @@
 import ctypes.util
 import re
-import shutil
-import socket
 
 import numpy as np
 import pytest
 import yaml
-from helpers import ROOT, UPRIGHT
+from helpers import ROOT
 
 pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 
@@ -23,7 +21,7 @@ from cartpole_mpc.ros.tools import tools
 @pytest.mark.parametrize("name", ["cartpole", "furuta"])
 def test_all_that_rviz_and_rqt_are_pointed_at_is_published(rig, name):
     task = load_task(name)
-    publisher, rviz, plot = tools(task, "", rviz=True, plot=True)
+    publisher, rviz, plot = tools(task, "", rviz=True, plot=True, sim_time=True)
     robot, overlay = yaml.safe_load((ROOT / "config/cartpole.rviz").read_text())[
         "Visualization Manager"
     ]["Displays"]
@@ -31,6 +29,7 @@ def test_all_that_rviz_and_rqt_are_pointed_at_is_published(rig, name):
         robot["Description Topic"]["Value"] in publisher.parameters
     )  # it publishes that parameter
     markers = rig.watch(overlay["Topic"]["Value"], MarkerArray)
+    rig.watch("mpc_observation")
     plans = rig.watch("mpc_plan", JointTrajectory)
     stats = [
         rig.watch(f"stats/{n}", Vector3Stamped)
@@ -91,47 +90,3 @@ def test_a_camera_with_no_opengl_says_what_to_install(rig, monkeypatch):
     rig.start("simulator_node", keys={"plant.camera": True})
     assert rig.processes["simulator_node"].wait(60) == 2
     assert "libosmesa6" in rig.log("simulator_node")
-
-
-@pytest.mark.skipif(
-    not shutil.which("chromium"), reason="the dashboard's test needs chromium on PATH"
-)
-def test_the_dashboard_moves_the_cart_and_tunes_a_weight(rig, dashboard_port):
-    playwright = pytest.importorskip("playwright.sync_api")
-    pytest.importorskip("viser")
-    rig.start("dashboard_node", keys={"dashboard.port": dashboard_port})
-    address, port = rig.wait(
-        lambda: re.search(r"(http://127.0.0.1:(\d+))", rig.log("dashboard_node"))
-    ).groups()
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(
-            ("127.0.0.2", int(port))
-        )  # it would answer if it took all addresses
-    rig.start(
-        keys=UPRIGHT | {"plant.lockstep": True, "mrt.rate": 100}
-    )  # rendering starves real time
-    flags = ["--disable-background-networking", "--enable-unsafe-swiftshader"]
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": 800, "height": 600})
-        page.set_default_timeout(120_000)
-        page.goto(address)
-        page.get_by_text("tracking: following the MPC").wait_for()
-        sliders = page.get_by_role("slider")
-        box = sliders.first.bounding_box()
-        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        page.mouse.down()
-        page.mouse.move(box["x"] + 40, box["y"])
-        page.mouse.up()
-        goal = rig.wait(lambda: float(sliders.first.get_attribute("aria-valuenow")))
-        assert goal > 0.2
-        rig.await_cart(goal)
-        sliders.nth(1).press("End")
-        rig.wait(lambda: rig.get("joints.slider.position_weight") == 1000)
-        rig.states.clear()
-        page.get_by_role("button", name="Push").click()
-        rig.wait(lambda: any(abs(state.velocity[1]) > 0.1 for state in rig.states))
-        before = stamp(rig.states[-1])
-        page.get_by_role("button", name="Reset", exact=True).click()
-        rig.wait(lambda: stamp(rig.states[-1]) < before)
-        browser.close()

@@ -1,0 +1,166 @@
+"""Why a run went wrong, and what to try. Each line rests on something that was seen."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from cartpole_mpc.analysis.tally import Tally
+from cartpole_mpc.control.goal import Goal
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.equilibrium import extreme_pose
+from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.task.drives import max_command
+from cartpole_mpc.task.notes import too_quick
+from cartpole_mpc.task.task import Task
+
+LATE = 0.1  # s of late policies that are worth a word
+PATIENCE = 40  # time constants in which a healthy rig settles
+SATURATED = 0.3  # the share of commands at a limit that points to the motor
+WEAK_LEAN = 0.1  # rad: a motor that holds less needs very many swings
+FAIR_LEAN = 0.25  # rad
+
+
+def lateness(run: Tally) -> Iterator[str]:
+    if run.late_time > LATE:
+        yield (
+            f"Policies came late for {run.late_time:.2g} s: the MPC was stopped, or the machine"
+            " was too busy. Close other programs, or try"
+            f" mpc.steps={max(run.task.mpc.steps // 2, 2)}."
+        )
+
+
+def passed_limits(run: Tally) -> Iterator[str]:
+    names = list(run.task.joints)
+    for i, name in enumerate(names):
+        for leaf, excess in ("min_position", run.below[i]), ("max_position", run.above[i]):
+            if excess:
+                yield (
+                    f"'{name}' passed its position limit, joints.{name}.{leaf},"
+                    f" by {excess:.3g} {run.rig.position_units[i]}."
+                )
+    for (i, leaf), velocity in sorted(run.too_fast.items()):
+        key = f"joints.{names[i]}.{leaf}"
+        limit = run.task.values[key]
+        if not math.isclose(velocity, limit, rel_tol=1e-3):
+            yield (
+                f"'{names[i]}' reached {velocity:.3g} {run.rig.position_units[i]}/s,"
+                f" past its speed limit: {key} is {limit:g}."
+            )
+
+
+def unreachable_targets(run: Tally) -> Iterator[str]:
+    allowed = Goal(run.rig, np.array(run.targets)).state
+    for i, (name, keys) in enumerate(run.task.joints.items()):
+        target = run.targets[i]
+        if not keys.min_position <= target <= keys.max_position:
+            yield f"The target of '{name}', {target:g}, is outside its limits."
+        elif abs(target - allowed[i]) > 1e-9:
+            yield f"mpc.limit_margin keeps '{name}' at {allowed[i]:g}, off its target."
+
+
+def joints_astray(run: Tally) -> Iterator[str]:
+    for i in run.astray:
+        error = f"{abs(run.errors[i]):.3g} {run.rig.position_units[i]}"
+        yield f"'{run.rig.model.joint_names[i]}' ended {error} from its target."
+
+
+def causes(run: Tally, mismatches: list[str] | None) -> list[str]:
+    """For a run that did not settle. `mismatches` are of the rig and its model, if a fit told."""
+    task = run.task
+    if not (task.mrt.swing_up or any(run.peaks)):
+        return ["mrt.swing_up is off, and nobody lifted the pole to the top."]
+    if mismatches is None and run.duration > task.mpc.horizon:
+        mismatches = list(_simulated_mismatches(task))
+    if found := [*(mismatches or ()), *_impossibilities(run), *_stops(run)]:
+        return found
+    if run.fault or run.late_time > LATE or (any(unreachable_targets(run)) and not run.overruns):
+        return []
+    return [_overrun(run) if run.overruns else _slowness(run)]
+
+
+def _simulated_mismatches(task: Task) -> Iterator[str]:
+    if task.plant.backend == "external" or task.mrt.adapt:
+        return
+    real, stated = task.plant.delay, task.mrt.delay
+    if abs(real - stated) > 1 / task.mrt.rate:
+        yield f"plant.delay is {real:g} s, but mrt.delay is {stated:g} s: try mrt.delay={real:g}."
+    wrong = max(abs(keys.mass_scale - 1) + task.plant.mass_error for keys in task.plant_joints)
+    if wrong > 0.15:
+        yield f"The plant's masses are up to {wrong:.0%} off the model's: try mrt.adapt=true."
+
+
+def _impossibilities(run: Tally) -> Iterator[str]:
+    goal = Goal(run.rig, np.array(run.targets))
+    if quick := list(too_quick(run.task.model, run.task.mpc)):
+        yield from (f"The {note}." for note in quick)
+    elif goal.lacking_effort:
+        key, _ = _command_limit(run)
+        yield f"The rig cannot rest at its target: check its units, and {key}."
+    elif not goal.linear_model().controllable:
+        yield "The motors cannot control the rig at its target: check each <axis>."
+
+
+def _stops(run: Tally) -> Iterator[str]:
+    """A free pole that cannot swing through the bottom cannot be pumped up either."""
+    rig = run.rig
+    everywhere = np.full(rig.n, UNLIMITED)
+    hanging = extreme_pose(rig.model, -everywhere, everywhere, highest=False)
+    for i, (name, keys) in enumerate(run.task.joints.items()):
+        middle = (keys.min_position + keys.max_position) / 2
+        apart = wrap(float(hanging[i]) - middle, True)
+        hangs = abs(apart) <= (keys.max_position - keys.min_position) / 2
+        lean = min(0.2, rig.scales.lean / 2)
+        far = abs(keys.initial_position - run.targets[i]) > lean
+        if rig.scales.swinging[i] and i not in rig.driven and far and not hangs:
+            yield (
+                f"The stops of '{name}' keep it from hanging, so it cannot be swung up. Start it"
+                f" near the top, with joints.{name}.initial_position={run.targets[i] + lean:.2g}."
+                " If the real rig has no stops, make the joint continuous in the URDF."
+            )
+
+
+def _overrun(run: Tally) -> str:
+    if run.pushes:
+        return f"The rig was pushed, last at {run.pushes[-1].time - run.start:.2f} s."
+    if run.at_target:
+        margin = min(max(2 * run.task.mpc.limit_margin, 0.1), 0.5)
+        return f"For more room at the limits, try mpc.limit_margin={margin:g}."
+    return _slowness(run)
+
+
+def _slowness(run: Tally) -> str:
+    scales = run.rig.scales
+    events = {run.retargeted_at: "the target changed", 0.0: "it began"}
+    if run.pushes:
+        events[run.pushes[-1].time - run.start] = "a push"
+    elapsed = run.duration - max(events)
+    patience = PATIENCE / scales.pace
+    strained = run.saturated > SATURATED
+    weak = scales.lean < WEAK_LEAN and elapsed > run.task.mpc.horizon
+    if elapsed < patience and not (strained and weak):
+        return (
+            f"The run ended {elapsed:.3g} s after {events[max(events)]}, so it may only need"
+            f" more time: try --duration {math.ceil(max(events) + 1.5 * patience)}."
+        )
+    if strained:
+        key, limit = _command_limit(run)
+        return (
+            f"The command was at its limit {run.saturated:.0%} of the time, so {key} may be too"
+            f" low: try {limit * max(2, FAIR_LEAN / scales.lean):.2g}."
+        )
+    if not run.astray:
+        return "It was near its target at the end, but had not stayed there."
+    name = run.rig.model.joint_names[run.astray[-1]]
+    weight = run.task.joints[name].position_weight or 1.0
+    return (
+        f"'{name}' stayed off its target, though the command was seldom at its limit:"
+        f" try joints.{name}.position_weight={10 * weight:.3g}."
+    )
+
+
+def _command_limit(run: Tally) -> tuple[str, float]:
+    """The key and the value, of the drive that came nearest to its limit."""
+    limits = [max_command(run.task.joints[name]) for name in run.task.actuated]
+    i = int(np.argmax(np.divide(run.peaks, limits)))
+    return f"joints.{run.task.actuated[i]}.max_{run.rig.drives[i].kind}", limits[i]

@@ -1,0 +1,118 @@
+"""The messages of a bag, ours or one made by `ros2 bag record`, even if it was never closed."""
+
+import shutil
+import struct
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+
+from cartpole_mpc.analysis.log import MAX_SAMPLES
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol.fields import topic_prefix
+
+TOPICS = {
+    "joint_states": "sensor_msgs/msg/JointState",
+    "effort_command": "sensor_msgs/msg/JointState",
+    "mpc_policy": "std_msgs/msg/Float64MultiArray",
+    "mpc_target": "trajectory_msgs/msg/JointTrajectory",
+    "mpc_settings": "std_msgs/msg/String",
+    "mrt_state": "std_msgs/msg/String",
+    "external_wrench": "geometry_msgs/msg/WrenchStamped",
+    "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
+}
+STORE = get_typestore(Stores.ROS2_JAZZY)
+
+# An MCAP file is its magic, records of an opcode, a length and a content, and the magic again.
+_MAGIC = b"\x89MCAP0\r\n"
+_RECORD = struct.Struct("<BQ")
+_FOOTER = 0x02
+_DATA_END = 0x0F
+
+
+def messages(path: Path, namespace: str | None, topics: list[str]) -> Iterator[tuple[str, Any]]:
+    """Each topic and its message. Other topics are not parsed, and a bad message is left out."""
+    try:
+        with ExitStack() as stack:
+            readers = [stack.enter_context(reader) for reader in _readers(path, stack)]
+            prefix = _prefix({c.topic for reader in readers for c in reader.connections}, namespace)
+            names = {topic if topic[0] == "/" else prefix + topic: topic for topic in topics}
+            for reader in readers:
+                for topic, message in _parsed(reader, names):
+                    if topic == "/diagnostics":  # which all rigs share
+                        message.status = [s for s in message.status if s.name.startswith(prefix)]
+                    yield topic, message
+    except Exception as error:  # a damaged bag fails in each of the layers that read it
+        raise InputError(f"{path}: cannot read the recording: {error}") from None
+
+
+def _readers(path: Path, stack: ExitStack) -> list[Any]:
+    if path.suffix == ".bag" and path.is_file():
+        return [rosbag1.Reader(path)]
+    files = [path]
+    if path.is_dir():
+        found = [*path.glob("*.mcap"), *path.glob("*.db3")]
+        files = sorted(found, key=lambda file: (len(file.name), file.name))  # _9 before _10
+        if not files or ((path / "metadata.yaml").is_file() and all(map(_is_whole, files))):
+            files = [path]
+    return [rosbag2.Reader(file if _is_whole(file) else _mended(file, stack)) for file in files]
+
+
+def _prefix(topics: set[str], namespace: str | None) -> str:
+    if namespace is not None:
+        return topic_prefix(namespace)
+    rigs = sorted(t.removesuffix("joint_states") for t in topics if t.endswith("/joint_states"))
+    if len(rigs) > 1:
+        raise InputError(f"it holds several rigs; give --namespace, one of {', '.join(rigs)}")
+    return next(iter(rigs), "/")
+
+
+def _parsed(reader: Any, names: dict[str, str]) -> Iterator[tuple[str, Any]]:
+    wanted = [c for c in reader.connections if TOPICS.get(names.get(c.topic, "")) == c.msgtype]
+    if any(connection.msgcount > MAX_SAMPLES for connection in wanted):
+        raise InputError(f"a topic has more than the limit of {MAX_SAMPLES:,} messages")
+    parse = STORE.deserialize_cdr
+    if isinstance(reader, rosbag1.Reader):
+        parse = get_typestore(Stores.ROS1_NOETIC).deserialize_ros1
+    for connection, _, raw in reader.messages(wanted) if wanted else ():
+        message = None
+        with suppress(Exception):  # each kind of damage has its own
+            message = parse(raw, connection.msgtype)
+        if message is not None:
+            yield names[connection.topic], message
+
+
+def _is_whole(path: Path) -> bool:
+    if path.suffix != ".mcap" or path.is_dir():
+        return True
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(_MAGIC), 1))
+        return file.read() == _MAGIC
+
+
+def _mended(path: Path, stack: ExitStack) -> Path:
+    """A copy of an MCAP file that was cut off, with what is sound of it and a proper end."""
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
+    shutil.copyfile(path, copy)
+    size = copy.stat().st_size
+    with copy.open("r+b") as file:
+        # A power cut can leave zeros in the last record, so one counts only if another follows.
+        sound = position = len(_MAGIC)
+        while position + _RECORD.size <= size:
+            file.seek(position)
+            opcode, length = _RECORD.unpack(file.read(_RECORD.size))
+            if not opcode:
+                break
+            sound = position
+            position += _RECORD.size + length
+            if opcode == _DATA_END:
+                break
+        file.seek(sound)
+        file.write(_RECORD.pack(_DATA_END, 4) + bytes(4))
+        file.write(_RECORD.pack(_FOOTER, 20) + bytes(20) + _MAGIC)
+        file.truncate()
+    return copy

@@ -1,0 +1,187 @@
+"""What a run has done so far, from its measurements and commands, in constant memory."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from cartpole_mpc.analysis.samples import Push
+from cartpole_mpc.control.encoders import Encoders
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.protocol.health import ERROR, Health
+from cartpole_mpc.protocol.stamps import Stamps
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.task import Task
+
+NEAR = 0.05  # rad for a pole; m or rad on a rig with no pole
+ARRIVED = 0.1  # m or rad for a joint that carries poles, or this share of its size if that is less
+PASSED = 0.01  # of a joint's reach: beyond this, passing a position limit fails the run
+DWELL = 1.5  # time constants: passing through the goal just as the run ends does not count
+SPEED_WINDOW = 0.05  # s, over which a velocity that is not measured is averaged
+MAX_PUSHES = 1000
+
+
+def aimed_joints(task: Task, rig: Rig) -> list[int]:
+    """Those with a target: the poles, and any other whose position has a weight."""
+    weighted = task.column("position_weight") + task.column("final_position_weight") > 0
+    return np.flatnonzero(weighted | rig.scales.swinging).tolist()
+
+
+class Tally:
+    """Times count from the run's start, except for the pushes' own."""
+
+    def __init__(self, task: Task) -> None:
+        settings = Settings.initial(task)
+        self._stamps = Stamps(task)
+        self._encoders = Encoders(settings.rig, task)
+        self.fault = ""  # what ended the run early
+        self.disabled = ""  # why the MRT is disabled, if it is
+        self.late_time = 0.0  # s for which the MRT had only late policies
+        self._use(settings)
+        self.restart()
+
+    def restart(self) -> None:
+        n = self.rig.n
+        self.start = self._time = -math.inf  # stamps
+        self.poles_since: float | None = None  # when they last came near their targets
+        self.arrived_since: float | None = None  # the same for the other joints
+        self.retargeted_at = 0.0
+        self.errors = [0.0] * n
+        self.below = [0.0] * n  # the most by which each joint has passed its lower limit
+        self.above = [0.0] * n
+        self.too_fast: dict[tuple[int, str], float] = {}  # (joint, key) -> the worst velocity
+        self.peaks = [0.0] * self.rig.nu
+        self.pushes: deque[Push] = deque(maxlen=MAX_PUSHES)
+        simulated = self.task.plant.backend != "external" and any(self.task.plant.push_force)
+        self._timed = deque(sorted(self.task.plant.push_times) if simulated else ())
+        self._excused = [False] * n  # a limit was moved past it
+        self._earlier: tuple[float, list[float]] | None = None
+        self._commands = self._saturated = 0
+        self._encoders.clear()
+
+    def follow(self, settings: Settings) -> None:
+        """Judge by this target and these limits from now on."""
+        targets = self.targets
+        ends = self._ends
+        self._use(settings)
+        if self.targets != targets:
+            self.retargeted_at = self.duration
+        for i in range(self.rig.n):
+            self._excused[i] |= self._ends[i] != ends[i]
+
+    def _use(self, settings: Settings) -> None:
+        self.settings = settings
+        self.task = task = settings.task
+        self.rig = rig = settings.rig
+        self.targets: list[float] = settings.target.states[-1].tolist()
+        self._keys = list(task.joints.values())
+        self._ends = [(keys.min_position, keys.max_position) for keys in self._keys]
+        self._command_limits = np.transpose(rig.command_limits).tolist()
+        poles = rig.scales.swinging | ~rig.scales.swinging.any()
+        sizes = np.where(poles, NEAR, ARRIVED * np.minimum(rig.scales.position, 1.0))
+        self.tolerances = {i: sizes.item(i) for i in aimed_joints(task, rig)}  # by joint
+        self._poles = [i for i in self.tolerances if poles[i]]
+        self._carriers = [i for i in self.tolerances if not poles[i]]
+
+    def measure(
+        self, t: float, readings: list[float], velocity: Sequence[float] | None = None
+    ) -> bool:
+        """False for a stray stamp. If time has really jumped, the tally begins again."""
+        if not self._stamps.follows(t, self._time):
+            if not self._stamps.confirms_jump(t):
+                return False
+            self.restart()
+        self._time = t
+        if self.start == -math.inf:
+            self.start = t
+        position = self._encoders.read(readings)
+        self.errors = wrap([q - self.targets[i] for i, q in enumerate(position)], self.rig.wraps)
+        self.poles_since = self._near_since(self._poles, self.poles_since)
+        self.arrived_since = self._near_since(self._carriers, self.arrived_since)
+        self._check_positions(position)
+        self._check_velocities(velocity or self._mean_velocity(t, position))
+        while self._timed and self._timed[0] <= t:
+            plant = self.task.plant
+            link = plant.push_link or self.task.model.link_names[-1]
+            wrench = np.append(plant.push_force, np.zeros(3))
+            self.pushes.append(Push(self._timed.popleft(), link, wrench))
+        return True
+
+    def command(self, effort: Sequence[float]) -> None:
+        self.peaks = [max(peak, abs(u)) for peak, u in zip(self.peaks, effort, strict=True)]
+        limits = zip(effort, self._command_limits, strict=True)
+        self._saturated += any(u and not 0.99 * low < u < 0.99 * high for u, (low, high) in limits)
+        self._commands += 1
+
+    def push(self, link: str, wrench: Array) -> None:
+        if self.duration and self.task.plant.backend != "external":
+            self.task.model.tree.link(link)
+            self.pushes.append(Push(self._time, link, wrench))
+
+    def hear(self, health: Health) -> None:
+        if health.from_mrt:
+            self.disabled = health.message.partition("disabled: ")[2]
+            self.late_time = max(self.late_time, health.number("late_time"))
+        if health.node == "simulator_node" and health.level == ERROR:
+            self.fault = health.message
+
+    @property
+    def duration(self) -> float:
+        return 0.0 if self.start == -math.inf else round(self._time - self.start, 6)
+
+    @property
+    def saturated(self) -> float:
+        """The share of commands that were at a limit."""
+        return self._saturated / max(self._commands, 1)
+
+    @property
+    def excess(self) -> list[float]:
+        return list(map(max, self.below, self.above))
+
+    @property
+    def overruns(self) -> list[int]:
+        """The joints that passed a position limit by more than is tolerated."""
+        return np.flatnonzero(self.excess > PASSED * self.rig.scales.reach).tolist()
+
+    @property
+    def astray(self) -> list[int]:
+        """The joints that are not near their targets."""
+        return [i for i, size in self.tolerances.items() if abs(self.errors[i]) > size]
+
+    @property
+    def at_target(self) -> bool:
+        """Whether the poles have stayed near their targets, and the other joints have arrived."""
+        if self.poles_since is None or self.arrived_since is None or not self.duration:
+            return False
+        held = self.duration - self.poles_since
+        return self.poles_since == 0 or held >= DWELL / self.rig.scales.pace
+
+    def _near_since(self, joints: list[int], since: float | None) -> float | None:
+        if any(abs(self.errors[i]) > self.tolerances[i] for i in joints):
+            return None
+        return self.duration if since is None else since
+
+    def _check_positions(self, position: list[float]) -> None:
+        for i, (q, (low, high)) in enumerate(zip(position, self._ends, strict=True)):
+            if low <= q <= high:
+                self._excused[i] = False
+            elif not self._excused[i]:
+                self.below[i] = max(self.below[i], low - q)
+                self.above[i] = max(self.above[i], q - high)
+
+    def _check_velocities(self, velocity: Sequence[float]) -> None:
+        for i, (v, keys) in enumerate(zip(velocity, self._keys, strict=False)):
+            if v < keys.min_velocity or v > keys.max_velocity:
+                limit = i, "max_velocity" if v > 0 else "min_velocity"
+                self.too_fast[limit] = max(self.too_fast.get(limit, 0.0), v, key=abs)
+
+    def _mean_velocity(self, t: float, position: list[float]) -> list[float]:
+        """Over the last window, once one has passed. Until then it is empty."""
+        then, before = self._earlier = self._earlier or (t, position)
+        if t - then < SPEED_WINDOW:
+            return []
+        self._earlier = t, position
+        return [(q - old) / (t - then) for q, old in zip(position, before, strict=True)]

@@ -1,0 +1,92 @@
+"""A run from start to end: `simulate`, and what it and the commands leave in a folder.
+
+The libraries for recordings and reports take long to load, so they are imported on first use.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cartpole_mpc.analysis.run import Run
+from cartpole_mpc.analysis.samples import Step
+from cartpole_mpc.analysis.verdict import Verdict
+from cartpole_mpc.errors import Array
+from cartpole_mpc.protocol.health import ERROR
+from cartpole_mpc.simulation.loop import AnyController, Loop
+from cartpole_mpc.task.load import as_task
+from cartpole_mpc.task.schema import Key
+from cartpole_mpc.task.task import Task
+
+DURATION = Key(float, None, "", 1e-6, 1e9)
+
+
+class Simulated(NamedTuple):
+    times: Array  # [T] s
+    positions: Array  # [T, n] as the encoders read them
+    velocities: Array  # [T, n] as measured; the plant's own where it measures none
+    commands: Array  # [T, nu] in each drive's unit
+    verdict: dict[str, Any]  # what --json prints
+
+
+def simulate(
+    task: Task | str | os.PathLike[str],
+    duration: float = 10.0,
+    controller: AnyController | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Simulated:
+    """Run a controller, by default ours, on the task's plant. `out` is as for --out."""
+    task = as_task(task)
+    n = len(task.joints)
+    loop = Loop(task, controller)
+    steps = loop.steps(DURATION.parse("duration", duration))
+    if out is not None:
+        steps = recorded(loop, steps, Path(out))
+    rows = []
+    for (t, position, velocity), command, *_ in steps:
+        if velocity is None:
+            velocity = loop.simulator.plant.state[n : 2 * n].copy()
+        rows.append((t, position, velocity, command))
+    report = {}
+    if out is not None:
+        report["report"] = str(report_on(Path(out), task, loop.verdict).path)
+    times, positions, velocities, commands = map(np.array, zip(*rows, strict=True))
+    return Simulated(times, positions, velocities, commands, loop.verdict.figures() | report)
+
+
+def recorded(loop: Loop, steps: Iterator[Step], folder: Path) -> Iterator[Step]:
+    """The same steps, each written to a new recording."""
+    from cartpole_mpc.analysis.recording import Recorder
+
+    with Recorder(folder, loop.verdict.settings.base) as recorder:
+        for step in steps:
+            recorder.write_step(step)
+            yield step
+        if fault := loop.verdict.fault:
+            recorder.write_health(loop.simulator.time, "simulator_node", ERROR, fault)
+
+
+class Reported(NamedTuple):
+    path: Path
+    run: Run
+
+
+def report_on(folder: Path, task: Task, verdict: Verdict) -> Reported:
+    """Add run.csv and report.html to a new recording. `verdict` gains what the fit finds."""
+    from cartpole_mpc.analysis.diagnosis import diagnose
+    from cartpole_mpc.analysis.playback import read_run
+    from cartpole_mpc.analysis.table import TABLE_FILE, write_table
+    from cartpole_mpc.view.page import REPORT_FILE
+    from cartpole_mpc.view.report import write_report
+
+    run = read_run(folder, task, None)
+    run.verdict.fault = verdict.fault or run.verdict.fault
+    run.verdict.advises = verdict.advises
+    write_table(folder / TABLE_FILE, run)
+    diagnose(run)
+    verdict.mismatches = run.verdict.mismatches
+    path = folder.absolute() / REPORT_FILE
+    write_report(path, {folder.resolve().name: run})
+    return Reported(path, run)

@@ -1,0 +1,81 @@
+"""Which of two MRTs commands, and whether both are enabled. They agree by beats on `mrt_lead`."""
+
+import json
+import math
+from typing import NamedTuple
+
+from cartpole_mpc.errors import InputError
+
+BEAT_PERIOD = 0.005  # s
+LEASE = 0.025  # s after its last beat for which an MRT may command
+SILENCE = 0.035  # s after which the other takes over; longer, so that the two never overlap
+DISCOVERY = 1.5  # s in which a new MRT is sure to hear one that runs
+
+
+class Beat(NamedTuple):
+    sender: int  # a random number; if neither leads, the higher goes first
+    leading: bool
+    term: int  # counts the changes of the lead
+    revision: int  # counts the changes of `disabled`
+    disabled: str  # why; empty if it is enabled
+
+    def encode(self) -> str:
+        return json.dumps(self._asdict())
+
+    @classmethod
+    def decode(cls, text: str) -> "Beat":
+        try:
+            fields = json.loads(text)
+            return cls._make(kind(fields[name]) for name, kind in cls.__annotations__.items())
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+            raise InputError("it is not the JSON that the nodes send") from None
+
+
+class Lead:
+    """Times are those of a steady clock."""
+
+    def __init__(self, identity: int, now: float, disabled: str) -> None:
+        self._ours = Beat(identity, False, 0, 0, disabled)
+        self._beaten_at = -math.inf
+        self._due = now + DISCOVERY  # when to take the lead, if nothing is heard
+
+    @property
+    def disabled(self) -> str:
+        return self._ours.disabled
+
+    def holds(self, now: float) -> bool:
+        """Whether this MRT may command."""
+        return self._ours.leading and now < self._beaten_at + LEASE
+
+    def beat(self, now: float) -> Beat:
+        """The beat to send. Take in all that has come before each call."""
+        if now >= self._beaten_at + LEASE:  # we stalled, so the other may have taken over
+            self._give_way(now)
+        if not self._ours.leading and now >= self._due:
+            self._ours = self._ours._replace(leading=True, term=self._ours.term + 1)
+        self._beaten_at = now
+        return self._ours
+
+    def hear(self, theirs: Beat, now: float) -> None:
+        ours = self._ours
+        if theirs.sender == ours.sender:
+            return
+        if not ours.leading:
+            self._due = min(self._due, now + SILENCE)  # it is found
+            yields = theirs.leading or theirs.sender > ours.sender
+        else:
+            yields = theirs.leading and (theirs.term, theirs.sender) > (ours.term, ours.sender)
+        if yields:
+            self._give_way(now)
+            self._ours = self._ours._replace(term=max(ours.term, theirs.term))
+        # The later change holds, and of two at once, the one that disables.
+        if (theirs.revision, theirs.disabled) > (ours.revision, ours.disabled):
+            self._ours = self._ours._replace(revision=theirs.revision, disabled=theirs.disabled)
+
+    def change(self, disabled: str) -> None:
+        if disabled != self._ours.disabled:
+            self._ours = self._ours._replace(revision=self._ours.revision + 1, disabled=disabled)
+
+    def _give_way(self, now: float) -> None:
+        self._ours = self._ours._replace(leading=False)
+        self._due = max(self._due, now + SILENCE)

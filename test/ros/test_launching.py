@@ -1,0 +1,40 @@
+"""What the launch file is built from. It needs no ROS."""
+
+import signal
+
+import mujoco
+import numpy as np
+import pinocchio as pin
+import pytest
+
+from cartpole_mpc import load_task
+from cartpole_mpc.ros.processes import Restarts
+from cartpole_mpc.ros.tools import tools
+from cartpole_mpc.simulation.mujoco_model import build
+
+
+def test_a_node_that_keeps_failing_is_given_up_but_one_that_is_killed_is_not():
+    failing = Restarts()
+    assert [failing.allows(status) for status in (1, -signal.SIGSEGV, 2)] == [True, True, False]
+    assert not failing.has_run
+    killed = Restarts()
+    assert all(killed.allows(status) for status in [-signal.SIGKILL, 1] * 50)
+
+
+def test_beside_hardware_the_robot_description_is_left_to_the_rig():
+    task = load_task("cartpole", {"plant.backend": "external"})
+    for tool in tools(task, "", rviz=True, plot=False, sim_time=True):
+        assert dict(tool.remappings)["robot_description"] == "view/robot_description"
+        assert tool.parameters["use_sim_time"] is True
+
+
+def test_the_cameras_frame_is_where_mujoco_has_it_with_z_ahead_and_y_down():
+    task = load_task("furuta", {"plant.camera": True})
+    (tool,) = tools(task, "", rviz=False, plot=False, sim_time=True)
+    x, y, z, *quaternion = map(float, tool.arguments[1:14:2])
+    _, model = build(task, task.model, visible=True)
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+    assert [x, y, z] == pytest.approx(data.cam_xpos[0])
+    rotation = pin.Quaternion(np.array(quaternion)).matrix()
+    assert rotation == pytest.approx(data.cam_xmat[0].reshape(3, 3) * [1, -1, -1], abs=1e-6)
