@@ -12,9 +12,9 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from cartpole_mpc.control.mpc import check_terms
 from cartpole_mpc.control.terms import load_terms
-from cartpole_mpc.ros.node import dds_profile
 from cartpole_mpc.ros.processes import ENVIRONMENT, Process, Restarts, parameters, processes
 from cartpole_mpc.ros.tools import tools
+from cartpole_mpc.ros.transport import dds_profile
 from cartpole_mpc.task.load import load_task, parse_overrides
 from cartpole_mpc.task.schema import Key
 from launch import Action, LaunchContext, LaunchDescription
@@ -55,7 +55,7 @@ def nodes(context: LaunchContext) -> list[Action]:
             Node,
             package="cartpole_mpc",
             executable=process.executable,
-            name=process.name,
+            name=None if process.name == process.executable else process.name,
             namespace=namespace,
             arguments=list(process.arguments),
             parameters=[_as_typed(values)],

@@ -20,7 +20,7 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from cartpole_mpc.ros.node import dds_profile
+from cartpole_mpc.ros.transport import dds_profile
 
 NODES = ("simulator_node", "mrt_node", "mpc_node")
 

@@ -6,6 +6,9 @@
     joints:
       shoulder:
         max_effort: 6
+        encoder_noise: 1.0e-4
+      elbow:
+        encoder_noise: 1.0e-4
     mpc:
       urgency: 0.75
     mrt:

@@ -1,5 +1,6 @@
 """The messages of a bag, ours or one made by `ros2 bag record`, even if it was never closed."""
 
+import re
 import shutil
 import struct
 import tempfile
@@ -26,6 +27,7 @@ TOPICS = {
     "/diagnostics": "diagnostic_msgs/msg/DiagnosticArray",
 }
 STORE = get_typestore(Stores.ROS2_JAZZY)
+_COMPRESSED = re.compile(rb"compression_format:\W*zstd")
 
 # An MCAP file is its magic, records of an opcode, a length and a content, and the magic again.
 _MAGIC = b"\x89MCAP0\r\n"
@@ -57,7 +59,10 @@ def _readers(path: Path, stack: ExitStack) -> list[Any]:
     if path.is_dir():
         found = [*path.glob("*.mcap"), *path.glob("*.db3")]
         files = sorted(found, key=lambda file: (len(file.name), file.name))  # _9 before _10
-        if not files or ((path / "metadata.yaml").is_file() and all(map(_is_whole, files))):
+        # The metadata may be missing, and rosbags drops a topic whose QoS differs there.
+        # So it is used only where rosbag2 has compressed the files or the messages.
+        metadata = path / "metadata.yaml"
+        if not files or (metadata.is_file() and _COMPRESSED.search(metadata.read_bytes())):
             files = [path]
     return [rosbag2.Reader(file if _is_whole(file) else _mended(file, stack)) for file in files]
 

@@ -7,6 +7,7 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.control.commands import Commands
+from cartpole_mpc.control.noise import Noise
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Evaluator, function
 from cartpole_mpc.task.rig import Rig
@@ -42,8 +43,10 @@ class Estimator:
 
     def __init__(self, rig: Rig, task: Task, commands: Commands) -> None:
         self._commands = commands
-        self._rate = task.mrt.rate
         n = rig.n
+        # A driver's velocity is usually a difference of positions, so it is trusted no further.
+        self._differenced = task.mrt.rate / 4
+        self._least_velocity_noise = self._differenced * task.column("encoder_noise")
         scales = rig.scales
         drift = scales.natural_effort * np.where(scales.effort, DRIFT_DRIVEN, DRIFT_PASSIVE)
         drift[rig.driven] *= ~rig.prescribed
@@ -88,6 +91,7 @@ class Estimator:
         self._P = np.diag(self._spread**2)
         self._time = -math.inf
         self._glitches = 0
+        self._velocity_noise = Noise(self._least_velocity_noise, range(self._rig.n))
         self._surprise = np.full(self._rig.n, SURPRISE)  # the recent mean innovation, in deviations
 
     def update(self, t: float, y: Array, noise: Array, learn: bool = True) -> Estimate:
@@ -100,9 +104,11 @@ class Estimator:
         """
         n = self._rig.n
         nx = self._rig.nx
-        # A driver's velocity is usually a difference of positions, so it is trusted no further.
+        if len(y) > n:
+            self._velocity_noise.add(y[n:].tolist())
+        velocity_noise = np.maximum(self._differenced * noise, self._velocity_noise.rms)
         measured = np.flatnonzero(~np.isnan(y))
-        V = np.diag(np.append(noise, noise * self._rate / 4)[measured] ** 2)
+        V = np.diag(np.append(noise, velocity_noise)[measured] ** 2)
         H = self._H[measured]
         if self._z is None:
             z, P = self._begin(np.nan_to_num(y), V)

@@ -20,6 +20,7 @@ from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.ros.inbox import Inbox, Serialized, stream
+from cartpole_mpc.ros.transport import widen_receive_buffers
 from cartpole_mpc.task.task import Task
 
 if TYPE_CHECKING:  # only --out needs rosbags
@@ -31,6 +32,7 @@ DEPTH = 5000  # it is polled now and then, to keep off the cores that the loop n
 class Monitor(Node):
     def __init__(self, task: Task, namespace: str, duration: float) -> None:
         super().__init__("monitor", namespace=namespace)
+        widen_receive_buffers()
         self.verdict = Verdict(task)
         self.health: dict[str, str] = {}  # each node's message, by its name
         self.mrt: Health | None = None  # of the one that commands

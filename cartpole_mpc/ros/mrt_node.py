@@ -83,6 +83,7 @@ class MrtNode(TaskNode):
         self._standby = Standby(self, self._mrt, self._on_change) if task.mrt.standby else None
         if self._standby is not None:
             self.every(BEAT_PERIOD, self._standby.beat)
+            self.get_logger().info("standing by")  # the first line is too slow for a takeover
         self._arming = Arming(self, self._mrt, self._on_arming)
         self.every(0.25, self._look_for_rivals)
         self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)

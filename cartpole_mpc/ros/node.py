@@ -24,12 +24,12 @@ from std_srvs.srv import Trigger
 
 from cartpole_mpc.console import STOP_SIGNALS, start_log
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.paths import share
 from cartpole_mpc.protocol.health import RUNNING
 from cartpole_mpc.ros.inbox import Inbox
 from cartpole_mpc.ros.messages import set_stamp
 from cartpole_mpc.ros.parameters import declare_task, with_slider
 from cartpole_mpc.ros.processes import GATED
+from cartpole_mpc.ros.transport import dds_profile, widen_receive_buffers
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 DISPLAY_PERIOD = 0.05  # s
@@ -60,6 +60,7 @@ class Statistic:
 class TaskNode(Node):
     def __init__(self, name: str, tunable: bool = False) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        widen_receive_buffers()
         self.task = declare_task(self, tunable)
         self.running = True
         self.interruptible = False  # it is in a long job, which a signal may end at once
@@ -174,15 +175,6 @@ class TaskNode(Node):
 class _ServiceExecutor(SingleThreadedExecutor):
     def can_execute(self, entity: Any) -> bool:
         return not isinstance(entity, Subscription) and super().can_execute(entity)
-
-
-def dds_profile() -> dict[str, str]:
-    """The environment that gives Fast DDS our profile, unless the user has one."""
-    names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"  # Jazzy's; Kilted's
-    if any(name in os.environ for name in names):
-        return {}
-    kilted = hasattr(rclpy, "InitContextManager")  # it warns about the old name
-    return {names[kilted]: str(share() / "config/fastdds.xml")}
 
 
 def start_ros(arguments: list[str] | None = None) -> None:
