@@ -20,6 +20,7 @@ NEAR = 0.05  # rad for a pole; m or rad on a rig with no pole
 ARRIVED = 0.1  # m or rad for a joint that carries poles, or this share of its size if that is less
 PASSED = 0.01  # of a joint's reach: beyond this, passing a position limit fails the run
 DWELL = 1.5  # time constants: passing through the goal just as the run ends does not count
+CARRIER_DWELL = 0.5
 SPEED_WINDOW = 0.05  # s, over which a velocity that is not measured is averaged
 MAX_PUSHES = 1000
 
@@ -156,8 +157,10 @@ class Tally:
         """Whether the poles have stayed near their targets, and the other joints have arrived."""
         if self.poles_since is None or self.arrived_since is None or not self.duration:
             return False
-        held = self.duration - self.poles_since
-        return self.poles_since == 0 or held >= DWELL / self.rig.scales.pace
+        return all(
+            since == 0 or (self.duration - since) * self.rig.scales.pace >= dwell
+            for since, dwell in ((self.poles_since, DWELL), (self.arrived_since, CARRIER_DWELL))
+        )
 
     def _near_since(self, joints: list[int], since: float | None) -> float | None:
         if any(abs(self.errors[i]) > self.tolerances[i] for i in joints):
