@@ -95,7 +95,7 @@ class Identification:
         if unexplained > GOOD_FIT or self._wild_value(theta):
             self._explain_failure(logs, theta, unexplained)
         else:
-            self._doubt_delay(logs, theta, unexplained)
+            self._doubt_sign(logs, theta, unexplained)
 
         fit = self._fit(logs, windows[~unseen])
         fit.reweigh(theta)
@@ -187,12 +187,16 @@ class Identification:
         others = self._without(self._smooth, [delay])
         return min(trials, key=lambda t: fit.linearized(t, others).solve(others, self._lower).cost)
 
-    def _doubt_delay(self, logs: list[Log], theta: Array, unexplained: float) -> None:
-        """Raise if the motor is reversed. Under swinging commands, that passes for a long delay."""
+    def _doubt_sign(self, logs: list[Log], theta: Array, unexplained: float) -> None:
+        """Raise if the motor is reversed.
+
+        Under swinging commands that passes for a long delay, and in a runaway for a weak motor.
+        """
         before, after = (self._unknowns.values(t) for t in (0 * theta, theta))
         times = (quantity.name for quantity in self._unknowns.quantities if quantity.unit == "s")
         later = sum(after[name] - before[name] for name in times)
-        if later * self._rig.scales.frequencies[-1] > LATE:
+        late = later * self._rig.scales.frequencies[-1] > LATE
+        if late or (unexplained > GOOD_FIT / 10 and any(log.commands for log in logs)):
             finding, undone = reversed_motor(logs)
             if self._rough(undone, self._choose(undone))[1] < unexplained / 3:
                 raise PoorFitError(finding, finding)

@@ -78,9 +78,9 @@ class TaskNode(Node):
         """The level, message and values for /diagnostics."""
         return OK, RUNNING, {}
 
-    def describe_parameters(self, names: list[str]) -> list[ParameterDescriptor]:
-        """With ranges for sliders. rclpy would enforce declared ones, and these are only advice."""
-        return [with_slider(self, self.task, each) for each in super().describe_parameters(names)]
+    def describe_parameter(self, name: str) -> ParameterDescriptor:
+        """With a range for sliders. rclpy would enforce a declared one, and this is only advice."""
+        return with_slider(self, self.task, super().describe_parameter(name))
 
     def close(self) -> None:
         """The last thing that the node does; it can still publish."""

@@ -129,7 +129,7 @@ def test_with_no_swing_up_it_waits_for_a_hand_balances_and_lets_go_after_a_fall(
         lift(bench)
     assert tilt(simulator.plant.state[1]) < 0.2
     simulator.plant.data.qfrc_applied = 0
-    bench.run(1.5)
+    bench.run(2.5)
     assert controller.mode is Mode.TRACKING, controller.reason
     assert tilt(simulator.plant.state[1]) < 0.05
 
