@@ -41,6 +41,9 @@ URGENT_EFFORT = (30.0, 1.0, 0.01)
 URGENT_FINAL = (1.0, 1.0, 0.1)
 GENTLE_HORIZON = 1.5  # the factor on HORIZON at an urgency of 0
 SHORTEST = 0.25  # and the least at 1
+IDEAL_MARGIN = 0.03
+IMPERFECT_MARGIN = (0.1, 0.2)  # the least and the most
+REACTION = 0.016  # s: the quicker a rig, the further it strays before feedback tells
 
 
 class Defaults:
@@ -55,8 +58,9 @@ class Defaults:
         for name, keys in zip(model.joint_names, joints, strict=True):
             check_drive(name, keys)
         self.model = with_mechanics(model, joints)
-        self._fill_poses(joints)
         self.scales = scales = natural_scales(self.model, joints)
+        self._fill_margin(scales, joints)
+        self._fill_poses()
         self._fill_weights(scales)
         self._fill_grid(scales, with_drives(self.model, joints))
         _fill_timeouts(values)
@@ -98,14 +102,19 @@ class Defaults:
         pairs = zip(model.joint_names, self._given("max_acceleration") > 0, strict=True)
         self._fill("command_interface", [default_interface(model, *pair) for pair in pairs])
 
-    def _fill_poses(self, joints: list[JointKeys]) -> None:
+    def _fill_margin(self, scales: Scales, joints: list[JointKeys]) -> None:
         values = self._values
         # A rig with delay, the estimator or a cheap drive also strays further from its plans.
         imperfect = (
             values.get("mrt.delay") or values.get("mrt.estimator") or values.get("mrt.adapt")
         )
         imperfect = imperfect or any(k.max_voltage or k.max_acceleration for k in joints)
-        share = values.setdefault("mpc.limit_margin", 0.1 if imperfect else 0.03)
+        strays = np.clip(REACTION * scales.pace, *IMPERFECT_MARGIN)
+        values.setdefault("mpc.limit_margin", _short([strays])[0] if imperfect else IDEAL_MARGIN)
+
+    def _fill_poses(self) -> None:
+        values = self._values
+        share = values["mpc.limit_margin"]
         lower = self._given("min_position")
         upper = self._given("max_position")
         names = self.model.joint_names
