@@ -15,7 +15,8 @@ from cartpole_mpc.task.task import Task
 
 # How far the model is trusted, in the rig's own scales of length and time.
 ACCELERATION_NOISE = 0.05
-HAND_NOISE = 10.0  # a factor on it while a hand may be on the rig
+MODEL_ERROR = 0.03  # more, as a share of the acceleration itself
+HAND_NOISE = 10.0  # a factor on the first while a hand may be on the rig
 DRIFT_DRIVEN = 0.01
 DRIFT_PASSIVE = 0.001
 FRICTION_ERROR = 0.15  # of a joint's static friction and dead band, which are never known well
@@ -23,8 +24,10 @@ ZERO_ERROR = 0.02  # rad: how far a pole's encoder may be from its stated zero
 ZERO_DRIFT = 0.001
 # While the readings follow the model, it is trusted more, so that their noise is smoothed away.
 CALM = 0.05  # the least factor on the acceleration's noise and the disturbance's drift
+# While they do not, it is trusted less, or a push would pass for a zero or a steady force.
+ALARM = 30.0  # the greatest factor on the acceleration's noise
 SURPRISE_TIME = 0.3  # time constants over which innovations are averaged
-SURPRISE = 2.0  # a mean innovation of this many standard deviations restores the full noise
+SURPRISE = 2.0  # a mean innovation of this many standard deviations makes that factor 1
 MAX_GLITCHES = 3  # impossible measurements in a row that are passed over
 
 
@@ -35,7 +38,7 @@ class Estimate(NamedTuple):
 
 
 class Estimator:
-    """An extended Kalman filter on z = [x, d, e], with the measurement y = [q + e] or [q + e, v].
+    """An extended Kalman filter on z = [x, d, e], whose x has the positions as read: q + e.
 
     d is a steady effort on each joint, and e the error of its encoder's zero. Only gravity can
     reveal that error, so it stays at 0 for a joint that does not swing.
@@ -59,18 +62,19 @@ class Estimator:
             [np.zeros(n), scales.velocity, drives, drift, ZERO_ERROR * poles]
         )
         self._H = np.eye(2 * n, len(self._spread))
-        self._H[:n, -n:] = np.eye(n)
         self._largest_jump = scales.position / 10
         self._fastest = 4 * scales.velocity
 
         x, u, p, h = rig.dynamics.symbols()
         d = ca.SX.sym("d", n)
-        z = ca.vertcat(x, d)
-        after = rig.step(x, u, rig.disturbed(d, p), h)
+        e = ca.SX.sym("e", n)
+        z = ca.vertcat(x, d, e)
+        offset = ca.vertcat(e, np.zeros(rig.nx - n))
+        after = rig.step(x - offset, u, rig.disturbed(d, p), h) + offset
         # Friction has no useful derivative: a joint that it holds would never be seen to move.
         none = np.zeros(n)
         free = rig.model.changed(friction=none, static_friction=none).dynamics(rig.drives, True)
-        jacobian = ca.jacobian(free.step(x, u, rig.disturbed(d, p), h), z)
+        jacobian = ca.jacobian(free.step(x - offset, u, rig.disturbed(d, p), h) + offset, z)
         linearized = function([z, u, p, h], ca.horzcat(after, jacobian))
         self._linearized_step = Evaluator(linearized, matrix=True)
         self.use(rig)
@@ -82,9 +86,8 @@ class Estimator:
         parameters = rig.parameters
         rough = parameters.static_friction + abs(parameters.gain) * parameters.dead_band
         rough[rig.driven] *= ~rig.prescribed
-        self._roughness = (
-            FRICTION_ERROR * rough
-        ) ** 2 * rig.scales.pace  # the variance it adds to d
+        # The variance that it adds to d in a second.
+        self._roughness = (FRICTION_ERROR * rough) ** 2 * rig.scales.pace
 
     def clear(self) -> None:
         self._z: Array | None = None
@@ -113,7 +116,7 @@ class Estimator:
         if self._z is None:
             z, P = self._begin(np.nan_to_num(y), V)
         else:
-            z, P = self._predict(self._z, self._P, t, by_hand=not learn)
+            z, P = self._predict(self._z, self._P, t, learn)
             innovation = y[measured] - H @ z
             possible = self._largest_jump + self._fastest * (t - self._time)
             if (abs(innovation[:n]) < possible).all():
@@ -127,32 +130,42 @@ class Estimator:
         self._time = t
         self._z = z.copy()
         self._P = (P + P.T) / 2
+        z[:n] -= z[-n:]
         return Estimate(z[:nx], z[nx:-n], z[-n:])
 
     def _begin(self, y: Array, V: Array) -> tuple[Array, Array]:
-        """The position is the reading less the zero's error, so they are uncertain together."""
         n = self._rig.n
-        T = np.eye(len(self._P))
-        T[:n, -n:] = -np.eye(n)
-        P = T @ self._P @ T.T
+        P = self._P.copy()
         P[:n, :n] += V[:n, :n]
         return np.append(y, np.zeros(len(P) - len(y))), P
 
-    def _predict(self, z: Array, P: Array, t: float, by_hand: bool) -> tuple[Array, Array]:
+    def _predict(self, z: Array, P: Array, t: float, learn: bool) -> tuple[Array, Array]:
         n = self._rig.n
         nx = self._rig.nx
-        wander = self._wander.copy()
-        wander[:-n] *= np.clip((abs(self._surprise).max() / SURPRISE) ** 2, CALM, 1) ** 2
-        wander[nx:-n] += self._roughness
-        if by_hand:
-            wander[:nx] = HAND_NOISE**2 * self._wander[:nx]
+        wander = self._process_noise(by_hand=not learn)
         F = np.eye(len(z))
         for command, h in self._commands.between(self._time, t):
-            step = self._linearized_step(z[:-n], command, self._rig.p, h)
+            step = self._linearized_step(z, command, self._rig.p, h)
+            acceleration = (step[n : 2 * n, 0] - z[n : 2 * n]) / h
             z[:nx] = step[:, 0]
-            F[:nx, :-n] = step[:, 1:]
-            P = F @ P @ F.T + np.diag(wander * h)
+            F[:nx] = step[:, 1:]
+            if not learn:  # d and e then count as known
+                F[:nx, nx:] = 0.0
+            gained = wander.copy()
+            gained[n : 2 * n] += (MODEL_ERROR * acceleration) ** 2 / self._rig.scales.pace
+            P = F @ P @ F.T + np.diag(gained * h)
         return z, P
+
+    def _process_noise(self, by_hand: bool) -> Array:
+        """The variance that each entry of z gains in a second, given the recent innovations."""
+        n = self._rig.n
+        nx = self._rig.nx
+        factor = min(max((abs(self._surprise).max() / SURPRISE) ** 2, CALM), ALARM)
+        wander = self._wander.copy()
+        wander[:nx] *= max(factor, HAND_NOISE * by_hand) ** 2
+        wander[nx:-n] *= min(factor, 1.0) ** 2
+        wander[nx:-n] += self._roughness
+        return wander
 
     def _correct(
         self, z: Array, P: Array, innovation: Array, H: Array, V: Array, elapsed: float, learn: bool

@@ -16,7 +16,7 @@ from cartpole_mpc.task.rig import Rig
 PERIOD = 0.0025
 
 
-def watch(seconds, disturbance=(0, 0), measure=lambda k, x: x[:2], keys=None):
+def watch(seconds, disturbance=lambda t: (0, 0), measure=lambda k, x: x[:2], keys=None):
     """Shake an exact cart-pole. Gives its states, their estimates and the disturbance's."""
     task = load_task("cartpole", keys)
     rig = Rig.from_task(task)
@@ -31,7 +31,7 @@ def watch(seconds, disturbance=(0, 0), measure=lambda k, x: x[:2], keys=None):
         rows.append((x, estimate.state, estimate.disturbance))
         force = math.cos(5 * t)
         commands.add(t, np.array([force]))
-        x = plant.step(x, np.add([force, 0], disturbance), PERIOD)
+        x = plant.step(x, np.add([force, 0], disturbance(t)), PERIOD)
     return tuple(map(np.array, zip(*rows, strict=True)))
 
 
@@ -44,9 +44,15 @@ def test_velocities_are_found_from_positions():
 
 @pytest.mark.parametrize("measured", [2, 4], ids=["positions", "positions and velocities"])
 def test_a_steady_force_is_found(measured):
-    states, estimates, disturbances = watch(8, (0.4, 0), lambda k, x: x[:measured])
+    states, estimates, disturbances = watch(8, lambda t: (0.4, 0), lambda k, x: x[:measured])
     assert_allclose(disturbances[-1], [0.4, 0], atol=0.02)
     assert_allclose(estimates[-1], states[-1], atol=2e-3)
+
+
+def test_a_hard_push_is_followed_and_not_taken_for_a_zero():
+    states, estimates, _ = watch(1.5, lambda t: (0, 1.5 * (0.5 < t < 0.6)))
+    assert_allclose(estimates[:, :2], states[:, :2], atol=0.02)
+    assert_allclose(estimates[300:, 2:], states[300:, 2:], atol=0.05)
 
 
 def test_it_is_far_quieter_than_a_difference_of_positions():
