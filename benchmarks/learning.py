@@ -20,6 +20,7 @@ from cartpole_mpc.analysis.log import Commands, Log
 from cartpole_mpc.errors import RunError
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.export import export
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.view.plots import sweep_figure
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -102,7 +103,7 @@ def drive(true, controller, duration):
 
 def swing_up(true, task):
     """What went wrong, or "". It has 45 time constants, and must be up for the last 8."""
-    time_constant = true.mpc.horizon / 20
+    time_constant = 1 / Rig.from_task(true).scales.pace
     controller = Controller(task)
     t, q, _, _ = drive(true, controller, 45 * time_constant)
     travel = next(iter(true.joints.values())).max_position

@@ -4,6 +4,7 @@ Each joint's equation of motion is linear in some physical numbers, the vector c
 
     features(q, v, a) . c(theta) = gain * command(t - delay)
 
+An error in a dead band is one more feature: the command's direction.
 So all samples so far fit in one small matrix for each joint, the sum of the outer products of the
 features and of the command at each of many delays. At each sample, theta takes a Gauss-Newton step
 on those sums and its prior. Each equation is divided by its joint's own inertia, which makes its
@@ -11,6 +12,7 @@ error an acceleration; otherwise a lighter pole would always seem to fit better.
 """
 
 import math
+from collections import deque
 from dataclasses import replace
 
 import casadi as ca
@@ -35,6 +37,8 @@ STRAINING = 0.5  # of its natural command: unless a joint moves with more than t
 REST_TIME = 1.0  # s of standing still, after which it is at rest
 PUSH_TIME = 0.5  # s: what ends a rest may be a push, which an unsettled model could not tell
 OUTLIER = 4.0  # deviations: a sample that is further from the prediction comes from a push
+ODD = 3.0  # times the usual error: a sample so far off counts half, as a lighter push may be in it
+USUAL_SAMPLES = 100  # of which that is the median
 STUBBORN = 1.5  # s of such samples, after which it is the rig that has changed
 MEMORY = 3000  # samples
 LARGEST_STEP = 1.0  # prior deviations
@@ -57,7 +61,7 @@ class Adaptation:
         self._delays = np.arange(self._stated_delay % step, longest + step / 2, step)
         self.longest_delay = float(self._delays[-1])
         self._features, self._coefficients_of = _equations(rig)
-        self._count = self._features.function.size2_out(0)
+        self._count = self._features.function.size2_out(0) + 1  # and the command's direction
         self._friction_places = Parameters.places(rig.n).static_friction
         self._still_for = 0.0  # s
         self._wait = 0.0  # s until samples count again
@@ -83,6 +87,7 @@ class Adaptation:
         size = self._count + len(self._delays)
         self._sums = np.zeros((self._rig.n, size, size))
         self._outliers = 0.0  # s
+        self._recent_errors: deque[Array] = deque(maxlen=USUAL_SAMPLES)
         self._linearize()
 
     def retract(self) -> None:
@@ -103,16 +108,19 @@ class Adaptation:
         self._still_for = 0.0
         if self._wait > 0:
             return False
-        commands = rig.selection @ outputs.during(motion, self._delays).T  # [n, delays]
+        acting = outputs.during(motion, self._delays)
+        commands = rig.selection @ acting.net.T  # [n, delays]
+        direction = rig.selection @ acting.direction[self._delay_index]
         features = self._features(motion.q, motion.v, motion.a)
-        rows = np.hstack([features, -commands])
+        rows = np.column_stack([features, direction, -commands])
         deviation = motion.a_noise + FLOOR * self._natural + ROUGHNESS * abs(motion.a)
         deviation += ~motion.sliding * (2 * friction + self.doubt * self._natural)  # it may stick
         rows /= deviation[:, None]
-        if self._is_push(rows, elapsed):
+        error, variance = self._miss(rows)
+        if self._is_push(error, variance, elapsed):
             return False
         self._sums *= 1 - 1 / MEMORY
-        self._sums += rows[:, :, None] * rows[:, None, :]
+        self._sums += self._weigh(error, variance) * rows[:, :, None] * rows[:, None, :]
         for _ in range(2):
             self._choose_delay()
             self._step()
@@ -123,23 +131,33 @@ class Adaptation:
         sliding = motion.sliding[self._rig.driven]
         if not sliding.any():
             return False
-        command = outputs.during(motion, np.array([self.delay]))[0]
+        command = outputs.during(motion, np.array([self.delay])).net[0]
         return bool((sliding & (abs(command) > STRAINING * self._rig.command_scale)).any())
 
-    def _is_push(self, rows: Array, elapsed: float) -> bool:
-        """Whether no model that is still plausible, at any delay, could explain the sample."""
+    def _miss(self, rows: Array) -> tuple[Array, Array]:
+        """Each equation's error [n], and the variance [n] that the doubt in theta gives it.
+
+        Until the model has settled, the error is that of the delay which suits the sample best.
+        """
         count = self._count
         c, c_theta = self._coefficients[..., 0], self._coefficients[..., 1:]
-        errors = (
-            np.einsum("jk,jk->j", rows[:, :count], c[:, :count])[:, None]
-            + rows[:, count:] * c[:, count:]
-        )
-        own = rows[:, self._columns()]
-        J = np.einsum("jk,jkt->jt", own, c_theta)
-        variance = 1 + np.einsum("jt,ts,js->j", J, self._covariance, J)
-        surprise = (errors**2 / variance[:, None]).max(axis=0)
-        plausible = surprise if self.doubt > SETTLED else surprise[self._delay_index]
-        if np.min(plausible) < OUTLIER**2:
+        efforts = np.einsum("jk,jk->j", rows[:, :count], c[:, :count])
+        errors = efforts[:, None] + rows[:, count:] * c[:, count:]  # [n, delays]
+        J = np.einsum("jk,jkt->jt", rows[:, self._columns()], c_theta)
+        variance = np.einsum("jt,ts,js->j", J, self._covariance, J)
+        best = (errors**2 / (1 + variance[:, None])).max(axis=0).argmin()
+        return errors[:, best if self.doubt > SETTLED else self._delay_index], variance
+
+    def _weigh(self, error: Array, variance: Array) -> float:
+        """A sample's weight, from 0 to 1, by how its error compares with the recent ones."""
+        self._recent_errors.append(error)
+        usual = np.median(np.square(self._recent_errors), axis=0) + 1e-6
+        oddness = (error**2 / (usual + variance)).max() / ODD**2
+        return float(1 / (1 + oddness**2))
+
+    def _is_push(self, error: Array, variance: Array, elapsed: float) -> bool:
+        """Whether no model that is still plausible could explain the sample."""
+        if (error**2 / (1 + variance)).max() < OUTLIER**2:
             self._outliers = max(self._outliers - elapsed, 0.0)
             return False
         self._outliers += elapsed
@@ -224,14 +242,11 @@ def _equations(rig: Rig) -> tuple[Evaluator, Evaluator]:
     features = ca.horzcat(ca.diag(ca.DM(1 - stepper)) @ Y, ca.DM(stepper) * a)
 
     inertia = ca.diag(ca.substitute(terms.mass_matrix, q, 0 * q))
-    coefficients = ca.vertcat(
-        *(
-            ca.vertcat(
-                p[linear] / inertia[j], 1, p[places.gain[j]] / (1 if stepper[j] else inertia[j])
-            )
-            for j in range(rig.n)
-        )
-    )
+    widened = p[places.dead_band] - rig.parameters.dead_band
+    coefficients = ca.SX(0, 1)
+    for j in range(rig.n):
+        gain = p[places.gain[j]] / (1 if stepper[j] else inertia[j])
+        coefficients = ca.vertcat(coefficients, p[linear] / inertia[j], 1, gain * widened[j], gain)
     with_derivatives = ca.horzcat(coefficients, ca.jacobian(coefficients, p))
     return (
         Evaluator(function([q, v, a], features), matrix=True),

@@ -145,14 +145,13 @@ class Guard:
         rig = self._rig
         least = (FIRST_SAMPLES - 0.5) * self._spacing
         near_a_stop = _excess(rig, motion.q + motion.v * LOOK_AHEAD * self._spacing).any()
+        patient = self._verified >= FIRST_SAMPLES and not near_a_stop
         for fault, evidence in self._evidence.items():
             pushable = fault.joint not in np.compress(rig.prescribed, rig.driven)
-            if not fault.kind.startswith("reversed"):
-                needed = SILENT_TIME if pushable else SILENT_TIME / 2
-            else:
-                patient = self._verified >= FIRST_SAMPLES and not near_a_stop
-                needed = REVERSED_TIME if pushable and patient else 0.0
-            if evidence >= max(needed, least):
+            needed = SILENT_TIME
+            if fault.kind.startswith("reversed"):
+                needed = REVERSED_TIME if patient else 0.0
+            if evidence >= max(needed if pushable else needed / 2, least):
                 return [other for other in self._evidence if self._evidence[other] > evidence / 2]
         return []
 

@@ -16,7 +16,10 @@ def learnable(task: Task) -> Unknowns:
     """The delay is the last entry of their theta."""
     rig = Rig.from_task(task)
     names = [quantity.name for quantity in Unknowns(task, rig).quantities]
-    return Unknowns(task, rig, frozenset(n for n in names if n.rpartition(".")[2] not in LEARNT))
+    kept = {name for name in names if name.rpartition(".")[2] not in LEARNT}
+    # Nearly every bridge has a dead band. On another drive it would be confused with friction.
+    kept -= {f"{joint}.dead_band" for joint, keys in task.joints.items() if keys.max_voltage}
+    return Unknowns(task, rig, frozenset(kept))
 
 
 def learnt_model(unknowns: Unknowns, theta: Array) -> Model:

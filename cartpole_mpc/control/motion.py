@@ -12,6 +12,7 @@ from cartpole_mpc.task.rig import Rig
 SPACING = 0.25  # of the fastest time constant, between samples
 MAX_SPACING = 0.05  # s
 SLIP = 0.02  # of its natural velocity: below it, a joint may be sticking
+ONSET = 0.1  # of its natural command: a usual dead band
 
 
 class Motion(NamedTuple):
@@ -63,8 +64,15 @@ class Differences:
         )
 
 
+class Acting(NamedTuple):
+    """[delays, nu] each. A dead band that is wider by w would leave about net - w * direction."""
+
+    net: Array
+    direction: Array  # from -1 to 1
+
+
 class Outputs:
-    """The recent net commands, after each drive's lag."""
+    """The recent commands, net of the stated dead band and after each drive's lag."""
 
     def __init__(self, rig: Rig, period: float, memory: float) -> None:
         """`memory` is how far back they are asked for, in s."""
@@ -81,16 +89,18 @@ class Outputs:
         """Record the answer to the measurement at `t`."""
         last = self._values[-1] if self._values else 0.0
         self._times.append(t)
-        self._values.append(last + self._share * (self._rig.net(command) - last))
+        net = self._rig.net(command)
+        direction = (net / (ONSET * self._rig.command_scale)).clip(-1, 1)
+        self._values.append(last + self._share * (np.array([net, direction]) - last))
 
-    def during(self, motion: Motion, delays: Array) -> Array:
-        """[delays, nu] their mean under the motion's triangle, if they act after each delay."""
+    def during(self, motion: Motion, delays: Array) -> Acting:
+        """Their mean under the motion's triangle, if they act after each delay."""
         if not self._times:
-            return np.zeros((len(delays), self._rig.nu))
+            return Acting(*np.zeros((2, len(delays), self._rig.nu)))
         t0, t1, t2 = motion.times
         onsets = (np.array(self._times) - t1 + delays[:, None]).clip(t0 - t1, t2 - t1)
         # The share of the triangle's area that comes after each command's onset.
         rising = (onsets + t1 - t0) ** 2 / ((t1 - t0) * (t2 - t0))
         falling = (t2 - t1 - onsets) ** 2 / ((t2 - t1) * (t2 - t0))
         after = np.where(onsets < 0, 1 - rising, falling)
-        return -np.diff(after, append=0.0) @ np.array(self._values)
+        return Acting(*(-np.diff(after, append=0.0) @ np.stack(self._values, axis=1)))

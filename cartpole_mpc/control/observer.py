@@ -23,6 +23,7 @@ class Observer:
         self._keys = task.mrt
         self._period = period = 1 / task.mrt.rate
         self._rig = rig = settings.rig
+        self._stated_dead_band = rig.dead_band
         self.encoders = Encoders(rig, task)
         self.differences = Differences(rig, period)
         self._commands = Commands(rig, task)
@@ -90,7 +91,9 @@ class Observer:
 
     def command_during(self, motion: Motion) -> Array:
         """[nu] the mean net command that acted."""
-        return self._outputs.during(motion, np.array([self._commands.delay]))[0]
+        acting = self._outputs.during(motion, np.array([self._commands.delay]))
+        widened = self._rig.dead_band - self._stated_dead_band
+        return acting.net[0] - widened * acting.direction[0]
 
     def learn(self, motion: Motion) -> bool:
         """True if `learnt` has changed."""

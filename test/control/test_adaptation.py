@@ -49,6 +49,22 @@ def test_it_learns_the_cart_swings_up_and_does_not_trip_the_guard(factor):
     bench.assert_masses(bench.stated | {"cart.mass": factor * bench.stated["cart.mass"]})
 
 
+def test_it_learns_a_dead_band_and_then_stands_still():
+    keys = {"joints.slider.dead_band": 0, "plant.joints.slider.dead_band": 1.5}
+    keys |= {"joints.slider.friction": 0, "joints.slider.static_friction": 0}
+    bench = Bench("dc_cart", keys)
+    assert bench.run(5)["slider.dead_band"] == pytest.approx(1.5, rel=0.25)
+    bench.assert_balances()
+
+
+def test_light_pushes_during_the_swings_teach_little():
+    keys = under("plant", push_link="tip", push_force=[0.15, 0, 0], push_times=[1.5, 2.2, 2.9])
+    bench = Bench("cartpole", keys)
+    learnt = bench.run(4)
+    assert learnt["hinge.damping"] + learnt["hinge.friction"] < 1e-3
+    assert learnt["pole.centre"] == pytest.approx(bench.stated["pole.centre"], rel=0.03)
+
+
 def test_learning_compiles_nothing(tmp_path, monkeypatch):
     bench = Bench("cartpole", {"plant.joints.slider.mass_scale": 2, "plant.delay": 0.03})
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))

@@ -69,3 +69,8 @@ def test_a_task_chooses_an_equilibrium_by_name():
         load_task("double_cartpole", {"mpc.equilibrium": "up-dwn"})
     both = load_task("cartpole", {"mpc.equilibrium": "down", "joints.hinge.target_position": 0})
     assert both.notes == ("joints.hinge.target_position does nothing, as mpc.equilibrium is down",)
+
+
+def test_an_imperfect_rig_keeps_further_from_its_limits_and_a_quick_one_further_still():
+    names = "cartpole", "cartpole_rig", "desktop_rotary"
+    assert [load_task(name).mpc.limit_margin for name in names] == [0.03, 0.1, 0.2]
