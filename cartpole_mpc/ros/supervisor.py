@@ -78,12 +78,12 @@ class Child:
 
 
 class Supervisor:
-    def __init__(self, monitor: Monitor, children: list[Child]) -> None:
+    def __init__(self, task: Task, monitor: Monitor, children: list[Child]) -> None:
         self.monitor = monitor
         self._children = children
         # What sets the rig moving begins last, so that all else is ready and nothing is missed.
-        simulated = any(child.process.name == "simulator_node" for child in children)
-        last = "mpc_node" if simulated else "mrt_node"
+        waits_for_a_policy = task.plant.backend != "external" and not task.mrt.excite
+        last = "mpc_node" if waits_for_a_policy else "mrt_node"
         self._held = [child for child in children if child.process.executable == last]
         for child in children:
             child.open_gates(1 if child in self._held else 2)
@@ -156,7 +156,7 @@ def supervise(
                 "another controller is running here; use --namespace or another ROS_DOMAIN_ID"
             )
         stack.callback(_stop, children)  # before the monitor goes, or the MRT would wait for it
-        yield Supervisor(monitor, children)
+        yield Supervisor(task, monitor, children)
 
 
 def _stop(children: list[Child]) -> None:
