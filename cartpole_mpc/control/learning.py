@@ -17,8 +17,11 @@ def learnable(task: Task) -> Unknowns:
     rig = Rig.from_task(task)
     names = [quantity.name for quantity in Unknowns(task, rig).quantities]
     kept = {name for name in names if name.rpartition(".")[2] not in LEARNT}
-    # Nearly every bridge has a dead band. On another drive it would be confused with friction.
-    kept -= {f"{joint}.dead_band" for joint, keys in task.joints.items() if keys.max_voltage}
+    # A dead band is easily confused with friction, so a stated one is trusted. But nearly every
+    # DC motor's bridge has one.
+    for joint, keys in task.joints.items():
+        if keys.max_voltage and not keys.dead_band:
+            kept.remove(f"{joint}.dead_band")
     return Unknowns(task, rig, frozenset(kept))
 
 

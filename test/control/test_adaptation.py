@@ -46,7 +46,12 @@ def test_it_learns_the_cart_swings_up_and_does_not_trip_the_guard(factor):
     bench = Bench("dc_cart", {"plant.joints.slider.mass_scale": factor})
     bench.run(6)
     bench.assert_balances()
-    bench.assert_masses(bench.stated | {"cart.mass": factor * bench.stated["cart.mass"]})
+    ratio = {name: bench.controller.learnt[name] / bench.stated[name] for name in INERTIAL}
+    assert ratio["cart.mass"] == pytest.approx(factor, rel=0.15)
+    # A pole's own mass hardly shows on a heavy cart. How it swings does.
+    assert ratio["pole.mass"] == pytest.approx(1, rel=0.3)
+    assert ratio["pole.centre"] == pytest.approx(1, rel=0.1)
+    assert ratio["pole.inertia"] / ratio["pole.mass"] == pytest.approx(1, rel=0.1)
 
 
 def test_it_learns_a_dead_band_and_then_stands_still():
