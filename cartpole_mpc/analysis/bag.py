@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rosbags import rosbag1, rosbag2
+from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.typesys import Stores, get_typestore
 
 from cartpole_mpc.analysis.log import MAX_SAMPLES
@@ -83,12 +84,20 @@ def _parsed(reader: Any, names: dict[str, str]) -> Iterator[tuple[str, Any]]:
     parse = STORE.deserialize_cdr
     if isinstance(reader, rosbag1.Reader):
         parse = get_typestore(Stores.ROS1_NOETIC).deserialize_ros1
-    for connection, _, raw in reader.messages(wanted) if wanted else ():
+    for connection, _, raw in _stored(reader, wanted) if wanted else ():
         message = None
         with suppress(Exception):  # each kind of damage has its own
             message = parse(raw, connection.msgtype)
         if message is not None:
             yield names[connection.topic], message
+
+
+def _stored(reader: Any, connections: list[Any]) -> Any:
+    """An MCAP file with no index is read as it lies, since rosbags refuses it if not in order."""
+    storage = getattr(reader, "storage", None)
+    if isinstance(storage, McapReader) and not storage.chunks:
+        return storage.messages_scan(connections)
+    return reader.messages(connections)
 
 
 def _is_whole(path: Path) -> bool:

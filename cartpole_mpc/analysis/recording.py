@@ -40,6 +40,7 @@ class Recorder:
         self._connections: dict[str, Any] = {}
         self._pending: list[tuple[int, str, bytes | memoryview]] = []
         self._began = time.time_ns()
+        self._saved_to = 0  # ns
         self._planned_at = -math.inf
         values = {k: v for k, v in task.stated().items() if not k.startswith(ARGUMENTS)}
         try:
@@ -65,7 +66,10 @@ class Recorder:
 
     def write(self, topic: str, nanoseconds: int, serialized: bytes | memoryview) -> None:
         self._pending.append((nanoseconds, topic, serialized))
-        if abs(nanoseconds - self._pending[0][0]) > SAVE_PERIOD * 1e9:
+
+    def save_if_due(self) -> None:
+        """Call it whenever every topic has been written up to the same time."""
+        if self._pending and abs(self._pending[-1][0] - self._pending[0][0]) > SAVE_PERIOD * 1e9:
             self._save()
 
     def write_policy(self, nanoseconds: int, data: Array) -> None:
@@ -101,6 +105,7 @@ class Recorder:
             self._publish("mpc_settings", now, encode(step.settings))
         if step.policy is not None:
             self.write_policy(now, self._format.encode(step.policy))
+        self.save_if_due()
 
     def write_health(self, t: float, node: str, level: int, message: str) -> None:
         """What a node would have said on /diagnostics."""
@@ -123,7 +128,9 @@ class Recorder:
             return
         try:
             for nanoseconds, topic, serialized in pending:
-                self._writer.write(self._connection(topic), nanoseconds, serialized)
+                # A file that is never closed has no index, and readers then need it in order.
+                self._saved_to = max(self._saved_to, nanoseconds)
+                self._writer.write(self._connection(topic), self._saved_to, serialized)
             if self._storage.chunk.msgs:
                 self._storage.close_chunk()
             self._storage.bio.flush()

@@ -6,6 +6,7 @@ from pathlib import Path
 from cartpole_mpc.analysis.diagnosis import diagnose
 from cartpole_mpc.analysis.playback import read_run
 from cartpole_mpc.analysis.run import Run
+from cartpole_mpc.analysis.table import TABLE_FILE, write_table
 from cartpole_mpc.cli.common import Result, load, save_learnt
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.task.file import TASK_FILE
@@ -48,6 +49,8 @@ def _read(source: Path, arguments: Namespace) -> Run:
         source, load(Namespace(task=task, overrides=arguments.overrides)), arguments.namespace
     )
     run.verdict.advises = bool(run.solves) or run.settings.task.plant.backend == "external"
+    if source.is_dir() and saved.is_file() and not (source / TABLE_FILE).exists():  # it was killed
+        write_table(source / TABLE_FILE, run)
     diagnose(run)
     return run
 

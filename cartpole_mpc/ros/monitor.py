@@ -68,6 +68,8 @@ class Monitor(Node):
     def poll(self) -> None:
         running = not self.finished
         self._inbox.drain()
+        if self._recorder is not None:
+            self._recorder.save_if_due()
         if running and self.mrt is not None:
             self.verdict.hear(self.mrt)
 

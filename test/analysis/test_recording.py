@@ -55,6 +55,18 @@ def test_a_killed_run_has_left_all_but_its_last_second_on_the_disk(tmp_path):
     assert read_run(tmp_path / "as it was", task, None).verdict.duration > 1.3
 
 
+def test_a_file_that_another_recorder_left_unclosed_and_out_of_order_is_read(tmp_path):
+    kind = TOPICS["mpc_settings"]
+    with Writer(tmp_path / "bag", version=8, storage_plugin=StoragePlugin.MCAP) as writer:
+        state = writer.add_connection("/mpc_settings", kind, typestore=STORE)
+        for nanoseconds in 2, 1, 3, 4:
+            text = STORE.types[kind](str(nanoseconds))
+            writer.write(state, nanoseconds, STORE.serialize_cdr(text, kind))
+    file = tmp_path / "bag/bag.mcap"
+    file.write_bytes(file.read_bytes()[:-20])
+    assert [message.data for _, message in messages(file, None, ["mpc_settings"])] == list("2134")
+
+
 def test_a_full_disk_ends_the_recording_and_not_the_run(tmp_path):
     def little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

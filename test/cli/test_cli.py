@@ -175,6 +175,14 @@ def test_up_restarts_the_mpc_refuses_a_twin_and_ends_cleanly_on_ctrl_c(rig, tmp_
     assert (tmp_path / "run/report.html").exists()
 
 
+def test_a_killed_up_leaves_a_recording_that_report_reads(rig, tmp_path):
+    rig.spawn("up", [executable("cartpole-mpc"), "up", "--out", tmp_path / "run"])
+    rig.advance(4.0)
+    rig.end("up", signal.SIGKILL)
+    assert cli_json("report", tmp_path / "run")["duration"] > 2
+    assert (tmp_path / "run/run.csv").read_text().startswith("time,")
+
+
 def test_up_with_no_driver_says_that_nothing_ran(rig, tmp_path):
     command = [executable("cartpole-mpc"), "up", "--plant", "external", "--out", tmp_path / "run"]
     rig.spawn("up", command)
