@@ -36,7 +36,8 @@ def test_an_lqr_of_ones_own_balances_but_cannot_swing_up_and_gets_no_advice_on_t
     [
         (SimpleNamespace(step=lambda *_: [1, 2]), "must have shape"),
         (SimpleNamespace(step=lambda *_: np.nan), "must be finite"),
-        (lambda *_: 0.0, "needs a method step"),
+        (lambda *_: 0.0, "an object with a method step"),
+        (Controller, "an object with a method step"),
     ],
 )
 def test_a_bad_controller_gets_a_message(controller, message):

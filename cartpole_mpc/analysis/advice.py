@@ -39,13 +39,12 @@ def passed_limits(run: Tally) -> Iterator[str]:
                     f"'{name}' passed its position limit, joints.{name}.{leaf},"
                     f" by {excess:.3g} {run.rig.position_units[i]}."
                 )
-    for (i, leaf), velocity in sorted(run.too_fast.items()):
+    for (i, leaf), (_, velocity, limit) in sorted(run.too_fast.items()):
         key = f"joints.{names[i]}.{leaf}"
-        limit = run.task.values[key]
         if not math.isclose(velocity, limit, rel_tol=1e-3):
             yield (
                 f"'{names[i]}' reached {velocity:.3g} {run.rig.position_units[i]}/s,"
-                f" past its speed limit: {key} is {limit:g}."
+                f" past its speed limit: {key} was {limit:g}."
             )
 
 
@@ -56,7 +55,19 @@ def unreachable_targets(run: Tally) -> Iterator[str]:
         if not keys.min_position <= target <= keys.max_position:
             yield f"The target of '{name}', {target:g}, is outside its limits."
         elif abs(target - allowed[i]) > 1e-9:
-            yield f"mpc.limit_margin keeps '{name}' at {allowed[i]:g}, off its target."
+            room = math.floor(100 * _room(run, i)) / 100
+            remedy = f"mpc.limit_margin={room:g}"
+            if room < 0.02:
+                remedy = f"joints.{name}.target_position={allowed[i]:g}"
+            kept = f"mpc.limit_margin keeps '{name}' at {allowed[i]:g}"
+            yield f"{kept}, off its target: try {remedy}."
+
+
+def _room(run: Tally, i: int) -> float:
+    """The largest mpc.limit_margin that leaves a joint its target."""
+    lower, upper = (bound.item(i) for bound in run.rig.state_limits)
+    target = run.targets[i]
+    return min(target - lower, upper - target) / ((upper - lower) / 2)
 
 
 def joints_astray(run: Tally) -> Iterator[str]:
@@ -125,6 +136,9 @@ def _overrun(run: Tally) -> str:
         return f"The rig was pushed, last at {run.pushes[-1].time - run.start:.2f} s."
     if run.at_target:
         margin = min(max(2 * run.task.mpc.limit_margin, 0.1), 0.5)
+        if cramped := [i for i in run.overruns if _room(run, i) < margin]:
+            name = run.rig.model.joint_names[cramped[0]]
+            return f"The target of '{name}' leaves no room to stop: try one further from its limit."
         return f"For more room at the limits, try mpc.limit_margin={margin:g}."
     return _slowness(run)
 

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,12 @@ DWELL = 1.5  # time constants: passing through the goal just as the run ends doe
 CARRIER_DWELL = 0.5
 SPEED_WINDOW = 0.05  # s, over which a velocity that is not measured is averaged
 MAX_PUSHES = 1000
+
+
+class Speeding(NamedTuple):
+    excess: float
+    velocity: float
+    limit: float  # in force at the time
 
 
 def aimed_joints(task: Task, rig: Rig) -> list[int]:
@@ -53,7 +60,7 @@ class Tally:
         self.errors = [0.0] * n
         self.below = [0.0] * n  # the most by which each joint has passed its lower limit
         self.above = [0.0] * n
-        self.too_fast: dict[tuple[int, str], float] = {}  # (joint, key) -> the worst velocity
+        self.too_fast: dict[tuple[int, str], Speeding] = {}  # the worst, by joint and key
         self.peaks = [0.0] * self.rig.nu
         self.pushes: deque[Push] = deque(maxlen=MAX_PUSHES)
         simulated = self.task.plant.backend != "external" and any(self.task.plant.push_force)
@@ -103,7 +110,9 @@ class Tally:
         self.poles_since = self._near_since(self._poles, self.poles_since)
         self.arrived_since = self._near_since(self._carriers, self.arrived_since)
         self._check_positions(position)
-        self._check_velocities(velocity or self._mean_velocity(t, position))
+        mean = self._mean_velocity(t, position)
+        pairs = zip(velocity or mean, mean, strict=True)
+        self._check_velocities([average if math.isnan(v) else v for v, average in pairs])
         while self._timed and self._timed[0] <= t:
             plant = self.task.plant
             link = plant.push_link or self.task.model.link_names[-1]
@@ -176,15 +185,17 @@ class Tally:
                 self.above[i] = max(self.above[i], q - high)
 
     def _check_velocities(self, velocity: Sequence[float]) -> None:
-        for i, (v, keys) in enumerate(zip(velocity, self._keys, strict=False)):
+        for i, (v, keys) in enumerate(zip(velocity, self._keys, strict=True)):
             if v < keys.min_velocity or v > keys.max_velocity:
-                limit = i, "max_velocity" if v > 0 else "min_velocity"
-                self.too_fast[limit] = max(self.too_fast.get(limit, 0.0), v, key=abs)
+                leaf = "max_velocity" if v > 0 else "min_velocity"
+                limit = getattr(keys, leaf)
+                now = Speeding(abs(v - limit), v, limit)
+                self.too_fast[i, leaf] = max(self.too_fast.get((i, leaf), now), now)
 
     def _mean_velocity(self, t: float, position: list[float]) -> list[float]:
-        """Over the last window, once one has passed. Until then it is empty."""
+        """Over the last window, once one has passed. Until then it is NaN."""
         then, before = self._earlier = self._earlier or (t, position)
         if t - then < SPEED_WINDOW:
-            return []
+            return [math.nan] * len(position)
         self._earlier = t, position
         return [(q - old) / (t - then) for q, old in zip(position, before, strict=True)]

@@ -45,11 +45,12 @@ def command(arguments: Namespace) -> Result:
 
 
 def _task_file(task: Task, path: Path) -> str:
-    """A URDF beside it, or in the folder above or one of that folder's own, moves along with it."""
+    """A URDF moves along with it, if both are under the folder above it or the working folder."""
     keys = task.stated()
     urdf = Path(keys["model.urdf"])
     folder = path.resolve().parent
-    if urdf.is_absolute() and urdf.resolve().is_relative_to(folder.parent):
+    project = Path.cwd() if Path.cwd() in folder.parents else folder.parent
+    if urdf.is_absolute() and urdf.resolve().is_relative_to(project):
         keys["model.urdf"] = os.path.relpath(urdf.resolve(), folder)
     return FROZEN + task_file_text(keys)
 

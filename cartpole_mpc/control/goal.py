@@ -56,6 +56,11 @@ class Goal:
         K = stiffness(rig.model, self.state[: rig.n])[np.ix_(swings, swings)]
         return bool((np.linalg.eigvalsh(K) < 0).any())
 
+    @property
+    def hangs(self) -> bool:
+        """Whether the rig would rest here with no command."""
+        return bool((abs(self.command) < 1e-3 * self._rig.command_scale).all()) and not self.topples
+
     @cached_property
     def offsets(self) -> Offsets:
         """Passive joints lean, and driven ones push back, so that dg/dq dq = S effort + d."""

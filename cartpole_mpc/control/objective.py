@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.control.fence import Fence
+from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.control.guesses import Guesses
 from cartpole_mpc.control.policy import Status
 from cartpole_mpc.control.progress import LEAP_AT_ONCE
@@ -20,11 +21,25 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.task.rig import Rig
 
 SLACK = 1e-3  # of a limit's natural size: a plan may pass it by so much, and still keep it
+LOWERING = 3.0  # time constants in which a driven pole nears the bottom
 
 
 def planning_rig(settings: Settings) -> Rig:
     """The rig as the planner sees it."""
     return settings.rig.smoothed(settings.task.mpc.horizon / settings.task.mpc.steps)
+
+
+def _brake(settings: Settings, goal: Goal) -> Array:
+    """[2 n] more weight on the poles' speeds, if they are to hang and a motor can lower them."""
+    rig = settings.rig
+    scales = rig.scales
+    brake = np.zeros(2 * rig.n)
+    if scales.swinging[rig.driven].any() and goal.hangs:
+        keys = (f"joints.{joint}.velocity_weight" for joint in settings.task.joints)
+        derived = [key in settings.base.derived and key not in settings.changes for key in keys]
+        weight = settings.task.column("position_weight") * (LOWERING / scales.pace) ** 2
+        brake[rig.n :] = weight * scales.swinging * derived
+    return brake
 
 
 class Objective:
@@ -38,13 +53,13 @@ class Objective:
         self.rig = rig = planning_rig(settings)
         self.has_dead_band = bool(settings.rig.dead_band.any())
         self.reference = Reference(settings.rig, settings.target)
+        goal = self.reference.goal
         weights = {
-            "Q": np.diag(task.state_column("{}_weight")),
+            "Q": np.diag(task.state_column("{}_weight") + _brake(settings, goal)),
             "R": np.diag(task.column("effort_weight")[rig.driven]),
             "Q_f": np.diag(task.state_column("final_{}_weight")),
             **matrices,
         }
-        goal = self.reference.goal
         step = task.mpc.horizon / task.mpc.steps
         if task.mpc.final_lqr and "Q_f" not in matrices:
             weights["Q_f"] = weights["Q_f"] + goal.cost_to_go(weights["Q"], weights["R"], step)

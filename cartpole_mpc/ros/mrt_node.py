@@ -225,7 +225,8 @@ class MrtNode(TaskNode):
         mrt = self._mrt
         self._controllers = Rivals()
         if self._unanswered and not mrt.standing_by:
-            self._answered_at = self._measured_at
+            if self._standby is not None and self._standby.has_followed:  # or the plant still waits
+                self._answered_at = self._measured_at
             self._unanswered = self._is_patient or not self._is_silent
             self._ask(mrt.unanswered)
         self._on_arming()

@@ -31,6 +31,7 @@ class Standby:
     """`on_change` is called when the lead changes hands, or the other enables or disables."""
 
     def __init__(self, node: TaskNode, mrt: Mrt, on_change: Callable[[], None]) -> None:
+        self.has_followed = False  # the other has been heard to command
         self._node = node
         self._mrt = mrt
         self._on_change = on_change
@@ -100,6 +101,7 @@ class Standby:
         if message.position:
             setpoint = Setpoint(*(np.array(pick(message, f, names)) for f in Setpoint._fields))
         effort = bounded("effort", pick(message, "effort", names))
+        self.has_followed = True
         self._commands.append(_Command(seconds(message.header.stamp), effort, setpoint))
 
     def _on_state(self, message: String) -> None:

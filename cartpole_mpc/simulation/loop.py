@@ -76,8 +76,8 @@ class Loop:
         """The motor has its limits, whatever is asked of it."""
         rig = self.verdict.rig
         t, position, velocity = measurement
-        if not callable(getattr(controller, "step", None)):
-            raise InputError("a controller needs a method step(t, position, velocity)")
+        if isinstance(controller, type) or not callable(getattr(controller, "step", None)):
+            raise InputError("a controller is an object with a method step(t, position, velocity)")
         asked = controller.step(t, position.copy(), None if velocity is None else velocity.copy())
         return rig.command_limits.clip(as_array(f"the command at {t:g} s", asked, rig.nu))
 

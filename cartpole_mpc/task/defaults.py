@@ -167,6 +167,8 @@ class Defaults:
 def equilibrium_keys(model: Model, lower: Array, upper: Array, name: str) -> dict[str, float]:
     """The target positions that a name such as "up-down" stands for."""
     poses = equilibria(model, lower, upper)
+    if name in ("up", "down"):  # every pole
+        name = next((full for full in poses if set(full.split("-")) == {name}), name)
     if name not in poses:
         raise InputError(f"mpc.equilibrium: {unknown('equilibrium', name, poses)}")
     pairs = zip(model.joint_names, poses[name].tolist(), swinging(model), strict=True)

@@ -65,7 +65,10 @@ def test_an_arm_that_cannot_reach_the_top_aims_inside_its_margin():
     derived, _ = simulate("pendulum", keys | {"mrt.estimator": True}, 4)
     assert derived.settled and not derived.findings()
     on_the_stop, _ = simulate("pendulum", keys | {"joints.hinge.target_position": 1}, 4)
-    assert on_the_stop.findings() == ["mpc.limit_margin keeps 'hinge' at 1.03, off its target."]
+    assert on_the_stop.findings() == [
+        "mpc.limit_margin keeps 'hinge' at 1.03, off its target:"
+        " try joints.hinge.target_position=1.03."
+    ]
 
 
 def test_a_task_that_cannot_be_done_says_why(tmp_path):

@@ -54,7 +54,7 @@ def test_a_limit_that_is_moved_past_a_joint_is_not_its_fault():
     assert judged(lambda t: (0.8, 0.0), verdict=verdict, duration=1).overruns == [0]
 
 
-@pytest.mark.parametrize("velocity", [None, [-0.9, 0.0]])
+@pytest.mark.parametrize("velocity", [None, [-0.9, 0.0], [math.nan, 0.0]])
 def test_a_passed_speed_limit_is_named_whether_it_is_measured_or_not(velocity):
     keys = {"joints.slider.max_velocity": 0.5}
     verdict = judged(lambda t: (-0.9 * t, 0.0), keys, duration=1, velocity=velocity)
@@ -62,6 +62,18 @@ def test_a_passed_speed_limit_is_named_whether_it_is_measured_or_not(velocity):
         "reached -0.9 m/s, past its speed limit: joints.slider.min_velocity"
         in verdict.findings()[-1]
     )
+
+
+def test_a_passed_speed_limit_is_quoted_as_it_was_at_the_time():
+    verdict = judged(lambda t: (0.8 * t, 0.0), {"joints.slider.max_velocity": 0.3}, duration=1)
+    verdict.follow(verdict.settings.tuned({"joints.slider.max_velocity": 5}))
+    assert verdict.findings()[-1].endswith("joints.slider.max_velocity was 0.3.")
+
+
+def test_a_target_in_the_margin_gets_a_margin_that_leaves_it_free():
+    keys = {"joints.slider.target_position": 0.95, "mpc.limit_margin": 0.2}
+    verdict = judged(lambda t: (0.8, 0.0), keys)
+    assert any(line.endswith("try mpc.limit_margin=0.05.") for line in verdict.findings())
 
 
 def test_the_motor_is_blamed_only_after_long_enough_and_not_for_late_policies():

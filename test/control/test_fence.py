@@ -46,3 +46,21 @@ def test_down_lowers_the_pole_with_no_loop():
     assert np.ptp(q[:, 1]) < 1.8 * math.pi
     assert tilt(q[-1, 1] - math.pi) < 0.05
     assert abs(q[:, 0]).max() < 1
+
+
+def test_a_motor_on_the_pole_lowers_it_far_slower_than_it_would_fall():
+    keys = {"joints.hinge.max_effort": 20, "joints.hinge.initial_position": 0, "mrt.rate": 100}
+    task = load_task("package://cartpole_mpc/urdf/pendulum.urdf", keys)
+    controller = Controller(task)
+    controller.tune({"mpc.equilibrium": "down"})
+    q = drive(controller, task, 6)
+    free_fall = 2 * math.sqrt(1.5 * 9.81)  # rad/s at the bottom, for a rod of 1 m
+    assert abs(np.diff(q[:, 0])).max() * 100 < free_fall / 2
+    assert tilt(q[-1, 0] - math.pi) < 0.05
+
+
+def test_down_means_every_pole():
+    short, full = (
+        load_task("double_cartpole", {"mpc.equilibrium": n}) for n in ("down", "down-down")
+    )
+    assert short.joints == full.joints

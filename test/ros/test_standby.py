@@ -33,6 +33,9 @@ def test_the_second_mrt_takes_over_and_a_stop_holds_for_both(rig):
     rig.start("simulator_node", keys=KEYS)
     for name in PAIR:
         start(rig, name)
+    leader(rig)
+    rig.pause(0.5)
+    assert not rig.commands  # the plant waits for a first policy
     rig.start("mpc_node", keys=KEYS)
     rig.advance(0.5)
     rig.end("mpc_node")
