@@ -284,7 +284,8 @@ class Mrt:
     def _believe(self) -> None:
         """Hand the model, as far as it is learnt, to each part that uses it."""
         believed = self.settings.believing(self._observer.learnt)
-        self._policies.rig = smoothed = planning_rig(believed)
+        smoothed = planning_rig(believed)
+        self._policies.use(believed.rig, smoothed)
         self._fallback = Fallback(believed)
         self._observer.use(believed.rig)
         self._actuation.use(believed.rig, smoothed)

@@ -27,13 +27,15 @@ class Observation(NamedTuple):
 class Question(NamedTuple):
     observation: Observation
     rig: Rig  # as it was believed to be
+    smoothed: Rig
 
 
 class Policies:
     def __init__(self, settings: Settings) -> None:
         task = settings.task
-        self._net = settings.rig.net if settings.rig.dead_band.any() else None
-        self.rig = rig = planning_rig(settings)  # as it is believed to be now
+        self._has_dead_band = bool(settings.rig.dead_band.any())
+        self._smoothed = rig = planning_rig(settings)
+        self._rig = settings.rig
         self._period = 1 / task.mpc.rate
         self._hold = 1 / task.mrt.rate
         self._jitter = 0.25 / task.mrt.rate
@@ -42,6 +44,11 @@ class Policies:
         acceleration = rig.model.mobility @ rig.scales.effort
         self._natural_rate = np.append(rig.scales.velocity, acceleration)  # of [q, v]
         self.clear()
+
+    def use(self, rig: Rig, smoothed: Rig) -> None:
+        """Take other limits or numbers, for the same structure."""
+        self._rig = rig
+        self._smoothed = smoothed
 
     def clear(self) -> None:
         self.latest: Policy | None = None  # with net commands for its inputs
@@ -54,7 +61,7 @@ class Policies:
             return False
         on_schedule = stamp < self._due + self._period
         self._due = (self._due if on_schedule else stamp) + self._period
-        self._open.append(Question(observation, self.rig))
+        self._open.append(Question(observation, self._rig, self._smoothed))
         return True
 
     @property
@@ -65,7 +72,7 @@ class Policies:
         start = policy.times.item(0)
         failed = policy.status in (Status.BAD_STATE, Status.DIVERGED)
         matching = (q for q in reversed(self._open) if abs(q.observation.time - start) < 1e-6)
-        asked, rig = next(matching, (None, self.rig))
+        asked, rig, smoothed = next(matching, (None, self._rig, self._smoothed))
         if asked is None and self.latest is not None and start == self.latest.times[0]:
             return  # the answer to an observation that was sent twice
         if asked is None or not (failed or asked.state.tolist() == policy.states[0].tolist()):
@@ -74,9 +81,9 @@ class Policies:
             self._open.popleft()
         if failed:
             raise InputError(f"the MPC failed: {policy.status}")
-        if self._net is not None:
-            policy = replace(policy, inputs=self._net(policy.inputs))
-        if not self._is_plausible(policy, rig.disturbed(asked.disturbance)):
+        if self._has_dead_band:
+            policy = replace(policy, inputs=rig.net(policy.inputs))
+        if not self._is_plausible(policy, smoothed.disturbed(asked.disturbance)):
             raise InputError("its first step is not one that this robot could take")
         self.latest = policy
 
@@ -87,11 +94,11 @@ class Policies:
         k = policy.interval(t)
         start, end, *later = policy.times[k : k + 3].tolist()
         if not later or t + self._hold >= end + 1e-6:
-            return [0.0] * self.rig.nu
+            return [0.0] * self._rig.nu
         half = (end - start) / 2
         from_middle = (t + self._hold / 2 - start) / half - 1  # from -1 to 1
         ramps = []
-        limits = (bound.tolist() for bound in self.rig.command_limits)
+        limits = (bound.tolist() for bound in self._smoothed.command_limits)
         inputs = policy.inputs[k : k + 2].tolist()
         for now, after, lower, upper in zip(*inputs, *limits, strict=True):
             rise = (after - now) * (end - start) / (later[0] - start)  # over half the interval
@@ -105,4 +112,4 @@ class Policies:
         h = policy.times.item(1) - policy.times.item(0)
         expected = self._step(first, policy.inputs[0], p, h)
         error = abs(second - expected) - LEEWAY * abs(second - first)
-        return bool((error[: 2 * self.rig.n] <= LEEWAY * h * self._natural_rate).all())
+        return bool((error[: 2 * self._rig.n] <= LEEWAY * h * self._natural_rate).all())

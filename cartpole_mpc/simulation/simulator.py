@@ -24,7 +24,10 @@ class Simulator:
 
     def __init__(self, task: Task) -> None:
         if task.plant.backend == "external":
-            raise InputError("plant.backend is external, so there is nothing to simulate")
+            raise InputError(
+                "plant.backend is external, so there is nothing to simulate:"
+                " try plant.backend=mujoco"
+            )
         self._task = task
         self._keys = task.plant
         built = as_built(task)

@@ -4,11 +4,14 @@ import math
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import cli_json, tilt, under
 
 from cartpole_mpc import Controller, Mode, load_task
+from cartpole_mpc.control.learning import learnable
 from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.task.export import export
 
 KEYS = {"mrt.adapt": True, "mrt.guard": True, "mrt.rate": 100, "mpc.rate": 50}
 KEYS |= {"plant.measure_velocity": False, "plant.joints.hinge.resolution": math.tau / 4096}
@@ -126,3 +129,10 @@ def test_what_was_learnt_is_in_the_report_and_runs_as_a_task(tmp_path):
     assert bench.stated["cart.mass"] == pytest.approx(4, rel=0.1)
     bench.run(1)
     assert bench.controller.mode is Mode.TRACKING
+
+
+def test_a_task_that_was_learnt_on_hardware_runs_in_the_simulator(tmp_path):
+    task = load_task("cartpole", KEYS | {"plant.backend": "external"})
+    unknowns = learnable(task)
+    export(tmp_path, task, task.model, unknowns.values(np.zeros(unknowns.size)))
+    assert load_task(tmp_path / "task.yaml").plant.backend == "mujoco"
