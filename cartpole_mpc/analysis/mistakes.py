@@ -42,6 +42,13 @@ def reversed_motor(logs: list[Log]) -> Mistake:
 
 
 def _units(logs: list[Log], rig: Rig) -> Iterator[Mistake]:
+    peaks = [abs(commands.values).max() for log in logs for commands in log.commands.values()]
+    limit = rig.command_limits.upper.item(0)
+    if peaks and max(peaks) <= 1 < limit:
+        yield Mistake(
+            f"The commands seem to be a duty from -1 to 1; they must be in {rig.units[0]}.",
+            [log.scaled(command=limit) for log in logs],
+        )
     degree = np.where(rig.angles, math.pi / 180, 1.0)
     yield Mistake(
         "The angles seem to be in degrees; they must be in radians.",

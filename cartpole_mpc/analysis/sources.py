@@ -14,6 +14,8 @@ from cartpole_mpc.analysis.table import read_table
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.task.drives import kind_of
+from cartpole_mpc.task.file import TASK_FILE
+from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
@@ -29,6 +31,7 @@ def read_logs(
     path: Path, task: Task, renamed: Mapping[str, str], namespace: str | None = None
 ) -> list[Log]:
     if path.is_dir() or path.suffix in BAGS:
+        _check_drives(path, task)
         logs = [log_of(read_run(path, task, namespace, motion_only=True), path.name)]
     else:
         logs = read_table(path, list(task.joints), renamed)
@@ -40,7 +43,7 @@ def read_logs(
         )
     rig = Rig.from_task(task)
     for log in logs:
-        if cause := _wrong_unit(log, rig):
+        if cause := _wrong_unit(log, rig) or _excess_voltage(log, task):
             raise InputError(f"{path}: {cause}")
     return [_from_zero(log) for log in logs]
 
@@ -64,6 +67,33 @@ def held_joints(logs: list[Log], rig: Rig) -> list[str]:
     still = (spread < STILL * rig.scales.position) & ~rig.scales.swinging
     commanded = {joint for log in logs for joint in log.commands}
     return [str(j) for j in np.compress(still, rig.model.joint_names) if j not in commanded]
+
+
+def _check_drives(bag: Path, task: Task) -> None:
+    """Volts would fit as newtons too, with other masses. Our own recordings say which they are."""
+    saved = (bag.parent if bag.is_file() else bag) / TASK_FILE
+    try:
+        recorded = load_task(saved)
+    except InputError:  # the bag is not ours
+        return
+    for joint in set(task.actuated) & set(recorded.actuated):
+        then, now = (kind_of(each.joints[joint]) for each in (recorded, task))
+        if then != now:
+            raise InputError(
+                f"{bag}: '{joint}' was driven by {then}, but this task drives it by {now}."
+                f" Give the task that it was recorded with, or {saved}."
+            )
+
+
+def _excess_voltage(log: Log, task: Task) -> str:
+    for joint, commands in log.commands.items():
+        supply = task.joints[joint].max_voltage
+        if (peak := abs(commands.values).max()) > 2 * supply > 0:
+            return (
+                f"the commands of '{joint}' reach {peak:.3g}, and its max_voltage is {supply:g}."
+                " They seem to be PWM counts or per cent, and must be in V."
+            )
+    return ""
 
 
 def _from_zero(log: Log) -> Log:

@@ -91,6 +91,7 @@ class Verdict(Tally):
         found += advice.lateness(self)
         if self.disabled and not self.excited:
             found.append(f"At the end the controller was disabled: {self.disabled}.")
+            found += self.mismatches or ()
         elif unsettled and self.advises:
             found += advice.causes(self, self.mismatches)
         if unsettled and not self.fault:

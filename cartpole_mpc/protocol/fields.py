@@ -30,7 +30,8 @@ def pick(message: Any, field: str, names: list[str]) -> list[float]:
         raise InputError(f"too large: {len(listed)} joints, and the limit is {MAX_NAMES}")
     for name in names:
         if (count := listed.count(name)) != 1:
-            raise InputError(f"joint '{name}' is {'listed twice' if count else 'missing'}")
+            fault = "listed twice" if count else f"missing from {list(listed)!r:.100}"
+            raise InputError(f"joint '{name}' is {fault}")
     return [values[listed.index(name)] for name in names]
 
 

@@ -39,6 +39,8 @@ def beyond_ratings(
         speed = max(keys.max_velocity, -keys.min_velocity)
         if speed >= UNLIMITED:
             speed = (FASTEST_POLE if scales.swinging[i] else FASTEST_CART) * scales.velocity[i]
+        if kind == "voltage":  # it runs free at this speed
+            speed = min(speed, keys.max_voltage / abs(keys.torque_constant * keys.gear_ratio))
         if enforced and not velocity:
             yield f"joint '{name}' has a velocity limit of 0 in the URDF{tail}"
         elif speed > velocity > 0:
@@ -51,6 +53,17 @@ def beyond_ratings(
                 f"joint '{name}' may pass the URDF's soft limits{tail}. To plan within them, set"
                 f" joints.{name}.min_position={lower:g} and joints.{name}.max_position={upper:g}"
             )
+
+
+def idle_joints(joints: Mapping[str, JointKeys], scales: Scales) -> Iterator[str]:
+    """A pole whose centre of mass was left on its axis is no pole, and nothing would move it."""
+    if not scales.swinging.any():
+        for name, keys in joints.items():
+            if keys.wrap and not kind_of(keys):
+                yield (
+                    f"joint '{name}' has no drive, and gravity does not turn it. If it holds a"
+                    " pole, check its <axis>, and the <origin> of that pole's <inertial>"
+                )
 
 
 def too_quick(model: Model, mpc: MpcKeys) -> Iterator[str]:

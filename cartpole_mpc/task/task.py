@@ -14,7 +14,7 @@ from cartpole_mpc.model.model import Model
 from cartpole_mpc.task.defaults import Defaults
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
 from cartpole_mpc.task.keys import find_key
-from cartpole_mpc.task.notes import beyond_ratings, too_quick
+from cartpole_mpc.task.notes import beyond_ratings, idle_joints, too_quick
 from cartpole_mpc.task.schema import (
     ARGUMENTS,
     TERMS,
@@ -74,6 +74,7 @@ class Task:
         notes += self._idle(given)
         notes += interface_notes(model, self.joints)
         notes += beyond_ratings(model, self.joints, defaults.scales, bool(self.mrt.controller))
+        notes += idle_joints(self.joints, defaults.scales)
         self.notes = (*notes, *too_quick(self.model, self.mpc))
 
     @property

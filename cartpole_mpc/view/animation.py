@@ -43,10 +43,11 @@ def animation(run: Run) -> Animation:
 
 def _chosen_rows(run: Run, stamps: Array, positions: Array) -> np.ndarray:
     """Evenly in time. If they would be too many, those in which the rig moves most are kept."""
-    ticks = np.arange(stamps[0], stamps[-1], 1 / FRAME_RATE)
-    rows = np.unique([*np.maximum.accumulate(stamps).searchsorted(ticks), len(stamps) - 1])
+    elapsed = np.maximum.accumulate(stamps) - stamps[0]  # a wall clock's stamps lack the digits
+    ticks = np.arange(0, elapsed[-1], 1 / FRAME_RATE)
+    rows = np.unique([*elapsed[:-1].searchsorted(ticks), len(stamps) - 1])
     if len(rows) <= MAX_FRAMES:
         return rows
     moves = abs(np.diff(positions[rows], axis=0) / run.settings.rig.scales.reach).sum(axis=1)
     progress = np.append(0, np.cumsum(moves + moves.mean() / 4 + 1e-12))
-    return rows[np.unique(progress.searchsorted(np.linspace(0, progress[-1], MAX_FRAMES)))]
+    return rows[np.unique(progress[:-1].searchsorted(np.linspace(0, progress[-1], MAX_FRAMES)))]

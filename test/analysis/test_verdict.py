@@ -76,6 +76,12 @@ def test_a_target_in_the_margin_gets_a_margin_that_leaves_it_free():
     assert any(line.endswith("try mpc.limit_margin=0.05.") for line in verdict.findings())
 
 
+def test_what_a_fit_found_is_told_after_a_stop_too():
+    verdict = judged(lambda t: (0.0, 3.0), duration=1)
+    verdict.disabled, verdict.mismatches = "by request", ["Too heavy."]
+    assert "Too heavy." in verdict.findings()
+
+
 def test_the_motor_is_blamed_only_after_long_enough_and_not_for_late_policies():
     def hanging(t):
         return 0.0, 3.0

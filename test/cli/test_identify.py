@@ -2,15 +2,18 @@
 
 import math
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import numpy as np
 import pytest
 from cart_logs import HEADER, Cart, save
 from helpers import CARTPOLE, cli_json, edited, write
 
-from cartpole_mpc import load_task
+from cartpole_mpc import load_task, simulate
 from cartpole_mpc.cli.arguments import parse
 from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.experiment import recorded
+from cartpole_mpc.simulation.loop import Loop
 
 pytest.importorskip("rosbags")
 
@@ -144,6 +147,22 @@ def test_a_poor_recording_is_refused_with_the_cause(message, tmp_path):
     with pytest.raises((InputError, RunError), match=message):
         identify(save("a.csv", REFUSALS[message]()))
     assert not (tmp_path / "fit").exists()
+
+
+@pytest.mark.parametrize(("scale", "message"), [(1 / 12, "a duty"), (255 / 12, "PWM counts")])
+def test_commands_that_are_not_in_volts_are_named(scale, message):
+    run = simulate(load_task("dc_cart", {"mrt.excite": True}), 8)
+    rows = np.column_stack([run.times, run.positions, scale * run.commands])
+    with pytest.raises(InputError, match=message):
+        identify(save("a.csv", rows), task="dc_cart")
+
+
+def test_a_recording_of_volts_is_not_fitted_as_one_of_newtons():
+    task = load_task("dc_cart", {"mrt.excite": True})
+    loop = Loop(task)
+    list(recorded(loop, loop.steps(1), Path("shaken")))
+    with pytest.raises(InputError, match="driven by voltage, but this task drives it by effort"):
+        identify("shaken")
 
 
 def test_a_wrong_name_to_keep_is_refused():

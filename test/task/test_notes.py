@@ -11,6 +11,11 @@ SOFT = '<safety_controller soft_lower_limit="-0.8" soft_upper_limit="0.8" k_velo
 XACRO = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro"'
 
 
+def test_a_pole_with_its_mass_on_its_axis_gets_a_note(tmp_path):
+    urdf = edited(tmp_path, '<origin xyz="0 0 0.5"/>', "")
+    assert "gravity does not turn it" in load_task(urdf, {"joints.slider.max_effort": 5}).notes[-1]
+
+
 def test_no_bundled_task_has_a_note():
     assert [note for name in bundled_tasks() for note in load_task(name).notes] == []
 

@@ -10,6 +10,7 @@ from helpers import ROOT, UPRIGHT, cli_json, edited, write
 from cartpole_mpc import load_task, simulate
 from cartpole_mpc.analysis.playback import read_run
 from cartpole_mpc.analysis.run import Run
+from cartpole_mpc.view.animation import animation
 from cartpole_mpc.view.charts import run_charts
 from cartpole_mpc.view.report import write_report
 
@@ -105,6 +106,15 @@ def test_an_hour_makes_a_small_page_that_keeps_its_peaks(tmp_path):
     assert (tmp_path / "report.html").stat().st_size < 8e6
     measured = data_of(tmp_path / "report.html")["charts"][0]["lines"][0]
     assert len(measured["y"]) < 6100 and max(measured["y"]) == 0.9
+
+
+def test_a_run_that_is_stamped_by_the_wall_clock_can_be_animated():
+    run = Run(load_task("cartpole", {"mrt.rate": 10}))
+    run.history[0.0] = run.settings
+    for t in 1.8e9 + np.linspace(0, 10.00001, 101):
+        run.verdict.measure(t, [0.0, 0.0])
+        run.readings.add(t, [0.0, 0.0])
+    assert animation(run).html
 
 
 def test_the_changes_in_a_released_recording_are_marked(tmp_path):
