@@ -41,7 +41,7 @@ def median():
 
 
 def eventful_run(name):
-    """The CPU time of each update after the first, and whether the rig ended up again.
+    """The CPU time of each update after the first, and the verdict.
 
     It swings up, is knocked over by hard pushes, and has its target moved and moved back.
     """
@@ -83,7 +83,7 @@ def eventful_run(name):
         if events and step.measurement.time >= events[0][0] * horizon:
             events.pop(0)[1]()
     Mpc.solve = solve
-    return times[1:], loop.verdict.settled
+    return times[1:], loop.verdict
 
 
 def worst():
@@ -92,7 +92,7 @@ def worst():
         cold = []
         runs = []
         for _ in range(2):  # lock step repeats exactly, so the lesser time is free of the noise
-            times, settled = eventful_run(name)
+            times, verdict = eventful_run(name)
             runs.append(times)
             for _ in range(5):
                 began = thread_time()
@@ -102,7 +102,8 @@ def worst():
         print(
             f"{name}: median {np.median(times):.0f} us, worst {times.max():.0f} us, which is"
             f" {times.max() / 1e6 / np.median(cold):.2f} of FATROP's cold solve;"
-            f" {'up' if settled else 'NOT up'} at the end",
+            f" {'up' if verdict.at_target else 'NOT up'} at the end"
+            f"{', but it passed a limit' if verdict.overruns else ''}",
             flush=True,
         )
 
@@ -131,7 +132,7 @@ def chains():
 
 if __name__ == "__main__":
     # An empty cache, to time compiling; and CasADi's JIT writes into the working folder.
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        os.environ["XDG_CACHE_HOME"] = scratch
-        for word in sys.argv[1:] or ("median", "worst", "chains"):
+    for word in sys.argv[1:] or ("median", "worst", "chains"):
+        with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+            os.environ["XDG_CACHE_HOME"] = scratch
             {"median": median, "worst": worst, "chains": chains}[word]()
