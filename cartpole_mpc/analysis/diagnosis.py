@@ -11,6 +11,7 @@ from cartpole_mpc.analysis.identification import (
     PoorRecordingError,
 )
 from cartpole_mpc.analysis.log import Log
+from cartpole_mpc.analysis.mistakes import pressed_to_stop
 from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.analysis.sources import LEAST_ROWS, log_of
 from cartpole_mpc.task.rig import Rig
@@ -41,6 +42,8 @@ def mismatches(run: Run) -> list[str] | None:
     rig = run.settings.rig
     log = log_of(run, "")
     pieces = _between_pushes(run, log)
+    if finding := pressed_to_stop(log, rig):
+        return [finding]
     if rig.n > MAX_JOINTS or not (log.commands and pieces):
         return None
     try:

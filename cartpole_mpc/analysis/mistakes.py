@@ -10,6 +10,9 @@ from cartpole_mpc.analysis.log import Log
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.task.rig import Rig
 
+AT_STOP = 0.02  # of a joint's natural size, from a position limit
+PRESSED = 2.0  # time constants
+
 
 class Mistake(NamedTuple):
     finding: str
@@ -60,6 +63,32 @@ def _units(logs: list[Log], rig: Rig) -> Iterator[Mistake]:
                 "The distances seem to be in mm or cm; they must be in m.",
                 [log.scaled(position=np.where(rig.angles, 1.0, size)) for log in logs],
             )
+
+
+def pressed_to_stop(log: Log, rig: Rig) -> str:
+    """A reversed motor soon runs its joint to an end stop, where no fit can follow it.
+
+    Gives the finding if a joint came there and stayed, against a strong command. Otherwise "".
+    """
+    for j, i in enumerate(rig.driven):
+        joint = rig.model.joint_names[i]
+        if rig.scales.swinging[i] or joint not in log.commands:
+            continue
+        q = log.positions[:, i] - rig.zero[i]
+        lower, upper = (bound[i] for bound in rig.state_limits)
+        near = AT_STOP * rig.scales.position[i]
+        inward = (q < lower + near) * 1.0 - (q > upper - near)  # 0 away from the stops
+        command = np.interp(log.times, *log.commands[joint]) * np.sign(rig.gain[j])
+        pressed = inward * command > rig.command_scale[j] / 2
+        if inward[0]:  # it may be jammed there
+            continue
+        free_times = np.append(log.times[~pressed], log.times[-1])
+        if np.diff(free_times).max() > PRESSED / rig.scales.pace:
+            return (
+                f"The motor seems to push in the wrong direction, or the encoder of '{joint}' is"
+                " reversed: it stayed at its end stop while the commands led away from it."
+            )
+    return ""
 
 
 def frozen_encoder(logs: list[Log], rig: Rig) -> str:

@@ -48,6 +48,13 @@ def test_a_recording_shows_how_the_rig_differs_from_its_model(name, fault, findi
     assert [finding in line for line in found] == ([True] if finding else []), found
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("fault", [{"gain": -1}, {"signs": np.array([-1, 1])}])
+def test_a_cart_that_runs_to_its_end_stop_and_stays_is_reversed(fault, seed, tmp_path):
+    (found,) = diagnose(tmp_path, "cartpole_rig", plant={"plant.seed": seed}, **fault)
+    assert "wrong direction, or the encoder of 'slider' is reversed" in found
+
+
 def test_friction_that_the_model_lacks_is_measured(tmp_path):
     (line,) = diagnose(tmp_path, "cartpole", {"plant.joints.hinge.extra_friction": 0.1})
     assert "'hinge'" in line
