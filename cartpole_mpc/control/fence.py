@@ -37,6 +37,10 @@ class Fence:
         tilts = wrap(list(map(operator.sub, state, self._target)), self._rig.wraps)
         return all(abs(tilts[i]) < 2 * self._width for i in self._joints)
 
+    def is_far(self, state: list[float]) -> bool:
+        """Whether there is a fence, and the poles have yet to get there."""
+        return bool(self._joints) and not self.applies(state)
+
     def surrounds(self, states: Array) -> bool:
         """Whether all of `states` [N + 1, nx] are inside."""
         tilts = self._rig.difference(states[..., : self._rig.n], self._goal)[..., self._joints]

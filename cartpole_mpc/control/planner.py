@@ -97,17 +97,13 @@ class Planner:
         if not (0 <= elapsed < self._keys.horizon / 2 and self._keys.warm_start):
             return self._solve_afresh(t)
 
+        leapt = False
+        if math.dist(state, before) > objective.ordinary_move:
+            leapt = self._follow_move(before, elapsed)
         solver.advance(t)
         if moves:
             self._give_reference(solver)
-        if math.dist(state, before) > objective.ordinary_move:
-            moved = np.subtract(state, before)
-            solver.translate(moved - objective.rig.difference(moved, 0))  # by any whole turns
-            leapt = has_leapt(objective.rig, state, before, elapsed)
-            self._set_fence(self._fenced and not leapt)
-            if leapt:
-                return self._recover(t)
-        if self._resized:
+        if leapt or self._resized:
             return self._recover(t)
         converged = solver.update(self._keys.iterations)
         if solver.merit == math.inf:
@@ -124,6 +120,17 @@ class Planner:
         if self._search is not None:
             return self._go_on_searching(self._search, t) and converged
         return converged
+
+    def _follow_move(self, before: list[float], elapsed: float) -> bool:
+        """Take any whole turns of a large move into the plan. True if the state has leapt."""
+        rig = self.objective.rig
+        moved = np.subtract(self._state, before)
+        self.solver.translate(moved - rig.difference(moved, 0))
+        leapt = has_leapt(rig, self._state, before, elapsed)
+        if leapt:  # a light last link can whip round as fast as that, but then the plan foresees it
+            leapt = has_leapt(rig, self._state, self.solver.state_at(self._time), elapsed)
+        self._set_fence(self._fenced and not leapt)
+        return leapt
 
     def _solve_afresh(self, t: float) -> bool:
         """The fence plays no part in the first plan, unless that would let the pole fall."""
@@ -256,7 +263,9 @@ class Planner:
         solver = self.solver
         scout = self._scout
         scout.descend(ADOPTION_ITERATIONS, TOLERANCE)
-        better = scout.merit < solver.bare_merit()
+        swinging_up = self.objective.fence.is_far(self._state)
+        handicap = self._progress.handicap if swinging_up else 1.0
+        better = scout.merit < handicap * solver.bare_merit()
         if better:
             scout.iterations = solver.iterations + ADOPTION_ITERATIONS
             scout.update_multipliers()

@@ -11,6 +11,8 @@ MERIT_JUMP = 1.5  # a merit this many times the last update's cost means that th
 RETRY_PERIOD = 1 / 25  # of the horizon, between searches for that reason
 REVIEW_PERIOD = 1 / 5  # of the horizon
 PROGRESS = 0.7  # a plan whose cost keeps more than this share over a review period has stalled
+HANDICAP = 0.5  # of its merit: what a plan is charged for each stall in a row after the first
+MOST_HANDICAP = 3.0
 # The most that the state can move between updates, in natural sizes: so much at once, and so much
 # more in each of the fastest time constants.
 LEAP_AT_ONCE = 0.4
@@ -33,9 +35,19 @@ class Progress:
         self._review_at = math.inf
         self._reviewed_cost = math.inf
         self._last_cost = math.inf
+        self._stalls = 0  # in a row
+
+    @property
+    def handicap(self) -> float:
+        """The factor on the plan's merit, when it is compared with a rival's.
+
+        A plan that keeps stalling puts its arrival off for ever, so it costs more than it shows.
+        """
+        return min(1 + HANDICAP * max(self._stalls - 1, 0), MOST_HANDICAP)
 
     def start(self, t: float, cost: float) -> None:
         """A run begins with a plan of this cost."""
+        self._stalls = 0
         self._review(t, cost)
         self._retry_at = t
 
@@ -53,9 +65,12 @@ class Progress:
         good_enough = GOOD_ENOUGH * natural_cost
         jumped = merit > MERIT_JUMP * self._last_cost + good_enough and t >= self._retry_at
         self._last_cost = cost
+        if jumped:
+            self._stalls = 0
         if t < self._review_at:
             return jumped
         stalled = cost > max(PROGRESS * self._reviewed_cost, good_enough)
+        self._stalls = self._stalls + 1 if stalled else 0
         self._review(t, cost)
         return jumped or stalled
 

@@ -23,8 +23,6 @@ from cartpole_mpc.solver.passes import Carry, Pass
 from cartpole_mpc.solver.problem import Cost, Problem
 from cartpole_mpc.solver.variables import Variables
 
-TRUST_RADIUS = 0.3  # natural sizes
-
 
 class LocalModel(NamedTuple):
     """The dynamics to first order, and the merit to second order, about the plan."""
@@ -162,16 +160,26 @@ class Equations:
     def _linear_forward(self) -> Pass:
         """Take the whole step on the local model, which leaves gaps of the second order.
 
-        Saturated feedback lets an unstable model run away, so each node has a trust region.
+        Saturated feedback lets an unstable model run away, and would ruin a good plan. So the step
+        ends at the first node that would leave its trust region, and the rest stay as they are.
         """
         variables = self.variables
         node = self.problem.node
         A, B, *_, F, _ = self.local_model
-        radius = TRUST_RADIUS * variables.size[: node.x.numel()] + variables.leeway
-        dx = clip(variables.state - node.x, -radius, radius)
+        radius = variables.radius * variables.size[: node.x.numel()]
+        dx = variables.state - node.x
         u = self._law(1, dx, variables.leeway)
-        carry = Carry(variables.state, F + A @ dx + B @ (u - node.u), start=variables.x0)
-        return Pass("linear_forward", [(node.x, node.x + dx), (node.u, u)], [carry])
+        x_next = F + A @ dx + B @ (u - node.u)
+        strayed = ca.fmax(variables.strayed, ca.mmax(ca.fabs(dx) - radius))
+        writes = [
+            (node.x, ca.if_else(strayed > 0, node.x, variables.state)),
+            (node.u, ca.if_else(strayed > 0, node.u, u)),
+        ]
+        carries = [
+            Carry(variables.state, x_next, start=variables.x0),
+            Carry(variables.strayed, strayed),
+        ]
+        return Pass("linear_forward", writes, carries)
 
     def _law(self, alpha: Expr, dx: Expr, leeway: Expr = 0) -> Expr:
         """Feedback may not go deeper into the input's penalty than the backward pass chose to."""

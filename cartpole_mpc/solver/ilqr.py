@@ -25,11 +25,13 @@ ABSURD = 1e100
 SMALL_STEP = 0.03  # of the merit, over the square of the iterations allowed
 SLIGHT_MERIT = 1e-5  # or this share of the natural cost
 SMALL_GAP = 0.05  # natural sizes
+TRUST_RADIUS = 0.3  # natural sizes, over the iterations allowed
 # A rollout has diverged if it multiplies the merit by so much, and adds this share of the natural
 # cost. Multiple shooting then takes over, for as long as the gaps are not large.
 DIVERGENCE = 1.5
 DIVERGENCE_FLOOR = 0.01
-LARGE_GAP = 1.0  # natural sizes
+LARGE_GAP = 10.0  # natural sizes
+SHOTS = 2  # for each iteration allowed: they roll nothing out, so they cost about half as much
 
 # Each penalty is a multiple of the natural cost, for an excess of the limit's natural size.
 LIMIT_PENALTY = 10.0
@@ -133,6 +135,7 @@ class Ilqr:
         # Whoever allows more iterations wants a smaller remainder.
         tolerance = SMALL_STEP / iterations**2
         if gap < SMALL_GAP**2 and abs(expected) < tolerance * self.merit + self._slight:
+            work.radius[0] = TRUST_RADIUS / iterations
             work.linear_forward()
             self.iterations += 1
             if self._mu:
@@ -158,7 +161,8 @@ class Ilqr:
         """
         work = self.workspace
         kept = self.save()
-        for _ in range(iterations):
+        work.radius[0] = ABSURD
+        for _ in range(SHOTS * iterations):
             work.leeway[0] = ABSURD
             work.linear_forward()
             work.leeway[0] = 0.0

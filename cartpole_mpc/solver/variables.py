@@ -26,6 +26,7 @@ class Variables:
         self.x0 = symbol("x0", nx)
         self.alpha = symbol("alpha")  # step length
         self.leeway = symbol("leeway")  # how far feedback may pass the input bounds in a step
+        self.radius = symbol("radius")  # of a node's trust region, in natural sizes
         self.mu = symbol("mu")  # regularisation
         self.input_metric = symbol("input_metric", nu)  # what mu multiplies
         self.penalty = symbol("penalty", limits)
@@ -33,6 +34,7 @@ class Variables:
 
         # These are carried from node to node, and left as a pass's result.
         self.state = symbol("state", nx)
+        self.strayed = symbol("strayed")  # the furthest that a node has left its trust region
         self.x_next = symbol("x_next", nx)
         self.V_x = symbol("V_x", nx)
         self.V_xx = symbol("V_xx", nx, nx)

@@ -31,8 +31,9 @@ class CompiledProblem:
         per_node = [node.t, own.u_safe, own.K, node.x, node.u, own.multiplier, own.k]
         per_node += [own.x_trial, own.u_trial, node.h, node.event]
         per_node += [*problem.references.values(), *own.stored]
-        shared = [own.x0, own.alpha, own.leeway, own.mu, own.input_metric, own.penalty, own.size]
-        shared += [own.state, own.x_next, own.V_x, own.V_xx]
+        shared = [own.x0, own.alpha, own.leeway, own.radius, own.mu]
+        shared += [own.input_metric, own.penalty, own.size]
+        shared += [own.state, own.strayed, own.x_next, own.V_x, own.V_xx]
         shared += [own.expected, own.gap, own.cost, own.merit, own.excess]
         shared += problem.parameters.values()
         self.layout = Layout(per_node, shared, steps + 1)
@@ -71,6 +72,7 @@ class Workspace:
         self.set_x0 = partial(Struct(f"{len(self.x0)}d").pack_into, self.x0, 0)  # takes each entry
         self.alpha = _numbers(memory.values(own.alpha))
         self.leeway = _numbers(memory.values(own.leeway))
+        self.radius = _numbers(memory.values(own.radius))
         self.mu = _numbers(memory.values(own.mu))
         self.input_metric = memory.values(own.input_metric)
         self.penalty = memory.values(own.penalty)

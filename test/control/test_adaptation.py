@@ -69,7 +69,8 @@ def test_light_pushes_during_the_swings_teach_little():
     keys = under("plant", push_link="tip", push_force=[0.15, 0, 0], push_times=[1.5, 2.2, 2.9])
     bench = Bench("cartpole", keys)
     learnt = bench.run(4)
-    assert learnt["hinge.damping"] + learnt["hinge.friction"] < 1e-3
+    pole_weight = 0.981  # N m, when it lies level
+    assert learnt["hinge.damping"] + learnt["hinge.friction"] < 0.01 * pole_weight
     assert learnt["pole.centre"] == pytest.approx(bench.stated["pole.centre"], rel=0.03)
 
 

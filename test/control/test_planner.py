@@ -9,12 +9,13 @@ from cartpole_mpc.control.fallback import FALLEN
 from cartpole_mpc.control.formulation import formulate
 from cartpole_mpc.control.objective import Objective, planning_rig
 from cartpole_mpc.control.planner import UPDATE_WORK, Planner
+from cartpole_mpc.control.progress import has_leapt
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.solver.ilqr import Ilqr
 
 
-def planner_for(name):
-    settings = Settings.initial(load_task(name))
+def planner_for(name, keys=None):
+    settings = Settings.initial(load_task(name, keys))
     problem, user = formulate(planning_rig(settings), "rk4", None)
     return Planner(problem, Objective(settings, {}, user))
 
@@ -68,6 +69,38 @@ def test_a_leap_gets_a_plan_that_swings_up_in_that_same_update(work):
     assert tilt(states[-1, 1]) < FALLEN
     assert abs(states[:, 0]).max() < 1
     assert work[-1] < 1.4 * UPDATE_WORK
+
+
+def test_a_fast_move_that_the_plan_foresaw_is_no_leap(monkeypatch):
+    recoveries = []
+    monkeypatch.setattr(Planner, "_recover", lambda _, t: recoveries.append(t))
+    planner = planner_for("cartpole", {"mpc.horizon": 0.5, "mpc.steps": 200, "mpc.iterations": 1})
+    start = np.array([0.0, 0.0, 0.0, 100.0])
+    planner.update(0.0, start.tolist(), None)
+    foreseen = planner.solver.state_at(0.01)
+    assert has_leapt(planner.objective.rig, foreseen, start.tolist(), 0.01)
+    planner.update(0.01, foreseen, None)
+    assert not recoveries
+    planner.update(0.02, [0.0, 0.0, 0.0, 0.0], None)
+    assert recoveries == [0.02]
+
+
+def test_a_step_on_the_local_model_ends_where_it_would_leave_the_trust_region():
+    planner = planner_for("cartpole")
+    planner.update(0.0, [0.0] * 4, None)
+    memory = planner.solver.workspace
+    before = memory.x.copy()
+    planner.solver.set_state([0.0, 0.02, 0.0, 0.0])
+    memory.first_state[:] = memory.x0
+    memory.radius[0] = 0.03
+    memory.linearize()
+    memory.backward()
+    memory.linear_forward()
+    moves = (abs(memory.x - before) / memory.size[:4, None]).max(axis=0)
+    moved = np.count_nonzero(moves)
+    assert 1 < moved < len(moves) / 2
+    assert not moves[moved:].any()
+    assert moves.max() <= 0.03
 
 
 def test_the_usual_update_rolls_nothing_out_and_still_follows_the_dynamics(work):

@@ -71,3 +71,13 @@ def test_a_limit_that_cannot_be_met_gets_searches_at_a_bounded_rate():
 )
 def test_a_leap_is_more_than_the_rig_could_move(state, elapsed, leapt):
     assert has_leapt(Rig.from_task(load_task()), state, [0.0] * 4, elapsed) is leapt
+
+
+def test_a_plan_is_handicapped_only_while_it_keeps_stalling():
+    progress = Progress(HORIZON)
+    progress.start(0.0, 10.0)
+    handicaps = []
+    for review, cost in enumerate([10.0] * 8 + [1.0], start=1):
+        progress.is_poor(1.01 * review * REVIEW_PERIOD * HORIZON, cost, cost, NATURAL_COST)
+        handicaps.append(progress.handicap)
+    assert handicaps == [1, 1.5, 2, 2.5, 3, 3, 3, 3, 1]
