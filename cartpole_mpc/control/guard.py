@@ -124,12 +124,18 @@ class Guard:
         answered = healthy < EXPLAINS * np.linalg.norm(driven / tolerance)
         self._verified += 1 if answered else QUIET_SAMPLE
 
+        # A healthy drive sticks again and again on such commands, which must not add up to a stall.
+        holding = (1 + MODEL_SHARE) * self._model.parameters.static_friction[self._rig.driven]
+        sticking = np.compress(abs(output) < holding, self._rig.driven)
+
         least_misfit = math.inf
         for fault, expected in self._faults(motion, output, factor):
             misfit = float(np.linalg.norm((motion.a - expected) / tolerance))
             evidence = math.exp(-elapsed / FORGETTING_TIME) * self._evidence.get(fault, 0.0)
             # The better a fault fits, the less surprise it takes.
-            if healthy > max(misfit / EXPLAINS, min(0.5 + 2 * misfit, 1)):
+            explains = healthy > max(misfit / EXPLAINS, min(0.5 + 2 * misfit, 1))
+            excused = fault.joint in sticking and not fault.kind.startswith("reversed")
+            if explains and not excused:
                 evidence += elapsed * (1.5 if misfit < EXPLAINS_WELL * healthy else 1)
             elif misfit > max(1, healthy):
                 evidence = max(evidence - 2 * elapsed, 0.0)
