@@ -1,7 +1,6 @@
-"""What release 1 offered keeps working, and what it stored still opens.
+"""What each release offered keeps working, and what it stored still opens.
 
-The release wrote all of data/release_1. Never change that to make a test pass: a later release
-gets a folder of its own. Only public names are used here, and additions are allowed.
+Only public names are used here, and additions are allowed.
 """
 
 import ast
@@ -16,22 +15,15 @@ from operator import attrgetter
 
 import numpy as np
 import pytest
-import yaml
 from helpers import ROOT, cli
+from releases import DATA, MANIFEST, STORED, missing
 
 import cartpole_mpc
 from cartpole_mpc import InputError, load_task
 
-DATA = ROOT / "test/data"
-RELEASE = DATA / "release_1"
-MANIFEST = yaml.safe_load((RELEASE / "manifest.yaml").read_text())
-STORED = yaml.safe_load((RELEASE / "stored.yaml").read_text())
 KEYS = MANIFEST["task_keys"]
-LIVE_KEYS = [key for key in KEYS if KEYS[key]["live"]]
-
-
-def missing(promised, offered):
-    return [item for item in promised if item not in offered]
+TESTED_APART = ["terms.<name>", "mpc.equilibrium"]
+LIVE_KEYS = [key for key in KEYS if KEYS[key]["live"] and key not in TESTED_APART]
 
 
 def plain(value):
@@ -52,6 +44,12 @@ def assert_has_the_json_keys(figures, command):
 # The Python API
 
 
+def symbols_of(task):
+    given = []
+    cartpole_mpc.Mpc(task, lambda s: given.append(s) or [])
+    return given[0]
+
+
 @pytest.fixture(scope="module")
 def objects():
     """One of each class, since some members exist only on an instance."""
@@ -59,14 +57,18 @@ def objects():
     mpc = cartpole_mpc.Mpc(task)
     system = task.model.system(task.actuated)
     linear = system.linearize(np.zeros(4), [0])
+    controller = cartpole_mpc.Controller(task)
     return {
-        "Controller": cartpole_mpc.Controller(task),
+        "Controller": controller,
+        "Controller.setpoint": controller.setpoint,
         "LinearSystem": linear,
         "LinearSystem.lqr()": linear.lqr(np.eye(4), [[1]]),
         "Model": task.model,
         "Mpc": mpc,
         "Policy": mpc.solve(0.0, task.initial_state),
         "Task": task,
+        "simulate()": cartpole_mpc.simulate(task, 0.01),
+        "terms(s)": symbols_of(task),
     }
 
 
@@ -108,11 +110,20 @@ def test_an_enum_keeps_its_names_values_and_order(name):
     assert offered[: len(promised)] == list(promised.items())
 
 
+def test_what_is_learnt_keeps_its_names():
+    controller = cartpole_mpc.Controller(load_task("cartpole", {"mrt.adapt": True}))
+    assert missing(MANIFEST["learnt"], controller.learnt) == []
+
+
 # Tasks
 
 
 def on_the_cartpole(key):
     return key.replace("<joint>", KEYS[key].get("joint", "slider"))
+
+
+def task_for(key):
+    return KEYS[key].get("task", "cartpole")
 
 
 def accepted_values(key):
@@ -124,7 +135,7 @@ def accepted_values(key):
 def test_a_key_keeps_its_type_and_its_range(key):
     name, needs = on_the_cartpole(key), KEYS[key].get("needs", {})
     for value in accepted_values(key):
-        taken = plain(load_task("cartpole", needs | {name: value}).values[name])
+        taken = plain(load_task(task_for(key), needs | {name: value}).values[name])
         assert taken == value
         assert type(taken).__name__ == KEYS[key]["type"]
 
@@ -132,10 +143,23 @@ def test_a_key_keeps_its_type_and_its_range(key):
 def test_a_xacro_argument_is_a_key(tmp_path):
     head = '<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="rig">'
     head += '<xacro:arg name="top" default="tip"/>'
-    text = (RELEASE / "up/robot.urdf").read_text().replace('"tip"', '"$(arg top)"')
+    text = (DATA / "release_1/up/robot.urdf").read_text().replace('"tip"', '"$(arg top)"')
     (tmp_path / "rig.xacro").write_text(re.sub("<robot[^>]*>", head, text))
     keys = {"model.arguments.top": "peak", "joints.slider.max_effort": 5}
     assert "peak" in load_task(tmp_path / "rig.xacro", keys).model.link_names
+
+
+def test_a_parameter_of_a_term_is_a_live_key(monkeypatch):
+    def terms(s):
+        return [
+            cartpole_mpc.Limit(s.position(link="tip")[0], upper=s.parameter(name="a", default=1))
+        ]
+
+    monkeypatch.setenv("CC", "false")  # nothing is solved, so spare the compiling
+    mpc = cartpole_mpc.Mpc("cartpole", terms)
+    for value in accepted_values("terms.<name>"):
+        mpc.tune({"terms.a": value})
+        assert mpc.task.values["terms.a"] == value
 
 
 def test_the_keys_keep_their_stated_defaults():
@@ -151,16 +175,23 @@ def test_the_keys_are_attributes_of_their_sections():
     for key in KEYS:
         name = key.replace("<joint>", "slider")
         section, _, leaf = name.rpartition(".")
-        if section in sections:
+        if section in sections and task_for(key) == "cartpole":
             assert getattr(sections[section], leaf) == task.values[name]
 
 
 @pytest.mark.parametrize("key", LIVE_KEYS)
 def test_a_live_key_can_be_tuned(key):
-    mpc, name = cartpole_mpc.Mpc("cartpole"), on_the_cartpole(key)
+    needs = KEYS[key].get("needs", {})
+    mpc, name = cartpole_mpc.Mpc(load_task(task_for(key), needs)), on_the_cartpole(key)
     value = -0.75 if ".min_" in name else 0.75
     mpc.tune({name: value})
     assert mpc.task.values[name] == value
+
+
+def test_the_equilibrium_can_be_tuned():
+    mpc = cartpole_mpc.Mpc("cartpole")
+    mpc.tune({"mpc.equilibrium": "down"})
+    assert np.cos(mpc.target.state_at(0)[1]) == pytest.approx(-1)
 
 
 @pytest.mark.parametrize("name", MANIFEST["bundled_tasks"])
@@ -179,6 +210,8 @@ LINES = {
     "solve": "solve cartpole --json",
     "run": "run --set plant.seed=1 --plant dummy --duration 0.1 --out run --json",
     "sweep": "sweep --vary plant.delay,mrt.delay=0.01 --seeds 1 --duration 0.1 --out sweep --json",
+    "identify": "identify release_2/adapt/task.yaml release_2/adapt/adapt.mcap --out fit --json",
+    "compare": "report release_2/stopped run_v1 --json",
     "version": "--version",
     **{f"help of {command}": f"{command} --help" for command in MANIFEST["commands"]},
     **{path: f"report {path} --json" for path in STORED["recordings"]},
@@ -235,6 +268,24 @@ def test_run_keeps_its_json_and_its_files(printed, folder):
     assert_has_the_json_keys(json.loads(printed("run")), "run")
     for pattern in MANIFEST["recording_files"]:
         assert any((folder / "run").glob(pattern)), pattern
+    columns = next(csv.reader((folder / "run/run.csv").read_text().splitlines()))
+    assert missing(MANIFEST["run_columns"], columns) == []
+
+
+def test_identify_keeps_its_json_and_its_files(printed, folder):
+    pytest.importorskip("rosbags")
+    figures = json.loads(printed("identify"))
+    assert_has_the_json_keys(figures, "identify")
+    assert missing(MANIFEST["learnt"], figures["values"]) == []
+    assert missing(MANIFEST["identified_value"], figures["values"]["cart.mass"]) == []
+    assert load_task(folder / "fit/task.yaml").actuated == ["slider"]
+    assert (folder / "fit/report.html").is_file()
+
+
+def test_a_comparison_keeps_its_json_and_its_file(printed, folder):
+    pytest.importorskip("rosbags")
+    assert_holds(json.loads(printed("compare"))["other"], STORED["recordings"]["run_v1"]["figures"])
+    assert (folder / "release_2/stopped/comparison.html").is_file()
 
 
 def test_sweep_keeps_its_json_and_its_files(printed, folder):
@@ -280,11 +331,6 @@ def test_a_stored_task_file_gives_the_same_values(path):
     assert acceleration == pytest.approx(expected["acceleration"])
 
 
-def report_text(folder):
-    page = (folder / "report.html").read_text()
-    return re.sub(r"(?s)<style.*?</style>|<script.*?</script>|<[^>]*>", " ", page)
-
-
 @pytest.mark.parametrize("path", STORED["recordings"])
 def test_a_stored_recording_opens_whole(path, printed, folder):
     pytest.importorskip("rosbags")
@@ -292,7 +338,9 @@ def test_a_stored_recording_opens_whole(path, printed, folder):
     assert_has_the_json_keys(figures, "report")
     assert_holds(figures, expected["figures"])
 
-    text = report_text(folder / path)
+    page = (folder / path / "report.html").read_text()
+    assert missing(expected.get("marks", []), page) == []  # which its script draws
+    text = re.sub(r"(?s)<style.*?</style>|<script.*?</script>|<[^>]*>", " ", page)
     assert re.search(r"\bplans?\b", text, re.IGNORECASE)
     assert missing(expected["mentions"], text) == []
     numbers = [float(number) for number in re.findall(r"\d+\.?\d*", text)]

@@ -1,4 +1,4 @@
-"""The ROS interface of release 1 keeps working. See test_promises.py."""
+"""The ROS interface of each release keeps working. See test_promises.py."""
 
 import ctypes.util
 import importlib.util
@@ -6,17 +6,18 @@ import json
 
 import numpy as np
 import pytest
-import yaml
-from helpers import ROOT, cli_json
+from helpers import cli_json
+from releases import MANIFEST, missing
 
 from cartpole_mpc import Status, load_task
 
 pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 
 from rcl_interfaces.srv import DescribeParameters, ListParameters
+from ros_rig import joint_state
 from std_msgs.msg import Float64MultiArray, String
+from std_srvs import srv
 
-MANIFEST = yaml.safe_load((ROOT / "test/data/release_1/manifest.yaml").read_text())
 NODES = MANIFEST["nodes"]
 HAS_CAMERA = bool(ctypes.util.find_library("OSMesa"))
 HAS_DASHBOARD = bool(importlib.util.find_spec("viser"))
@@ -49,10 +50,14 @@ def await_endpoint(rig, topic, role, node):
     return rig.wait(lambda: endpoints(rig, topic)[role].get(node), timeout=30)
 
 
+def keys_of(status):
+    return [pair.key for pair in status.values] if status else []
+
+
 def assert_keeps_its_parameters(rig, node):
     promised = MANIFEST["node_parameters"]
     listed = rig.call(f"{node}/list_parameters", ListParameters).result.names
-    assert [name for name in promised if name not in listed] == []
+    assert missing(promised, listed) == []
     reply = rig.call(f"{node}/describe_parameters", DescribeParameters, names=list(promised))
     described = dict(zip(promised, reply.descriptors, strict=True))
     assert {name: described[name].type for name in promised} == promised
@@ -64,7 +69,7 @@ def assert_keeps_its_services(rig, node):
         return dict(rig.node.get_service_names_and_types_by_node(node, "/"))
 
     for name, kind in NODES[node]["services"].items():
-        assert rig.call(name).success
+        assert rig.call(name, getattr(srv, kind.rpartition("/")[2])).success
         assert offered()[f"/{name}"] == [kind]
 
 
@@ -77,13 +82,36 @@ def test_the_nodes_keep_their_topics_parameters_and_services(rig, dashboard_port
         "plant.wrench_sensors": "[hinge]",
         "plant.camera": HAS_CAMERA,
         "dashboard.port": dashboard_port,
+        "mrt.estimator": True,
+        "joints.hinge.initial_position": 0.02,
+        "plant.joints.hinge.zero": 0.01,
     }
     rig.start(*nodes, keys=keys)
+    rig.wait(lambda: MANIFEST["estimated_zero"] in keys_of(rig.health("mrt_node")))
     for topic, promised in topics.items():
         assert_offers(rig, topic, promised)
     for node in nodes:
         assert_keeps_its_parameters(rig, node)
         assert_keeps_its_services(rig, node)
+
+
+def test_the_mrt_keeps_what_it_says_of_itself(rig):
+    states, observations = rig.watch("mrt_state", String), rig.watch("mpc_observation")
+    keys = {"joints.slider.max_slew": 1000, "joints.slider.lag": 0.01, "mrt.rate": 100}
+    keys |= {"mrt.adapt": True, "mrt.standby": True, "plant.measure_velocity": False}
+    rig.start("mrt_node", keys=keys)
+    for topic, promised in MANIFEST["standby_topics"].items():
+        assert_offers(rig, topic, promised)
+    assert missing(MANIFEST["mrt_state"], json.loads(rig.wait(lambda: states)[0].data)) == []
+
+    for k in range(1, 20):
+        rig.publish("joint_states", joint_state(k / 100, position=[0, 0.01]))
+        rig.pause(0.01)
+    names = rig.wait(lambda: observations)[0].name
+    assert names[: len(MANIFEST["observed"])] == MANIFEST["observed"]
+    rig.enable(False)
+    said = keys_of(rig.await_health("disabled"))
+    assert missing(MANIFEST["mrt_diagnostics"] + MANIFEST["learnt"], said) == []
 
 
 def test_the_policy_and_the_settings_keep_their_layout(rig):
