@@ -106,7 +106,7 @@ def healthy_run(seed):
     name = names[seed % len(names)]
     plain = load_task(name)
     rig = Rig.from_task(plain)
-    time_constant = 1 / rig.scales.pace
+    time_constant = 1 / rig.scales.frequency
     duration = min(20 * time_constant, 4.0)
     keys = encoder_keys(name) | {"plant.seed": seed, "plant.mass_error": rng.choice([0.1, 0.25])}
     keys["plant.measure_velocity"] = rng.random() < 0.3

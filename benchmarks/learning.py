@@ -103,7 +103,7 @@ def drive(true, controller, duration):
 
 def swing_up(true, task):
     """What went wrong, or "". It has 45 time constants, and must be up for the last 8."""
-    time_constant = 1 / Rig.from_task(true).scales.pace
+    time_constant = 1 / Rig.from_task(true).scales.frequency
     controller = Controller(task)
     t, q, _, _ = drive(true, controller, 45 * time_constant)
     travel = next(iter(true.joints.values())).max_position

@@ -10,8 +10,8 @@ from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutd
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from cartpole_mpc.control.mpc import check_terms
-from cartpole_mpc.control.terms import load_terms
+from cartpole_mpc.control.mpc.mpc import check_terms
+from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.ros.processes import ENVIRONMENT, Process, Restarts, parameters, processes
 from cartpole_mpc.ros.tools import tools
 from cartpole_mpc.ros.transport import dds_profile

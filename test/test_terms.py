@@ -11,7 +11,7 @@ from helpers import ROOT, UPRIGHT, cartpole_step, cli, cli_json, executable, wri
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import Controller, Cost, InputError, Limit, Mpc, Status, load_task
-from cartpole_mpc.control.terms import load_terms
+from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.simulation.loop import Loop
 
 WALL = ROOT / "examples/wall.py"

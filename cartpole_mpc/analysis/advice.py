@@ -149,7 +149,7 @@ def _slowness(run: Tally) -> str:
     if run.pushes:
         events[run.pushes[-1].time - run.start] = "a push"
     elapsed = run.duration - max(events)
-    patience = PATIENCE / scales.pace
+    patience = PATIENCE / scales.frequency
     strained = run.saturated > SATURATED
     weak = scales.lean < WEAK_LEAN and elapsed > run.task.mpc.horizon
     if elapsed < patience and not (strained and weak):

@@ -83,7 +83,7 @@ def pressed_to_stop(log: Log, rig: Rig) -> str:
         if inward[0]:  # it may be jammed there
             continue
         free_times = np.append(log.times[~pressed], log.times[-1])
-        if np.diff(free_times).max() > PRESSED / rig.scales.pace:
+        if np.diff(free_times).max() > PRESSED / rig.scales.frequency:
             return (
                 f"The motor seems to push in the wrong direction, or the encoder of '{joint}' is"
                 " reversed: it stayed at its end stop while the commands led away from it."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.analysis.samples import Push
-from cartpole_mpc.control.encoders import Encoders
+from cartpole_mpc.control.mrt.encoders import Encoders
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
@@ -167,7 +167,7 @@ class Tally:
         if self.poles_since is None or self.arrived_since is None or not self.duration:
             return False
         return all(
-            since == 0 or (self.duration - since) * self.rig.scales.pace >= dwell
+            since == 0 or (self.duration - since) * self.rig.scales.frequency >= dwell
             for since, dwell in ((self.poles_since, DWELL), (self.arrived_since, CARRIER_DWELL))
         )
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from cartpole_mpc.analysis import advice
 from cartpole_mpc.analysis.tally import Tally
-from cartpole_mpc.control.excitation import DONE
-from cartpole_mpc.control.mrt import STARTS_DISABLED
+from cartpole_mpc.control.learning.excitation import DONE
+from cartpole_mpc.control.mrt.mrt import STARTS_DISABLED
 from cartpole_mpc.task.task import Task
 
 SHORT_RUN = 20  # time constants
@@ -20,7 +20,7 @@ class Verdict(Tally):
         self.mismatches: list[str] | None = None  # of the rig and its model, if a recording told
         self._short_run = task.mpc.horizon  # s
         if "mpc.horizon" in task.derived:
-            self._short_run = max(task.mpc.horizon, SHORT_RUN / self.rig.scales.pace)
+            self._short_run = max(task.mpc.horizon, SHORT_RUN / self.rig.scales.frequency)
 
     @property
     def broken(self) -> bool:

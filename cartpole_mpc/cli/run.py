@@ -7,7 +7,7 @@ from itertools import chain, takewhile
 from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.cli.common import Result, interruption, load, progress, summary, task_words
 from cartpole_mpc.control.controller import Controller
-from cartpole_mpc.control.terms import load_terms
+from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.experiment import recorded
 from cartpole_mpc.simulation.loop import Loop, default_duration
 

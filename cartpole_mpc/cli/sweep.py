@@ -12,8 +12,8 @@ from tqdm import tqdm
 
 from cartpole_mpc.analysis.table import as_text
 from cartpole_mpc.cli.common import Result
-from cartpole_mpc.control.mpc import check_terms
-from cartpole_mpc.control.terms import load_terms
+from cartpole_mpc.control.mpc.mpc import check_terms
+from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.sweep import COLUMNS, grid, sweep
 from cartpole_mpc.task.keys import find_key

@@ -6,8 +6,8 @@ from argparse import Namespace
 from contextlib import ExitStack
 
 from cartpole_mpc.cli.common import Result, interruption, load, progress, summary, task_words
-from cartpole_mpc.control.mpc import check_terms
-from cartpole_mpc.control.terms import load_terms
+from cartpole_mpc.control.mpc.mpc import check_terms
+from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.ros.processes import parameters, processes
 
 

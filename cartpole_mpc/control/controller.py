@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cartpole_mpc.control.actuation import Setpoint
 from cartpole_mpc.control.clock import as_time
-from cartpole_mpc.control.mpc import Mpc
-from cartpole_mpc.control.mrt import Mode, Mrt, check_measurement
+from cartpole_mpc.control.mpc.mpc import Mpc
+from cartpole_mpc.control.mpc.terms import Terms
+from cartpole_mpc.control.mrt.actuation import Setpoint
+from cartpole_mpc.control.mrt.mrt import Mode, Mrt, check_measurement
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target
-from cartpole_mpc.control.terms import Terms
 from cartpole_mpc.errors import Array, InputError, as_array
 from cartpole_mpc.task.task import Task
 

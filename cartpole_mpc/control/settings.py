@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.control.learning import learnable, learnt_model
+from cartpole_mpc.control.learning.learnt import learnable, learnt_model
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict
 from cartpole_mpc.model.angles import short_way
@@ -44,6 +44,11 @@ class Settings:
         if self.unknowns is None or self.learnt is None:
             return rig
         return replace(rig, model=learnt_model(self.unknowns, self.learnt))
+
+    @cached_property
+    def smoothed(self) -> Rig:
+        """The rig that plans and laws are made for."""
+        return self.rig.smoothed(self.task.mpc.horizon / self.task.mpc.steps)
 
     def believing(self, learnt: Array | None) -> "Settings":
         return self if learnt is None else replace(self, learnt=learnt)

@@ -8,7 +8,7 @@ import numpy as np
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
-from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import mrt_state
 from cartpole_mpc.protocol.wire import checksum

@@ -18,10 +18,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from cartpole_mpc.control.mpc import Mpc
+from cartpole_mpc.control.mpc.mpc import Mpc
+from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.control.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.settings import Decoder, encode

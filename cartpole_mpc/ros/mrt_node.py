@@ -15,9 +15,9 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from cartpole_mpc.control.excitation import DONE
-from cartpole_mpc.control.mrt import Mode, Mrt, check_measurement
-from cartpole_mpc.control.policies import Observation
+from cartpole_mpc.control.learning.excitation import DONE
+from cartpole_mpc.control.mrt.mrt import Mode, Mrt, check_measurement
+from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.protocol.fields import pick, seconds

@@ -10,8 +10,8 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from cartpole_mpc.control.actuation import Setpoint
-from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.control.mrt.actuation import Setpoint
+from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.errors import Array
 from cartpole_mpc.protocol import mrt_state
 from cartpole_mpc.protocol.fields import bounded, pick, seconds

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.analysis.samples import Measurement, Step
 from cartpole_mpc.analysis.verdict import Verdict
-from cartpole_mpc.control import excitation
 from cartpole_mpc.control.controller import Controller
+from cartpole_mpc.control.learning import excitation
 from cartpole_mpc.errors import Array, InputError, RunError, as_array
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.rig import Rig
@@ -85,4 +85,4 @@ class Loop:
 def default_duration(task: Task) -> float:
     if task.mrt.excite:
         return excitation.DURATION + 1
-    return max(3 * task.mpc.horizon, math.floor(LONG_RUN / Rig.from_task(task).scales.pace))
+    return max(3 * task.mpc.horizon, math.floor(LONG_RUN / Rig.from_task(task).scales.frequency))

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from cartpole_mpc.console import STOP_SIGNALS
 from cartpole_mpc.control.controller import Controller
-from cartpole_mpc.control.terms import load_terms
+from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.loop import Loop, default_duration
 from cartpole_mpc.task.load import load_task

@@ -109,7 +109,7 @@ class Defaults:
             values.get("mrt.delay") or values.get("mrt.estimator") or values.get("mrt.adapt")
         )
         imperfect = imperfect or any(k.max_voltage or k.max_acceleration for k in joints)
-        strays = np.clip(REACTION * scales.pace, *IMPERFECT_MARGIN)
+        strays = np.clip(REACTION * scales.frequency, *IMPERFECT_MARGIN)
         values.setdefault("mpc.limit_margin", _short([strays])[0] if imperfect else IDEAL_MARGIN)
 
     def _fill_poses(self) -> None:
@@ -131,21 +131,21 @@ class Defaults:
         self._values.setdefault("mpc.final_lqr", not any(".final_" in key for key in self._values))
         position = np.where(scales.swinging, SWING_WEIGHT, TRAVEL_WEIGHT) / scales.reach**2
         position[scales.wheels] = 0.0
-        velocity = SPEED_WEIGHT / (scales.reach * scales.pace) ** 2
+        velocity = SPEED_WEIGHT / (scales.reach * scales.frequency) ** 2
         command = EFFORT_WEIGHT / np.where(scales.command, scales.gentle_command, 1) ** 2
         self._fill("position_weight", _short(position))
         self._fill("velocity_weight", _short(velocity * self._urgent(URGENT_SPEED)))
         self._fill("effort_weight", _short(command * self._urgent(URGENT_EFFORT)))
-        self._fill("final_position_weight", _short(position * FINAL_POSITION / scales.pace))
+        self._fill("final_position_weight", _short(position * FINAL_POSITION / scales.frequency))
         final_speed = FINAL_SPEED * self._urgent(URGENT_FINAL)
-        self._fill("final_velocity_weight", _short(velocity * final_speed / scales.pace))
+        self._fill("final_velocity_weight", _short(velocity * final_speed / scales.frequency))
 
     def _fill_grid(self, scales: Scales, driven: Model) -> None:
         swings = SWINGS / scales.lean / max(scales.swinging.sum(), 1)
 
         def horizon(factor: float) -> float:
             time_constants = min(factor * HORIZON + swings, LONGEST_HORIZON)
-            return min(_short([time_constants / scales.pace])[0], KEYS["mpc.horizon"].high)
+            return min(_short([time_constants / scales.frequency])[0], KEYS["mpc.horizon"].high)
 
         # Only a strong motor gains by a shorter one: it has effort to spare, or holds a wide lean.
         hurried = max(min(scales.surplus**-0.5, SHORTEST * swings), SHORTEST)

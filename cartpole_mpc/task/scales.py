@@ -30,18 +30,18 @@ class Scales:
     lean: float  # rad: how far from the top the drives can hold it; a weak motor's is small
 
     @property
-    def pace(self) -> float:
+    def frequency(self) -> float:
         """1/s: the slowest frequency."""
         return self.frequencies.item(0)
 
     @property
     def velocity(self) -> Array:
-        return self.position * self.pace
+        return self.position * self.frequency
 
     @property
     def natural_effort(self) -> Array:
         """[n] what shakes each joint through its natural size in one time constant."""
-        return self.inertia * self.velocity * self.pace
+        return self.inertia * self.velocity * self.frequency
 
 
 def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
@@ -58,11 +58,11 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     strength = effort_per_command * (list(map(max_command, joints)) - driven.dead_band)
 
     frequencies = _toppling(model, prescribed)
-    if not len(frequencies):  # nothing topples, so the drives set the pace
+    if not len(frequencies):  # nothing topples, so the drives set the frequency
         squares = strength / (np.minimum(travel, 1.0) * inertia)
         frequencies = np.sqrt([np.clip(squares[strength > 0].min(), 0.1, 100)])
-    pace = frequencies[0]
-    pole_length = (model.gravity or 9.81) / pace**2
+    frequency = frequencies[0]
+    pole_length = (model.gravity or 9.81) / frequency**2
     slides = [joint.slides for joint in model.tree.joints]
     reach = np.where(swings, 1.0, np.where(slides, 2 * pole_length, math.pi / 2))
     spinning = wheels(model) & (travel >= UNLIMITED)
@@ -74,7 +74,7 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     back_emf = driven.damping - model.parameters.damping
 
     def useful_effort(inertia: Array, move: Array) -> Array:
-        shaking = (inertia * pace + back_emf) * pace * move
+        shaking = (inertia * frequency + back_emf) * frequency * move
         return np.minimum(strength, shaking + abs(model.gravity_effort(top)))
 
     effort = useful_effort(inertia, position)
@@ -82,7 +82,7 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     free_inertia[list(prescribed)] = inertia[list(prescribed)]
     gentle_effort = useful_effort(free_inertia, reach)
     # What is left of a drive's strength after a time constant, as back-EMF or a speed limit acts.
-    impedance = free_inertia * pace
+    impedance = free_inertia * frequency
     top_speed = np.array([keys.max_velocity for keys in joints])
     lasting = np.minimum(strength * impedance / (impedance + back_emf), impedance * top_speed)
     return Scales(

@@ -77,7 +77,7 @@ class Unknowns:
             zeros.append(self._add_joint(i, name, task))
         for i, name in enumerate(task.actuated):
             self._add_drive(i, name, task)
-        delay = self._sum("delay", "s", task.mrt.delay, TIME / rig.scales.pace)
+        delay = self._sum("delay", "s", task.mrt.delay, TIME / rig.scales.frequency)
 
         theta = ca.vertcat(ca.SX(0, 1), *self._symbols)
         self.size = theta.numel()
@@ -192,7 +192,7 @@ class Unknowns:
         gain = self._product(f"{name}.gain", "", keys.gain, spread, optional=True)
         spread = LOSS * rig.command_scale[i]
         dead_band = self._sum(f"{name}.dead_band", rig.units[i], keys.dead_band, spread)
-        lag = self._sum(f"{name}.lag", "s", keys.lag, TIME / rig.scales.pace)
+        lag = self._sum(f"{name}.lag", "s", keys.lag, TIME / rig.scales.frequency)
         self._set("gain", joint, rig.gain[i] / keys.gain * gain)
         self._set("dead_band", joint, dead_band)
         self._set("lag", joint, lag + SHORTEST_LAG)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.analysis.tally import aimed_joints
-from cartpole_mpc.control.learning import learnt_values
+from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.control.target import interpolate
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap

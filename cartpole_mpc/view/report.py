@@ -10,7 +10,7 @@ import numpy as np
 
 from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.analysis.tally import DWELL, PASSED
-from cartpole_mpc.control.learning import learnt_values
+from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.view.charts import Chart, Line, run_charts
@@ -77,7 +77,7 @@ def _meaning(run: Run) -> str:
     )
     return (
         f"Settled means that each joint with a target stays near it to the end: {sizes}."
-        f" The poles must stay for {DWELL / rig.scales.pace:.2g} s, and no joint may pass a"
+        f" The poles must stay for {DWELL / rig.scales.frequency:.2g} s, and no joint may pass a"
         f" position limit by more than {PASSED:.0%} of its natural size."
     )
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import cli_json, tilt, under
 
 from cartpole_mpc import Controller, Mode, load_task
-from cartpole_mpc.control.learning import learnable
+from cartpole_mpc.control.learning.learnt import learnable
 from cartpole_mpc.simulation.simulator import Simulator
 from cartpole_mpc.task.export import export
 

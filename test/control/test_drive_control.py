@@ -8,8 +8,8 @@ from helpers import UPRIGHT, cartpole_step, drive, simulate, tilt, under, write
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cartpole_mpc import Controller, InputError, Mode, Mpc, load_task
-from cartpole_mpc.control.encoders import Encoders
-from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.control.mrt.encoders import Encoders
+from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.simulation.simulator import Simulator
 from cartpole_mpc.task.rig import Rig
 

@@ -9,8 +9,8 @@ from helpers import (
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cartpole_mpc import Controller, load_task
-from cartpole_mpc.control.commands import Commands
-from cartpole_mpc.control.estimator import MAX_GLITCHES, Estimator
+from cartpole_mpc.control.mrt.commands import Commands
+from cartpole_mpc.control.mrt.estimator import MAX_GLITCHES, Estimator
 from cartpole_mpc.task.rig import Rig
 
 PERIOD = 0.0025

@@ -8,8 +8,8 @@ import pytest
 from helpers import edited, under
 
 from cartpole_mpc import Mode, load_task
-from cartpole_mpc.control.excitation import DONE
-from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.control.learning.excitation import DONE
+from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.rig import Rig
 

@@ -6,7 +6,7 @@ from helpers import (
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import Mode, Target, load_task
-from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.simulation.simulator import Simulator
 

@@ -8,7 +8,7 @@ from helpers import (
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import InputError, Mpc, load_task
-from cartpole_mpc.control.mrt import Mrt
+from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.protocol.wire import PolicyFormat
 
 

@@ -5,18 +5,18 @@ import pytest
 from helpers import tilt
 
 from cartpole_mpc import Target, load_task
-from cartpole_mpc.control.fallback import FALLEN
-from cartpole_mpc.control.formulation import formulate
-from cartpole_mpc.control.objective import Objective, planning_rig
-from cartpole_mpc.control.planner import UPDATE_WORK, Planner
-from cartpole_mpc.control.progress import has_leapt
+from cartpole_mpc.control.mpc.formulation import formulate
+from cartpole_mpc.control.mpc.objective import Objective
+from cartpole_mpc.control.mpc.planner import UPDATE_WORK, Planner
+from cartpole_mpc.control.mpc.progress import has_leapt
+from cartpole_mpc.control.mrt.fallback import FALLEN
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.solver.ilqr import Ilqr
 
 
 def planner_for(name, keys=None):
     settings = Settings.initial(load_task(name, keys))
-    problem, user = formulate(planning_rig(settings), "rk4", None)
+    problem, user = formulate(settings.smoothed, "rk4", None)
     return Planner(problem, Objective(settings, {}, user))
 
 

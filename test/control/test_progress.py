@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import load_task
-from cartpole_mpc.control.progress import (
+from cartpole_mpc.control.mpc.progress import (
     GOOD_ENOUGH,
     MERIT_JUMP,
     RETRY_PERIOD,

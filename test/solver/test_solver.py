@@ -10,8 +10,8 @@ from helpers import ROOT, cartpole_step, write
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import Mpc, Status, Target, load_task
-from cartpole_mpc.control.formulation import formulate
-from cartpole_mpc.control.objective import Objective, planning_rig
+from cartpole_mpc.control.mpc.formulation import formulate
+from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.solver.cache import load_library
 from cartpole_mpc.solver.ilqr import Ilqr
@@ -71,7 +71,7 @@ def ipopt(task, policy, Q=None, R=None, Q_f=None, target=None, F=cartpole_step):
 def bare_solver(task):
     """The task's compiled problem, and a solver that has its numbers but no plan yet."""
     settings = Settings.initial(task)
-    problem, user_terms = formulate(planning_rig(settings), task.mpc.integrator, None)
+    problem, user_terms = formulate(settings.smoothed, task.mpc.integrator, None)
     objective = Objective(settings, {}, user_terms)
     compiled = CompiledProblem(problem, task.mpc.steps)
     solver = Ilqr(compiled, task.mpc.horizon, 1 / task.mpc.rate)

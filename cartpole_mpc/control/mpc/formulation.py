@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from cartpole_mpc.control.terms import Terms, UserTerms
+from cartpole_mpc.control.mpc.terms import Terms, UserTerms
 from cartpole_mpc.model.symbolic import Expr, symmetric
 from cartpole_mpc.solver.problem import Cost, Limit, Node, Problem
 from cartpole_mpc.task.rig import Rig

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.control.motion import SLIP, Motion
+from cartpole_mpc.control.mrt.motion import SLIP, Motion
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.task.rig import Rig

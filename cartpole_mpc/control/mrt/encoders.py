@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartpole_mpc.control.noise import Noise
+from cartpole_mpc.control.mrt.noise import Noise
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.task.rig import Rig

@@ -9,24 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.control.fence import Fence
 from cartpole_mpc.control.goal import Goal
-from cartpole_mpc.control.guesses import Guesses
+from cartpole_mpc.control.mpc.fence import Fence
+from cartpole_mpc.control.mpc.guesses import Guesses
+from cartpole_mpc.control.mpc.progress import LEAP_AT_ONCE
+from cartpole_mpc.control.mpc.reference import Reference
+from cartpole_mpc.control.mpc.terms import UserTerms
 from cartpole_mpc.control.policy import Status
-from cartpole_mpc.control.progress import LEAP_AT_ONCE
-from cartpole_mpc.control.reference import Reference
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.control.terms import UserTerms
 from cartpole_mpc.errors import Array
-from cartpole_mpc.task.rig import Rig
 
 SLACK = 1e-3  # of a limit's natural size: a plan may pass it by so much, and still keep it
 LOWERING = 3.0  # time constants in which a driven pole nears the bottom
-
-
-def planning_rig(settings: Settings) -> Rig:
-    """The rig as the planner sees it."""
-    return settings.rig.smoothed(settings.task.mpc.horizon / settings.task.mpc.steps)
 
 
 def _brake(settings: Settings, goal: Goal) -> Array:
@@ -37,7 +31,7 @@ def _brake(settings: Settings, goal: Goal) -> Array:
     if scales.swinging[rig.driven].any() and goal.hangs:
         keys = (f"joints.{joint}.velocity_weight" for joint in settings.task.joints)
         derived = [key in settings.base.derived and key not in settings.changes for key in keys]
-        weight = settings.task.column("position_weight") * (LOWERING / scales.pace) ** 2
+        weight = settings.task.column("position_weight") * (LOWERING / scales.frequency) ** 2
         brake[rig.n :] = weight * scales.swinging * derived
     return brake
 
@@ -50,7 +44,7 @@ class Objective:
         self.settings = settings
         self.matrices = matrices
         self.user_terms = user
-        self.rig = rig = planning_rig(settings)
+        self.rig = rig = settings.smoothed
         self.has_dead_band = bool(settings.rig.dead_band.any())
         self.reference = Reference(settings.rig, settings.target)
         goal = self.reference.goal

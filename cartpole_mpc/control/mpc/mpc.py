@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.console import log
 from cartpole_mpc.control.clock import as_time
-from cartpole_mpc.control.formulation import formulate
-from cartpole_mpc.control.objective import Objective, planning_rig
-from cartpole_mpc.control.planner import Planner
+from cartpole_mpc.control.mpc.formulation import formulate
+from cartpole_mpc.control.mpc.objective import Objective
+from cartpole_mpc.control.mpc.planner import Planner
+from cartpole_mpc.control.mpc.terms import Terms
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target, interpolate
-from cartpole_mpc.control.terms import Terms
 from cartpole_mpc.errors import Array, InputError, as_array
 from cartpole_mpc.model.system import positive_semidefinite
 from cartpole_mpc.solver.problem import Problem
@@ -177,7 +177,7 @@ def check_terms(task: Task, terms: Terms | None) -> None:
 
 
 def _pose(task: Task, terms: Terms | None) -> tuple[Problem, Objective]:
-    problem, user = formulate(planning_rig(Settings.initial(task)), task.mpc.integrator, terms)
+    problem, user = formulate(Settings.initial(task).smoothed, task.mpc.integrator, terms)
     if terms is not None:
         user.check_names(task.values)
     elif idle := [key for key in task.values if key.startswith(TERMS)]:

@@ -8,7 +8,7 @@ import operator
 
 import numpy as np
 
-from cartpole_mpc.control.reference import Reference
+from cartpole_mpc.control.mpc.reference import Reference
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.task.rig import Bounds, Rig

@@ -10,9 +10,9 @@ import math
 import numpy as np
 
 from cartpole_mpc.console import still_working
-from cartpole_mpc.control.objective import Objective
-from cartpole_mpc.control.progress import Progress, has_leapt
-from cartpole_mpc.control.search import Search, Size
+from cartpole_mpc.control.mpc.objective import Objective
+from cartpole_mpc.control.mpc.progress import Progress, has_leapt
+from cartpole_mpc.control.mpc.search import Search, Size
 from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.ilqr import TOLERANCE, Candidate, Ilqr
 from cartpole_mpc.solver.problem import Problem
@@ -174,7 +174,7 @@ class Planner:
                 self._set_fence(True)
         elif not (any(self.solver.excess) and self._fence_fails()):
             self._held_at = t
-        elif t - self._held_at > PATIENCE / self.objective.rig.scales.pace:
+        elif t - self._held_at > PATIENCE / self.objective.rig.scales.frequency:
             self._set_fence(False)
         elif self._search is None:
             self._progress.give_up()
@@ -183,7 +183,7 @@ class Planner:
         """Now and then, if the pole is up and the plan lets it go, as when a hand has lifted it."""
         if self._fenced or t < self._catch_at or not self.objective.fence.applies(self._state):
             return False
-        self._catch_at = t + PATIENCE / self.objective.rig.scales.pace
+        self._catch_at = t + PATIENCE / self.objective.rig.scales.frequency
         return True
 
     def _fence_fails(self) -> bool:

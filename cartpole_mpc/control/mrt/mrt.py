@@ -5,16 +5,15 @@ from enum import StrEnum
 
 import numpy as np
 
-from cartpole_mpc.control.actuation import Actuation, Setpoint
 from cartpole_mpc.control.clock import longest_gap
-from cartpole_mpc.control.excitation import Excitation, StopExcitation
-from cartpole_mpc.control.fallback import FALLEN, Fallback
-from cartpole_mpc.control.guard import Guard, LimitGuard
-from cartpole_mpc.control.learning import learnt_values
-from cartpole_mpc.control.motion import Motion
-from cartpole_mpc.control.objective import planning_rig
-from cartpole_mpc.control.observer import Observer
-from cartpole_mpc.control.policies import Observation, Policies
+from cartpole_mpc.control.learning.excitation import Excitation, StopExcitation
+from cartpole_mpc.control.learning.learnt import learnt_values
+from cartpole_mpc.control.mrt.actuation import Actuation, Setpoint
+from cartpole_mpc.control.mrt.fallback import FALLEN, Fallback
+from cartpole_mpc.control.mrt.guard import Guard, LimitGuard
+from cartpole_mpc.control.mrt.motion import Motion
+from cartpole_mpc.control.mrt.observer import Observer
+from cartpole_mpc.control.mrt.policies import Observation, Policies
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
@@ -47,7 +46,7 @@ class Mrt:
     def __init__(self, task: Task) -> None:
         settings = Settings.initial(task)
         rig = settings.rig
-        smoothed = planning_rig(settings)
+        smoothed = settings.smoothed
         self._keys = task.mrt
         self._longest_gap = longest_gap(task)
         self._observer = Observer(settings)
@@ -245,11 +244,11 @@ class Mrt:
         tilt = self._fallback.tilt(t, x)
         if self._caught and tilt > FALLEN:
             self._caught = False
-            self._brake_until = t + COAST / rig.scales.pace
+            self._brake_until = t + COAST / rig.scales.frequency
             self._fallback.release()
         elif not self._caught and tilt < CATCH:
             rates = x[rig.n : 2 * rig.n] * rig.scales.swinging
-            self._caught = abs(rates).max() < 2 * CATCH * rig.scales.pace
+            self._caught = abs(rates).max() < 2 * CATCH * rig.scales.frequency
         return self._caught
 
     def _excite(self, x: Array) -> Array:
@@ -284,7 +283,7 @@ class Mrt:
     def _believe(self) -> None:
         """Hand the model, as far as it is learnt, to each part that uses it."""
         believed = self.settings.believing(self._observer.learnt)
-        smoothed = planning_rig(believed)
+        smoothed = believed.smoothed
         self._policies.use(believed.rig, smoothed)
         self._fallback = Fallback(believed)
         self._observer.use(believed.rig)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.commands import Commands
-from cartpole_mpc.control.noise import Noise
+from cartpole_mpc.control.mrt.commands import Commands
+from cartpole_mpc.control.mrt.noise import Noise
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Evaluator, function
 from cartpole_mpc.task.rig import Rig
@@ -57,7 +57,7 @@ class Estimator:
         poles = scales.swinging & (scales.effort == 0)
         # The variance that each entry gains in a second.
         motion = [np.zeros(n), ACCELERATION_NOISE * scales.velocity, drives]
-        self._wander = np.concatenate([*motion, drift, ZERO_DRIFT * poles]) ** 2 * scales.pace
+        self._wander = np.concatenate([*motion, drift, ZERO_DRIFT * poles]) ** 2 * scales.frequency
         self._spread = np.concatenate(
             [np.zeros(n), scales.velocity, drives, drift, ZERO_ERROR * poles]
         )
@@ -87,7 +87,7 @@ class Estimator:
         rough = parameters.static_friction + abs(parameters.gain) * parameters.dead_band
         rough[rig.driven] *= ~rig.prescribed
         # The variance that it adds to d in a second.
-        self._roughness = (FRICTION_ERROR * rough) ** 2 * rig.scales.pace
+        self._roughness = (FRICTION_ERROR * rough) ** 2 * rig.scales.frequency
 
     def clear(self) -> None:
         self._z: Array | None = None
@@ -152,7 +152,7 @@ class Estimator:
             if not learn:  # d and e then count as known
                 F[:nx, nx:] = 0.0
             gained = wander.copy()
-            gained[n : 2 * n] += (MODEL_ERROR * acceleration) ** 2 / self._rig.scales.pace
+            gained[n : 2 * n] += (MODEL_ERROR * acceleration) ** 2 / self._rig.scales.frequency
             P = F @ P @ F.T + np.diag(gained * h)
         return z, P
 
@@ -176,7 +176,7 @@ class Estimator:
         K = np.linalg.solve(S, HP).T
         if not learn:
             K[self._rig.nx :] = 0.0
-        share = min(elapsed * self._rig.scales.pace / SURPRISE_TIME, 1.0)
+        share = min(elapsed * self._rig.scales.frequency / SURPRISE_TIME, 1.0)
         self._surprise += share * (innovation[:n] / np.sqrt(V.diagonal()[:n]) - self._surprise)
         KHP = K @ HP
         return z + K @ innovation, P - KHP - KHP.T + K @ S @ K.T  # which holds for any gain

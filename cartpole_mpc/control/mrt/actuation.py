@@ -120,7 +120,7 @@ class Actuation:
         v = x[rig.n : 2 * rig.n]
         p = self._smoothed.disturbed(disturbance)
         acceleration = self._affine(q, v, p) @ np.append(1.0, rig.gain * net)
-        soon = v + acceleration * (LOOK_AHEAD / rig.scales.pace + rig.parameters.lag)
+        soon = v + acceleration * (LOOK_AHEAD / rig.scales.frequency + rig.parameters.lag)
         onset = FRICTION_ONSET * rig.scales.velocity
         direction = (soon / onset).clip(-1, 1)[rig.driven]
         under_way = (v * np.sign(soon) / onset).clip(0, 1)[rig.driven]
@@ -147,7 +147,7 @@ class Actuation:
         q = (x[: rig.n] + rig.zero)[rig.driven]
         v = x[rig.n : 2 * rig.n][rig.driven]
         if self._moving:
-            keep = 1 - dt * rig.scales.pace / RECONCILE
+            keep = 1 - dt * rig.scales.frequency / RECONCILE
             q += keep * (self.setpoint.position - q)
             v += keep * (self.setpoint.velocity - v)
         v_next = (v + acceleration * dt).clip(self._min_velocity, self._max_velocity)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from cartpole_mpc.control.adaptation import SETTLED, Adaptation
-from cartpole_mpc.control.commands import Commands
-from cartpole_mpc.control.encoders import Encoders
-from cartpole_mpc.control.estimator import Estimator
-from cartpole_mpc.control.motion import Differences, Motion, Outputs
-from cartpole_mpc.control.policies import Observation
+from cartpole_mpc.control.learning.adaptation import SETTLED, Adaptation
+from cartpole_mpc.control.mrt.commands import Commands
+from cartpole_mpc.control.mrt.encoders import Encoders
+from cartpole_mpc.control.mrt.estimator import Estimator
+from cartpole_mpc.control.mrt.motion import Differences, Motion, Outputs
+from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.task.rig import Rig

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from cartpole_mpc.control.motion import Motion
+from cartpole_mpc.control.mrt.motion import Motion
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.equilibrium import extreme_pose
 from cartpole_mpc.task.rig import Rig
@@ -66,7 +66,7 @@ class Excitation:
         self._pull = np.zeros(rig.nu)  # toward the centre, against friction
         self._size = np.zeros(rig.nu)
         self._phase = np.zeros(rig.nu)  # in cycles
-        self._pace = np.full(rig.nu, rig.scales.pace)
+        self._pace = np.full(rig.nu, rig.scales.frequency)
         self._strength = np.ones(rig.nu)  # of this cycle
         self._v = np.zeros(rig.n)
         self._moments = np.zeros((rig.n, 5, 5))
@@ -148,7 +148,7 @@ class Excitation:
         self._sway = self._highest - self._lowest
         duration = QUIET_TIME
         if (self._sway > STILL * self._travel).any():
-            longest_period = math.sqrt(3) * math.tau / self._rig.scales.pace
+            longest_period = math.sqrt(3) * math.tau / self._rig.scales.frequency
             duration = min(longest_period, SWAY_TIME)
         if t - self._start >= duration:
             self._watching = False
@@ -159,14 +159,14 @@ class Excitation:
         """The largest share of its allowed motion that any joint has, or is about to have."""
         rig = self._rig
         offset = self._q - self._centre
-        ahead = self._v / rig.scales.pace
+        ahead = self._v / rig.scales.frequency
         reach = np.where(rig.scales.swinging, np.hypot(offset, ahead), abs(offset + ahead / 2))
         shares = reach / self._travel * ~rig.scales.wheels
         return float(max(shares.max(), (abs(self._v) / np.maximum(self._speed, 1e-9)).max()))
 
     def _centring(self) -> Array:
         rig = self._rig
-        w = SPRING * rig.scales.pace
+        w = SPRING * rig.scales.frequency
         offset = (self._q - self._centre).clip(-self._travel, self._travel) * ~rig.scales.wheels
         return -(w * w * offset + 2 * w * self._v)[rig.driven] / self._response
 
@@ -174,10 +174,10 @@ class Excitation:
         """Grows while a joint is far out and is not coming back, as friction beats the spring."""
         rig = self._rig
         offset = ((self._q - self._centre) / self._travel * ~rig.scales.wheels)[rig.driven]
-        outward = np.sign(offset) * (self._v / self._travel)[rig.driven] / rig.scales.pace
+        outward = np.sign(offset) * (self._v / self._travel)[rig.driven] / rig.scales.frequency
         stuck = (abs(offset) > FAR) & (outward > -RETURNING)
         grown = self._pull - np.sign(offset * rig.gain) * self._most * dt / RAMP_TIME
-        faded = self._pull * math.exp(-dt * rig.scales.pace / SHRINK_TIME)
+        faded = self._pull * math.exp(-dt * rig.scales.frequency / SHRINK_TIME)
         self._pull = np.where(stuck, grown, faded).clip(-self._most, self._most)
         return self._pull
 
@@ -219,13 +219,13 @@ class Excitation:
         for i in np.flatnonzero(self._phase >= 1):
             self._phase[i] = 0.0
             fastest = min(PACES[1] * scales.frequencies[-1], 0.5 / self._period)
-            slowest = min(PACES[0] * scales.pace, fastest)
+            slowest = min(PACES[0] * scales.frequency, fastest)
             self._pace[i] = math.exp(self._rng.uniform(math.log(slowest), math.log(fastest)))
             self._strength[i] = (
-                self._rng.uniform(0.6, 1) * max(self._pace[i] / scales.pace, 1) ** 0.7
+                self._rng.uniform(0.6, 1) * max(self._pace[i] / scales.frequency, 1) ** 0.7
             )
         if use > FAR:
-            self._size *= math.exp(-dt * scales.pace / SHRINK_TIME * min(use - FAR, 0.3))
+            self._size *= math.exp(-dt * scales.frequency / SHRINK_TIME * min(use - FAR, 0.3))
         else:
             self._size = np.minimum(self._size * math.exp(dt / GROWTH_TIME), self._most)
         wave = (3 * np.cos(math.tau * self._phase)).clip(-1, 1)

@@ -8,7 +8,6 @@ import numpy as np
 
 from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.control.goal import Goal
-from cartpole_mpc.control.objective import planning_rig
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
@@ -27,7 +26,7 @@ class Fallback:
 
     def __init__(self, settings: Settings) -> None:
         task = settings.task
-        self._rig = rig = planning_rig(settings)
+        self._rig = rig = settings.smoothed
         self._target = settings.target
         scales = rig.scales
         goal = Goal(rig, settings.target.states[-1])
@@ -37,7 +36,7 @@ class Fallback:
         # A far target is approached at a steady pace, as if it were only this far away.
         self._reach = np.full(rig.nx, math.inf)
         self._reach[: rig.n] = np.where(scales.swinging, math.inf, scales.position / 3)
-        steps = min(math.ceil(REHEARSAL / (scales.pace * self._dt)), MAX_REHEARSAL_STEPS)
+        steps = min(math.ceil(REHEARSAL / (scales.frequency * self._dt)), MAX_REHEARSAL_STEPS)
         pieces = math.ceil(self._dt / (2 * longest_step(task)))
         rehearsal = _rehearsal(rig.dynamics, rig.wraps, steps, pieces)
         self._rehearse = Evaluator(rehearsal, matrix=True)
@@ -67,7 +66,7 @@ class Fallback:
         if not self.balancing and tilt < NEAR and t >= self._try_at:
             self._allowance = self._outside(x) * 1.1
             self.balancing = self._can_catch(x, goal, hold, disturbance)
-            self._try_at = t + RETRY_PERIOD / rig.scales.pace
+            self._try_at = t + RETRY_PERIOD / rig.scales.frequency
         if not self.balancing:
             return self.brake(x, disturbance)
         self._rest = None
@@ -84,7 +83,7 @@ class Fallback:
     def brake(self, x: Array, disturbance: Array) -> Array:
         """Damp what swings freely, and hold the rest still by partial feedback linearisation."""
         rig = self._rig
-        w = rig.scales.pace
+        w = rig.scales.frequency
         q = x[: rig.n]
         v = x[rig.n : 2 * rig.n]
         if self._rest is None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.control.guesses import SAMPLES
-from cartpole_mpc.control.objective import Objective
+from cartpole_mpc.control.mpc.guesses import SAMPLES
+from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.ilqr import TOLERANCE, Candidate, Ilqr
 from cartpole_mpc.solver.search import Race, race_iterations

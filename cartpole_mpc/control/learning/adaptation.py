@@ -18,8 +18,8 @@ from dataclasses import replace
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.learning import MAX_DEVIATIONS
-from cartpole_mpc.control.motion import SLIP, Motion, Outputs
+from cartpole_mpc.control.learning.learnt import MAX_DEVIATIONS
+from cartpole_mpc.control.mrt.motion import SLIP, Motion, Outputs
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Evaluator, function
@@ -52,7 +52,7 @@ class Adaptation:
         self._rig = rig
         self._unknowns = unknowns
         self._lower = np.maximum(unknowns.lower, -MAX_DEVIATIONS)[:-1]
-        self._natural = rig.scales.velocity * rig.scales.pace
+        self._natural = rig.scales.velocity * rig.scales.frequency
         self._stated_delay, self._delay_spread = unknowns.numbers(np.zeros(unknowns.size))[2][
             0, [0, -1]
         ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.control.goal import Goal
-from cartpole_mpc.control.reference import Samples
+from cartpole_mpc.control.mpc.reference import Samples
 from cartpole_mpc.solver.ilqr import Candidate, Ilqr
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
@@ -28,7 +28,7 @@ class Guesses:
         travels = ~(rig.scales.swinging | rig.scales.wheels)
         commands = np.where(rig.prescribed, 1.0, inertia) / rig.gain
         per_acceleration = commands[:, None] * rig.selection.T * travels
-        w = rig.scales.pace / 3
+        w = rig.scales.frequency / 3
         self._centre = np.zeros((rig.nu, rig.nx))
         self._centre[:, : 2 * rig.n] = -np.hstack([per_acceleration * w * w, per_acceleration * w])
 

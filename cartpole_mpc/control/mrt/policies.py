@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.control.objective import planning_rig
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
@@ -34,7 +33,7 @@ class Policies:
     def __init__(self, settings: Settings) -> None:
         task = settings.task
         self._has_dead_band = bool(settings.rig.dead_band.any())
-        self._smoothed = rig = planning_rig(settings)
+        self._smoothed = rig = settings.smoothed
         self._rig = settings.rig
         self._period = 1 / task.mpc.rate
         self._hold = 1 / task.mrt.rate

@@ -1,0 +1,1 @@
+"""Learning the rig while it runs, and shaking it so that it can be learnt."""

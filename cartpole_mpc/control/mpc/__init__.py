@@ -1,0 +1,1 @@
+"""Model predictive control: a state and a target in, a policy out."""

@@ -1,0 +1,1 @@
+"""Model reference tracking: a measurement in, a command out."""
