@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from cartpole_mpc import Controller, Mode, load_task
-from cartpole_mpc.analysis.identification import Identification
-from cartpole_mpc.analysis.log import Commands, Log
 from cartpole_mpc.errors import RunError
+from cartpole_mpc.identify.identification import Identification
+from cartpole_mpc.recording.log import Commands, Log
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.export import export
 from cartpole_mpc.task.rig import Rig

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.errors import Array
 from cartpole_mpc.protocol.health import ERROR
+from cartpole_mpc.recording.run import Run
 from cartpole_mpc.simulation.loop import AnyController, Loop
 from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.schema import Key
@@ -58,7 +58,7 @@ def simulate(
 
 def recorded(loop: Loop, steps: Iterator[Step], folder: Path) -> Iterator[Step]:
     """The same steps, each written to a new recording."""
-    from cartpole_mpc.analysis.recording import Recorder
+    from cartpole_mpc.recording.recorder import Recorder
 
     with Recorder(folder, loop.verdict.settings.base) as recorder:
         for step in steps:
@@ -75,9 +75,9 @@ class Reported(NamedTuple):
 
 def report_on(folder: Path, task: Task, verdict: Verdict) -> Reported:
     """Add run.csv and report.html to a new recording. `verdict` gains what the fit finds."""
-    from cartpole_mpc.analysis.diagnosis import diagnose
-    from cartpole_mpc.analysis.playback import read_run
-    from cartpole_mpc.analysis.table import TABLE_FILE, write_table
+    from cartpole_mpc.identify.diagnosis import diagnose
+    from cartpole_mpc.recording.playback import read_run
+    from cartpole_mpc.recording.table import TABLE_FILE, write_table
     from cartpole_mpc.view.page import REPORT_FILE
     from cartpole_mpc.view.report import write_report
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, UPRIGHT, cli_json, edited
 
 from cartpole_mpc import Controller, InputError, load_task, simulate
-from cartpole_mpc.analysis.table import read_table
+from cartpole_mpc.recording.table import read_table
 
 
 def test_it_gives_what_run_prints_and_writes(tmp_path):

@@ -12,6 +12,8 @@ LAYERS = [
     "experiment",
     "view",
     "simulation",
+    "identify",
+    "recording",
     "analysis",
     "protocol",
     "control",
@@ -53,6 +55,13 @@ def test_imports_point_one_way_and_only_ros_imports_ros():
             assert layer == "ros" or not ROS.fullmatch(top), path
             if top == "cartpole_mpc":
                 assert LAYERS.index(rest[0]) >= LAYERS.index(layer), (path, rest)
+
+
+def test_the_mrt_never_imports_the_mpc():
+    paths = list((ROOT / "cartpole_mpc/control/mrt").rglob("*.py"))
+    assert paths
+    for path in paths:
+        assert ["cartpole_mpc", "control", "mpc"] not in [name[:3] for name in imports(path)], path
 
 
 @pytest.mark.parametrize("name", cartpole_mpc.__all__)

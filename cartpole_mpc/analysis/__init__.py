@@ -1,1 +1,1 @@
-"""A run as data: its recording, its verdict and its diagnosis."""
+"""Judging a run as it goes: its metrics, its verdict and the reasons for it."""

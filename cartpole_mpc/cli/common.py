@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.analysis.tally import aimed_joints
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.console import STOP_SIGNALS, log
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.experiment import report_on
+from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.export import LEARNT_FOLDER, export
 from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.task.load import load_task

@@ -4,12 +4,12 @@ from argparse import Namespace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from cartpole_mpc.analysis.identification import Identification, Identified, PoorFitError
-from cartpole_mpc.analysis.log import Log
-from cartpole_mpc.analysis.sources import held_joints, read_logs
 from cartpole_mpc.cli.common import Result, load
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, unknown
+from cartpole_mpc.identify.identification import Identification, Identified, PoorFitError
+from cartpole_mpc.identify.sources import held_joints, read_logs
+from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.drives import NoDriveError
 from cartpole_mpc.task.export import export
 from cartpole_mpc.task.file import TASK_FILE, URDF_FILE

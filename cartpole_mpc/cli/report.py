@@ -3,12 +3,12 @@
 from argparse import Namespace
 from pathlib import Path
 
-from cartpole_mpc.analysis.diagnosis import diagnose
-from cartpole_mpc.analysis.playback import read_run
-from cartpole_mpc.analysis.run import Run
-from cartpole_mpc.analysis.table import TABLE_FILE, write_table
 from cartpole_mpc.cli.common import Result, load, save_learnt
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.identify.diagnosis import diagnose
+from cartpole_mpc.recording.playback import read_run
+from cartpole_mpc.recording.run import Run
+from cartpole_mpc.recording.table import TABLE_FILE, write_table
 from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.view.page import REPORT_FILE
 from cartpole_mpc.view.report import write_report

@@ -10,11 +10,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from cartpole_mpc.analysis.table import as_text
 from cartpole_mpc.cli.common import Result
 from cartpole_mpc.control.mpc.mpc import check_terms
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.recording.table import as_text
 from cartpole_mpc.simulation.sweep import COLUMNS, grid, sweep
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task, parse_overrides

@@ -22,7 +22,7 @@ def command(arguments: Namespace) -> Result:
     with interruption() as interrupted, ExitStack() as stack:
         recorder = None
         if arguments.out:
-            from cartpole_mpc.analysis.recording import Recorder
+            from cartpole_mpc.recording.recorder import Recorder
 
             recorder = stack.enter_context(Recorder(arguments.out, task))
         supervisor = stack.enter_context(

@@ -24,7 +24,7 @@ from cartpole_mpc.ros.transport import widen_receive_buffers
 from cartpole_mpc.task.task import Task
 
 if TYPE_CHECKING:  # only --out needs rosbags
-    from cartpole_mpc.analysis.recording import Recorder
+    from cartpole_mpc.recording.recorder import Recorder
 
 DEPTH = 5000  # it is polled now and then, to keep off the cores that the loop needs
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.errors import Array
+from cartpole_mpc.recording.run import Run
 from cartpole_mpc.view.scene import Frame, Scene
 from cartpole_mpc.view.server import Server
 

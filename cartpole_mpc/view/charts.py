@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.analysis.tally import aimed_joints
 from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.control.target import interpolate
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.rig import Bounds
 
 MAX_POINTS = 6000  # in a line

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.analysis.identification import Identified, Value
-from cartpole_mpc.analysis.log import Log
 from cartpole_mpc.errors import Array
+from cartpole_mpc.identify.identification import Identified, Value
 from cartpole_mpc.paths import replace_text
+from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.charts import Chart, Line

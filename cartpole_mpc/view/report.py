@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.analysis.tally import DWELL, PASSED
 from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.paths import replace_text
+from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.view.charts import Chart, Line, run_charts
 from cartpole_mpc.view.joints import error_texts

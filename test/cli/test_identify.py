@@ -19,8 +19,8 @@ pytest.importorskip("rosbags")
 
 from rosbags.rosbag2 import Writer
 
-from cartpole_mpc.analysis.recording import STORE
 from cartpole_mpc.cli.identify import command
+from cartpole_mpc.recording.recorder import STORE
 
 TRUE = Cart(mass=4, length=0.7, damping=1, delay=0.02, zero=0.1, steady_force=0.2)
 SWING = Cart(length=0.7, hinge_damping=0.002)

@@ -8,8 +8,8 @@ import trimesh
 from helpers import ROOT, UPRIGHT, cli_json, edited, write
 
 from cartpole_mpc import load_task, simulate
-from cartpole_mpc.analysis.playback import read_run
-from cartpole_mpc.analysis.run import Run
+from cartpole_mpc.recording.playback import read_run
+from cartpole_mpc.recording.run import Run
 from cartpole_mpc.view.animation import animation
 from cartpole_mpc.view.charts import run_charts
 from cartpole_mpc.view.report import write_report

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.analysis.fit import Fit
-from cartpole_mpc.analysis.log import Log
-from cartpole_mpc.analysis.mistakes import frozen_encoder, reversed_motor, usual_mistakes
-from cartpole_mpc.analysis.shooting import Shooting
-from cartpole_mpc.analysis.windows import LENGTHS, Windows, cut
 from cartpole_mpc.errors import Array, RunError
+from cartpole_mpc.identify.fit import Fit
+from cartpole_mpc.identify.mistakes import frozen_encoder, reversed_motor, usual_mistakes
+from cartpole_mpc.identify.shooting import Shooting
+from cartpole_mpc.identify.windows import LENGTHS, Windows, cut
+from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Quantity, Unknowns, any_weighed

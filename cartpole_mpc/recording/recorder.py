@@ -13,7 +13,6 @@ from typing import Any, Self
 import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
 
-from cartpole_mpc.analysis.bag import STORE, TOPICS
 from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import Array, InputError
@@ -21,6 +20,7 @@ from cartpole_mpc.paths import replace_text
 from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.health import OK, WARN
 from cartpole_mpc.protocol.settings import encode
+from cartpole_mpc.recording.bag import STORE, TOPICS
 from cartpole_mpc.task.file import TASK_FILE, URDF_FILE, task_file_text
 from cartpole_mpc.task.schema import ARGUMENTS
 from cartpole_mpc.task.task import Task

@@ -9,7 +9,7 @@ from cartpole_mpc.protocol.wire import checksum
 
 pytest.importorskip("rosbags")
 
-from cartpole_mpc.analysis.playback import read_run
+from cartpole_mpc.recording.playback import read_run
 
 
 def test_a_recording_keeps_its_plans_and_its_target_when_a_mass_is_corrected(tmp_path):

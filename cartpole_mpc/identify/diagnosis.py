@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cartpole_mpc.analysis.identification import (
+from cartpole_mpc.identify.identification import (
     Identification,
     Identified,
     PoorFitError,
     PoorRecordingError,
 )
-from cartpole_mpc.analysis.log import Log
-from cartpole_mpc.analysis.mistakes import pressed_to_stop
-from cartpole_mpc.analysis.run import Run
-from cartpole_mpc.analysis.sources import LEAST_ROWS, log_of
+from cartpole_mpc.identify.mistakes import pressed_to_stop
+from cartpole_mpc.identify.sources import LEAST_ROWS, log_of
+from cartpole_mpc.recording.log import Log
+from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 

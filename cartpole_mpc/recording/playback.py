@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cartpole_mpc.analysis.bag import messages
-from cartpole_mpc.analysis.run import Mark, Run
 from cartpole_mpc.control.policy import Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
@@ -15,6 +13,8 @@ from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.protocol.settings import Decoder
+from cartpole_mpc.recording.bag import messages
+from cartpole_mpc.recording.run import Mark, Run
 from cartpole_mpc.task.task import Task
 
 PLAN_SPACING = 0.1  # s, or this share of the run so far if that is more:

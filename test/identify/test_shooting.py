@@ -3,9 +3,9 @@ from cart_logs import Cart
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import load_task
-from cartpole_mpc.analysis.log import Commands, Log
-from cartpole_mpc.analysis.shooting import Shooting
-from cartpole_mpc.analysis.windows import cut
+from cartpole_mpc.identify.shooting import Shooting
+from cartpole_mpc.identify.windows import cut
+from cartpole_mpc.recording.log import Commands, Log
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.unknowns import Unknowns
 

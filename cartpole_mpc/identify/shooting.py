@@ -6,10 +6,10 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.analysis.log import Commands, Log
-from cartpole_mpc.analysis.windows import Windows
 from cartpole_mpc.errors import Array
+from cartpole_mpc.identify.windows import Windows
 from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.recording.log import Commands, Log
 from cartpole_mpc.solver.codegen import Program
 from cartpole_mpc.solver.memory import Layout, Memory
 from cartpole_mpc.solver.passes import Carry, Pass

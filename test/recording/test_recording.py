@@ -9,11 +9,11 @@ from helpers import UPRIGHT, cli, executable
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from cartpole_mpc import InputError, load_task
-from cartpole_mpc.analysis.bag import STORE, TOPICS, messages
-from cartpole_mpc.analysis.diagnosis import mismatches
-from cartpole_mpc.analysis.playback import read_run
 from cartpole_mpc.experiment import recorded
+from cartpole_mpc.identify.diagnosis import mismatches
 from cartpole_mpc.paths import replacing
+from cartpole_mpc.recording.bag import STORE, TOPICS, messages
+from cartpole_mpc.recording.playback import read_run
 from cartpole_mpc.simulation.loop import Loop
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from cartpole_mpc.analysis.identification import WHAT_TO_RECORD, PoorRecordingError
-from cartpole_mpc.analysis.log import Commands, Log, increasing
-from cartpole_mpc.analysis.playback import read_run
-from cartpole_mpc.analysis.run import Run
-from cartpole_mpc.analysis.table import read_table
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.identify.identification import WHAT_TO_RECORD, PoorRecordingError
 from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.recording.log import Commands, Log, increasing
+from cartpole_mpc.recording.playback import read_run
+from cartpole_mpc.recording.run import Run
+from cartpole_mpc.recording.table import read_table
 from cartpole_mpc.task.drives import kind_of
 from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.task.load import load_task

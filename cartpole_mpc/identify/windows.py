@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from cartpole_mpc.analysis.log import Log
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 
 # In the fastest time constant.

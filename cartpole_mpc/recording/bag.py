@@ -13,9 +13,9 @@ from rosbags import rosbag1, rosbag2
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.typesys import Stores, get_typestore
 
-from cartpole_mpc.analysis.log import MAX_SAMPLES
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol.fields import topic_prefix
+from cartpole_mpc.recording.log import MAX_SAMPLES
 
 TOPICS = {
     "joint_states": "sensor_msgs/msg/JointState",

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.analysis.log import Log
 from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 
 AT_STOP = 0.02  # of a joint's natural size, from a position limit

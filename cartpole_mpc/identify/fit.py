@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import least_squares, lsq_linear
 
-from cartpole_mpc.analysis.log import Log
-from cartpole_mpc.analysis.shooting import Shooting
-from cartpole_mpc.analysis.windows import Windows
 from cartpole_mpc.errors import Array
+from cartpole_mpc.identify.shooting import Shooting
+from cartpole_mpc.identify.windows import Windows
+from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 
 FIRST_STEP = 0.5  # prior deviations, in each entry of theta

@@ -10,13 +10,13 @@ from helpers import write
 from numpy.testing import assert_array_equal
 
 from cartpole_mpc import load_task
-from cartpole_mpc.analysis.log import MAX_SAMPLES
-from cartpole_mpc.analysis.table import MAX_BYTES, read_table
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.recording.log import MAX_SAMPLES
+from cartpole_mpc.recording.table import MAX_BYTES, read_table
 
 pytest.importorskip("rosbags")
 
-from cartpole_mpc.analysis.sources import read_logs
+from cartpole_mpc.identify.sources import read_logs
 
 JOINTS = ["slider", "hinge"]
 PLAIN = f"{HEADER}\n0.0,0.5,3.0,1.5\n0.1,-0.25,3.1,0\n0.25,1e-3,3.2,-2\n"

@@ -10,10 +10,10 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from cartpole_mpc.analysis.log import MAX_SAMPLES, Commands, Log, increasing
-from cartpole_mpc.analysis.run import Run
 from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.paths import replacing
+from cartpole_mpc.recording.log import MAX_SAMPLES, Commands, Log, increasing
+from cartpole_mpc.recording.run import Run
 
 MAX_BYTES = 200_000_000
 MAX_PREAMBLE = 100  # lines above the header

@@ -1,0 +1,1 @@
+"""Fitting a model to recordings, and saying how a rig differs from its model."""
