@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cartpole_mpc.analysis.tally import Tally
+from cartpole_mpc.analysis.metrics import Metrics
 from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.equilibrium import extreme_pose
@@ -21,7 +21,7 @@ WEAK_LEAN = 0.1  # rad: a motor that holds less needs very many swings
 FAIR_LEAN = 0.25  # rad
 
 
-def lateness(run: Tally) -> Iterator[str]:
+def lateness(run: Metrics) -> Iterator[str]:
     if run.late_time > LATE:
         yield (
             f"Policies came late for {run.late_time:.2g} s: the MPC was stopped, or the machine"
@@ -30,7 +30,7 @@ def lateness(run: Tally) -> Iterator[str]:
         )
 
 
-def passed_limits(run: Tally) -> Iterator[str]:
+def passed_limits(run: Metrics) -> Iterator[str]:
     names = list(run.task.joints)
     for i, name in enumerate(names):
         for leaf, excess in ("min_position", run.below[i]), ("max_position", run.above[i]):
@@ -48,7 +48,7 @@ def passed_limits(run: Tally) -> Iterator[str]:
             )
 
 
-def unreachable_targets(run: Tally) -> Iterator[str]:
+def unreachable_targets(run: Metrics) -> Iterator[str]:
     allowed = Goal(run.rig, np.array(run.targets)).state
     for i, (name, keys) in enumerate(run.task.joints.items()):
         target = run.targets[i]
@@ -63,20 +63,20 @@ def unreachable_targets(run: Tally) -> Iterator[str]:
             yield f"{kept}, off its target: try {remedy}."
 
 
-def _room(run: Tally, i: int) -> float:
+def _room(run: Metrics, i: int) -> float:
     """The largest mpc.limit_margin that leaves a joint its target."""
     lower, upper = (bound.item(i) for bound in run.rig.state_limits)
     target = run.targets[i]
     return min(target - lower, upper - target) / ((upper - lower) / 2)
 
 
-def joints_astray(run: Tally) -> Iterator[str]:
+def joints_astray(run: Metrics) -> Iterator[str]:
     for i in run.astray:
         error = f"{abs(run.errors[i]):.3g} {run.rig.position_units[i]}"
         yield f"'{run.rig.model.joint_names[i]}' ended {error} from its target."
 
 
-def causes(run: Tally, mismatches: list[str] | None) -> list[str]:
+def causes(run: Metrics, mismatches: list[str] | None) -> list[str]:
     """For a run that did not settle. `mismatches` are of the rig and its model, if a fit told."""
     task = run.task
     if not (task.mrt.swing_up or any(run.peaks)):
@@ -101,7 +101,7 @@ def _simulated_mismatches(task: Task) -> Iterator[str]:
         yield f"The plant's masses are up to {wrong:.0%} off the model's: try mrt.adapt=true."
 
 
-def _impossibilities(run: Tally) -> Iterator[str]:
+def _impossibilities(run: Metrics) -> Iterator[str]:
     goal = Goal(run.rig, np.array(run.targets))
     if quick := list(too_quick(run.task.model, run.task.mpc)):
         yield from (f"The {note}." for note in quick)
@@ -112,7 +112,7 @@ def _impossibilities(run: Tally) -> Iterator[str]:
         yield "The motors cannot control the rig at its target: check each <axis>."
 
 
-def _stops(run: Tally) -> Iterator[str]:
+def _stops(run: Metrics) -> Iterator[str]:
     """A free pole that cannot swing through the bottom cannot be pumped up either."""
     rig = run.rig
     everywhere = np.full(rig.n, UNLIMITED)
@@ -131,7 +131,7 @@ def _stops(run: Tally) -> Iterator[str]:
             )
 
 
-def _overrun(run: Tally) -> str:
+def _overrun(run: Metrics) -> str:
     if run.pushes:
         return f"The rig was pushed, last at {run.pushes[-1].time - run.start:.2f} s."
     if run.at_target:
@@ -143,7 +143,7 @@ def _overrun(run: Tally) -> str:
     return _slowness(run)
 
 
-def _slowness(run: Tally) -> str:
+def _slowness(run: Metrics) -> str:
     scales = run.rig.scales
     events = {run.retargeted_at: "the target changed", 0.0: "it began"}
     if run.pushes:
@@ -173,7 +173,7 @@ def _slowness(run: Tally) -> str:
     )
 
 
-def _command_limit(run: Tally) -> tuple[str, float]:
+def _command_limit(run: Metrics) -> tuple[str, float]:
     """The key and the value, of the drive that came nearest to its limit."""
     limits = [max_command(run.task.joints[name]) for name in run.task.actuated]
     i = int(np.argmax(np.divide(run.peaks, limits)))

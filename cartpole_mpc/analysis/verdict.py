@@ -3,7 +3,7 @@
 from typing import Any
 
 from cartpole_mpc.analysis import advice
-from cartpole_mpc.analysis.tally import Tally
+from cartpole_mpc.analysis.metrics import Metrics
 from cartpole_mpc.control.learning.excitation import DONE
 from cartpole_mpc.control.mrt.mrt import STARTS_DISABLED
 from cartpole_mpc.task.task import Task
@@ -11,7 +11,7 @@ from cartpole_mpc.task.task import Task
 SHORT_RUN = 20  # time constants
 
 
-class Verdict(Tally):
+class Verdict(Metrics):
     """With `advises` off, as for a controller that is not ours, it gives facts alone."""
 
     def __init__(self, task: Task, advises: bool = True) -> None:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from cartpole_mpc.analysis.tally import aimed_joints
+from cartpole_mpc.analysis.metrics import aimed_joints
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.console import STOP_SIGNALS, log
 from cartpole_mpc.errors import InputError
@@ -35,7 +35,7 @@ class Result(NamedTuple):
 
 
 def load(arguments: Namespace) -> Task:
-    """The task that the arguments name. Says what was mended in its URDF."""
+    """The task that the arguments name. Says what was repaired in its URDF."""
     task = load_task(arguments.task, arguments.overrides)
     for note in task.notes:
         log.info("note: %s", note)

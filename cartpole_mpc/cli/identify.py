@@ -50,7 +50,7 @@ def command(arguments: Namespace) -> Result:
     try:
         identified = Identification(task, kept, held).run(logs)
     except PoorFitError as error:
-        raise InputError(error.mistake) if error.mistake else error from None
+        raise InputError(error.cause) if error.cause else error from None
 
     values = {value.name: value.after for value in identified.values}
     export(folder, task, identified.unknowns.model(identified.theta), values, undriven)

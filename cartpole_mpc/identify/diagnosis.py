@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cartpole_mpc.identify.faults import pressed_to_stop
 from cartpole_mpc.identify.identification import (
     Identification,
     Identified,
     PoorFitError,
     PoorRecordingError,
 )
-from cartpole_mpc.identify.mistakes import pressed_to_stop
 from cartpole_mpc.identify.sources import LEAST_ROWS, log_of
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.recording.run import Run
@@ -22,7 +22,7 @@ TIME_CONSTANTS = 150  # from the start of the run, where the rig moves most
 PUSH_MARGIN = 0.02  # s: a recorded push is stamped only by the measurement before it
 # The differences that are large enough to name.
 RESPONSE = 1.33  # a factor on a joint's response to its command
-PACE = 1.15  # a factor on how fast the rig topples
+FREQUENCY = 1.15  # a factor on how fast the rig topples
 FRICTION = 0.05  # of the joint's natural effort
 DRIVE_LOSS = 0.15  # of its drive's natural command
 LATENESS = 0.05  # of the fastest time constant
@@ -52,7 +52,7 @@ def mismatches(run: Run) -> list[str] | None:
         return None
     except PoorFitError as error:
         vague = "The rig does not move as its model says: check units and axes, or look for pushes."
-        return [error.mistake or vague]
+        return [error.cause or vague]
     found = [*_lateness(task, rig, identified), *_differences(task, rig, identified)]
     if found:
         found[-1] += " `cartpole-mpc identify` makes a model from this recording."
@@ -124,6 +124,6 @@ def _differences(task: Task, rig: Rig, identified: Identified) -> Iterator[str]:
                 f" try joints.{name}.friction={friction:.2g}."
             )
         if rig.scales.swinging[i] and old_moment[i] and i == rig.n - 1:
-            pace = np.sqrt(new_moment[i] / old_moment[i] / heavier[i])
-            if not 1 / PACE < pace < PACE:
-                yield f"'{name}' swings {pace:.2g} times as fast as its model: check its length."
+            faster = np.sqrt(new_moment[i] / old_moment[i] / heavier[i])
+            if not 1 / FREQUENCY < faster < FREQUENCY:
+                yield f"'{name}' swings {faster:.2g} times as fast as its model: check its length."

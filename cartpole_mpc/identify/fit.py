@@ -135,11 +135,11 @@ class Fit:
     def _project(self, windows: Windows, theta: Array, x0: Array) -> tuple[Array, Array, Array]:
         """Each window's cost; its [errors, derivatives by theta] once a step of its first state has
         taken up all that it can of them; and that step [W, nx, 1 + unknowns]."""
-        motion = self._shooting.simulate(self._logs, windows, theta, x0)
-        errors = motion.readings - windows.positions
-        stacked = np.concatenate([errors[..., None], motion.by_theta], axis=-1)
+        rollout = self._shooting.simulate(self._logs, windows, theta, x0)
+        errors = rollout.readings - windows.positions
+        stacked = np.concatenate([errors[..., None], rollout.by_theta], axis=-1)
         weight = (windows.measured[..., None] / self._noise)[..., None]
-        A = (motion.by_state * weight).reshape(len(windows), -1, len(self._size))
+        A = (rollout.by_state * weight).reshape(len(windows), -1, len(self._size))
         b = (stacked * weight).reshape(*A.shape[:2], -1)
         normal = A.transpose(0, 2, 1) @ A
         # A weak spring keeps a first state in place if the readings say little of it.

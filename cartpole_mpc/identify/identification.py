@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.errors import Array, RunError
+from cartpole_mpc.identify.faults import fault_hypotheses, frozen_encoder, reversed_motor
 from cartpole_mpc.identify.fit import Fit
-from cartpole_mpc.identify.mistakes import frozen_encoder, reversed_motor, usual_mistakes
 from cartpole_mpc.identify.shooting import Shooting
 from cartpole_mpc.identify.windows import LENGTHS, Windows, cut
 from cartpole_mpc.recording.log import Log
@@ -22,7 +22,7 @@ LEAST_WINDOWS = 3
 HELD_OUT = 5  # one window in so many is kept from the fit, to check it
 LIVELY = 0.003  # of a joint's natural size: a path that bends less than this shows nothing
 GOOD_FIT = 0.03  # the largest share of a joint's motion that a model may leave unexplained
-FAIR_FIT = 0.15  # the same, if no mistake in the recording would explain more
+FAIR_FIT = 0.15  # the same, if no fault in the recording would explain more
 MAX_DELAY = 0.5  # s
 LATE = 0.3  # of the fastest time constant: so much more delay than stated is doubted
 WILD = {"kg": 30.0, "m": 8.0}  # factors: so far from the URDF, a mistake in the units is likelier
@@ -35,11 +35,11 @@ WHAT_TO_RECORD = "Record `cartpole-mpc up TASK --excite --out DIR`, or some larg
 
 
 class PoorFitError(RunError):
-    """No model explains the logs. `mistake` is the finding, if a usual one would explain them."""
+    """No model explains the logs. `cause` is the finding, if a usual fault would explain them."""
 
-    def __init__(self, message: str, mistake: str = "") -> None:
+    def __init__(self, message: str, cause: str = "") -> None:
         super().__init__(message)
-        self.mistake = mistake
+        self.cause = cause
 
 
 class PoorRecordingError(RunError):
@@ -211,18 +211,18 @@ class Identification:
         return ""
 
     def _explain_failure(self, logs: list[Log], theta: Array, unexplained: float) -> None:
-        """Raise, unless the fit is fair and no usual mistake would make it far better."""
+        """Raise, unless the fit is fair and no usual fault would make it far better."""
         wild = self._wild_value(theta)
         best = FAIR_FIT if wild else min(unexplained / 3, FAIR_FIT)
         finding = ""
-        for mistake in usual_mistakes(logs, self._rig):
+        for hypothesis in fault_hypotheses(logs, self._rig):
             try:
-                trial, left = self._rough(mistake.logs, self._choose(mistake.logs))
+                trial, left = self._rough(hypothesis.logs, self._choose(hypothesis.logs))
             except PoorRecordingError:
                 continue
             if left < best and not self._wild_value(trial):
                 best = left
-                finding = mistake.finding
+                finding = hypothesis.finding
                 if left < GOOD_FIT / 10:
                     break
         if finding:

@@ -19,7 +19,7 @@ from cartpole_mpc.task.unknowns import Unknowns
 BATCH = 2048  # nodes simulated in one call
 
 
-class Motion(NamedTuple):
+class Rollout(NamedTuple):
     """What the encoders would read in each window, at each node."""
 
     readings: Array  # [W, L, n]
@@ -84,7 +84,7 @@ class Shooting:
         u = self._commands(logs, windows, p[self._dead_band, 0], delay.item(0))[:, 0]
         return np.hstack([q[:, 0] - zero[:, 0], v, u[:, : len(self._driven)]])
 
-    def simulate(self, logs: list[Log], windows: Windows, theta: Array, x0: Array) -> Motion:
+    def simulate(self, logs: list[Log], windows: Windows, theta: Array, x0: Array) -> Rollout:
         p, zero, delay = self._unknowns.numbers(theta)
         count, length, n = windows.positions.shape
         inputs: Array = np.zeros((count, length, len(self._inputs)))
@@ -107,7 +107,7 @@ class Shooting:
         # A wild guess can blow a window up. That must look bad to the optimiser, but not break it.
         outputs = np.nan_to_num(outputs, nan=1e6).clip(-1e6, 1e6).reshape(count, length, n, -1)
         chain = np.vstack([p[self._learnt], p[self._dead_band], delay])[:, 1:]
-        return Motion(
+        return Rollout(
             readings=outputs[..., 0] + zero[:, 0],
             by_state=outputs[..., 1 : 1 + self.nx],
             by_theta=outputs[..., 1 + self.nx :] @ chain + zero[:, 1:],

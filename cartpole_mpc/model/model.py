@@ -86,7 +86,7 @@ class Model:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """One line for each thing that was mended in the file."""
+        """One line for each thing that was repaired in the file."""
         return self.tree.description.notes
 
     def mass_matrix(self, q: ArrayLike) -> Array:

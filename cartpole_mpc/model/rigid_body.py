@@ -21,7 +21,7 @@ class Pose(NamedTuple):
     position: Expr  # [3] m
 
 
-class Motion(NamedTuple):
+class Kinematics(NamedTuple):
     w: Expr
     dw: Expr
     dv: Expr
@@ -95,19 +95,19 @@ def _regrouped(bodies: list[Body]) -> list[Body]:
 def newton_euler(bodies: list[Body], q: Expr, v: Expr, a: Expr) -> Expr:
     """M(q) a + C(q, v) v, by the recursive Newton-Euler algorithm."""
     placements = [body.placement(q[i]) for i, body in enumerate(bodies)]
-    motions = {BASE: Motion(*[ca.SX.zeros(3)] * 3)}
+    kinematics = {BASE: Kinematics(*[ca.SX.zeros(3)] * 3)}
     forces = []
     torques = []
     for i, body in enumerate(bodies):
         R, p = placements[i]
-        w, dw, dv = motions[body.parent]
+        w, dw, dv = kinematics[body.parent]
         dv = R.T @ (dv + ca.cross(dw, p) + ca.cross(w, ca.cross(w, p)))
         dw = R.T @ dw
         w = R.T @ w
         dv += body.slide * a[i] + 2 * ca.cross(w, body.slide * v[i])
         dw += body.spin * a[i] + ca.cross(w, body.spin * v[i])
         w += body.spin * v[i]
-        motions[i] = Motion(w, dw, dv)
+        kinematics[i] = Kinematics(w, dw, dv)
 
         c, I = body.first_moment, body.inertia
         forces.append(body.mass * dv + ca.cross(dw, c) + ca.cross(w, ca.cross(w, c)))

@@ -8,8 +8,8 @@ import numpy as np
 import pinocchio as pin
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.mend import SHAPES, numbers
 from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.sanitize import SHAPES, numbers
 
 STAND_IN_COLORS = ((0.13, 0.42, 0.75, 1.0), (0.95, 0.5, 0.12, 1.0), (0.35, 0.68, 0.9, 1.0))
 

@@ -7,8 +7,8 @@ import numpy as np
 import pinocchio as pin
 
 from cartpole_mpc.errors import Array, InputError, unknown
-from cartpole_mpc.model.mend import MAX_JOINTS
 from cartpole_mpc.model.parameters import INERTIA_ENTRIES, Parameters
+from cartpole_mpc.model.sanitize import MAX_JOINTS
 from cartpole_mpc.model.urdf import Description
 
 UNLIMITED = 1e6  # a limit of this size is no limit

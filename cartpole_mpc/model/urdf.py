@@ -12,7 +12,7 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from cartpole_mpc.errors import InputError, unknown
-from cartpole_mpc.model.mend import mend, numbers
+from cartpole_mpc.model.sanitize import numbers, sanitize
 from cartpole_mpc.paths import explained, find_package, read_bytes
 
 INTERFACES = ("effort", "velocity", "position")  # of ros2_control
@@ -30,7 +30,7 @@ class Rating(NamedTuple):
 @dataclass(frozen=True)
 class Description:
     xml: str  # plain URDF with nothing left to a reader's defaults
-    notes: tuple[str, ...] = ()  # one line for each thing mended
+    notes: tuple[str, ...] = ()  # one line for each thing repaired
     # The joints that <transmission> or <ros2_control> drive, with the commands that each takes.
     interfaces: Mapping[str, list[str]] = field(default_factory=dict)
     ratings: Mapping[str, Rating] = field(default_factory=dict)  # of each joint that has a <limit>
@@ -47,7 +47,7 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
             robot = ET.fromstring(text)
         notes = ["dropped the XML namespace"] if robot.tag.startswith("{") else []
         _drop_namespace(robot)
-        clean = mend(robot, path.absolute().parent, notes)
+        clean = sanitize(robot, path.absolute().parent, notes)
     except (ET.ParseError, LookupError) as error:
         raise InputError(f"{path}: not valid XML: {error}") from None
     except ValueError as error:

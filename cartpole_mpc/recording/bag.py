@@ -65,7 +65,7 @@ def _readers(path: Path, stack: ExitStack) -> list[Any]:
         metadata = path / "metadata.yaml"
         if not files or (metadata.is_file() and _COMPRESSED.search(metadata.read_bytes())):
             files = [path]
-    return [rosbag2.Reader(file if _is_whole(file) else _mended(file, stack)) for file in files]
+    return [rosbag2.Reader(file if _is_whole(file) else _repaired(file, stack)) for file in files]
 
 
 def _prefix(topics: set[str], namespace: str | None) -> str:
@@ -108,7 +108,7 @@ def _is_whole(path: Path) -> bool:
         return file.read() == _MAGIC
 
 
-def _mended(path: Path, stack: ExitStack) -> Path:
+def _repaired(path: Path, stack: ExitStack) -> Path:
     """A copy of an MCAP file that was cut off, with what is sound of it and a proper end."""
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
     shutil.copyfile(path, copy)

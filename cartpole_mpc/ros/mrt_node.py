@@ -20,9 +20,9 @@ from cartpole_mpc.control.mrt.mrt import Mode, Mrt, check_measurement
 from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.protocol.duplicates import DuplicateDetector
+from cartpole_mpc.protocol.election import HEARTBEAT_PERIOD
 from cartpole_mpc.protocol.fields import pick, seconds
-from cartpole_mpc.protocol.lead import BEAT_PERIOD
-from cartpole_mpc.protocol.rivals import Rivals
 from cartpole_mpc.protocol.settings import Decoder, encode
 from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.protocol.wire import PolicyFormat
@@ -65,8 +65,8 @@ class MrtNode(TaskNode):
         self._observation = JointState(name=[name for names in observed for name in names])
         self._interfaces = [task.joints[name].command_interface for name in task.actuated]
         self._has_stepper = bool(self._mrt.settings.rig.prescribed.any())
-        self._drivers = Rivals()
-        self._controllers = Rivals()
+        self._drivers = DuplicateDetector()
+        self._controllers = DuplicateDetector()
         self._echo = Inbox(self)  # effort_command, while the graph lists another publisher of it
         self._commands = self.create_publisher(JointState, "effort_command", 10)
         self._observations = self.create_publisher(JointState, "mpc_observation", 10)
@@ -82,10 +82,10 @@ class MrtNode(TaskNode):
         self.inbox.listen(String, "mpc_settings", self._on_settings, 10)
         self._standby = Standby(self, self._mrt, self._on_change) if task.mrt.standby else None
         if self._standby is not None:
-            self.every(BEAT_PERIOD, self._standby.beat)
+            self.every(HEARTBEAT_PERIOD, self._standby.beat)
             self.get_logger().info("standing by")  # the first line is too slow for a takeover
         self._arming = Arming(self, self._mrt, self._on_arming)
-        self.every(0.25, self._look_for_rivals)
+        self.every(0.25, self._look_for_duplicates)
         self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)
 
     def health(self) -> tuple[bytes, str, dict[str, Any]]:
@@ -122,7 +122,9 @@ class MrtNode(TaskNode):
         measured = [v for v in velocity or () if not math.isnan(v)]
         check_measurement(position, measured)
         if self._drivers.heard(self.inbox.sequence_number, monotonic()):
-            self._refuse_rival("joint_states", "two drivers publish these joints on joint_states")
+            self._refuse_duplicate(
+                "joint_states", "two drivers publish these joints on joint_states"
+            )
         if not self._stamps.follows(t, mrt.time):
             jump = f"the stamp went from {mrt.time:.3f} s to {t:.3f} s"
             if not self._stamps.confirms_jump(t):
@@ -182,7 +184,7 @@ class MrtNode(TaskNode):
 
     def _answer(self) -> None:
         awaits_policy = self.task.plant.lockstep and self._mrt.unanswered and not self._mrt.disabled
-        if not (self._unanswered and self._arming.ready and self._leads) or awaits_policy:
+        if not (self._unanswered and self._arming.ready and self._is_leader) or awaits_policy:
             return
         if (effort := self._mrt.command()) is not None:
             self._send(effort)
@@ -192,11 +194,11 @@ class MrtNode(TaskNode):
                 self._late_time += 1 / self.task.mrt.rate
 
     @property
-    def _leads(self) -> bool:
-        return self._standby is None or self._standby.leads
+    def _is_leader(self) -> bool:
+        return self._standby is None or self._standby.is_leader
 
     def _send(self, effort: Array) -> None:
-        if not self._leads:
+        if not self._is_leader:
             return
         self._command.effort = messages.doubles(effort)
         if self._has_stepper:
@@ -221,9 +223,9 @@ class MrtNode(TaskNode):
             self.report()
 
     def _on_change(self) -> None:
-        """The other MRT of a pair has given or taken the lead, or was enabled or disabled."""
+        """The leader of a pair has changed, or the other MRT was enabled or disabled."""
         mrt = self._mrt
-        self._controllers = Rivals()
+        self._controllers = DuplicateDetector()
         if self._unanswered and not mrt.standing_by:
             if self._standby is not None and self._standby.has_followed:  # or the plant still waits
                 self._answered_at = self._measured_at
@@ -234,12 +236,12 @@ class MrtNode(TaskNode):
     def _on_arming(self) -> None:
         if self._standby is not None and self._arming.ready:
             self._standby.begin()
-        if self._mrt.disabled and self._answered_at < math.inf and self._leads:
+        if self._mrt.disabled and self._answered_at < math.inf and self._is_leader:
             self._send(self._mrt.stop(self._mrt.reason))
         self._answer()
         self._announce()
 
-    def _look_for_rivals(self) -> None:
+    def _look_for_duplicates(self) -> None:
         if self.count_publishers("effort_command") < 2 or self._mrt.standing_by:
             self._echo.close()
         elif not self._echo.subscriptions:
@@ -248,9 +250,11 @@ class MrtNode(TaskNode):
 
     def _on_echo(self, _: object) -> None:
         if self._controllers.heard(self._echo.sequence_number, monotonic()):
-            self._refuse_rival("effort_command", "two MRTs or controllers publish effort_command")
+            self._refuse_duplicate(
+                "effort_command", "two MRTs or controllers publish effort_command"
+            )
 
-    def _refuse_rival(self, topic: str, cause: str) -> None:
+    def _refuse_duplicate(self, topic: str, cause: str) -> None:
         self.complain(topic, f"{cause}; stop one, or give each rig a namespace")
         if self.task.mrt.guard and not self._mrt.disabled:
             self._mrt.disable(cause)
@@ -272,7 +276,7 @@ class MrtNode(TaskNode):
             self._is_silent
             and not self._is_patient
             and mrt.mode is not Mode.STOPPED
-            and self._leads
+            and self._is_leader
         ):
             self._send(mrt.stop(f"no new measurement for {timeout:g} s"))
         if self._mpc_is_behind:

@@ -14,8 +14,8 @@ from cartpole_mpc.control.mrt.actuation import Setpoint
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.errors import Array
 from cartpole_mpc.protocol import mrt_state
+from cartpole_mpc.protocol.election import Election, Heartbeat
 from cartpole_mpc.protocol.fields import bounded, pick, seconds
-from cartpole_mpc.protocol.lead import Beat, Lead
 from cartpole_mpc.protocol.wire import checksum
 from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.node import TaskNode
@@ -28,7 +28,7 @@ class _Command(NamedTuple):
 
 
 class Standby:
-    """`on_change` is called when the lead changes hands, or the other enables or disables."""
+    """`on_change` is called when the leader changes, or the other enables or disables."""
 
     def __init__(self, node: TaskNode, mrt: Mrt, on_change: Callable[[], None]) -> None:
         self.has_followed = False  # the other has been heard to command
@@ -36,12 +36,12 @@ class Standby:
         self._mrt = mrt
         self._on_change = on_change
         self._robot = checksum(node.task)
-        self._lead: Lead | None = None
+        self._election: Election | None = None
         self._commands: deque[_Command] = deque(maxlen=100)  # the other's, not yet followed
-        self._beats = node.create_publisher(String, "mrt_lead", 10)
+        self._heartbeats = node.create_publisher(String, "mrt_lead", 10)
         # Only `beat` takes these in, as it passes on at once what they change.
         self._heard = Inbox(node, on_refusal=node.complain)
-        self._heard.listen(String, "mrt_lead", self._on_beat, stream(20))
+        self._heard.listen(String, "mrt_lead", self._on_heartbeat, stream(20))
         self._polled = Inbox(node, on_refusal=node.complain)
         self._polled.listen(JointState, "effort_command", self._on_command, stream(20))
         self._polled.listen(String, "mrt_state", self._on_state, stream(1))
@@ -49,26 +49,26 @@ class Standby:
 
     def begin(self) -> None:
         """Once it is known whether an earlier MRT was disabled."""
-        if self._lead is None:
-            self._lead = Lead(secrets.randbits(48), monotonic(), self._mrt.disabled)
+        if self._election is None:
+            self._election = Election(secrets.randbits(48), monotonic(), self._mrt.disabled)
 
     @property
-    def leads(self) -> bool:
-        return self._lead is not None and self._lead.holds(monotonic())
+    def is_leader(self) -> bool:
+        return self._election is not None and self._election.is_leader(monotonic())
 
     def beat(self) -> None:
-        """Call it every BEAT_PERIOD, and when this MRT has been enabled or disabled."""
-        lead = self._lead
+        """Call it every HEARTBEAT_PERIOD, and when this MRT has been enabled or disabled."""
+        election = self._election
         mrt = self._mrt
-        if lead is None:
+        if election is None:
             return
         before = mrt.standing_by, mrt.disabled
-        lead.change(mrt.disabled)
+        election.change(mrt.disabled)
         self._heard.drain()
-        beat = lead.beat(monotonic())
-        self._beats.publish(String(data=beat.encode()))
-        if lead.disabled:
-            mrt.disable(lead.disabled)
+        beat = election.beat(monotonic())
+        self._heartbeats.publish(String(data=beat.encode()))
+        if election.disabled:
+            mrt.disable(election.disabled)
         else:
             mrt.enable()
         mrt.standing_by = not beat.leading
@@ -89,9 +89,9 @@ class Standby:
             latest = self._commands.popleft()
         mrt.shadow(latest.effort, latest.setpoint)
 
-    def _on_beat(self, message: String) -> None:
-        if self._lead is not None:
-            self._lead.hear(Beat.decode(message.data), monotonic())
+    def _on_heartbeat(self, message: String) -> None:
+        if self._election is not None:
+            self._election.hear(Heartbeat.decode(message.data), monotonic())
 
     def _on_command(self, message: JointState) -> None:
         if not self._mrt.standing_by:

@@ -8,8 +8,8 @@ import numpy as np
 
 from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.model.mend import inertia_matrix, numbers
 from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.sanitize import inertia_matrix, numbers
 from cartpole_mpc.model.shapes import shapes
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.stage import CAMERA, FIELD_OF_VIEW, camera_pose

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.mend import MOMENTS
 from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.sanitize import MOMENTS
 from cartpole_mpc.model.urdf import read_source
 from cartpole_mpc.paths import resolve
 from cartpole_mpc.task.file import TASK_FILE, URDF_FILE, task_file_text

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.analysis.tally import aimed_joints
+from cartpole_mpc.analysis.metrics import aimed_joints
 from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.control.target import interpolate
 from cartpole_mpc.errors import Array

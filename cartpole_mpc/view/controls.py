@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartpole_mpc.analysis.metrics import aimed_joints
 from cartpole_mpc.analysis.samples import Push
-from cartpole_mpc.analysis.tally import aimed_joints
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.shapes import far_ends

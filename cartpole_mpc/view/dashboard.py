@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.exceptions import ConnectionClosed
 
-from cartpole_mpc.analysis.tally import aimed_joints
+from cartpole_mpc.analysis.metrics import aimed_joints
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.view.controls import Pusher, controls_html, in_force
 from cartpole_mpc.view.page import chart_place, items, page, scene_place

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cartpole_mpc.analysis.tally import aimed_joints
+from cartpole_mpc.analysis.metrics import aimed_joints
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 

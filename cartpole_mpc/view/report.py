@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.analysis.tally import DWELL, PASSED
+from cartpole_mpc.analysis.metrics import DWELL, PASSED
 from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.recording.run import Run

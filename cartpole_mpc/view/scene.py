@@ -15,7 +15,7 @@ from cartpole_mpc.analysis.samples import Push
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.mend import SHAPES
+from cartpole_mpc.model.sanitize import SHAPES
 from cartpole_mpc.model.shapes import Shape, shapes, tip_path
 from cartpole_mpc.task.rig import Bounds
 from cartpole_mpc.task.stage import stage, travel

@@ -31,7 +31,7 @@ FORCE = {"joints.slider.max_effort": 5}
         ),
     ],
 )
-def test_habits_are_mended_reported_and_leave_the_dynamics_alone(old, new, note, tmp_path):
+def test_habits_are_repaired_reported_and_leave_the_dynamics_alone(old, new, note, tmp_path):
     task = load_task(edited(tmp_path, old, new), FORCE)
     assert [line for line in task.notes if note in line]
     assert_allclose(task.model.forward_dynamics(*POINT), EXPECTED, atol=1e-12)

@@ -1,4 +1,4 @@
-"""The enable service, the guard and rivals, as seen on topics."""
+"""The enable service, the guard and duplicate publishers, as seen on topics."""
 
 import itertools
 
@@ -130,7 +130,7 @@ def test_a_second_driver_or_mrt_is_named_and_stops_the_rig(rig, twin, cause):
     rig.wait(lambda: not any(command.effort[0] for command in rig.commands[-50:]))
 
 
-def test_a_restart_or_a_publisher_of_other_joints_is_no_rival(rig):
+def test_a_restart_or_a_publisher_of_other_joints_is_no_duplicate(rig):
     rig.start(keys=GUARDED)
     rig.await_health("tracking")
     for _ in range(50):

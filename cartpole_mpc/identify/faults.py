@@ -1,4 +1,4 @@
-"""The mistakes that people make in a recording. When no model fits, each is undone in turn."""
+"""The usual faults of wiring, zeros and units. When no model fits, each is undone in turn."""
 
 import math
 from collections.abc import Iterator
@@ -14,22 +14,22 @@ AT_STOP = 0.02  # of a joint's natural size, from a position limit
 PRESSED = 2.0  # time constants
 
 
-class Mistake(NamedTuple):
+class Hypothesis(NamedTuple):
     finding: str
-    logs: list[Log]  # with it undone
+    logs: list[Log]  # with the fault undone
 
 
-def usual_mistakes(logs: list[Log], rig: Rig) -> Iterator[Mistake]:
+def fault_hypotheses(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
     if any(log.commands for log in logs):
         yield reversed_motor(logs)
     for i, (joint, one) in enumerate(zip(rig.model.joint_names, np.eye(rig.n), strict=True)):
-        yield Mistake(
+        yield Hypothesis(
             f"'{joint}' seems to be measured in the wrong direction.",
             [log.scaled(position=1 - 2 * one) for log in logs],
         )
         if rig.scales.swinging[i]:
             zero = float(wrap(rig.zero + math.pi, True)[i])
-            yield Mistake(
+            yield Hypothesis(
                 f"The zero of '{joint}' seems to be about half a turn from the URDF's."
                 f" Try --set joints.{joint}.zero={zero:.5g}.",
                 [log._replace(positions=log.positions + math.pi * one) for log in logs],
@@ -37,29 +37,29 @@ def usual_mistakes(logs: list[Log], rig: Rig) -> Iterator[Mistake]:
     yield from _units(logs, rig)
 
 
-def reversed_motor(logs: list[Log]) -> Mistake:
-    return Mistake(
+def reversed_motor(logs: list[Log]) -> Hypothesis:
+    return Hypothesis(
         "The motor seems to push in the wrong direction, unless every encoder is reversed.",
         [log.scaled(command=-1.0) for log in logs],
     )
 
 
-def _units(logs: list[Log], rig: Rig) -> Iterator[Mistake]:
+def _units(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
     peaks = [abs(commands.values).max() for log in logs for commands in log.commands.values()]
     limit = rig.command_limits.upper.item(0)
     if peaks and max(peaks) <= 1 < limit:
-        yield Mistake(
+        yield Hypothesis(
             f"The commands seem to be a duty from -1 to 1; they must be in {rig.units[0]}.",
             [log.scaled(command=limit) for log in logs],
         )
     degree = np.where(rig.angles, math.pi / 180, 1.0)
-    yield Mistake(
+    yield Hypothesis(
         "The angles seem to be in degrees; they must be in radians.",
         [log.scaled(position=degree) for log in logs],
     )
     if not all(rig.angles):
         for size in (1e-3, 1e-2):  # with other masses, either may fit
-            yield Mistake(
+            yield Hypothesis(
                 "The distances seem to be in mm or cm; they must be in m.",
                 [log.scaled(position=np.where(rig.angles, 1.0, size)) for log in logs],
             )

@@ -1,9 +1,9 @@
-from cartpole_mpc.protocol.rivals import Rivals
+from cartpole_mpc.protocol.duplicates import DuplicateDetector
 
 
 def verdicts(numbers, period=0.01):
-    rivals = Rivals()
-    return [rivals.heard(number, k * period) for k, number in enumerate(numbers)]
+    detector = DuplicateDetector()
+    return [detector.heard(number, k * period) for k, number in enumerate(numbers)]
 
 
 def in_turn(first, second, count=20):
@@ -15,10 +15,10 @@ def test_two_publishers_are_found_even_if_they_began_together():
     assert any(verdicts(in_turn(1, 1)))
 
 
-def test_restarts_lost_messages_and_a_middleware_with_no_numbers_are_not_rivals():
+def test_restarts_lost_messages_and_a_middleware_with_no_numbers_are_not_duplicates():
     assert not any(verdicts([*range(1, 100, 3)] * 10))
     assert not any(verdicts([None] * 100))
 
 
-def test_a_rival_that_has_gone_is_not_named_again():
+def test_a_duplicate_that_has_gone_is_not_named_again():
     assert not any(verdicts([*in_turn(500, 1), *range(520, 560)])[-40:])

@@ -38,7 +38,7 @@ def aimed_joints(task: Task, rig: Rig) -> list[int]:
     return np.flatnonzero(weighted | rig.scales.swinging).tolist()
 
 
-class Tally:
+class Metrics:
     """Times count from the run's start, except for the pushes' own."""
 
     def __init__(self, task: Task) -> None:
@@ -97,7 +97,7 @@ class Tally:
     def measure(
         self, t: float, readings: list[float], velocity: Sequence[float] | None = None
     ) -> bool:
-        """False for a stray stamp. If time has really jumped, the tally begins again."""
+        """False for a stray stamp. If time has really jumped, the metrics begin again."""
         if not self._stamps.follows(t, self._time):
             if not self._stamps.confirms_jump(t):
                 return False

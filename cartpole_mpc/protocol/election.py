@@ -1,4 +1,4 @@
-"""Which of two MRTs commands, and whether both are enabled. They agree by beats on `mrt_lead`."""
+"""Leader election between two MRTs, by heartbeats on `mrt_lead`, which also share a stop."""
 
 import json
 import math
@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from cartpole_mpc.errors import InputError
 
-BEAT_PERIOD = 0.005  # s
+HEARTBEAT_PERIOD = 0.005  # s
 LEASE = 0.025  # s after its last beat for which an MRT may command
 SILENCE = 0.035  # s after which the other takes over; longer, so that the two never overlap
 DISCOVERY = 1.5  # s in which a new MRT is sure to hear one that runs
 
 
-class Beat(NamedTuple):
+class Heartbeat(NamedTuple):
     sender: int  # a random number; if neither leads, the higher goes first
     leading: bool
-    term: int  # counts the changes of the lead
+    term: int  # counts the changes of leader
     revision: int  # counts the changes of `disabled`
     disabled: str  # why; empty if it is enabled
 
@@ -23,7 +23,7 @@ class Beat(NamedTuple):
         return json.dumps(self._asdict())
 
     @classmethod
-    def decode(cls, text: str) -> "Beat":
+    def decode(cls, text: str) -> "Heartbeat":
         try:
             fields = json.loads(text)
             return cls._make(kind(fields[name]) for name, kind in cls.__annotations__.items())
@@ -31,23 +31,23 @@ class Beat(NamedTuple):
             raise InputError("it is not the JSON that the nodes send") from None
 
 
-class Lead:
+class Election:
     """Times are those of a steady clock."""
 
     def __init__(self, identity: int, now: float, disabled: str) -> None:
-        self._ours = Beat(identity, False, 0, 0, disabled)
+        self._ours = Heartbeat(identity, False, 0, 0, disabled)
         self._beaten_at = -math.inf
-        self._due = now + DISCOVERY  # when to take the lead, if nothing is heard
+        self._due = now + DISCOVERY  # when to become the leader, if nothing is heard
 
     @property
     def disabled(self) -> str:
         return self._ours.disabled
 
-    def holds(self, now: float) -> bool:
+    def is_leader(self, now: float) -> bool:
         """Whether this MRT may command."""
         return self._ours.leading and now < self._beaten_at + LEASE
 
-    def beat(self, now: float) -> Beat:
+    def beat(self, now: float) -> Heartbeat:
         """The beat to send. Take in all that has come before each call."""
         if now >= self._beaten_at + LEASE:  # we stalled, so the other may have taken over
             self._give_way(now)
@@ -56,7 +56,7 @@ class Lead:
         self._beaten_at = now
         return self._ours
 
-    def hear(self, theirs: Beat, now: float) -> None:
+    def hear(self, theirs: Heartbeat, now: float) -> None:
         ours = self._ours
         if theirs.sender == ours.sender:
             return

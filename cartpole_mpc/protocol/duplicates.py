@@ -6,7 +6,7 @@ EVENTS = 6
 WINDOW = 1.0  # s
 
 
-class Rivals:
+class DuplicateDetector:
     """Each publisher numbers its own messages, so with two the numbers keep stepping back.
 
     A restart steps back only once. ROS's graph cannot tell, as it lists a killed node for long.

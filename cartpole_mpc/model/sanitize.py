@@ -20,8 +20,8 @@ MOMENTS = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
 SHAPES = {"box": {"size": 3}, "cylinder": {"radius": 1, "length": 1}, "sphere": {"radius": 1}}
 
 
-def mend(robot: ET.Element, folder: Path, notes: list[str]) -> ET.Element:
-    """A clean copy of `robot`. Adds a line to `notes` for each thing mended."""
+def sanitize(robot: ET.Element, folder: Path, notes: list[str]) -> ET.Element:
+    """A clean copy of `robot`. Adds a line to `notes` for each thing repaired."""
     if robot.tag != "robot":
         raise InputError(f"not a URDF: the top element is <{robot.tag}>, not <robot>")
     links, joints = robot.findall("link"), robot.findall("joint")
@@ -35,17 +35,17 @@ def mend(robot: ET.Element, folder: Path, notes: list[str]) -> ET.Element:
     palette = {material.get("name"): material for material in robot.findall(".//material[color]")}
     clean = ET.Element("robot", name=robot.get("name") or "robot")
     for element in links + joints:
-        name, mended = element.attrib["name"], list[str]()
+        name, repairs = element.attrib["name"], list[str]()
         copy = ET.SubElement(clean, element.tag, name=name)
         try:
             if element.tag == "joint":
-                _joint(element, copy, mended)
+                _joint(element, copy, repairs)
             else:
-                _inertial(element, copy, mended)
-                _visuals(element, copy, palette, folder, mended)
+                _inertial(element, copy, repairs)
+                _visuals(element, copy, palette, folder, repairs)
         except InputError as error:
             raise InputError(f"{element.tag} '{name}': {error}") from None
-        notes += [f"{element.tag} '{name}': {line}" for line in mended]
+        notes += [f"{element.tag} '{name}': {line}" for line in repairs]
     if not clean.findall("joint/axis"):
         raise InputError("no joint moves")
     return clean
