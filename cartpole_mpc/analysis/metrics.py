@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.analysis.samples import Push
-from cartpole_mpc.control.mrt.encoders import Encoders
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.angles import nearest_turn, wrap
 from cartpole_mpc.protocol.health import ERROR, Health
 from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.task.rig import Rig
@@ -44,7 +43,7 @@ class Metrics:
     def __init__(self, task: Task) -> None:
         settings = Settings.initial(task)
         self._stamps = Stamps(task)
-        self._encoders = Encoders(settings.rig, task)
+        self._zeros: list[float] = settings.rig.zero.tolist()
         self.fault = ""  # what ended the run early
         self.disabled = ""  # why the MRT is disabled, if it is
         self.late_time = 0.0  # s for which the MRT had only late policies
@@ -68,7 +67,7 @@ class Metrics:
         self._excused = [False] * n  # a limit was moved past it
         self._earlier: tuple[float, list[float]] | None = None
         self._commands = self._saturated = 0
-        self._encoders.clear()
+        self._position: list[float] = []
 
     def follow(self, settings: Settings) -> None:
         """Judge by this target and these limits from now on."""
@@ -105,14 +104,12 @@ class Metrics:
         self._time = t
         if self.start == -math.inf:
             self.start = t
-        position = self._encoders.read(readings)
+        position = self._position = self._unwrapped(readings)
         self.errors = wrap([q - self.targets[i] for i, q in enumerate(position)], self.rig.wraps)
         self.poles_since = self._near_since(self._poles, self.poles_since)
         self.arrived_since = self._near_since(self._carriers, self.arrived_since)
         self._check_positions(position)
-        mean = self._mean_velocity(t, position)
-        pairs = zip(velocity or mean, mean, strict=True)
-        self._check_velocities([average if math.isnan(v) else v for v, average in pairs])
+        self._check_velocities(position, velocity)
         while self._timed and self._timed[0] <= t:
             plant = self.task.plant
             link = plant.push_link or self.task.model.link_names[-1]
@@ -171,6 +168,12 @@ class Metrics:
             for since, dwell in ((self.poles_since, DWELL), (self.arrived_since, CARRIER_DWELL))
         )
 
+    def _unwrapped(self, readings: list[float]) -> list[float]:
+        """Each angle is at the turn nearest to its last position, or at first to its stops."""
+        q = [reading - zero for reading, zero in zip(readings, self._zeros, strict=True)]
+        near = self._position or self.rig.state_limits.clip(np.array(q)).tolist()
+        return nearest_turn(q, near, self.rig.angles)
+
     def _near_since(self, joints: list[int], since: float | None) -> float | None:
         if any(abs(self.errors[i]) > self.tolerances[i] for i in joints):
             return None
@@ -184,18 +187,22 @@ class Metrics:
                 self.below[i] = max(self.below[i], low - q)
                 self.above[i] = max(self.above[i], q - high)
 
-    def _check_velocities(self, velocity: Sequence[float]) -> None:
-        for i, (v, keys) in enumerate(zip(velocity, self._keys, strict=True)):
-            if v < keys.min_velocity or v > keys.max_velocity:
-                leaf = "max_velocity" if v > 0 else "min_velocity"
-                limit = getattr(keys, leaf)
-                now = Speeding(abs(v - limit), v, limit)
-                self.too_fast[i, leaf] = max(self.too_fast.get((i, leaf), now), now)
+    def _check_velocities(self, position: list[float], velocity: Sequence[float] | None) -> None:
+        """A joint whose velocity is not measured is judged by its mean over each window."""
+        for i, v in enumerate(velocity or ()):
+            self._check_velocity(i, v)  # NaN passes no limit
+        then, before = self._earlier = self._earlier or (self._time, position)
+        elapsed = self._time - then
+        if elapsed >= SPEED_WINDOW:
+            self._earlier = self._time, position
+            for i, (q, old) in enumerate(zip(position, before, strict=True)):
+                if not velocity or math.isnan(velocity[i]):
+                    self._check_velocity(i, (q - old) / elapsed)
 
-    def _mean_velocity(self, t: float, position: list[float]) -> list[float]:
-        """Over the last window, once one has passed. Until then it is NaN."""
-        then, before = self._earlier = self._earlier or (t, position)
-        if t - then < SPEED_WINDOW:
-            return [math.nan] * len(position)
-        self._earlier = t, position
-        return [(q - old) / (t - then) for q, old in zip(position, before, strict=True)]
+    def _check_velocity(self, i: int, v: float) -> None:
+        keys = self._keys[i]
+        if v < keys.min_velocity or v > keys.max_velocity:
+            leaf = "max_velocity" if v > 0 else "min_velocity"
+            limit = getattr(keys, leaf)
+            now = Speeding(abs(v - limit), v, limit)
+            self.too_fast[i, leaf] = max(self.too_fast.get((i, leaf), now), now)

@@ -6,10 +6,9 @@ from pathlib import Path
 from cartpole_mpc.cli.common import Result, load, save_learnt
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.identify.diagnosis import diagnose
-from cartpole_mpc.recording.playback import read_run
+from cartpole_mpc.recording.playback import read_run, saved_task
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.recording.table import TABLE_FILE, write_table
-from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.view.page import REPORT_FILE
 from cartpole_mpc.view.report import write_report
 
@@ -43,13 +42,13 @@ def command(arguments: Namespace) -> Result:
 def _read(source: Path, arguments: Namespace) -> Run:
     if source.suffix in (".html", ".csv"):
         raise InputError(f"{source} is not a bag; give the folder of the recording")
-    saved = (source.parent if source.is_file() else source) / TASK_FILE
-    task = arguments.task or (saved if saved.is_file() else "cartpole")
+    saved = saved_task(source)
+    task = arguments.task or saved or "cartpole"
     run = read_run(
         source, load(Namespace(task=task, overrides=arguments.overrides)), arguments.namespace
     )
     run.verdict.advises = bool(run.solves) or run.settings.task.plant.backend == "external"
-    if source.is_dir() and saved.is_file() and not (source / TABLE_FILE).exists():  # it was killed
+    if source.is_dir() and saved and not (source / TABLE_FILE).exists():  # it was killed
         write_table(source / TABLE_FILE, run)
     diagnose(run)
     return run

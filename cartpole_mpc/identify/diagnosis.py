@@ -41,9 +41,9 @@ def mismatches(run: Run) -> list[str] | None:
     task = run.settings.task
     rig = run.settings.rig
     log = log_of(run, "")
-    pieces = _between_pushes(run, log)
     if finding := pressed_to_stop(log, rig):
         return [finding]
+    pieces = _between_pushes(run, log)
     if rig.n > MAX_JOINTS or not (log.commands and pieces):
         return None
     try:

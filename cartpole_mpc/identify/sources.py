@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,11 @@ from cartpole_mpc.errors import InputError
 from cartpole_mpc.identify.identification import WHAT_TO_RECORD, PoorRecordingError
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.recording.log import Commands, Log, increasing
-from cartpole_mpc.recording.playback import read_run
+from cartpole_mpc.recording.playback import read_run, saved_task
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.recording.table import read_table
-from cartpole_mpc.task.drives import kind_of
-from cartpole_mpc.task.file import TASK_FILE
-from cartpole_mpc.task.load import load_task
+from cartpole_mpc.task.drives import KINDS, kind_of
+from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
@@ -71,14 +71,14 @@ def held_joints(logs: list[Log], rig: Rig) -> list[str]:
 
 def _check_drives(bag: Path, task: Task) -> None:
     """Volts would fit as newtons too, with other masses. Our own recordings say which they are."""
-    saved = (bag.parent if bag.is_file() else bag) / TASK_FILE
+    saved = saved_task(bag)
     try:
-        recorded = load_task(saved)
+        recorded = read_task_file(saved) if saved else {}
     except InputError:  # the bag is not ours
         return
-    for joint in set(task.actuated) & set(recorded.actuated):
-        then, now = (kind_of(each.joints[joint]) for each in (recorded, task))
-        if then != now:
+    for joint, then in product(task.actuated, KINDS):
+        now = kind_of(task.joints[joint])
+        if then != now and f"joints.{joint}.max_{then}" in recorded:
             raise InputError(
                 f"{bag}: '{joint}' was driven by {then}, but this task drives it by {now}."
                 f" Give the task that it was recorded with, or {saved}."

@@ -24,6 +24,14 @@ def wrap(difference: Expr, wraps: Any) -> Expr:
     return _wrapped(difference, turn, np.floor)
 
 
+def nearest_turn(angles: list[float], near: list[float], wraps: Any) -> list[float]:
+    """`angles`, with those that `wraps` marks moved by whole turns to within pi of `near`."""
+    return [
+        angle - math.tau * _floor((angle - other) / math.tau + 0.5) if w else angle
+        for angle, other, w in zip(angles, near, wraps, strict=True)
+    ]
+
+
 def short_way(path: Array, wraps: Any) -> Array:
     """`path` [points, n] with the short way from each point to the next, where `wraps` says.
 

@@ -15,6 +15,7 @@ from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.recording.bag import messages
 from cartpole_mpc.recording.run import Mark, Run
+from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.task.task import Task
 
 PLAN_SPACING = 0.1  # s, or this share of the run so far if that is more:
@@ -38,6 +39,12 @@ def read_run(path: Path, task: Task, namespace: str | None, motion_only: bool = 
             f" ({problem or 'no joint_states'}). See --task."
         )
     return player.run
+
+
+def saved_task(bag: Path) -> Path | None:
+    """The task file beside a bag, which is a folder or a file in it. Our own bags have one."""
+    path = (bag.parent if bag.is_file() else bag) / TASK_FILE
+    return path if path.is_file() else None
 
 
 class _Player:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.angles import nearest_turn, wrap
 
 WRAPS = (True, False, True)
 
@@ -35,6 +35,12 @@ def test_a_batch_is_wrapped_along_its_last_axis_and_is_not_changed():
     before = batch.copy()
     assert_array_equal(wrap(batch, WRAPS), [wrap(row, WRAPS) for row in before])
     assert_array_equal(batch, before)
+
+
+def test_the_nearest_turn_is_the_one_that_numpy_unwraps_to():
+    for near, row in np.random.default_rng(0).uniform(-100, 100, (20, 2, 3)):
+        expected = np.where(WRAPS, np.unwrap([near, row], axis=0)[1], row)
+        assert_allclose(nearest_turn(row.tolist(), near.tolist(), WRAPS), expected, 0, 1e-12)
 
 
 def test_the_derivative_is_one():
