@@ -18,9 +18,6 @@ class Verdict(Metrics):
         super().__init__(task)
         self.advises = advises
         self.mismatches: list[str] | None = None  # of the rig and its model, if a recording told
-        self._short_run = task.mpc.horizon  # s
-        if "mpc.horizon" in task.derived:
-            self._short_run = max(task.mpc.horizon, SHORT_RUN / self.rig.scales.frequency)
 
     @property
     def broken(self) -> bool:
@@ -53,6 +50,13 @@ class Verdict(Metrics):
         if self.task.mrt.excite:
             return self.over and not self.excited
         return self.broken or (not self.settled and self.duration > self._short_run)
+
+    @property
+    def _short_run(self) -> float:
+        """In s."""
+        if "mpc.horizon" in self.task.derived:
+            return max(self.task.mpc.horizon, SHORT_RUN / self.rig.scales.frequency)
+        return self.task.mpc.horizon
 
     def figures(self) -> dict[str, Any]:
         names = list(self.task.joints)

@@ -80,7 +80,7 @@ def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
         yield show
 
 
-def save_learnt(run: Run, task: Task, folder: Path, result: Result) -> None:
+def save_learnt(run: Run, folder: Path, result: Result) -> None:
     """Write what mrt.adapt had learnt by the end of a run as a task, and add that to the result."""
     unknowns = run.settings.unknowns
     saved = folder / LEARNT_FOLDER / TASK_FILE
@@ -88,7 +88,7 @@ def save_learnt(run: Run, task: Task, folder: Path, result: Result) -> None:
         return
     if not saved.exists():
         theta = run.learnt.values[-1]
-        export(saved.parent, task, unknowns.model(theta), unknowns.values(theta))
+        export(saved.parent, run.settings.task, unknowns.model(theta), unknowns.values(theta))
     result.figures["learnt"] = str(saved.absolute())
     result.lines.append(f"What was learnt, as a task: {saved.absolute()}")
 
@@ -124,7 +124,7 @@ def summary(
     if report is not None:
         figures["report"] = str(report)
         lines.append(f"Report: {figures['report']}")
-        save_learnt(run, task, report.parent, Result(figures, lines))
+        save_learnt(run, report.parent, Result(figures, lines))
         if verdict.excited:
             words = [source[0], str(folder), *source[1:], "--out", f"{folder}-fit"]
             lines.append(f"Next: cartpole-mpc identify {shlex.join(words)}")

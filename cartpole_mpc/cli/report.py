@@ -35,7 +35,7 @@ def command(arguments: Namespace) -> Result:
         lines.append(f"{name}: " * len(others) + f"{run.verdict.headline()}.")
         lines += run.verdict.findings()
     result = Result(figures, [*lines, f"Report: {figures['report']}"])
-    save_learnt(first, first.settings.base, path.parent, result)
+    save_learnt(first, path.parent, result)
     return result
 
 

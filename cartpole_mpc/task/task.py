@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,11 @@ UNFROZEN = ("mrt.guard", ".encoder_noise", ".damping", ".friction", ".static_fri
 URGED = ("_weight", "mpc.horizon")  # what follows a live change of mpc.urgency, if it is derived
 
 
+class Provenance(NamedTuple):
+    given: dict[str, Any]  # the keys as they were loaded, before any tuning
+    derived: frozenset[str]  # the keys that were derived from those, and have not been tuned
+
+
 class Task:
     """A checked task with every key resolved. Make one with `load_task`.
 
@@ -41,14 +46,18 @@ class Task:
     `task.joints["slider"].max_effort` reads the same.
     """
 
-    def __init__(self, model: Model, given: Mapping[str, Any]) -> None:
+    def __init__(
+        self, model: Model, given: Mapping[str, Any], provenance: Provenance | None = None
+    ) -> None:
+        """A tuned task is given every value, so it needs their `provenance` too."""
         names = model.joint_names
         notes = list(model.notes)
         values = {key: find_key(key, names).parse(key, value) for key, value in given.items()}
         defaults = Defaults(model, values, notes)
         self.model = defaults.model
-        self.given = {key: values[key] for key in given}
-        self.derived = frozenset(values) - frozenset(given)
+        self.given, self.derived = provenance or Provenance(
+            {key: values[key] for key in given}, frozenset(values) - frozenset(given)
+        )
         self._values: dict[str, Any] = {"version": VERSION}
 
         def read(kind: Any, prefix: str) -> Any:
@@ -114,8 +123,10 @@ class Task:
         kept = self.stated()
         if "mpc.urgency" in changes:
             urged = Task(self.model, self.given | {"mpc.urgency": changes["mpc.urgency"]})
-            kept |= {key: urged.values[key] for key in kept if key.endswith(URGED)}
-        return Task(self.model, kept | dict(changes))
+            following = [key for key in kept if key in self.derived and key.endswith(URGED)]
+            kept |= {key: urged.values[key] for key in following}
+        provenance = Provenance(self.given, self.derived.difference(changes))
+        return Task(self.model, kept | dict(changes), provenance)
 
     def equilibria(self) -> dict[str, Array]:
         """Each pose [n] in which the poles stand or hang, by a name such as "up-down"."""

@@ -5,7 +5,9 @@ import pytest
 from helpers import simulate, under
 from numpy.testing import assert_allclose
 
-from cartpole_mpc import Controller, InputError, load_task
+from cartpole_mpc import Controller, Cost, InputError, Mpc, load_task
+
+WEIGHT = "joints.hinge.velocity_weight"
 
 
 def weights(task):
@@ -40,6 +42,28 @@ def test_live_urgency_shifts_what_is_derived_and_keeps_what_is_stated():
     assert weights(tuned) == weights(load_task("dc_cart", stated | {"mpc.urgency": 1}))
     assert weights(tuned) != weights(load_task("dc_cart", stated))
     assert tuned.joints["hinge"].velocity_weight == 0.7
+
+
+def test_a_tuned_task_still_knows_what_was_derived():
+    task = load_task("dc_cart")
+    assert WEIGHT in task.derived
+    assert task.tuned({WEIGHT: 0.7}).derived == task.derived - {WEIGHT}
+    assert task.tuned({"mpc.urgency": 1}).notes == ()
+
+
+@pytest.mark.parametrize("change", [{"joints.slider.max_voltage": 6}, {WEIGHT: 0.7}])
+def test_changes_do_the_same_together_as_in_either_order(change):
+    task, hurry = load_task("dc_cart"), {"mpc.urgency": 1}
+    together = task.tuned(change | hurry).values
+    assert task.tuned(change).tuned(hurry).values == together
+    assert task.tuned(hurry).tuned(change).values == together
+
+
+def test_urgency_is_live_beside_a_term_with_a_parameter(monkeypatch):
+    monkeypatch.setenv("CC", "false")  # nothing is solved, so spare the compiling
+    mpc = Mpc("pendubot", lambda s: [Cost(s.v[0], s.parameter("calm", 1))])
+    mpc.tune({"mpc.urgency": 1})
+    assert weights(mpc.task) == weights(load_task("pendubot", {"mpc.urgency": 1}))
 
 
 def test_the_plan_follows_a_live_change_of_horizon():
