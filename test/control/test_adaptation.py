@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cli_json, tilt, under
+from bench import Bench, faults
+from helpers import cli_json, under
 
-from cartpole_mpc import Controller, Mode, load_task
+from cartpole_mpc import Mode, load_task
 from cartpole_mpc.control.learning.learnt import learnable
-from cartpole_mpc.simulation.simulator import Simulator
 from cartpole_mpc.task.export import export
 
 KEYS = {"mrt.adapt": True, "mrt.guard": True, "mrt.rate": 100, "mpc.rate": 50}
@@ -19,25 +19,26 @@ AT_THE_TOP = {"joints.hinge.initial_position": 0.0}
 INERTIAL = ("cart.mass", "pole.mass", "pole.centre", "pole.inertia")
 
 
-class Bench:
-    def __init__(self, name, keys):
-        task = load_task(name, KEYS | keys)
-        self.simulator = Simulator(task)
-        self.controller = Controller(task)
-        self.stated = self.controller.learnt
+def learner(name, keys, wrong=()):
+    """A bench, and what its controller believes at first."""
+    bench = Bench(name, KEYS | keys, wrong)
+    return bench, bench.controller.learnt
 
-    def run(self, until, motor=1):
-        while self.simulator.time < until and self.controller.mode is not Mode.STOPPED:
-            self.simulator.step(motor * self.controller.step(*self.simulator.measurement))
-        return self.controller.learnt
 
-    def assert_balances(self):
-        assert self.controller.mode is Mode.TRACKING, self.controller.reason
-        assert tilt(self.simulator.plant.state[1]) < 0.05
+def learn(bench, until):
+    bench.run(until, after_stop=0)
+    return bench.controller.learnt
 
-    def assert_masses(self, expected):
-        for name in INERTIAL:
-            assert self.controller.learnt[name] == pytest.approx(expected[name], rel=0.15), name
+
+def assert_balances(bench):
+    trace = bench.trace()
+    assert trace.modes[-1] is Mode.TRACKING, trace.reason
+    assert trace.tilt[-1] < 0.05
+
+
+def assert_masses(bench, expected):
+    for name in INERTIAL:
+        assert bench.controller.learnt[name] == pytest.approx(expected[name], rel=0.15), name
 
 
 def cached_files():
@@ -46,10 +47,10 @@ def cached_files():
 
 @pytest.mark.parametrize("factor", [0.33, 1, 3])
 def test_it_learns_the_cart_swings_up_and_does_not_trip_the_guard(factor):
-    bench = Bench("dc_cart", {"plant.joints.slider.mass_scale": factor})
+    bench, stated = learner("dc_cart", {"plant.joints.slider.mass_scale": factor})
     bench.run(6)
-    bench.assert_balances()
-    ratio = {name: bench.controller.learnt[name] / bench.stated[name] for name in INERTIAL}
+    assert_balances(bench)
+    ratio = {name: bench.controller.learnt[name] / stated[name] for name in INERTIAL}
     assert ratio["cart.mass"] == pytest.approx(factor, rel=0.15)
     # A pole's own mass hardly shows on a heavy cart. How it swings does.
     assert ratio["pole.mass"] == pytest.approx(1, rel=0.3)
@@ -60,64 +61,67 @@ def test_it_learns_the_cart_swings_up_and_does_not_trip_the_guard(factor):
 def test_it_learns_a_dead_band_and_then_stands_still():
     keys = {"joints.slider.dead_band": 0, "plant.joints.slider.dead_band": 1.5}
     keys |= {"joints.slider.friction": 0, "joints.slider.static_friction": 0}
-    bench = Bench("dc_cart", keys)
-    assert bench.run(5)["slider.dead_band"] == pytest.approx(1.5, rel=0.25)
-    bench.assert_balances()
+    bench, _ = learner("dc_cart", keys)
+    assert learn(bench, 5)["slider.dead_band"] == pytest.approx(1.5, rel=0.25)
+    still = bench.run(8).since(5)
+    assert_balances(bench)
+    assert np.ptp(still.position[:, 0]) < 0.015
+    assert still.tilt.max() < 0.02
 
 
 def test_light_pushes_during_the_swings_teach_little():
     keys = under("plant", push_link="tip", push_force=[0.15, 0, 0], push_times=[1.5, 2.2, 2.9])
-    bench = Bench("cartpole", keys)
-    learnt = bench.run(4)
+    bench, stated = learner("cartpole", keys)
+    learnt = learn(bench, 4)
     pole_weight = 0.981  # N m, when it lies level
     assert learnt["hinge.damping"] + learnt["hinge.friction"] < 0.01 * pole_weight
-    assert learnt["pole.centre"] == pytest.approx(bench.stated["pole.centre"], rel=0.03)
+    assert learnt["pole.centre"] == pytest.approx(stated["pole.centre"], rel=0.03)
 
 
 def test_learning_compiles_nothing(tmp_path, monkeypatch):
-    bench = Bench("cartpole", {"plant.joints.slider.mass_scale": 2, "plant.delay": 0.03})
+    bench, _ = learner("cartpole", {"plant.joints.slider.mass_scale": 2, "plant.delay": 0.03})
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    learnt = bench.run(3)
+    learnt = learn(bench, 3)
     assert learnt["cart.mass"] == pytest.approx(4, rel=0.1)
     assert learnt["delay"] == pytest.approx(0.03, abs=0.011)
     assert not cached_files()
 
 
 def test_a_cart_too_heavy_to_accelerate_much_is_learnt_from_the_first_swing():
-    bench = Bench("cartpole", {"plant.joints.slider.mass_scale": 3})
-    assert bench.run(1)["cart.mass"] > 4
+    bench, _ = learner("cartpole", {"plant.joints.slider.mass_scale": 3})
+    assert learn(bench, 1)["cart.mass"] > 4
 
 
 def test_at_rest_nothing_drifts_and_a_steady_force_leaves_no_offset():
     keys = {"plant.joints.hinge.position_noise": 5e-4, "plant.joints.slider.steady_effort": 0.3}
-    bench = Bench("cartpole", AT_THE_TOP | keys)
-    assert bench.run(10) == bench.stated
-    bench.assert_balances()
-    assert abs(bench.simulator.plant.state[0]) < 0.02
+    bench, stated = learner("cartpole", AT_THE_TOP | keys)
+    assert learn(bench, 10) == stated
+    assert_balances(bench)
+    assert abs(bench.plant.q[0]) < 0.02
 
 
 @pytest.mark.parametrize(("link", "force"), [("tip", 0.4), ("cart", 6.0)])
 def test_a_push_is_no_change_of_mass_with_nothing_learnt(link, force):
     keys = under("plant", push_link=link, push_force=[force, 0, 0], push_times=[1.5])
-    bench = Bench("cartpole", AT_THE_TOP | keys)
+    bench, stated = learner("cartpole", AT_THE_TOP | keys)
     bench.run(5)
-    bench.assert_balances()
-    bench.assert_masses(bench.stated)
+    assert_balances(bench)
+    assert_masses(bench, stated)
 
 
 def test_a_push_is_no_change_of_mass_after_a_swing_up():
     keys = under("plant", push_link="tip", push_force=[0.1, 0, 0], push_times=[3.0, 3.7])
-    bench = Bench("dc_cart", keys)
-    before = bench.run(2.9)
+    bench, _ = learner("dc_cart", keys)
+    before = learn(bench, 2.9)
     bench.run(6)
-    bench.assert_masses(before)
+    assert_masses(bench, before)
 
 
 @pytest.mark.parametrize("factor", [0.33, 1, 2.5])
 @pytest.mark.parametrize("name", ["cartpole", "dc_cart"])
 def test_a_reversed_motor_is_named_and_teaches_nothing(name, factor):
-    bench = Bench(name, {"plant.joints.slider.mass_scale": factor})
-    assert bench.run(1, motor=-1) == bench.stated
+    bench, stated = learner(name, {"plant.joints.slider.mass_scale": factor}, [faults.Motor(-1)])
+    assert learn(bench, 1) == stated
     assert "pushes the wrong way" in bench.controller.reason
 
 
@@ -126,8 +130,8 @@ def test_what_was_learnt_is_in_the_report_and_runs_as_a_task(tmp_path):
     words = [word for key, value in (KEYS | keys).items() for word in ("--set", f"{key}={value}")]
     figures = cli_json("run", *words, "--duration", 2, "--out", tmp_path / "run")
     assert "<td>cart.mass</td><td>2</td>" in Path(figures["report"]).read_text()
-    bench = Bench(figures["learnt"], {})
-    assert bench.stated["cart.mass"] == pytest.approx(4, rel=0.1)
+    bench, stated = learner(figures["learnt"], {})
+    assert stated["cart.mass"] == pytest.approx(4, rel=0.1)
     bench.run(1)
     assert bench.controller.mode is Mode.TRACKING
 

@@ -1,17 +1,14 @@
 import math
 
-import numpy as np
 import pytest
-from helpers import (
-    UPRIGHT,
-    drive,
-    simulate,
-    tilt,
-)
+from bench import CARTPOLE, Bench, faults
+from helpers import UPRIGHT, simulate, tilt
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import Controller, InputError, Mode, Target, load_task
 from cartpole_mpc.simulation.loop import Loop
+
+DELAYED = {"plant.delay": 0.03, "mrt.delay": 0.03, "mrt.guard": False}
 
 
 @pytest.mark.parametrize("backend", ["mujoco", "dummy"])
@@ -65,16 +62,18 @@ def test_waypoints_are_anticipated():
     assert cart[7] == pytest.approx(0.5, abs=0.01)
 
 
+class TurnsAndEpoch(faults.Fault):
+    def misread(self, bench, readings):
+        readings[1] += math.tau * bench.rng.integers(-2, 3)
+
+    def stamp(self, bench, t):
+        return t + 1.8e9
+
+
 def test_wrapped_angles_and_epoch_stamps_change_nothing():
-    task, rng = load_task(), np.random.default_rng(0)
-    plain = drive(Controller(task), task, 7)
-    odd = drive(
-        Controller(task),
-        task,
-        7,
-        lambda t, q, v: (t + 1.8e9, q + np.array([0, math.tau]) * rng.integers(-2, 3), v),
-    )
-    assert_allclose(odd, plain, atol=0.01)
+    plain = Bench("cartpole").run(7)
+    odd = Bench("cartpole", faults=[TurnsAndEpoch()]).run(7)
+    assert_allclose(odd.position, plain.position, atol=0.01)
 
 
 def test_an_unreachable_target_is_reported_and_approached():
@@ -85,28 +84,22 @@ def test_an_unreachable_target_is_reported_and_approached():
     assert verdict.findings()[1:] == ["The target of 'slider', 3, is outside its limits."]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_encoders_delay_wrong_masses_and_a_steady_force_at_once(seed):
-    faults = {"measure_velocity": False, "delay": 0.03, "mass_error": 0.15, "seed": seed}
-    faults |= {
-        "joints.slider.resolution": 1e-4,
-        "joints.hinge.resolution": math.tau / 4096,
-        "joints.slider.steady_effort": 0.4,
-    }
-    plant = load_task("cartpole", {f"plant.{key}": value for key, value in faults.items()})
-    positions = drive(Controller(load_task("cartpole", {"mrt.delay": 0.03})), plant, 15)
-    assert abs(positions[:, 0]).max() < 1
-    assert abs(positions[-800:, 0]).max() < 0.01
-    assert max(map(tilt, positions[-800:, 1])) < 0.05
+@pytest.mark.parametrize("masses", [(0.85, 0.85), (0.85, 1.15), (1.15, 0.85), (1.15, 1.15)])
+def test_encoders_delay_wrong_masses_and_a_steady_force_at_once(masses):
+    trace = Bench(CARTPOLE, DELAYED, [faults.Masses(masses), faults.Pull(0, 0.4)]).run(15)
+    assert trace.travel.max() < 1
+    assert abs(trace.since(13).position[:, 0]).max() < 0.01
+    assert trace.since(13).tilt.max() < 0.05
 
 
-def test_a_heavy_cart_that_strays_from_its_plan_keeps_to_the_rail():
-    faults = {"measure_velocity": False, "delay": 0.03, "mass_error": 0.15, "seed": 10}
-    faults |= {f"joints.{joint}.position_spread": 0.3 for joint in ("slider", "hinge")}
-    faults |= {"joints.slider.steady_effort": 0.4}
-    keys = {f"plant.{key}": value for key, value in faults.items()} | {"mrt.delay": 0.03}
-    verdict, _ = simulate("cartpole", keys, 9)
-    assert verdict.settled and not verdict.findings()
+@pytest.mark.parametrize("pole", [-0.3, 0.3])
+@pytest.mark.parametrize("cart", [-0.3, 0.0, 0.3])
+def test_a_heavy_cart_that_strays_from_its_plan_keeps_to_the_rail(cart, pole):
+    keys = {"joints.slider.initial_position": cart, "joints.hinge.initial_position": math.pi + pole}
+    wrong = [faults.Masses((1.15, 1.15)), faults.Pull(0, 0.4)]
+    trace = Bench(CARTPOLE, DELAYED | keys | {"mrt.rate": 200}, wrong).run(10)
+    assert trace.travel.max() < 1
+    assert trace.up_since < 9
 
 
 def test_controller_input_faults():
@@ -123,10 +116,10 @@ def test_controller_input_faults():
 
 
 def test_tuning_moves_the_clamp_and_the_target():
-    task = load_task("cartpole", UPRIGHT)
-    controller = Controller(task)
+    bench = Bench("cartpole", UPRIGHT)
+    controller = bench.controller
     controller.tune({"joints.slider.max_effort": 2, "joints.slider.target_position": 0.4})
-    assert drive(controller, task, 7)[-1, 0] == pytest.approx(0.4, abs=0.01)
+    assert bench.run(7).position[-1, 0] == pytest.approx(0.4, abs=0.01)
     assert abs(controller.step(0, [0, -0.3], [0, 0])) == [2]
     with pytest.raises(InputError, match="cannot change"):
         controller.tune({"mpc.steps": 5})

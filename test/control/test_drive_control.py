@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 import pytest
-from helpers import UPRIGHT, cartpole_step, drive, simulate, tilt, under, write
+from bench import Bench
+from helpers import UPRIGHT, cartpole_step, simulate, tilt, under, write
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cartpole_mpc import Controller, InputError, Mode, Mpc, load_task
+from cartpole_mpc import InputError, Mode, Mpc, load_task
 from cartpole_mpc.control.mrt.encoders import Encoders
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.simulation.simulator import Simulator
@@ -95,20 +96,11 @@ def test_a_steppers_plan_keeps_to_its_speed_limit_and_its_rail():
 
 
 def test_a_lower_voltage_limit_holds_from_the_next_command():
-    task = load_task("dc_cart")
-    controller = Controller(task)
-    simulator = Simulator(task)
-
-    def peak_until(end):
-        commands = []
-        while simulator.time < end:
-            commands.append(controller.step(*simulator.measurement))
-            simulator.step(commands[-1])
-        return np.abs(commands).max()
-
-    assert 8 < peak_until(0.3) <= 12
+    bench = Bench("dc_cart")
+    controller = bench.controller
+    assert 8 < abs(bench.run(0.3).command).max() <= 12
     controller.tune({"joints.slider.max_voltage": 7})
-    assert peak_until(0.8) == 7
+    assert abs(bench.run(0.8).since(0.3).command).max() == 7
     assert abs(controller.policy.inputs).max() <= 7
     with pytest.raises(InputError, match="dead_band must be below max_voltage"):
         controller.tune({"joints.slider.max_voltage": 1})
@@ -122,8 +114,8 @@ def test_stating_the_friction_of_a_pivot_does_no_harm(tmp_path):
     keys |= {"plant.joints.hinge.friction": 5e-5, "mrt.rate": 200}
 
     def hunting(stated):
-        task = load_task(urdf, keys | {"joints.hinge.friction": stated})
-        return abs(drive(Controller(task), task, 3)[300:]).max(axis=0)
+        trace = Bench(urdf, keys | {"joints.hinge.friction": stated}).run(3)
+        return abs(trace.since(1.5).position).max(axis=0)
 
     arm, pole = hunting(5e-5)
     arm_unstated, pole_unstated = hunting(0)
@@ -133,14 +125,13 @@ def test_stating_the_friction_of_a_pivot_does_no_harm(tmp_path):
 
 def test_a_pole_encoder_that_is_zeroed_a_degree_off_leaves_the_cart_at_its_target():
     keys = {"plant.joints.hinge.zero": math.radians(1), "plant.measure_velocity": False}
-    task = load_task("cartpole", UPRIGHT | keys | {"mrt.rate": 100, "mpc.rate": 25})
-    assert abs(drive(Controller(task), task, 10)[-100:, 0]).max() < 0.02
+    trace = Bench("cartpole", UPRIGHT | keys | {"mrt.rate": 100, "mpc.rate": 25}).run(10)
+    assert abs(trace.since(9).position[:, 0]).max() < 0.02
 
 
 def test_a_stated_zero_changes_nothing_but_the_readings():
     def run(keys):
-        task = load_task("cartpole", UPRIGHT | keys)
-        return drive(Controller(task), task, 0.5)
+        return Bench("cartpole", UPRIGHT | keys).run(0.5).position
 
     assert_allclose(run({"joints.slider.zero": 0.3, "joints.hinge.zero": 2.5}), run({}), atol=1e-7)
 
