@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from operator import mul
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, as_array
@@ -21,7 +23,10 @@ class Status(StrEnum):
     DIVERGED = "no finite plan was found; kept the last plan"
 
 
-@dataclass(slots=True)
+STATUSES = tuple(Status)
+
+
+@dataclass
 class Policy:
     """u = inputs(t) + gains(t) (x - states(t)). Each array has one row for each node."""
 
@@ -43,6 +48,12 @@ class Policy:
         if self.status in (Status.LIMITS_VIOLATED, Status.TARGET_UNREACHABLE):
             return f"{self.status} by {self.violation:.3g}"
         return str(self.status)
+
+    @cached_property
+    def nodes(self) -> Array:
+        """[N + 1, 1 + nx + nu + nu nx]: each node's time, state, input and gain, row by row."""
+        gains = self.gains.reshape(len(self.times), -1)
+        return np.column_stack([self.times, self.states, self.inputs, gains])
 
     def evaluate(self, t: float, x: ArrayLike) -> Array:
         """The command [nu] for the state `x` at time `t`. It is not clipped to the limits.

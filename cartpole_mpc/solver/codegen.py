@@ -2,16 +2,18 @@
 
 import ctypes
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import casadi as ca
 
 from cartpole_mpc.solver.cache import load_library
-from cartpole_mpc.solver.memory import Layout, Memory
+from cartpole_mpc.solver.memory import LINE, Layout, Memory
 from cartpole_mpc.solver.passes import Loop, Pass
 
-CALL_WORK = 20_000  # operations that take as long as the Python around a pass
+SIGNATURE = "void pass_{name}(real* restrict table, real* restrict shared, long nodes)"
+LARGE = 400  # instructions, from which a pass is worth a compiler of its own
 
 
 class Program:
@@ -19,29 +21,37 @@ class Program:
 
     def __init__(self, passes: Sequence[Pass], layout: Layout) -> None:
         self._loops = {step.name: Loop(step, layout) for step in passes}
-        self._library = load_library(
-            *(_source(loop, layout.stride) for loop in self._loops.values())
-        )
-
-    def work(self, name: str, nodes: int) -> int:
-        return nodes * self._loops[name].work + CALL_WORK
+        self._library = load_library(*pass_sources(self._loops.values(), layout))
 
     def bind(self, name: str, memory: Memory) -> Callable[[], None]:
         """A function of no arguments that runs one pass on `memory`."""
         if self._library is None:
             return self._loops[name].interpreted(memory)
-        call = self._library[name]
+        call = self._library[f"pass_{name}"]
         call.restype = None
         table = memory.table.ctypes.data_as(ctypes.c_void_p)
         shared = memory.shared.ctypes.data_as(ctypes.c_void_p)
         return partial(call, table, shared, ctypes.c_long(memory.layout.nodes))
 
 
-def _source(loop: Loop, stride: int) -> str:
-    generator = ca.CodeGenerator(loop.name, {"include_math": False})
-    generator.add(loop.prologue)
-    generator.add(loop.body)
-    return _PRELUDE + generator.dump() + _loop_source(loop, stride)
+def functions_source(name: str, functions: Iterable[ca.Function]) -> str:
+    """Static functions, on the type `real`. CasADi's note of each one's shape is left out."""
+    generator = ca.CodeGenerator(name, {"include_math": False, "casadi_real": "real"})
+    for function in functions:
+        generator.add(function)
+    return PRELUDE + _SHAPE_NOTES.sub("", generator.dump())
+
+
+def pass_sources(loops: Iterable[Loop], layout: Layout) -> list[str]:
+    groups: dict[str, list[Loop]] = {}
+    for loop in loops:
+        large = loop.calls or loop.body.n_instructions() > LARGE
+        groups.setdefault(loop.name if large else "small", []).append(loop)
+    return [
+        functions_source(name, (f for loop in group for f in (loop.prologue, loop.body)))
+        + "".join(_loop_source(loop, layout.stride) for loop in group)
+        for name, group in groups.items()
+    ]
 
 
 def _loop_source(loop: Loop, stride: int) -> str:
@@ -50,18 +60,22 @@ def _loop_source(loop: Loop, stride: int) -> str:
     def row(i: int) -> str:
         return f"table[{i * stride} + k]"
 
-    # Independent nodes run on into the padding, which spares the compiler a scalar remainder.
-    end = "nodes" if loop.carried else "((nodes + 7) & ~7L)"
+    first = f"nodes + {loop.nodes.start}" if loop.nodes.start else "0"
+    end = loop.nodes.stop or "nodes"
+    if not (loop.carried or loop.nodes.stop or stride % LINE):
+        # Independent nodes run on into the padding, which spares the compiler a scalar remainder.
+        end = f"((nodes + {LINE - 1}) & -{LINE}L)"
     return _LOOP.format(
         name=loop.name,
+        signature=SIGNATURE.format(name=loop.name),
         flatten="" if loop.calls else "flatten, ",
         args=max(loop.body.sz_arg(), 3),
         results=max(loop.body.sz_res(), 2),
         scratch=loop.body.sz_w() if loop.calls else 1,
         values=loop.prologue.numel_out(0) + 1,
         carries=len(loop.carried),
-        order="k = nodes - 1; k >= 0; k--" if loop.reverse else f"k = 0; k < {end}; k++",
-        inputs=", ".join(map(row, loop.read)),
+        order=f"k = {end} - 1; k >= {first}; k--" if loop.reverse else f"k = {first}; k < {end}; k++",
+        inputs=", ".join(map(row, loop.read)) or "0",
         outputs=len(loop.written),
         store=" ".join(f"{row(i)} = out[{j}];" for j, i in enumerate(loop.written)),
         carry=" ".join(f"values[{j}] = after[{j}];" for j in range(len(loop.carried))),
@@ -69,17 +83,18 @@ def _loop_source(loop: Loop, stride: int) -> str:
     )
 
 
+_SHAPE_NOTES = re.compile(r"^CASADI_SYMBOL_EXPORT (?!int \w+\(const casadi_real).*?}\n\n", re.M | re.S)
 _LOOP = """
 __attribute__(({flatten}visibility("default")))
-void {name}(double* restrict table, double* restrict shared, long nodes) {{
-  double values[{values}]; /* the carries, then the constants */
-  double scratch[{scratch}];
-  {name}_prologue((const double*[]){{shared}}, (double*[]){{values}}, 0, 0, 0);
+{signature} {{
+  real values[{values}]; /* the carries, then the constants */
+  real scratch[{scratch}];
+  {name}_prologue((const real*[]){{shared}}, (real*[]){{values}}, 0, 0, 0);
   #pragma GCC ivdep
   for (long {order}) {{
-    double in[] = {{{inputs}}}, after[{carries} + 1], out[{outputs}];
-    const double* arg[{args}] = {{values, in, values + {carries}}};
-    double* res[{results}] = {{after, out}};
+    real in[] = {{{inputs}}}, after[{carries} + 1], out[{outputs} + 1];
+    const real* arg[{args}] = {{values, in, values + {carries}}};
+    real* res[{results}] = {{after, out}};
     {name}_body(arg, res, 0, scratch, 0);
     {store}
     {carry}
@@ -98,16 +113,17 @@ def _series(first_power: int) -> str:
 
 
 # Calls into libm would stop the compiler from vectorising, so these few are written out.
-_PRELUDE = f"""
+PRELUDE = f"""
 #include <math.h>
+typedef double real;
 #define CASADI_SYMBOL_EXPORT static inline
 /* x = turns * pi + r, with pi in two parts so that the subtraction is exact. */
-#define REDUCE(x) const double turns = rint(x * {1 / math.pi!r}), \\
+#define REDUCE(x) const real turns = rint(x * {1 / math.pi!r}), \\
   r = (x - turns * 3.141592651605606) - turns * 1.984187159361081e-09, \\
   sign = 1 - 2 * fabs(turns - 2 * rint(turns / 2)), \\
   s = r * r, s2 = s * s, s4 = s2 * s2, s8 = s4 * s4
-static inline double inline_sin(double x) {{ REDUCE(x); return (sign * r) * {_series(1)}; }}
-static inline double inline_cos(double x) {{ REDUCE(x); return sign * {_series(0)}; }}
+static inline real inline_sin(real x) {{ REDUCE(x); return (sign * r) * {_series(1)}; }}
+static inline real inline_cos(real x) {{ REDUCE(x); return sign * {_series(0)}; }}
 #define sin inline_sin
 #define cos inline_cos
 #define fmin(x, y) (x < y ? x : y)

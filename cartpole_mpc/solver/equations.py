@@ -14,14 +14,16 @@ optimization (2012); Bertsekas, Constrained Optimization and Lagrange Multiplier
 Giftthaler et al., A family of iterative Gauss-Newton shooting methods (2018).
 """
 
+import math
 from typing import NamedTuple
 
 import casadi as ca
 
 from cartpole_mpc.model.symbolic import Expr, beyond, clip, solve_positive, symmetric
+from cartpole_mpc.solver.chart import Chart
 from cartpole_mpc.solver.passes import Carry, Pass
 from cartpole_mpc.solver.problem import Cost, Problem
-from cartpole_mpc.solver.variables import Variables
+from cartpole_mpc.solver.variables import Totals, Variables
 
 
 class LocalModel(NamedTuple):
@@ -39,12 +41,12 @@ class LocalModel(NamedTuple):
 
 
 class Equations:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, chart: Chart, problem: Problem) -> None:
         self.problem = problem
-        self.variables = variables = Variables(problem)
+        self.variables = variables = Variables(chart, problem)
         node = problem.node
         nx = node.x.numel()
-        self._inputs = slice(nx, nx + node.u.numel())  # the input bounds, among all limits
+        self.inputs = slice(nx, nx + node.u.numel())  # the input bounds, among all limits
 
         # A limit on the input means nothing at the last node, whose input is never applied.
         limits = problem.limits
@@ -54,15 +56,17 @@ class Equations:
         self._s = self._applies * beyond(shifted, limits.lower, limits.upper)
 
         # The input bounds are weighted by time, like the cost of the input.
-        others = [i for i in range(self._s.numel()) if not nx <= i < self._inputs.stop]
+        others = [i for i in range(self._s.numel()) if not nx <= i < self.inputs.stop]
         self._limit_penalty = Cost(self._s[others], ca.diag(variables.penalty[others]))
         self._input_penalty = Cost(
-            self._s[self._inputs], ca.diag(node.h * variables.penalty[self._inputs])
+            self._s[self.inputs], ca.diag(node.h * variables.penalty[self.inputs])
         )
 
-        linearize, self.local_model = self._linearize()
-        self.passes = [linearize, self._backward(), self._forward()]
-        self.passes += [self._linear_forward(), self._update_multipliers()]
+        self.linearize, self.local_model = self._linearize()
+        self.backward = self._backward()
+        self.forward = self._forward()
+        self.linear_forward = self._linear_forward()
+        self.update_multipliers, self.check_multipliers = self._dual_step()
 
     def _linearize(self) -> tuple[Pass, LocalModel]:
         """Derivatives of the dynamics and the merit. Nodes are independent, so it runs in SIMD."""
@@ -97,7 +101,7 @@ class Equations:
         variables = self.variables
         h = self.problem.node.h
         A, B, l_x, l_u, l_xx, l_ux, l_uu, F, totals = self.local_model
-        gap = F - variables.x_next
+        gap = F - variables.x_carried
         V_xx = symmetric(variables.V_xx)
         V_x = variables.V_x + V_xx @ gap
 
@@ -115,9 +119,9 @@ class Equations:
             Carry(variables.V_x, Q_x + Q_ux.T @ k),
             Carry(variables.V_xx, symmetric(Q_xx + Q_ux.T @ K)),
             Carry(variables.expected, variables.expected - change),
-            Carry(variables.x_next, self.problem.node.x),
+            Carry(variables.x_carried, self.problem.node.x),
             Carry(variables.gap, variables.gap + (h > 0) * ca.sumsqr(gap * per_size)),
-            *self._add_up(totals),
+            *_add_up(variables.plan, totals),
         ]
         return Pass("backward", [(variables.k, k), (variables.K, K)], carries, reverse=True)
 
@@ -129,9 +133,9 @@ class Equations:
         """
         variables = self.variables
         bounds = self.problem.input_bounds
-        penalty = variables.penalty[self._inputs]
+        penalty = variables.penalty[self.inputs]
         rho = self.problem.node.h * penalty
-        shifted = bounds.expression + variables.multiplier[self._inputs] * (1 / penalty)
+        shifted = bounds.expression + variables.multiplier[self.inputs] * (1 / penalty)
 
         k = -solve_positive(Q_uu, Q_u)
         for _ in range(2 * k.numel() - 1):
@@ -151,10 +155,11 @@ class Equations:
         problem = self.problem
         variables = self.variables
         node = problem.node
-        x = variables.state
+        x = variables.x_carried
         u = self._law(variables.alpha, problem.difference(x, node.x))
         x_next, totals = ca.substitute([problem.dynamics, self._totals()], [node.x, node.u], [x, u])
-        carries = [Carry(variables.state, x_next, start=variables.x0), *self._add_up(totals)]
+        carries = [Carry(variables.x_carried, x_next, start=variables.x0)]
+        carries += _add_up(variables.trial, totals)
         return Pass("forward", [(variables.x_trial, x), (variables.u_trial, u)], carries)
 
     def _linear_forward(self) -> Pass:
@@ -162,21 +167,22 @@ class Equations:
 
         Saturated feedback lets an unstable model run away, and would ruin a good plan. So the step
         ends at the first node that would leave its trust region, and the rest stay as they are.
+        With no trust region, the feedback is not saturated either.
         """
         variables = self.variables
         node = self.problem.node
         A, B, *_, F, _ = self.local_model
         radius = variables.radius * variables.size[: node.x.numel()]
-        dx = variables.state - node.x
-        u = self._law(1, dx, variables.leeway)
+        dx = variables.x_carried - node.x
+        u = self._law(1, dx, leeway=ca.if_else(variables.radius < math.inf, 0, math.inf))
         x_next = F + A @ dx + B @ (u - node.u)
         strayed = ca.fmax(variables.strayed, ca.mmax(ca.fabs(dx) - radius))
         writes = [
-            (node.x, ca.if_else(strayed > 0, node.x, variables.state)),
+            (node.x, ca.if_else(strayed > 0, node.x, variables.x_carried)),
             (node.u, ca.if_else(strayed > 0, node.u, u)),
         ]
         carries = [
-            Carry(variables.state, x_next, start=variables.x0),
+            Carry(variables.x_carried, x_next, start=variables.x0),
             Carry(variables.strayed, strayed),
         ]
         return Pass("linear_forward", writes, carries)
@@ -196,25 +202,32 @@ class Equations:
         excess = ca.fmax(limits.expression - limits.upper, limits.lower - limits.expression)
         return ca.vertcat(cost, merit, self._applies * excess)
 
-    def _add_up(self, totals: Expr) -> list[Carry]:
-        variables = self.variables
-        return [
-            Carry(variables.cost, variables.cost + totals[0]),
-            Carry(variables.merit, variables.merit + totals[1]),
-            Carry(variables.excess, ca.fmax(variables.excess, totals[2:])),
-        ]
+    def _dual_step(self) -> tuple[Pass, Pass]:
+        """It is bounded, or a limit that cannot be met would wind it up for ever.
 
-    def _update_multipliers(self) -> Pass:
-        """The dual step. It is bounded, or a limit that cannot be met would wind it up for ever."""
+        How far it moves a multiplier measures both a violation and a limit that pushes needlessly.
+        """
         variables = self.variables
         limits = self.problem.limits
-        bounds = self.problem.input_bounds
         most = clip((limits.upper - limits.lower) / 20, variables.size / 10, variables.size)
-        writes = [
-            (variables.multiplier, variables.penalty * clip(self._s, -most, most)),
-            (variables.u_safe, clip(bounds.expression, bounds.lower, bounds.upper)),
-        ]
-        return Pass("update_multipliers", writes)
+        multiplier = variables.penalty * clip(self._s, -most, most)
+
+        movable = self.problem.node.t > 0  # the first node's state is not the plan's to move
+        error = movable * ca.fabs(multiplier - variables.multiplier) / variables.penalty
+        error[self.inputs] = variables.plan.excess[self.inputs]
+        unsettled = ca.fmax(variables.unsettled, ca.mmax(error / variables.size))
+        return (
+            Pass("update_multipliers", [(variables.multiplier, multiplier)]),
+            Pass("check_multipliers", [], [Carry(variables.unsettled, unsettled)]),
+        )
+
+
+def _add_up(sums: Totals, node: Expr) -> list[Carry]:
+    return [
+        Carry(sums.cost, sums.cost + node[0]),
+        Carry(sums.merit, sums.merit + node[1]),
+        Carry(sums.excess, ca.fmax(sums.excess, node[2:])),
+    ]
 
 
 def _value(cost: Cost) -> Expr:

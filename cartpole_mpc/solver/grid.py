@@ -1,88 +1,87 @@
-"""Where the nodes lie in time.
+"""Where the nodes lie in time, which is counted from the first of them.
 
-The first node is now and the last is one horizon later. Those between stay where they are as time
-passes, so the last plan is an exact start for the next, and a multiplier stays with its instant.
-The node nearest to each event moves onto it.
+The last node is one horizon later. Those between stay where they are as time passes, so the last
+plan is an exact start for the next, and a multiplier stays with its instant. The node nearest to
+each event moves onto it.
 """
 
-import math
-from typing import Any
+from collections.abc import Callable
 
-import numpy as np
+import casadi as ca
 
-from cartpole_mpc.errors import Array
+from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.solver.chart import Chart, Lookup, procedure
+from cartpole_mpc.solver.passes import Pass
+from cartpole_mpc.solver.problem import Node
+
+HALF = 0.499  # just under, so that rounding never decides for an event that is midway
 
 
 class Grid:
-    """Keeps `times`, `lengths` (to the next node) and `is_event`, each [steps + 1], up to date.
+    """Keeps the node's `t`, `h` and `event` up to date. All times are in s."""
 
-    `period` is the time between two updates, in s.
-    """
+    def __init__(self, chart: Chart, node: Node) -> None:
+        self.chart = chart
+        self.horizon = chart.variable("horizon")
+        self.period = chart.variable("period")  # between two updates
+        self.start = chart.variable("grid.start")  # of the first node, on the clock of the events
+        self.second = chart.variable("grid.second")  # of the second node, had no event moved it
+        self._moved_second = chart.variable("grid.moved_second")
+        self._event = chart.variable("grid.event")
+        self._events = Lookup(chart, "events", self._event)
 
-    def __init__(
-        self, times: Array, lengths: Array, is_event: Array, horizon: float, period: float
-    ) -> None:
-        self.times = times
-        self._lengths = lengths
-        self._is_event = is_event
-        self._quick: Any = times.data, lengths.data  # the same, for writing single numbers
-        self._steps = len(times) - 1
-        self._period = period
-        self._events = np.empty(0)
-        self.resize(horizon)
-
-    def resize(self, horizon: float) -> None:
-        """Space the nodes evenly over another horizon."""
-        self.horizon = horizon
-        self._spacing = horizon / self._steps
+        self._spacing = self.horizon / chart.steps
         # An input planned for a mere instant would be a poor one to hold until the next update.
-        self._shortest = 0.49 * min(self._spacing, self._period)
-        self.start(self.times.item(0))
+        self._shortest = HALF * ca.fmin(self._spacing, self.period)
+        self._latest = self.horizon - self._shortest  # of the inner nodes
+        due = self._event - self.start
+        self._nearest = 1 + ca.floor((due - self.second) / self._spacing + HALF)
+        self._due = ca.fmin(due, self._latest)
+        self._space = self._space_evenly(node)
+        self._mark = self._mark_event(node)
 
-    def start(self, t: float) -> None:
-        """Space the nodes evenly from `t`."""
-        self._origin = t
-        self._second_index = 1  # counted from the origin
-        self._lay(t)
+    def restart(self) -> None:
+        """Space the nodes evenly."""
+        self.chart.let(self.second, self._spacing)
+        self.lay()
 
-    def set_events(self, events: Array) -> None:
-        self._events = events
-        self._second_time = -math.inf  # so that the next advance lays all the nodes
+    def advance(self, elapsed: Expr, shift: Callable[[], None]) -> None:
+        """Move the ends on, and call `shift` for each node that falls behind."""
+        chart = self.chart
+        chart.let(self.second, self.second - elapsed)
+        self.lay()
+        with chart.repeat_while(self._moved_second <= self._shortest):
+            shift()
+            chart.let(self.second, self.second + self._spacing)
+            self.lay()
 
-    def advance(self, t: float) -> int:
-        """Move the ends to `t` and a horizon later. Returns how many nodes fell behind."""
-        if t + self._shortest < self._second_time and not len(self._events):
-            times, lengths = self._quick
-            times[0] = t
-            times[-1] = t + self.horizon
-            lengths[0] = self._second_time - t
-            lengths[-2] = t + self.horizon - self._last_inner_time
-            return 0
-        before = self._second_index
-        self._lay(t)
-        return self._second_index - before
+    @procedure
+    def lay(self) -> None:
+        chart = self.chart
+        chart.run(self._space)
+        chart.let(self._moved_second, self.second)
+        chart.leave_if(self._events.length < 2)
+        self._events.load_first_after(self.start + self.second - HALF * self._spacing)
+        with chart.repeat_while(self._nearest < chart.steps):
+            chart.run(self._mark)
+            second = ca.if_else(self._nearest == 1, self._due, self._moved_second)
+            chart.let(self._moved_second, second)
+            self._events.load_first_after(self._event)
 
-    def _lay(self, t: float) -> None:
-        lowest = max(self._second_index, math.floor((t - self._origin) / self._spacing))
-        candidates = self._origin + np.arange(lowest, lowest + self._steps + 3) * self._spacing
-        is_event = np.zeros(len(candidates))
-        if len(self._events):
-            nearest = np.round((self._events - self._origin) / self._spacing) - lowest
-            inside = (nearest >= 0) & (nearest < len(candidates))
-            moved = nearest[inside].astype(int)
-            candidates[moved] = self._events[inside]
-            is_event[moved] = 1.0
-        passed = int(candidates.searchsorted(t + self._shortest, "right"))
-        inner = slice(passed, passed + self._steps - 1)
+    def _space_evenly(self, node: Node) -> Pass:
+        index = self.chart.index
+        steps = self.chart.steps
 
-        times = self.times
-        times[0] = t
-        times[1:-1] = candidates[inner]
-        times[-1] = t + self.horizon
-        times[-2] = min(times[-2], times[-1] - self._shortest)
-        self._is_event[1:-1] = is_event[inner]
-        self._is_event[-1] = 1.0
-        self._lengths[:-1] = times[1:] - times[:-1]
-        self._second_index = lowest + passed
-        self._second_time = times.item(1)
-        self._last_inner_time = times.item(-2)
+        def time(k: Expr) -> Expr:
+            inner = ca.fmin(self.second + (k - 1) * self._spacing, self._latest)
+            return ca.if_else(k < steps, (k > 0) * inner, self.horizon)
+
+        t = time(index)
+        return Pass("space", [(node.t, t), (node.h, time(index + 1) - t), (node.event, index == steps)])
+
+    def _mark_event(self, node: Node) -> Pass:
+        index = self.chart.index
+        moves = ca.logic_and(index == self._nearest, index > 0)
+        t = ca.if_else(moves, self._due, node.t)
+        end = ca.if_else(index + 1 == self._nearest, self._due, node.t + node.h)
+        return Pass("mark", [(node.t, t), (node.h, end - t), (node.event, ca.fmax(node.event, moves))])

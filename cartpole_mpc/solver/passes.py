@@ -1,7 +1,7 @@
 """A pass: the equations of one node, run along the horizon."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import casadi as ca
@@ -28,6 +28,7 @@ class Pass:
     writes: Sequence[tuple[Expr, Expr]]  # (node variable, its new value)
     carries: Sequence[Carry] = ()
     reverse: bool = False
+    nodes: slice = field(default_factory=lambda: slice(None))  # at which it runs
 
 
 class Loop:
@@ -40,6 +41,7 @@ class Loop:
     def __init__(self, step: Pass, layout: Layout) -> None:
         self.name = step.name
         self.reverse = step.reverse
+        self.nodes = step.nodes
         carried = _stack([carry.variable for carry in step.carries])
         starts = [0 * c.variable if c.start is None else c.start for c in step.carries]
         outputs = [
@@ -47,19 +49,20 @@ class Loop:
             _stack([value for _, value in step.writes]),
         ]
 
-        changing = set(layout.shared.places(carried))
-        fixed = _column([s for i, s in enumerate(layout.shared.symbols) if i not in changing])
+        changing = {symbol.element_hash() for symbol in carried.elements()}
+        shared = [s for s in ca.symvar(ca.vertcat(*outputs)) if s in layout.shared]
+        fixed = _column([s for s in shared if s.element_hash() not in changing])
         outputs, hoisted, hoisted_values = ca.extract_parametric(ca.cse(outputs), fixed)
-        used = {symbol.element_hash() for symbol in ca.symvar(ca.vertcat(*outputs))}
-        rows = _column([s for s in layout.rows.symbols if s.element_hash() in used])
-        direct = [symbol for symbol in fixed.elements() if symbol.element_hash() in used]
+        used = ca.symvar(ca.vertcat(*outputs))
+        rows = _column([s for s in used if s in layout.rows])
+        direct = [s for s in used if s in layout.shared and s.element_hash() not in changing]
 
         self.read = layout.rows.places(rows)
         self.written = layout.rows.places(_stack([variable for variable, _ in step.writes]))
         self.carried = layout.shared.places(carried)
         self.prologue = ca.Function(
             f"{self.name}_prologue",
-            [_column(layout.shared.symbols)],
+            [layout.shared.column],
             [_column([_stack(starts), *direct, *hoisted_values])],
             {"cse": True},
         )
@@ -74,16 +77,20 @@ class Loop:
         kinds = map(self.body.instruction_id, range(self.body.n_instructions()))
         return called[:1] * sum(kind == ca.OP_CALL for kind in kinds)
 
-    @property
+    @cached_property
     def work(self) -> int:
         """About how many operations it takes at each node. Independent nodes share each one."""
         operations = sum(f.n_instructions() for f in (self.body, *self.calls))
         return operations if self.carried or self.calls else operations // SIMD_GAIN
 
+    def count(self, nodes: int) -> int:
+        """At how many of so many nodes it runs."""
+        return len(range(nodes)[self.nodes])
+
     def interpreted(self, memory: Memory) -> Callable[[], None]:
         """A function of no arguments that runs the pass on `memory`, with no compiler."""
         prologue = Evaluator(self.prologue)
-        chain = self.body.mapaccum(memory.layout.nodes)
+        chain = self.body.mapaccum(self.count(memory.layout.nodes))
         buffer, evaluate = chain.buffer()
         start, rows, constants = inputs = [np.zeros(chain.size_in(i)[::-1]) for i in range(3)]
         carried, written = outputs = [np.zeros(chain.size_out(i)[::-1]) for i in range(2)]
@@ -91,7 +98,7 @@ class Loop:
             buffer.set_arg(i, array.data)
         for i, array in enumerate(outputs):
             buffer.set_res(i, array.data)
-        table = memory.table[:, ::-1] if self.reverse else memory.table
+        table = memory.table[:, self.nodes][:, :: -1 if self.reverse else 1]
 
         def run(_alive: object = buffer) -> None:
             start[:], constants[:] = np.split(prologue(memory.shared), [len(self.carried)])

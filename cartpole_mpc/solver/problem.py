@@ -35,7 +35,7 @@ class Node:
     """The symbols that differ from one node of the horizon to the next."""
 
     def __init__(self, nx: int, nu: int) -> None:
-        self.t = ca.SX.sym("t")  # s
+        self.t = ca.SX.sym("t")  # s from the first node
         self.h = ca.SX.sym("h")  # s to the next node; 0 at the last
         self.event = ca.SX.sym("event")  # 1 where a phase or the horizon ends, else 0
         self.x = ca.SX.sym("x", nx)

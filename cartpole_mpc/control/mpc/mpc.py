@@ -2,25 +2,23 @@
 
 import math
 import os
-from collections.abc import Mapping
-from time import perf_counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.console import log
-from cartpole_mpc.control.clock import as_time
-from cartpole_mpc.control.mpc.formulation import formulate
+from cartpole_mpc.control.clock import MAX_TIME, as_time
+from cartpole_mpc.control.mpc.formulation import Formulation, formulate
 from cartpole_mpc.control.mpc.objective import Objective
-from cartpole_mpc.control.mpc.planner import Planner
+from cartpole_mpc.control.mpc.optimizer import Optimizer
 from cartpole_mpc.control.mpc.terms import Terms
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target, interpolate
 from cartpole_mpc.errors import Array, InputError, as_array
 from cartpole_mpc.model.system import positive_semidefinite
-from cartpole_mpc.solver.problem import Problem
 from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.schema import TERMS
 from cartpole_mpc.task.task import Task
@@ -32,10 +30,11 @@ class Mpc:
     """Solves the task's control problem, and any `terms`, over a horizon that moves with time."""
 
     def __init__(self, task: Task | str | os.PathLike[str], terms: Terms | None = None) -> None:
-        problem, objective = _pose(as_task(task), terms)
-        self._user = objective.user_terms
-        self._planner = Planner(problem, objective)
+        formulation, objective = _pose(as_task(task), terms)
+        self._user = formulation.user_terms
+        self._optimizer = Optimizer(formulation, objective)
         self.settings = objective.settings
+        self._shape = (objective.settings.rig.nx,)
         self._learnt: Array | None = None
         self._last: Policy | None = None
 
@@ -49,18 +48,20 @@ class Mpc:
 
     def reset(self) -> None:
         """Forget the plan, so that the next call solves afresh. The target stays."""
-        self._planner.reset()
+        self._optimizer.reset()
         self._last = None
 
     def configure(self, settings: Settings) -> None:
         """Take new settings for the same rig."""
-        self._pursue(settings, self._planner.objective.matrices)
+        self._pursue(settings, self._optimizer.objective.matrices)
 
     def believe(self, learnt: Array | None) -> None:
         """Plan with the model that the MRT has learnt, which comes with each observation."""
-        if learnt is not None and (self._learnt is None or (learnt != self._learnt).any()):
-            self._learnt = learnt
-            self.configure(self.settings)
+        if learnt is None or learnt is self._learnt or np.array_equal(learnt, self._learnt):
+            return
+        self._learnt = learnt
+        matrices = self._optimizer.objective.matrices
+        self._optimizer.believe(Objective(self.settings.believing(learnt), matrices, self._user))
 
     def set_target(self, target: Target) -> None:
         self.configure(self.settings.aimed(target))
@@ -78,7 +79,7 @@ class Mpc:
         }
         if "R" in given and np.linalg.eigvalsh(given["R"])[0] <= 0:
             raise InputError("R must be positive definite")
-        self._pursue(self.settings, {**self._planner.objective.matrices, **given})
+        self._pursue(self.settings, {**self._optimizer.objective.matrices, **given})
 
     def tune(self, changes: Mapping[str, Any]) -> None:
         """Change live keys, such as weights, limits and target positions. Nothing recompiles.
@@ -89,53 +90,33 @@ class Mpc:
         self._user.check_names(settings.changes)
         weighs = any(k.startswith("joints.") and k.endswith("_weight") for k in changes or ())
         weighs |= "mpc.urgency" in (changes or ())
-        self._pursue(settings, {} if weighs else self._planner.objective.matrices)
+        self._pursue(settings, {} if weighs else self._optimizer.objective.matrices)
 
     def solve(self, t: float, x: ArrayLike, disturbance: ArrayLike | None = None) -> Policy:
         """The policy from state `x` at time `t`, with a known effort [n] on each joint.
 
         The first call solves to convergence; later ones improve the last solution.
         """
-        began = perf_counter()
-        planner = self._planner
-        objective = planner.objective
-        t = as_time(t)
-        state = self._as_state(t, x)
-        if not math.isfinite(t + sum(state)):
-            return self._failure(t, Status.BAD_STATE)
-        if disturbance is not None:
-            disturbance = as_array("disturbance", disturbance, objective.rig.n)
+        if type(t) is not float or not abs(t) < MAX_TIME:
+            t = as_time(t)
+        if not (type(x) is np.ndarray and x.shape == self._shape and x.dtype is _FLOAT):
+            x = self._as_state(t, x)
+        if disturbance is None:
+            return self.update(t, x.tolist())
+        efforts = as_array("disturbance", disturbance, self.settings.rig.n)
+        return self.update(t, x.tolist(), efforts.tolist())
 
-        converged = planner.update(t, state, disturbance)
-        solver = planner.solver
-        if solver.merit == math.inf:
-            return self._failure(t, Status.DIVERGED)
-        status, violation = objective.assess(converged, planner.excess)
-        times, states, inputs, gains, multipliers = solver.plan()
-        if objective.has_dead_band:
-            inputs = objective.settings.rig.gross(inputs)
-        if not objective.settings.task.mpc.feedback:
-            gains[:] = 0.0
-        self._last = Policy(
-            times,
-            states,
-            inputs,
-            gains,
-            multipliers,
-            solver.cost,
-            status,
-            violation,
-            solver.iterations,
-            perf_counter() - began,
-            objective.rig.wraps,
-        )
-        return self._last
+    def update(self, t: float, x: Sequence[float], disturbance: Sequence[float] = ()) -> Policy:
+        """`solve`, for a whole state and arguments that are known to have the right form."""
+        policy = self._optimizer.update(t, x, disturbance)
+        if type(policy) is Status:
+            return self._failure(t, policy)
+        self._last = policy
+        return policy
 
-    def _as_state(self, t: float, x: ArrayLike) -> list[float]:
+    def _as_state(self, t: float, x: ArrayLike) -> Array:
         """If `x` is only [q, v], the drives are taken to have followed the last plan."""
-        rig = self._planner.objective.rig
-        if type(x) is np.ndarray and x.shape == (rig.nx,) and x.dtype is _FLOAT:
-            return x.tolist()
+        rig = self.settings.rig
         state = as_array("x", x, None, finite=False)
         if len(state) == 2 * rig.n < rig.nx:
             last = self._last
@@ -144,21 +125,24 @@ class Mpc:
                 interpolate(t, last.times, last.states) if last and known else np.zeros(rig.nx)
             )
             state = np.append(state, planned[2 * rig.n :])
-        return as_array("x", state, rig.nx, finite=False).tolist()
+        return as_array("x", state, rig.nx, finite=False)
 
     def _pursue(self, settings: Settings, matrices: Mapping[str, Array]) -> None:
-        self._planner.pursue(Objective(settings.believing(self._learnt), matrices, self._user))
+        self._optimizer.pursue(Objective(settings.believing(self._learnt), matrices, self._user))
         self.settings = settings
 
     def _failure(self, t: float, status: Status) -> Policy:
         """What is left of the last good plan, and after that no effort."""
-        objective = self._planner.objective
+        objective = self._optimizer.objective
         last = self._last
         if not math.isfinite(t):
             t = 0.0 if last is None else max(last.times.item(0), 0.0)
-        times, states, inputs, gains, multipliers = map(np.zeros_like, self._planner.solver.plan())
-        times[:] = t + np.linspace(0, self.task.mpc.horizon, len(times))
-        states[:, : 2 * objective.rig.n] = objective.reference.goal.state
+        rig = objective.settings.rig
+        nodes = self.task.mpc.steps + 1
+        times = t + np.linspace(0, self.task.mpc.horizon, nodes)
+        shapes = (rig.nx,), (rig.nu,), (rig.nu, rig.nx), objective.limit_sizes.shape
+        states, inputs, gains, multipliers = (np.zeros((nodes, *shape)) for shape in shapes)
+        states[:, : 2 * rig.n] = objective.goal.state
         if last is not None and t >= last.times[0]:
             left = times[times < last.times[-1]]
             held = last.times.searchsorted(left, "right") - 1
@@ -167,21 +151,23 @@ class Mpc:
             gains[: len(left)] = last.gains[held]
         cost = 0.0 if last is None else last.cost
         plan = times, states, inputs, gains, multipliers
-        return Policy(*plan, cost, status, 0.0, 0, 0.0, objective.rig.wraps)
+        return Policy(*plan, cost, status, 0.0, 0, 0.0, rig.wraps)
 
 
 def check_terms(task: Task, terms: Terms | None) -> None:
     """Raise what Mpc would, without compiling anything."""
     if terms is not None:
-        _pose(task, terms)
+        _, objective = _pose(task, terms)
+        objective.limits()
 
 
-def _pose(task: Task, terms: Terms | None) -> tuple[Problem, Objective]:
-    problem, user = formulate(Settings.initial(task).smoothed, task.mpc.integrator, terms)
+def _pose(task: Task, terms: Terms | None) -> tuple[Formulation, Objective]:
+    formulation = formulate(Settings.initial(task).smoothed, task.mpc.integrator, terms)
+    user = formulation.user_terms
     if terms is not None:
         user.check_names(task.values)
     elif idle := [key for key in task.values if key.startswith(TERMS)]:
         log.warning("%s does nothing, as no terms are given", ", ".join(idle))
     if unset := {key: value for key, value in user.defaults.items() if key not in task.values}:
         task = task.tuned(unset)
-    return problem, Objective(Settings.initial(task), {}, user)
+    return formulation, Objective(Settings.initial(task), {}, user)

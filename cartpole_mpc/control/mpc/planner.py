@@ -1,287 +1,334 @@
 """Keeping one good plan as time passes: solve, then improve, and search when that is no use.
 
-No update after the first does more than a fixed amount of work. It is counted in operations and
-not on the clock, so lock step stays exact. A search takes many updates, so a second solver makes
-it, from the state that the present plan will have reached when the search ends.
+This is the flow chart of one update. No update after the first does much more than its budget of
+work, which is counted in operations and not on the clock, so lock step stays exact. A search takes
+many updates, so it is made from the state that the present plan will have reached when it ends.
 """
 
 import math
 
-import numpy as np
+import casadi as ca
+from numpy.typing import ArrayLike
 
-from cartpole_mpc.console import still_working
-from cartpole_mpc.control.mpc.objective import Objective
-from cartpole_mpc.control.mpc.progress import Progress, has_leapt
-from cartpole_mpc.control.mpc.search import Search, Size
-from cartpole_mpc.errors import Array
-from cartpole_mpc.solver.ilqr import TOLERANCE, Candidate, Ilqr
-from cartpole_mpc.solver.problem import Problem
-from cartpole_mpc.solver.workspace import CompiledProblem
+from cartpole_mpc.control.mpc.formulation import Formulation
+from cartpole_mpc.control.mpc.guesses import Guesses
+from cartpole_mpc.control.mpc.progress import Progress
+from cartpole_mpc.control.mpc.reference import Reference
+from cartpole_mpc.control.mpc.result import Result
+from cartpole_mpc.control.mpc.search import Search, Size, Work
+from cartpole_mpc.control.mpc.tilt import NEAR, TiltLimit
+from cartpole_mpc.control.policy import Status
+from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.solver import race
+from cartpole_mpc.solver.chart import Chart, all_of, any_of, none_of, procedure
+from cartpole_mpc.solver.ilqr import Ilqr, finite_or_infinite
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.schema import MpcKeys
 
-# In operations, of which a desktop's core does about 5e9 a second.
-UPDATE_WORK = 14e6
-WORK_RATE = 2e9  # for each second, if updates are so frequent that this is less
 LONGEST_SEARCH = 1 / 12  # of the horizon
 ADOPTION_ITERATIONS = 4  # that fit a search's result to the state that was really reached
-PATIENCE = 0.3  # time constants for which plans may break the fence, before it is taken down
+PATIENCE = 0.3  # time constants for which plans may break the limit on the tilt, before it goes
+# The most that the state can move between updates, in natural sizes: so much at once, and so much
+# more in each of the fastest time constants.
+LEAP_AT_ONCE = 0.4
+LEAP_RATE = 8.0
 
 
 class Planner:
-    def __init__(self, problem: Problem, objective: Objective) -> None:
-        task = objective.settings.task
-        self._keys = task.mpc
-        self._period = 1 / min(task.mpc.rate, task.mrt.rate)
-        self._budget = min(UPDATE_WORK, WORK_RATE * self._period)
-        compiled = CompiledProblem(problem, task.mpc.steps)
-        self.solver = Ilqr(compiled, task.mpc.horizon, self._period)
-        self._scout = Ilqr(compiled, task.mpc.horizon, self._period)
-        self._progress = Progress(task.mpc.horizon)
-        self._disturbance: Array | None = None
-        self._search: Search | None = None
-        self._deadline = math.inf  # of that search
-        self._fenced = False
-        self._held_at = -math.inf  # when the plan last kept inside that fence
-        self._resized = False  # the plan was made for another horizon
-        self.objective = objective
-        self.reset()
-        self.pursue(objective)
+    """Draws the chart. All times are in s."""
 
-    def pursue(self, objective: Objective) -> None:
-        """Work toward `objective` from the next update on."""
-        if objective.settings.target is not self.objective.settings.target and self._search:
-            self._search = None
-            self._progress.give_up()
-        self.objective = objective
-        self._keys = objective.settings.task.mpc
-        if self._keys.horizon != self.solver.grid.horizon:
-            self._resized = True
-            self._progress = Progress(self._keys.horizon)
-        for solver in self.solver, self._scout:
-            if self._resized:
-                solver.grid.resize(self._keys.horizon)
-            solver.set_parameters(objective.parameters)
-            solver.set_scales(objective.natural_cost, objective.limit_sizes)
-            solver.grid.set_events(objective.settings.target.events)
-            self._give_reference(solver)
-        self._set_fence(self._fenced and objective.fence.applies(self._state))
+    def __init__(self, formulation: Formulation, rig: Rig) -> None:
+        problem = formulation.problem
+        self.chart = chart = Chart()
+        self._rig = rig
+        variable = chart.variable
 
-    def reset(self) -> None:
-        """Forget the plan, so that the next update solves afresh."""
-        self._time = -math.inf
-        self._state: list[float] = []
-        self._catch_at = -math.inf
-        self._fenced = False
+        # What each update is given. Only the user's terms and the policy's times read `now`.
+        self._now = variable("now")
+        self._elapsed = variable("elapsed")  # since the last update
+        self._state = variable("state", rig.nx)
+        self.inputs = [self._now, self._elapsed, self._state, problem.parameters["disturbance"]]
+        self._plant_time = problem.parameters["plant_time"]
 
-    @property
-    def excess(self) -> list[float]:
-        """The most by which the plan passes each of the problem's limits."""
-        excess = self.solver.excess
-        if self._fenced and any(excess):
-            return self.objective.fence.without(excess, self.solver.states)
-        return excess
+        # What its user sets after a change, and an update clears.
+        self._afresh = variable("afresh", initial=True)
+        self._retargeted = variable("retargeted")
+        self._resized = variable("resized")  # the plan was made for another horizon
 
-    def update(self, t: float, state: list[float], disturbance: Array | None) -> bool:
-        """Leave a plan from `state` at time `t` in `solver`. True if it has converged."""
+        # Numbers.
+        self._warm_start = variable("warm_start")
+        self._budget = variable("budget")
+        self._recovery_budget = variable("recovery_budget")
+        self._search_time = variable("search_time")
+        self._first_size = variable("first_size", len(Size._fields))
+        self._search_size = variable("search_size", len(Size._fields))
+        self._recovery_size = variable("recovery_size", len(Size._fields))
+        self._state_scale = variable("state_scale", 2 * rig.n)
+        self._leap_rate = variable("leap_rate")
+        self._patience = variable("patience")
+
+        # What it remembers.
+        self._clock = variable("clock")  # that of the waypoints and the events
+        self._last_state = variable("last_state", rig.nx)
+        self._leapt = variable("leapt")
+        self._broken_for = variable("broken_for")  # since a plan kept the limit on the tilt
+        self._catch_in = variable("catch_in")
+        self._search_ends_in = variable("search_ends_in")
+        self._to_beat = variable("to_beat")  # the merit that a new plan must be under
+        self._last_merit = variable("last_merit")
+
+        self.solver = Ilqr(chart, problem)
+        self._plan = plan = self.solver.plan
+        self._reference = Reference(chart, problem, plan.grid)
+        self._tilt = TiltLimit(chart, problem, rig, self._state)
+        self._progress = Progress(chart, plan.cost, plan.grid.horizon)
+        self._guesses = Guesses(self.solver, formulation, rig)
+        self._search = Search(self.solver, self._guesses)
+        self.result = Result(self.solver, problem, self._tilt.without(plan.excess))
+        self._update()
+
+    def _update(self) -> None:
+        chart = self.chart
+        elapsed = self._elapsed
+        with chart.when(none_of(all_of(ca.fabs(ca.vertcat(elapsed, self._state)) < math.inf))):
+            self.result.fail(Status.BAD_STATE)
+        chart.let(self._clock, self._clock + elapsed)
+        chart.let(self.solver.iterations, 0)
+        self._plan_from(self._state, 0)
+        recent = all_of(elapsed >= 0, elapsed < self._plan.grid.horizon / 2)
+        with chart.when(all_of(none_of(self._afresh), self._warm_start, recent)):
+            self._follow_state()
+            self._improve()
+        with chart.otherwise():
+            self._solve_afresh()
+        chart.let(self._last_state, self._state)
+        chart.let(self._retargeted, False)
+        chart.let(self._resized, False)
+        chart.let(self._afresh, self._plan.merit == math.inf)
+        with chart.when(self._afresh):
+            self.result.fail(Status.DIVERGED)
+        self.result.publish(self._now)
+
+    def _follow_state(self) -> None:
+        """Take any whole turns into the plan, find whether the state has leapt, and move on."""
+        chart = self.chart
+        plan = self._plan
+        turns = self._state - self._last_state - self._rig.difference(self._state, self._last_state)
+        with chart.when(any_of(ca.fabs(turns) > math.pi)):
+            plan.translate(turns)
+        chart.let(self._leapt, self._has_leapt_from(self._last_state))
+        with chart.when(self._leapt):  # a light link can whip round as fast, but as it was planned
+            plan.foresee(self._elapsed)
+            chart.let(self._leapt, self._has_leapt_from(plan.forecast))
+        fallen = any_of(self._leapt, all_of(self._retargeted, none_of(self._tilt.is_up)))
+        self._tilt.enforce(all_of(self._tilt.in_force, none_of(fallen)))
+        with chart.when(self._resized):
+            plan.grid.restart()
+        plan.advance(self._elapsed)
+        self._reference.sample()
+
+    def _has_leapt_from(self, before: Expr) -> Expr:
+        """Whether the state is further than the rig could move, as after a reset or a hard push."""
+        moved = self._rig.difference(self._state, before)[: self._state_scale.numel()]
+        most = LEAP_AT_ONCE + self._leap_rate * self._elapsed
+        return any_of(ca.fabs(moved) > most * self._state_scale)
+
+    @procedure
+    def _improve(self) -> None:
+        chart = self.chart
         solver = self.solver
-        solver.iterations = solver.work = 0
-        solver.set_state(state)
-        objective = self.objective
-        elapsed = t - self._time
-        before = self._state
-        self._time = t
-        self._state = state
-        moves = (
-            disturbance is not None or self._disturbance is not None or objective.reference.moves
-        )
-        self._disturbance = disturbance
-        if not (0 <= elapsed < self._keys.horizon / 2 and self._keys.warm_start):
-            return self._solve_afresh(t)
+        progress = self._progress
+        with chart.when(any_of(self._leapt, self._resized)):
+            self._recover()
+            chart.leave()
+        with chart.when(self._retargeted):
+            progress.forget_stalls()
+            chart.let(self._broken_for, 0)
+            with chart.when(none_of(self._search.is_idle)):
+                self._search.cancel()
+                progress.give_up()
 
-        leapt = False
-        if math.dist(state, before) > objective.ordinary_move:
-            leapt = self._follow_move(before, elapsed)
-        solver.advance(t)
-        if moves:
-            self._give_reference(solver)
-        if leapt or self._resized:
-            return self._recover(t)
-        converged = solver.update(self._keys.iterations)
-        if solver.merit == math.inf:
-            self._set_fence(False)
-            return self._recover(t)
+        solver.update()
+        with chart.when(self._plan.merit == math.inf):
+            self._tilt.enforce(False)
+            self._recover()
+            chart.leave()
         solver.update_multipliers()
-        self._mind_fence(t)
-        poor = self._progress.is_poor(t, solver.cost, solver.merit, objective.natural_cost)
-        if self._search is None:
-            if (poor or self._may_catch(t)) and self._balance_instead(t):
-                return False
-            if poor:
-                self._begin_search(t)
-        if self._search is not None:
-            return self._go_on_searching(self._search, t) and converged
-        return converged
+        self.result.note_solver()
+        self._mind_tilt()
+        progress.judge(self._elapsed, self._plan.merit, solver.natural_cost)
 
-    def _follow_move(self, before: list[float], elapsed: float) -> bool:
-        """Take any whole turns of a large move into the plan. True if the state has leapt."""
-        rig = self.objective.rig
-        moved = np.subtract(self._state, before)
-        self.solver.translate(moved - rig.difference(moved, 0))
-        leapt = has_leapt(rig, self._state, before, elapsed)
-        if leapt:  # a light last link can whip round as fast as that, but then the plan foresees it
-            leapt = has_leapt(rig, self._state, self.solver.state_at(self._time), elapsed)
-        self._set_fence(self._fenced and not leapt)
-        return leapt
+        chart.let(self._catch_in, self._catch_in - self._elapsed)
+        chart.let(self._search_ends_in, self._search_ends_in - self._elapsed)
+        with chart.when(self._search.is_idle):
+            # The pole may be up while the plan lets it go, as when a hand has lifted it.
+            may_catch = all_of(self._tilt.is_up, none_of(self._tilt.in_force), self._catch_in <= 0)
+            chart.leave_if(none_of(progress.is_poor, may_catch))
+            chart.let(self._catch_in, self._patience)
+            self._try_balancing()
+            chart.leave_if(none_of(progress.is_poor))
+            self._search.begin(self._search_size)
+            chart.let(self._search_ends_in, self._search_time)
+        self._go_on_searching()
 
-    def _solve_afresh(self, t: float) -> bool:
-        """The fence plays no part in the first plan, unless that would let the pole fall."""
-        fence = self.objective.fence
-        self._set_fence(False)
-        converged = self._solve(t)
-        up = fence.applies(self._state)
-        if up and all(map(fence.applies, self.solver.states.tolist())):
-            self._set_fence(fence.surrounds(np.array(self._state)))
-        elif up:
-            self._set_fence(True)
-            converged = self._solve(t)
-            if self._fence_fails():
-                self._set_fence(False)
-                converged = self._solve(t)
-        self._forget_if_lost()
-        return converged
+    def _mind_tilt(self) -> None:
+        """Limit it once a plan keeps it small, and free it when the pole must fall."""
+        chart = self.chart
+        tilt = self._tilt
+        broken = all_of(tilt.in_force, self._tilt_limit_fails())
+        chart.let(self._broken_for, ca.if_else(broken, self._broken_for + self._elapsed, 0))
+        with chart.when(self._broken_for > self._patience):
+            tilt.enforce(False)
+        with chart.otherwise():
+            with chart.when(all_of(broken, self._search.is_idle)):
+                self._progress.give_up()
+            with chart.when(all_of(none_of(tilt.in_force), tilt.is_up)):
+                tilt.measure_plan()
+                tilt.enforce(tilt.of_plan < 1)
 
-    def _solve(self, t: float) -> bool:
-        solver = self.solver
-        self._search = None
-        self._resized = False
-        self._catch_at = t
-        self._rng = np.random.default_rng(0)  # so that a run repeats after a reset
-        solver.grid.start(t)
-        self._give_reference(solver)
-        search = self._new_search(solver, Size.full(self._keys.guesses, polish=0))
-        remark = still_working("searching for a first plan")
-        while not search.done:
-            search.work_until(solver.work + UPDATE_WORK)
-            remark()
-        converged = solver.converge(remark)
-        self._progress.start(t, solver.cost)
-        return converged
-
-    def _mind_fence(self, t: float) -> None:
-        """Put it up round a plan that stays inside, and take it down when the pole must fall."""
-        fence = self.objective.fence
-        if not self._fenced:
-            if fence.applies(self._state) and fence.surrounds(self.solver.states):
-                self._set_fence(True)
-        elif not (any(self.solver.excess) and self._fence_fails()):
-            self._held_at = t
-        elif t - self._held_at > PATIENCE / self.objective.rig.scales.frequency:
-            self._set_fence(False)
-        elif self._search is None:
-            self._progress.give_up()
-
-    def _may_catch(self, t: float) -> bool:
-        """Now and then, if the pole is up and the plan lets it go, as when a hand has lifted it."""
-        if self._fenced or t < self._catch_at or not self.objective.fence.applies(self._state):
-            return False
-        self._catch_at = t + PATIENCE / self.objective.rig.scales.frequency
-        return True
-
-    def _fence_fails(self) -> bool:
+    def _tilt_limit_fails(self) -> Expr:
         """The rig's own limits matter more."""
-        objective = self.objective
-        return objective.fence.is_broken(self.solver.excess) or objective.is_violated(self.excess)
+        return any_of(self._tilt.is_broken(self._plan.excess), self.result.violates_limits)
 
-    def _set_fence(self, fenced: bool) -> None:
-        self._fenced = fenced
-        self._held_at = self._time
-        objective = self.objective
-        bounds = objective.fence.bounds(self._state) if fenced else objective.rig.planning_limits
-        for solver in self.solver, self._scout:
-            solver.set_parameters({"x_bounds": bounds})
+    # Beginning again.
 
-    def _recover(self, t: float) -> bool:
+    def _solve_afresh(self) -> None:
+        """The limit on the tilt plays no part in the first plan, unless the pole would fall."""
+        chart = self.chart
+        tilt = self._tilt
+        chart.let(self._afresh, True)  # in case it is never finished
+        tilt.enforce(False)
+        self._solve()
+        tilt.measure_plan()
+        with chart.when(all_of(tilt.is_up, tilt.of_plan >= NEAR)):
+            tilt.enforce(True)
+            self._solve()
+            with chart.when(self._tilt_limit_fails()):
+                tilt.enforce(False)
+                self._solve()
+        with chart.otherwise():
+            tilt.enforce(all_of(tilt.is_up, tilt.of_state < 1))
+        chart.let(self._catch_in, 0)
+        chart.let(self._broken_for, 0)
+        self._progress.start()
+        self.result.note_solver()
+
+    @procedure
+    def _solve(self) -> None:
+        self.solver.relax()
+        self._guesses.rewind()
+        self._plan.grid.restart()
+        self._reference.sample()
+        self._search.begin(self._first_size)
+        self._search.work_until(math.inf)
+        self._search.stop()
+        self.solver.converge()
+
+    @procedure
+    def _recover(self) -> None:
         """The plan is of no use here. Make the best one that this update allows, and search on."""
         solver = self.solver
-        self._resized = False
-        solver.forget_multipliers()  # or the old plan would race with a handicap
+        self._plan.forget_multipliers()  # or the old plan would race with a handicap
         solver.roll_out()
-        size = Size.within(2 * (self._budget - solver.work), self._keys.guesses, solver)
-        search = self._new_search(solver, size, solver.save())
-        search.work_until(max(self._budget, solver.work + Size(1, size.tries, 3).work(solver) / 3))
-        search.stop()
-        converged = solver.descend(0, TOLERANCE)
+        self._search.begin(self._recovery_size, with_plan=True)
+        self._search.work_until(self._recovery_budget)
+        self._search.stop()
+        solver.descend(0, solver.tolerance)
         solver.update_multipliers()
-        self._search = None
-        if not self._forget_if_lost():
-            self._progress.start(t, solver.cost)
-            self._progress.give_up()
-        return converged
+        self.result.note_solver()
+        self._progress.start()
+        self._progress.give_up()
 
-    def _balance_instead(self, t: float) -> bool:
-        """Try simply balancing from here, which needs no forecast of where the rig will be."""
-        scout = self._scout
-        scout.grid.start(t)
-        scout.set_state(self._state)
-        self._give_reference(scout)
-        scout.work = self.solver.work
-        self._new_search(scout, Size(guesses=1, tries=1, polish=0)).finish()
-        promising = scout.merit < self.solver.merit
-        self.solver.work = scout.work
-        return promising and self._adopt_if_better(t)
+    # Searching, while the present plan lies aside.
 
-    def _begin_search(self, t: float) -> None:
-        scout = self._scout
-        longest = max(math.floor(LONGEST_SEARCH * self._keys.horizon / self._period), 1)
-        spare = max(self._budget - 2 * scout.model_work, scout.model_work)  # in each update
-        size = Size.within(longest * spare, self._keys.guesses, scout)
-        self._deadline = t + min(math.ceil(size.work(scout) / spare), longest) * self._period
-        scout.grid.start(self._deadline)
-        scout.set_state(self.solver.state_at(self._deadline))
-        self._give_reference(scout)
-        self._search = self._new_search(scout, size)
+    def _try_balancing(self) -> None:
+        """Simply balancing from here needs no forecast of where the rig will be."""
+        chart = self.chart
+        self._challenge()
+        chart.let(self._last_merit, self._plan.merit)
+        self._search.begin(ca.DM(Size(guesses=1, tries=1, polish=0)))
+        self._search.work_until(math.inf)
+        self._search.stop()
+        with chart.when(self._plan.merit < self._last_merit):
+            self._adopt_if_better()
+        with chart.otherwise():
+            self._take_back()
 
-    def _go_on_searching(self, search: Search, t: float) -> bool:
-        """False if the search has replaced the plan."""
-        solver = self.solver
-        scout = self._scout
-        if t < self._deadline - self._period / 2:
-            if not search.done:
-                scout.work = solver.work
-                scout.set_state(solver.state_at(self._deadline))
-                search.work_until(self._budget)
-            return True
+    def _go_on_searching(self) -> None:
+        chart = self.chart
+        plan = self._plan
+        with chart.when(self._search_ends_in < plan.grid.period / 2):
+            self._challenge()
+            self._search.stop()
+            plan.advance(-self._search_ends_in)
+            self._reference.sample()
+            self.solver.roll_out()
+            self._adopt_if_better()
+            chart.leave()
+        chart.leave_if(self._search.is_done)
+        chart.store(self.solver.aside)
+        plan.foresee(self._search_ends_in)
+        self._plan_from(plan.forecast, self._search_ends_in)
+        plan.grid.restart()
+        self._reference.sample()
+        self._search.work_until(self._budget)
+        self._take_back()
 
-        search.stop()
-        self._search = None
-        scout.set_state(self._state)
-        scout.advance(t)
-        self._give_reference(scout)
-        scout.roll_out()
-        return not self._adopt_if_better(t)
+    @procedure
+    def _challenge(self) -> None:
+        """Set the plan aside, and find its merit with no multipliers, as a fresh plan has none."""
+        self.chart.store(self.solver.aside)
+        self._plan.forget_multipliers()
+        self.solver.try_step(0)
+        handicap = ca.if_else(self._tilt.is_down, self._progress.handicap, 1)
+        merit = finite_or_infinite(self.solver.variables.trial.merit)
+        self.chart.let(self._to_beat, handicap * merit)
 
-    def _adopt_if_better(self, t: float) -> bool:
-        solver = self.solver
-        scout = self._scout
-        scout.descend(ADOPTION_ITERATIONS, TOLERANCE)
-        swinging_up = self.objective.fence.is_far(self._state)
-        handicap = self._progress.handicap if swinging_up else 1.0
-        better = scout.merit < handicap * solver.bare_merit()
-        if better:
-            scout.iterations = solver.iterations + ADOPTION_ITERATIONS
-            scout.update_multipliers()
-            self.solver, self._scout = scout, solver
-        self._progress.searched(t, self.solver.cost)
-        return better
+    @procedure
+    def _adopt_if_better(self) -> None:
+        chart = self.chart
+        self.solver.descend(ADOPTION_ITERATIONS, race.TOLERANCE)
+        with chart.when(self._plan.merit < self._to_beat):
+            self.solver.update_multipliers()
+            self.result.note_new_plan(ADOPTION_ITERATIONS)
+            chart.let(self._progress.is_poor, False)
+        with chart.otherwise():
+            self._take_back()
+        self._progress.searched()
 
-    def _new_search(self, solver: Ilqr, size: Size, *rivals: Candidate) -> Search:
-        return Search(solver, self.objective, self._disturbance, self._rng, size, list(rivals))
+    @procedure
+    def _take_back(self) -> None:
+        self.chart.load(self.solver.aside)
+        self._plan_from(self._state, 0)
+        self._plan.grid.lay()
+        self._reference.sample()
 
-    def _forget_if_lost(self) -> bool:
-        if lost := self.solver.merit == math.inf:
-            self._time = -math.inf
-        return lost
+    def _plan_from(self, state: Expr, ahead: Expr) -> None:
+        self.chart.let(self.solver.variables.x0, state)
+        self.chart.let(self._plan.grid.start, self._clock + ahead)
+        self.chart.let(self._plant_time, self._now + ahead)
 
-    def _give_reference(self, solver: Ilqr) -> None:
-        reference = self.objective.reference.at(solver.grid.times, self._disturbance)
-        solver.set_references({"x_ref": reference.states, "u_ref": reference.inputs})
-        solver.set_parameters({"p": self.objective.rig.disturbed(self._disturbance)})
+
+def planner_numbers(
+    rig: Rig, keys: MpcKeys, period: float, budget: float, work: Work
+) -> dict[str, ArrayLike]:
+    """For updates that come each `period`, and may do `budget` operations."""
+    longest = max(math.floor(LONGEST_SEARCH * keys.horizon / period), 1)  # updates
+    spare = max(budget - 2 * work.model, work.model)  # in each of them
+    search = Size.within(longest * spare, keys.guesses, work)
+    recovery = Size.within(2 * budget, keys.guesses, work)
+    return {
+        "horizon": keys.horizon,
+        "period": period,
+        "allowed_iterations": keys.iterations,
+        "warm_start": keys.warm_start,
+        "budget": budget,
+        "first_size": Size.full(keys.guesses, polish=0),
+        "search_size": search,
+        "search_time": min(math.ceil(search.work(work) / spare), longest) * period,
+        "recovery_size": recovery,
+        "recovery_budget": max(budget, Size(1, recovery.tries, 3).work(work) / 3),
+        "state_scale": rig.state_scale[: 2 * rig.n],
+        "leap_rate": LEAP_RATE * rig.scales.frequencies[-1],
+        "patience": PATIENCE / rig.scales.frequency,
+    }

@@ -1,80 +1,70 @@
 """Deciding when the present plan is not worth improving, and a better one must be searched for."""
 
-import math
+import casadi as ca
 
-import numpy as np
-
-from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.model.symbolic import Expr, clip
+from cartpole_mpc.solver.chart import Chart, all_of, any_of
 
 GOOD_ENOUGH = 0.05  # of the natural cost: no search could gain much on so cheap a plan
 MERIT_JUMP = 1.5  # a merit this many times the last update's cost means that the plan has gone bad
 RETRY_PERIOD = 1 / 25  # of the horizon, between searches for that reason
 REVIEW_PERIOD = 1 / 5  # of the horizon
 PROGRESS = 0.7  # a plan whose cost keeps more than this share over a review period has stalled
-HANDICAP = 0.5  # of its merit: what a plan is charged for each stall in a row after the first
 MOST_HANDICAP = 3.0
-# The most that the state can move between updates, in natural sizes: so much at once, and so much
-# more in each of the fastest time constants.
-LEAP_AT_ONCE = 0.4
-LEAP_RATE = 8.0
-
-
-def has_leapt(rig: Rig, state: list[float], before: list[float], elapsed: float) -> bool:
-    """Whether the state has moved further than the rig could, as after a reset or a hard push."""
-    most = LEAP_AT_ONCE + LEAP_RATE * rig.scales.frequencies.item(-1) * elapsed
-    moved = abs(rig.difference(np.array(state), np.array(before))) / rig.state_scale
-    return bool(moved[: 2 * rig.n].max() > most)
 
 
 class Progress:
-    """Follows the cost of the plan from update to update."""
+    """Follows the `cost` of the plan from update to update. Its times count down, in s."""
 
-    def __init__(self, horizon: float) -> None:
+    def __init__(self, chart: Chart, cost: Expr, horizon: Expr) -> None:
+        self.chart = chart
+        self._cost = cost
         self._horizon = horizon
-        self._retry_at = -math.inf
-        self._review_at = math.inf
-        self._reviewed_cost = math.inf
-        self._last_cost = math.inf
-        self._stalls = 0  # in a row
+        self.is_poor = chart.variable("progress.is_poor")
+        self._retry_in = chart.variable("progress.retry_in")
+        self._review_in = chart.variable("progress.review_in")
+        self._reviewed_cost = chart.variable("progress.reviewed_cost")
+        self._last_cost = chart.variable("progress.last_cost")
+        self._stalls = chart.variable("progress.stalls")  # in a row
+        # The factor on the plan's merit, when it is compared with another's. A plan that keeps
+        # stalling puts its arrival off for ever, so it costs more than it shows.
+        self.handicap = clip((self._stalls + 1) / 2, 1, MOST_HANDICAP)
 
-    @property
-    def handicap(self) -> float:
-        """The factor on the plan's merit, when it is compared with a rival's.
+    def start(self) -> None:
+        """A run begins with this plan."""
+        self.forget_stalls()
+        self._review()
+        self.chart.let(self._retry_in, 0)
 
-        A plan that keeps stalling puts its arrival off for ever, so it costs more than it shows.
-        """
-        return min(1 + HANDICAP * max(self._stalls - 1, 0), MOST_HANDICAP)
+    def forget_stalls(self) -> None:
+        self.chart.let(self._stalls, 0)
 
-    def start(self, t: float, cost: float) -> None:
-        """A run begins with a plan of this cost."""
-        self._stalls = 0
-        self._review(t, cost)
-        self._retry_at = t
-
-    def searched(self, t: float, cost: float) -> None:
-        self._review(t, cost)
-        self._retry_at = t + RETRY_PERIOD * self._horizon
+    def searched(self) -> None:
+        self._review()
+        self.chart.let(self._retry_in, RETRY_PERIOD * self._horizon)
 
     def give_up(self) -> None:
-        """Have the next update search, unless its plan is good enough."""
-        self._last_cost = 0.0
-        self._retry_at = -math.inf
+        """Have the next judgement ask for a search, unless its plan is good enough."""
+        self.chart.let(self._last_cost, 0)
+        self.chart.let(self._retry_in, 0)
 
-    def is_poor(self, t: float, cost: float, merit: float, natural_cost: float) -> bool:
-        """Take an update's result, and say whether the plan has gone bad or is getting nowhere."""
+    def judge(self, elapsed: Expr, merit: Expr, natural_cost: Expr) -> None:
+        """Find whether the plan has gone bad or is getting nowhere."""
+        chart = self.chart
         good_enough = GOOD_ENOUGH * natural_cost
-        jumped = merit > MERIT_JUMP * self._last_cost + good_enough and t >= self._retry_at
-        self._last_cost = cost
-        if jumped:
-            self._stalls = 0
-        if t < self._review_at:
-            return jumped
-        stalled = cost > max(PROGRESS * self._reviewed_cost, good_enough)
-        self._stalls = self._stalls + 1 if stalled else 0
-        self._review(t, cost)
-        return jumped or stalled
+        chart.let(self._retry_in, self._retry_in - elapsed)
+        chart.let(self._review_in, self._review_in - elapsed)
+        jumped = merit > MERIT_JUMP * self._last_cost + good_enough
+        chart.let(self.is_poor, all_of(jumped, self._retry_in <= 0))
+        chart.let(self._last_cost, self._cost)
+        chart.let(self._stalls, ca.if_else(self.is_poor, 0, self._stalls))
+        with chart.when(self._review_in <= 0):
+            stalled = self._cost > ca.fmax(PROGRESS * self._reviewed_cost, good_enough)
+            chart.let(self._stalls, ca.if_else(stalled, self._stalls + 1, 0))
+            chart.let(self.is_poor, any_of(self.is_poor, stalled))
+            self._review()
 
-    def _review(self, t: float, cost: float) -> None:
-        self._review_at = t + REVIEW_PERIOD * self._horizon
-        self._reviewed_cost = cost
-        self._last_cost = cost
+    def _review(self) -> None:
+        self.chart.let(self._review_in, REVIEW_PERIOD * self._horizon)
+        self.chart.let(self._reviewed_cost, self._cost)
+        self.chart.let(self._last_cost, self._cost)
