@@ -40,9 +40,21 @@ class Move(NamedTuple):
 class Block:
     number: int
     action: Pass | Move | None = None
-    variables: list[Expr] = field(default_factory=list)  # scalars
-    values: list[Expr] = field(default_factory=list)
+    # Each scalar that it sets, with its new value, by the scalar's hash.
+    assigned: dict[int, tuple[Expr, Expr]] = field(default_factory=dict)
     next: Expr = START
+
+    @property
+    def variables(self) -> list[Expr]:
+        return [variable for variable, _ in self.assigned.values()]
+
+    @property
+    def values(self) -> list[Expr]:
+        return [value for _, value in self.assigned.values()]
+
+    @property
+    def outputs(self) -> Expr:
+        return ca.densify(ca.vertcat(*self.values, ca.SX(self.next)))
 
 
 class Procedure(NamedTuple):
@@ -75,7 +87,8 @@ class Chart:
         """A symbol that all nodes share. The chart may set it, and so may its user, by name."""
         assert name not in self.variables, name
         self.variables[name] = ca.SX.sym(name, *shape)
-        self.initial[name] = initial
+        if initial:
+            self.initial[name] = initial
         return self.variables[name]
 
     def row(self, name: str, *shape: int) -> Expr:
@@ -91,18 +104,12 @@ class Chart:
     # What it does.
 
     def let(self, variable: Expr, value: Expr) -> None:
-        block = self._open
-        values = ca.densify(self._as_of_now(value) + ca.SX(*variable.shape))
-        for symbol, entry in zip(variable.elements(), values.elements(), strict=True):
-            known = [each.element_hash() for each in block.variables]
-            if symbol.element_hash() in known:
-                block.values[known.index(symbol.element_hash())] = entry
-            else:
-                block.variables.append(symbol)
-                block.values.append(entry)
+        values = self._as_of_now(value).elements()
+        for symbol, entry in zip(variable.elements(), values, strict=True):
+            self._open.assigned[symbol.element_hash()] = symbol, entry
 
     def run(self, action: Pass | Move) -> None:
-        if self._open.action or self._open.variables:
+        if self._open.action or self._open.assigned:
             self._go_on_in(self._new())
         self._open.action = action
 
@@ -127,7 +134,7 @@ class Chart:
     def otherwise(self) -> Iterator[None]:
         """It comes straight after a `when`."""
         body_end, around = self._last_branch
-        assert self._open is around and not (around.action or around.variables)
+        assert self._open is around and not (around.action or around.assigned)
         yield
         self._go_on_in(self._new())
         body_end.next = self._open.number
@@ -185,7 +192,9 @@ class Chart:
     def _as_of_now(self, value: Expr) -> Expr:
         """A block's values are all found at once, so each is written on those at its start."""
         block = self._open
-        return ca.substitute([ca.SX(value)], block.variables, block.values)[0]
+        if not (block.assigned and isinstance(value, ca.SX)):
+            return ca.SX(value)
+        return ca.substitute([value], block.variables, block.values)[0]
 
 
 Part = TypeVar("Part", bound=Any)

@@ -68,6 +68,9 @@ class Layout:
         rows = self.rows.span(block)
         return slice(*(self.table_start + row * self.stride for row in (rows.start, rows.stop)))
 
+    def length(self, blocks: Sequence[Expr]) -> int:
+        return sum(length for _, length in self.runs(blocks))
+
     def runs(self, blocks: Sequence[Expr]) -> list[tuple[int, int]]:
         """The start and the length of each unbroken piece of memory that the blocks take."""
         spans: list[slice] = []

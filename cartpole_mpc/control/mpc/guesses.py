@@ -45,7 +45,7 @@ class Guesses:
 
     def rewind(self) -> None:
         """So that a run repeats after a reset."""
-        self.chart.let(self._draw, 1 / 2)
+        self.chart.let(self._draw, ca.DM.ones(self._draw.numel()) / 2)
 
     def follow(self, number: Expr, tries: Expr) -> None:
         """Make the solver's plan from one of the laws 0 to `tries`.

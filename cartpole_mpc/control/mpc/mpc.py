@@ -12,7 +12,7 @@ from cartpole_mpc.console import log
 from cartpole_mpc.control.clock import MAX_TIME, as_time
 from cartpole_mpc.control.mpc.formulation import Formulation, formulate
 from cartpole_mpc.control.mpc.objective import Objective
-from cartpole_mpc.control.mpc.optimizer import Optimizer
+from cartpole_mpc.control.mpc.optimizer import Optimizer, compile_planner
 from cartpole_mpc.control.mpc.terms import Terms
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
@@ -32,7 +32,7 @@ class Mpc:
     def __init__(self, task: Task | str | os.PathLike[str], terms: Terms | None = None) -> None:
         formulation, objective = _pose(as_task(task), terms)
         self._user = formulation.user_terms
-        self._optimizer = Optimizer(formulation, objective)
+        self._optimizer = Optimizer(*compile_planner(formulation, objective.settings), objective)
         self.settings = objective.settings
         self._shape = (objective.settings.rig.nx,)
         self._learnt: Array | None = None

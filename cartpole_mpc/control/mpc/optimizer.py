@@ -16,12 +16,15 @@ from cartpole_mpc.control.mpc.planner import Planner, planner_numbers
 from cartpole_mpc.control.mpc.reference import segments
 from cartpole_mpc.control.mpc.search import Work
 from cartpole_mpc.control.policy import STATUSES, Policy, Status
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.solver.chart import START
+from cartpole_mpc.solver.compiled import CompiledChart
 from cartpole_mpc.solver.machine import Machine
 
 # In operations, of which a desktop's core does about 5e9 a second.
 UPDATE_WORK = 14e6
 WORK_RATE = 2e9  # for each second, if updates are so frequent that this is less
+REMEMBERED = 32  # charts
 
 _FAILED = STATUSES.index(Status.BAD_STATE)  # and all after it
 
@@ -29,14 +32,13 @@ _FAILED = STATUSES.index(Status.BAD_STATE)  # and all after it
 class Optimizer:
     """All that it remembers of the plan is in `machine.memory.data`."""
 
-    def __init__(self, formulation: Formulation, objective: Objective) -> None:
+    def __init__(self, planner: Planner, compiled: CompiledChart, objective: Objective) -> None:
         task = objective.settings.task
         rig = objective.settings.smoothed
-        self.planner = planner = Planner(formulation, rig)
+        self.planner = planner
         result = planner.result
-        self.machine = Machine(
-            planner.chart, task.mpc.steps, planner.inputs, result.numbers, result.rows
-        )
+        self.machine = Machine(compiled)
+        self.compiled = compiled
         self.objective = objective
         self._time = 0.0  # s, of the last update
         self._origin = 0.0  # s, of the planner's clock
@@ -44,7 +46,7 @@ class Optimizer:
         self._undisturbed = (0.0,) * rig.n
         self._wraps = rig.wraps
         self._feedback = task.mpc.feedback
-        layout = self.machine.layout
+        layout = compiled.layout
         limits = result.rows[-1].numel()
         self._packing = Packing(layout.nodes, layout.stride, rig.nx, rig.nu, limits)
         self._inputs = Struct(f"{1 + sum(each.numel() for each in planner.inputs)}d")
@@ -62,7 +64,7 @@ class Optimizer:
         keys = settings.task.mpc
         period = 1 / min(keys.rate, settings.task.mrt.rate)
         budget = min(UPDATE_WORK, WORK_RATE * period)
-        work = Work(machine.work("linearize") + machine.work("backward"), machine.work("forward"))
+        work = Work(self.compiled.work("linearize") + self.compiled.work("backward"), self.compiled.work("forward"))
         numbers = {
             **objective.model(),
             **objective.equilibrium(),
@@ -84,9 +86,10 @@ class Optimizer:
         self._feedback = keys.feedback
         self._stale.clear()
         self._origin = self._time
-        events = np.append(settings.target.events - self._origin, math.inf)
-        racing = keys.guesses + 1
-        machine.stock({"events": events, "aside": 1, "candidates": racing, "merits": racing})
+        machine.stock("aside", 1)
+        machine.stock("candidates", keys.guesses + 1)
+        machine.stock("merits", keys.guesses + 1)
+        machine.stock("events", np.append(settings.target.events - self._origin, math.inf))
         self._refresh("segments")
 
     def believe(self, objective: Objective) -> None:
@@ -129,10 +132,30 @@ class Optimizer:
             machine.write(getattr(self.objective, part)())
             return
         settings = self.objective.settings
-        machine.stock({"segments": segments(settings.rig, settings.target, self._origin)})
+        machine.stock("segments", segments(settings.rig, settings.target, self._origin))
         machine.write({"reference.stale": True})
         self._memory = machine.memory.data.data
         self._result = self._memory[self._span]
 
 
+def compile_planner(formulation: Formulation, settings: Settings) -> tuple[Planner, CompiledChart]:
+    """Drawing a chart takes a while, so rigs of one structure share it, unless it has user's terms."""
+    rig = settings.smoothed
+    keys = settings.task.mpc
+    user = formulation.user_terms
+    shareable = not (user.costs or user.limits or user.tunables)
+    structure = rig.dynamics, rig.wraps, keys.integrator, keys.steps
+    if shareable and structure in _drawn:
+        return _drawn[structure]
+    planner = Planner(formulation, rig)
+    result = planner.result
+    compiled = CompiledChart(planner.chart, keys.steps, planner.inputs, result.numbers, result.rows)
+    if shareable:
+        _drawn[structure] = planner, compiled
+        if len(_drawn) > REMEMBERED:
+            del _drawn[next(iter(_drawn))]
+    return planner, compiled
+
+
+_drawn: dict[object, tuple[Planner, CompiledChart]] = {}
 _new_policy = partial(object.__new__, PackedPolicy)
