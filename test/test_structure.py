@@ -31,8 +31,8 @@ MODULES = [path for path in (ROOT / "cartpole_mpc").rglob("*.py") if path.name !
 INTERNAL = {
     "Controller": {"settings", "theta"},
     "Model": {"changed", "from_description", "dynamics", "slip_speed", "wrench_effort"},
-    "Mpc": {"believe", "configure"},
-    "Policy": {"wraps", "law", "interval"},
+    "Mpc": {"believe", "configure", "update"},
+    "Policy": {"wraps", "law", "interval", "nodes"},
     "Target": {"at_rest"},
     "Task": {"column", "equilibria", "state_column", "stated", "tuned"},
 }

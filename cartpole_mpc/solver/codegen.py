@@ -74,7 +74,9 @@ def _loop_source(loop: Loop, stride: int) -> str:
         scratch=loop.body.sz_w() if loop.calls else 1,
         values=loop.prologue.numel_out(0) + 1,
         carries=len(loop.carried),
-        order=f"k = {end} - 1; k >= {first}; k--" if loop.reverse else f"k = {first}; k < {end}; k++",
+        order=f"k = {end} - 1; k >= {first}; k--"
+        if loop.reverse
+        else f"k = {first}; k < {end}; k++",
         inputs=", ".join(map(row, loop.read)) or "0",
         outputs=len(loop.written),
         store=" ".join(f"{row(i)} = out[{j}];" for j, i in enumerate(loop.written)),
@@ -83,7 +85,9 @@ def _loop_source(loop: Loop, stride: int) -> str:
     )
 
 
-_SHAPE_NOTES = re.compile(r"^CASADI_SYMBOL_EXPORT (?!int \w+\(const casadi_real).*?}\n\n", re.M | re.S)
+_SHAPE_NOTES = re.compile(
+    r"^CASADI_SYMBOL_EXPORT (?!int \w+\(const casadi_real).*?}\n\n", re.M | re.S
+)
 _LOOP = """
 __attribute__(({flatten}visibility("default")))
 {signature} {{

@@ -77,11 +77,15 @@ class Grid:
             return ca.if_else(k < steps, (k > 0) * inner, self.horizon)
 
         t = time(index)
-        return Pass("space", [(node.t, t), (node.h, time(index + 1) - t), (node.event, index == steps)])
+        return Pass(
+            "space", [(node.t, t), (node.h, time(index + 1) - t), (node.event, index == steps)]
+        )
 
     def _mark_event(self, node: Node) -> Pass:
         index = self.chart.index
         moves = ca.logic_and(index == self._nearest, index > 0)
         t = ca.if_else(moves, self._due, node.t)
         end = ca.if_else(index + 1 == self._nearest, self._due, node.t + node.h)
-        return Pass("mark", [(node.t, t), (node.h, end - t), (node.event, ca.fmax(node.event, moves))])
+        return Pass(
+            "mark", [(node.t, t), (node.h, end - t), (node.event, ca.fmax(node.event, moves))]
+        )

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +17,6 @@ from cartpole_mpc.solver.passes import Pass
 
 
 class Machine:
-    """`run()` gives 0 when the run is over. Otherwise it has paused, and is to be called again."""
-
     def __init__(self, compiled: CompiledChart) -> None:
         self._compiled = compiled
         self._chart = chart = compiled.chart
@@ -27,7 +25,6 @@ class Machine:
         self.memory = Memory(layout)
         self.memory.rows(chart.index)[:] = np.arange(layout.nodes)
         self.write({**chart.initial, "steps": layout.nodes - 1})
-        self.run = self._bind()
 
     def write(self, values: Mapping[str, ArrayLike]) -> None:
         for name, value in values.items():
@@ -52,11 +49,13 @@ class Machine:
             self.memory = Memory(self._layout, address + count * size - self._layout.size)
             self.memory.data[:address] = kept
             self.memory.values(shelf.address, shelf.length)[:] = address, count
-            self.run = self._bind()
+            vars(self).pop("run", None)  # it was bound to the old memory
         if not isinstance(records, int):
             self.memory.data[address : address + count * size] = records.ravel()
 
-    def _bind(self) -> Callable[[], int]:
+    @cached_property
+    def run(self) -> Callable[[], int]:
+        """It gives 0 when the run is over. Otherwise it has paused, and is to be called again."""
         if self._library is None:
             return self._interpreted()
         return partial(self._library["chart_run"], ctypes.c_void_p(self.memory.data.ctypes.data))

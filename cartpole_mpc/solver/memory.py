@@ -52,7 +52,11 @@ class Layout:
     """
 
     def __init__(
-        self, per_node: Sequence[Expr], shared: Sequence[Expr], nodes: int, stride: int | None = None
+        self,
+        per_node: Sequence[Expr],
+        shared: Sequence[Expr],
+        nodes: int,
+        stride: int | None = None,
     ) -> None:
         self.rows = Index(per_node)
         self.shared = Index(shared)

@@ -45,7 +45,9 @@ class Variables:
 
         # These are carried from node to node, and left as a pass's result.
         self.plan, self.trial = (
-            Totals(variable(f"{of}.cost"), variable(f"{of}.merit"), variable(f"{of}.excess", limits))
+            Totals(
+                variable(f"{of}.cost"), variable(f"{of}.merit"), variable(f"{of}.excess", limits)
+            )
             for of in ("plan", "trial")
         )
         self.x_carried = variable("x_carried", nx)

@@ -4,33 +4,60 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from cartpole_mpc.solver.chart import Chart
+from cartpole_mpc.solver.compiled import CompiledChart
 from cartpole_mpc.solver.grid import Grid
+from cartpole_mpc.solver.machine import Machine
+from cartpole_mpc.solver.problem import Node
 
 
-def make(steps, horizon, period):
-    """A grid, and the lengths and marks of events that it keeps up to date."""
-    times, lengths, is_event = np.zeros((3, steps + 1))
-    return Grid(times, lengths, is_event, horizon, period), lengths, is_event
+class Running:
+    """A grid that begins at `t`. It gives the nodes' times on the clock of the events."""
+
+    def __init__(self, steps, horizon, period, t, events=()):
+        chart, self.node, self.t = Chart(), Node(1, 1), t
+        chart.rows += [self.node.t, self.node.h, self.node.event]
+        grid = Grid(chart, self.node)
+        passed = chart.variable("passed")
+        chart.let(passed, 0)
+        with chart.when(chart.variable("first", initial=True)):
+            grid.restart()
+        grid.advance(chart.variable("elapsed"), lambda: chart.let(passed, passed + 1))
+        self.machine = Machine(CompiledChart(chart, steps))
+        self.machine.write({"horizon": horizon, "period": period})
+        self.set_events(events)
+        self.advance(t)
+
+    def set_events(self, events):
+        self.machine.stock("events", np.append(events, math.inf))
+
+    def advance(self, t):
+        self.machine.write({"elapsed": t - self.t, "grid.start": t})
+        self.machine.run()
+        self.machine.write({"first": False})
+        self.t = t
+        times, self.lengths, self.is_event = self.machine.memory.rows(self.node.t, self.node.event)
+        self.times = t + times
+        return int(self.machine.read("passed")[0])
 
 
 def test_it_starts_evenly_spaced():
-    grid, lengths, is_event = make(4, 2.0, 0.01)
-    grid.start(3.0)
+    grid = Running(4, 2.0, 0.01, 3.0)
     assert_allclose(grid.times, [3, 3.5, 4, 4.5, 5])
-    assert_allclose(lengths, [0.5, 0.5, 0.5, 0.5, 0])
-    assert_array_equal(is_event, [0, 0, 0, 0, 1])
+    assert_allclose(grid.lengths, [0.5, 0.5, 0.5, 0.5, 0])
+    assert_array_equal(grid.is_event, [0, 0, 0, 0, 1])
 
 
 def test_events_can_come_and_go_between_nodes():
-    grid, _, is_event = make(4, 2.0, 0.01)
-    grid.set_events(np.array([1.1]))
+    grid = Running(4, 2.0, 0.01, 0.0)
+    grid.set_events([1.1])
     assert grid.advance(0.01) == 0
     assert_allclose(grid.times, [0.01, 0.5, 1.1, 1.5, 2.01])
-    assert_array_equal(is_event, [0, 0, 1, 0, 1])
-    grid.set_events(np.empty(0))
+    assert_array_equal(grid.is_event, [0, 0, 1, 0, 1])
+    grid.set_events([])
     assert grid.advance(0.02) == 0
     assert_allclose(grid.times, [0.02, 0.5, 1, 1.5, 2.02])
-    assert_array_equal(is_event, [0, 0, 0, 0, 1])
+    assert_array_equal(grid.is_event, [0, 0, 0, 0, 1])
 
 
 @pytest.mark.parametrize("event_count", [0, 3, 30])
@@ -48,14 +75,12 @@ def test_the_grid_keeps_its_rules_as_time_passes(seed, event_count):
     gaps = np.diff([-math.inf, *events, math.inf])
     apart = events[np.minimum(gaps[:-1], gaps[1:]) > spacing]
 
-    grid, lengths, is_event = make(steps, horizon, period)
-    grid.set_events(events)
-    grid.start(t)
+    grid = Running(steps, horizon, period, t, events)
     for _ in range(200):
         before = grid.times.copy()
         t += period * rng.choice([0, 1, 1, rng.uniform(0, 3)])
         passed = grid.advance(t)
-        times = grid.times
+        times, lengths, is_event = grid.times, grid.lengths, grid.is_event
 
         assert (times[0], times[-1]) == (t, t + horizon)
         assert_allclose(lengths, [*np.diff(times), 0], 0, rounding)
@@ -66,9 +91,9 @@ def test_the_grid_keeps_its_rules_as_time_passes(seed, event_count):
         # The inner nodes stay where they were. The last of them may give way to the end.
         kept = before[1 + passed : -2]
         assert passed >= 0
-        assert_array_equal(times[1 : 1 + len(kept)], kept)
+        assert_allclose(times[1 : 1 + len(kept)], kept, 0, rounding)
 
         due = apart[(apart > t + spacing / 2) & (apart < t + horizon - 2 * spacing)]
-        assert set(due) <= set(times[is_event == 1])
-        assert set(times[:-2][is_event[:-2] == 1]) <= set(events)
+        assert all(abs(times[is_event == 1] - event).min() <= rounding for event in due)
+        assert all(abs(events - at).min() <= rounding for at in times[:-2][is_event[:-2] == 1])
         assert is_event[-1] == 1

@@ -11,11 +11,11 @@ from numpy.testing import assert_allclose
 
 from cartpole_mpc import Mpc, Status, Target, load_task
 from cartpole_mpc.control.mpc.formulation import formulate
-from cartpole_mpc.control.mpc.objective import Objective
-from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.solver.cache import load_library
-from cartpole_mpc.solver.ilqr import Ilqr
-from cartpole_mpc.solver.workspace import CompiledProblem
+from cartpole_mpc.solver.chart import Chart
+from cartpole_mpc.solver.compiled import CompiledChart
+from cartpole_mpc.solver.equations import Equations
+from cartpole_mpc.solver.machine import Machine
 from cartpole_mpc.task.rig import Rig
 
 SHORT = {
@@ -24,6 +24,7 @@ SHORT = {
     "joints.slider.position_weight": 3,
     "joints.hinge.position_weight": 4,
 }
+UPRIGHT = {"joints.hinge.initial_position": 0.0}
 START = [0.2, 0.1, 0.0, 0.0]
 
 
@@ -68,28 +69,44 @@ def ipopt(task, policy, Q=None, R=None, Q_f=None, target=None, F=cartpole_step):
     return opti.solve().value(cost)
 
 
-def bare_solver(task):
-    """The task's compiled problem, and a solver that has its numbers but no plan yet."""
-    settings = Settings.initial(task)
-    problem, user_terms = formulate(settings.smoothed, task.mpc.integrator, None)
-    objective = Objective(settings, {}, user_terms)
-    compiled = CompiledProblem(problem, task.mpc.steps)
-    solver = Ilqr(compiled, task.mpc.horizon, 1 / task.mpc.rate)
-    solver.set_parameters(objective.parameters)
-    solver.set_scales(objective.natural_cost, objective.limit_sizes)
-    reference = objective.reference.at(solver.grid.times, None)
-    solver.set_references({"x_ref": reference.states, "u_ref": reference.inputs})
-    return compiled, solver
+class Bare:
+    """The solver alone, with the numbers and the last plan of `mpc`. Each run is one pass."""
 
+    PASSES = ("linearize", "backward", "forward", "linear_forward")
 
-def jacobians(compiled, workspace):
-    """[nodes, nx, nx + nu]: [A, B] at each node, as the compiled pass computes them."""
-    workspace.linearize()
-    model = compiled.equations.local_model
-    stored = compiled.equations.variables.stored
-    read = ca.Function("read", [ca.vertcat(*stored)], [ca.horzcat(model.A, model.B)])
-    rows = np.vstack([workspace.memory.rows(symbol) for symbol in stored])
-    return np.array([read(column).full() for column in rows.T])
+    def __init__(self, mpc):
+        problem = formulate(mpc.settings.smoothed, mpc.task.mpc.integrator, None).problem
+        chart = Chart()
+        self.node, self.equations = problem.node, Equations(chart, problem)
+        self.variables = own = self.equations.variables
+        chosen = chart.variable("chosen")
+        for i, name in enumerate(self.PASSES):
+            with chart.when(chosen == i):
+                chart.run(getattr(self.equations, name))
+        self.machine = Machine(CompiledChart(chart, mpc.task.mpc.steps))
+        self.rows, self.read = self.machine.memory.rows, self.machine.read
+        source = mpc._optimizer.machine  # noqa: SLF001
+        names = [*problem.parameters, "size", "penalty", "input_metric"]
+        self.machine.write({name: source.read(name) for name in names})
+        policy = mpc.solve(0, mpc.task.initial_state)
+        self.machine.write({"x_bounds": source.read("planning_limits")})
+        self.rows(self.node.h)[0, :-1] = np.diff(policy.times)
+        self.rows(self.node.event)[0, -1] = 1
+        self.rows(self.node.x)[:] = policy.states.T
+        self.rows(self.node.u)[:] = policy.inputs.T
+        self.rows(own.K)[:] = policy.gains.reshape(len(policy.times), -1).T
+
+    def run(self, *names, **values):
+        for name in names:
+            self.machine.write({"chosen": self.PASSES.index(name), **values})
+            self.machine.run()
+
+    def jacobians(self):
+        """[nodes, nx, nx + nu]: [A, B] at each node, as the compiled pass computes them."""
+        self.run("linearize")
+        model, stored = self.equations.local_model, self.variables.stored
+        read = ca.Function("read", [ca.vertcat(*stored)], [ca.horzcat(model.A, model.B)])
+        return np.array([read(column).full() for column in np.vstack([*map(self.rows, stored)]).T])
 
 
 def test_the_reference_problem_has_its_known_optimum():
@@ -177,14 +194,10 @@ def test_warm_updates_reach_the_optimum_of_their_own_grid():
 
 def test_derivatives_match_finite_differences():
     task = load_task("cartpole", {"joints.slider.max_velocity": 0.5})
-    policy = Mpc(task).solve(0, [0, 3, 0, 0])
-    compiled, solver = bare_solver(task)
-    solver.set_state(policy.states[0])
-    solver.follow(policy.states.T, policy.inputs.T, policy.gains.transpose(1, 2, 0))
-    plan = solver.workspace
-    computed = jacobians(compiled, plan)
+    bare = Bare(Mpc(task))
+    computed = bare.jacobians()
     for k in (0, 37, 99):
-        z = np.append(plan.x[:, k], plan.u[:, k])
+        z = bare.rows(bare.node.x, bare.node.u)[:, k]
         after = [
             [cartpole_step(w[:4], w[4], 0.05).full().ravel() for w in (z + d, z - d)]
             for d in 1e-6 * np.eye(5)
@@ -202,30 +215,40 @@ def test_the_gain_and_the_expected_decrease_match_finite_differences():
         policy = mpc.solve(0, d)
         assert policy.inputs[0, 0] / 1e-4 == pytest.approx(gain[i], rel=1e-2)
 
-    _, solver = bare_solver(task)
-    solver.set_state([0.01] * 4)
-    solver.follow(policy.states.T, policy.inputs.T + 0.1, policy.gains.transpose(1, 2, 0))
-    work = solver.workspace
-    work.linearize()
-    work.backward()
-    expected = work.totals[0]
-    work.alpha[0] = 1e-5
-    work.forward()
-    merit = work.totals[3]
-    assert (solver.merit - merit) / 1e-5 == pytest.approx(2 * expected, rel=1e-3)
+    bare = Bare(Mpc(load_task("ocs2_cartpole", SHORT | UPRIGHT)))
+    bare.rows(bare.node.u)[:] += 0.1
+    bare.run("forward", x0=[0.01] * 4)
+    bare.rows(bare.node.x, bare.node.u)[:] = bare.rows(
+        bare.variables.x_trial, bare.variables.u_trial
+    )
+    bare.run("linearize", "backward", "forward", alpha=1e-5)
+    slope = (bare.read("plan.merit") - bare.read("trial.merit")) / 1e-5
+    assert slope == pytest.approx(2 * bare.read("expected"), rel=1e-3)
+
+
+def test_a_step_on_the_local_model_ends_where_it_would_leave_the_trust_region():
+    bare = Bare(Mpc(load_task("cartpole", UPRIGHT)))
+    states = bare.rows(bare.node.x)
+    before = states.copy()
+    states[:, 0] = x0 = [0.0, 0.02, 0.0, 0.0]
+    bare.run("linearize", "backward", "linear_forward", x0=x0, radius=0.03)
+    moves = (abs(states - before) / bare.read("size")[:4, None]).max(axis=0)
+    moved = np.count_nonzero(moves)
+    assert 1 < moved < len(moves) / 2
+    assert not moves[moved:].any()
+    assert moves.max() <= 0.03
 
 
 def test_the_generated_sine_and_cosine_are_exact_to_rounding():
-    compiled, solver = bare_solver(load_task("pendulum", {"mpc.integrator": "euler"}))
-    work = solver.workspace
+    bare = Bare(Mpc(load_task("pendulum", {"mpc.integrator": "euler"})))
     angles = np.random.default_rng(0).uniform(-1000, 1000, 81)
-    work.x[0] = angles
-    work.h[:] = 1.0
-    assert_allclose(jacobians(compiled, work)[:, 1, 0], 15 * np.cos(angles), 0, 1e-13)
-    work.h[1:] = 0.0
-    solver.set_state([angles[0], 0])
-    solver.roll_out()
-    assert work.x[1, 1] == pytest.approx(15 * math.sin(angles[0]), abs=1e-13)
+    bare.rows(bare.node.x)[0] = angles
+    bare.rows(bare.node.h)[:] = 1.0
+    assert_allclose(bare.jacobians()[:, 1, 0], 15 * np.cos(angles), 0, 1e-13)
+    bare.rows(bare.node.u, bare.variables.K)[:] = 0.0
+    bare.run("forward", x0=[angles[0], 0])
+    speed = bare.rows(bare.variables.x_trial)[1, 1]
+    assert speed == pytest.approx(15 * math.sin(angles[0]), abs=1e-13)
 
 
 def test_the_interpreter_gives_the_same_results_and_says_so_once(monkeypatch, caplog):

@@ -57,7 +57,9 @@ class Mpc:
 
     def believe(self, learnt: Array | None) -> None:
         """Plan with the model that the MRT has learnt, which comes with each observation."""
-        if learnt is None or learnt is self._learnt or np.array_equal(learnt, self._learnt):
+        if learnt is None or (
+            self._learnt is not None and learnt.tolist() == self._learnt.tolist()
+        ):
             return
         self._learnt = learnt
         matrices = self._optimizer.objective.matrices
@@ -109,7 +111,7 @@ class Mpc:
     def update(self, t: float, x: Sequence[float], disturbance: Sequence[float] = ()) -> Policy:
         """`solve`, for a whole state and arguments that are known to have the right form."""
         policy = self._optimizer.update(t, x, disturbance)
-        if type(policy) is Status:
+        if isinstance(policy, Status):
             return self._failure(t, policy)
         self._last = policy
         return policy

@@ -88,7 +88,9 @@ class Objective:
         position_weights = (horizon * weights["Q"] + weights["Q_f"]).diagonal()[: rig.n]
         command_weights = horizon * weights["R"].diagonal()
         _, command_size, _, _ = self._sizes
-        return float(position_weights @ rig.scales.position**2 + command_weights @ command_size**2) / 2
+        return (
+            float(position_weights @ rig.scales.position**2 + command_weights @ command_size**2) / 2
+        )
 
     @cached_property
     def _weights(self) -> dict[str, Array]:

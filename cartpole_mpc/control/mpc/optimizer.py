@@ -64,7 +64,10 @@ class Optimizer:
         keys = settings.task.mpc
         period = 1 / min(keys.rate, settings.task.mrt.rate)
         budget = min(UPDATE_WORK, WORK_RATE * period)
-        work = Work(self.compiled.work("linearize") + self.compiled.work("backward"), self.compiled.work("forward"))
+        work = Work(
+            self.compiled.work("linearize") + self.compiled.work("backward"),
+            self.compiled.work("forward"),
+        )
         numbers = {
             **objective.model(),
             **objective.equilibrium(),
@@ -72,7 +75,9 @@ class Optimizer:
             **objective.guesses(),
             **objective.weights(),
             **objective.limits(),
-            **self.planner.solver.scales(objective.natural_cost, objective.limit_sizes, keys.horizon),
+            **self.planner.solver.scales(
+                objective.natural_cost, objective.limit_sizes, keys.horizon
+            ),
             **planner_numbers(settings.smoothed, keys, period, budget, work),
             "call_work": 10 * UPDATE_WORK,  # so that Ctrl-C can stop a long first solve
             "clock": 0.0,
@@ -139,7 +144,7 @@ class Optimizer:
 
 
 def compile_planner(formulation: Formulation, settings: Settings) -> tuple[Planner, CompiledChart]:
-    """Drawing a chart takes a while, so rigs of one structure share it, unless it has user's terms."""
+    """Drawing a chart takes a while, so rigs of one structure with no terms share one."""
     rig = settings.smoothed
     keys = settings.task.mpc
     user = formulation.user_terms

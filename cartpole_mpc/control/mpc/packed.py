@@ -50,7 +50,7 @@ class PackedPolicy(Policy):
     Its maker skips the constructor, and sets `packed`, `packing`, `solve_time` and `wraps`.
     """
 
-    packed: bytearray | None = None
+    packed = bytearray()
     packing: Packing
 
     def number(self, place: int) -> float:
@@ -65,8 +65,8 @@ class PackedPolicy(Policy):
         return np.ndarray((nodes, *shape), float, self.packed, offset, strides)
 
     def _nodes(self) -> Array:
-        if self.packed is None:  # it comes from dataclasses.replace
-            return Policy.nodes.func(self)
+        if not self.packed:  # it comes from dataclasses.replace
+            return super().nodes
         return self.rows(0, self.packing.width)
 
     nodes: Any = _Part(_nodes)
@@ -77,5 +77,7 @@ class PackedPolicy(Policy):
     times: Any = _Part(lambda p: p.nodes[:, 0])
     states: Any = _Part(lambda p: p.rows(1, p.packing.nx))
     inputs: Any = _Part(lambda p: p.rows(1 + p.packing.nx, p.packing.nu))
-    gains: Any = _Part(lambda p: p.rows(1 + p.packing.nx + p.packing.nu, p.packing.nu, p.packing.nx))
+    gains: Any = _Part(
+        lambda p: p.rows(1 + p.packing.nx + p.packing.nu, p.packing.nu, p.packing.nx)
+    )
     multipliers: Any = _Part(lambda p: p.rows(p.packing.width, p.packing.limits))

@@ -1,11 +1,13 @@
+import dataclasses
 import math
+import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
-from cartpole_mpc import Controller, InputError, Policy, Status, load_task
+from cartpole_mpc import Controller, InputError, Mpc, Policy, Status, load_task
 
 
 @pytest.fixture
@@ -75,3 +77,19 @@ def test_the_controller_follows_the_law_with_each_step_of_the_input_made_a_slope
     added = np.ravel(commands) - [policy.evaluate(t, [0, 0.02, 0, 0])[0] for t in times]
     assert added.mean() == pytest.approx(0, abs=1e-9)
     assert_allclose(np.diff(added), (policy.inputs[1, 0] - policy.inputs[0, 0]) / 20)
+
+
+def test_nodes_hold_the_time_state_input_and_gain(policy):
+    assert policy.nodes[1].tolist() == [1.5, 0.25, 1.0, -1.0, -20.0, -4.0]
+
+
+def test_the_mpcs_policy_is_like_any_other():
+    mpc = Mpc(load_task("cartpole", {"joints.hinge.max_effort": 0.2}))
+    policy = mpc.solve(2.0, [0, 0.1, 0, 0])
+    fields = {field.name: getattr(policy, field.name) for field in dataclasses.fields(Policy)}
+    nodes = Policy(**fields).nodes
+    mpc.solve(2.01, [0, 0.2, 0, 0])
+    for same in policy, replace(policy, cost=1.0), pickle.loads(pickle.dumps(policy)):
+        assert_array_equal(same.nodes, nodes)
+    assert_array_equal(nodes[-1, 5:], nodes[-2, 5:])
+    assert not replace(policy, inputs=0 * policy.inputs).nodes[:, 5:7].any()

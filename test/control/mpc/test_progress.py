@@ -4,33 +4,51 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cartpole_mpc import load_task
 from cartpole_mpc.control.mpc.progress import (
     GOOD_ENOUGH,
     MERIT_JUMP,
     RETRY_PERIOD,
     REVIEW_PERIOD,
     Progress,
-    has_leapt,
 )
-from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.solver.chart import Chart
+from cartpole_mpc.solver.compiled import CompiledChart
+from cartpole_mpc.solver.machine import Machine
 
 HORIZON = 5.0
 NATURAL_COST = 1.0
 PERIOD = 0.01
 
 
+def judge_from(first_cost):
+    """A function that has Progress judge one update. No search helps."""
+    chart = Chart()
+    elapsed, cost, merit, handicap = map(chart.variable, ("elapsed", "cost", "merit", "handicap"))
+    progress = Progress(chart, cost, HORIZON)
+    with chart.when(elapsed == 0):
+        progress.start()
+        chart.leave()
+    progress.judge(elapsed, merit, NATURAL_COST)
+    chart.let(handicap, progress.handicap)
+    with chart.when(progress.is_poor):
+        progress.searched()
+    machine = Machine(CompiledChart(chart, 2))
+
+    def judge(elapsed, cost, merit):
+        machine.write({"elapsed": elapsed, "cost": cost, "merit": merit})
+        machine.run()
+        return machine
+
+    judge(0, first_cost, first_cost)
+    return judge
+
+
 def searches(cost, merit=None, seconds=HORIZON):
-    """The times at which a search is asked for, if none of them helps."""
+    """The times at which a search is asked for."""
     merit = merit or cost
-    progress = Progress(HORIZON)
-    progress.start(0.0, cost(0.0))
-    times = []
-    for t in np.arange(PERIOD, seconds, PERIOD):
-        if progress.is_poor(t, cost(t), merit(t), NATURAL_COST):
-            progress.searched(t, cost(t))
-            times.append(t)
-    return times
+    judge = judge_from(cost(0.0))
+    times = np.arange(PERIOD, seconds, PERIOD)
+    return [t for t in times if judge(PERIOD, cost(t), merit(t)).read("progress.is_poor")]
 
 
 def test_a_plan_that_gets_cheaper_is_left_alone():
@@ -59,25 +77,8 @@ def test_a_limit_that_cannot_be_met_gets_searches_at_a_bounded_rate():
     assert_allclose(gaps, RETRY_PERIOD * HORIZON, atol=1.5 * PERIOD)
 
 
-@pytest.mark.parametrize(
-    ("state", "elapsed", "leapt"),
-    [
-        ([0.01, 0.05, 0.05, 0.2], 0.01, False),
-        ([0, math.tau, 0, 0], 0.01, False),
-        ([0, 2, 0, 0], 0.01, True),
-        ([0, 0, 0, 10], 0.01, True),
-        ([0, 2, 0, 0], 0.5, False),
-    ],
-)
-def test_a_leap_is_more_than_the_rig_could_move(state, elapsed, leapt):
-    assert has_leapt(Rig.from_task(load_task()), state, [0.0] * 4, elapsed) is leapt
-
-
 def test_a_plan_is_handicapped_only_while_it_keeps_stalling():
-    progress = Progress(HORIZON)
-    progress.start(0.0, 10.0)
-    handicaps = []
-    for review, cost in enumerate([10.0] * 8 + [1.0], start=1):
-        progress.is_poor(1.01 * review * REVIEW_PERIOD * HORIZON, cost, cost, NATURAL_COST)
-        handicaps.append(progress.handicap)
+    judge = judge_from(10.0)
+    costs = [10.0] * 8 + [1.0]
+    handicaps = [judge(1.01 * REVIEW_PERIOD * HORIZON, c, c).read("handicap")[0] for c in costs]
     assert handicaps == [1, 1.5, 2, 2.5, 3, 3, 3, 3, 1]
