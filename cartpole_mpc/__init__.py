@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cartpole_mpc.control.controller import Controller
+    from cartpole_mpc.control.modes import Mode
     from cartpole_mpc.control.mpc.mpc import Mpc
-    from cartpole_mpc.control.mrt.mrt import Mode
     from cartpole_mpc.control.policy import Policy, Status
     from cartpole_mpc.control.target import Target
     from cartpole_mpc.errors import InputError
@@ -48,7 +48,7 @@ _HOMES = {
     "InputError": "errors",
     "Limit": "solver.problem",
     "LinearSystem": "model.linear",
-    "Mode": "control.mrt.mrt",
+    "Mode": "control.modes",
     "Model": "model.model",
     "Mpc": "control.mpc.mpc",
     "PendulumDynamics": "model.pendulum",

@@ -13,7 +13,7 @@ import numpy as np
 from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.errors import Array
-from cartpole_mpc.protocol.health import ERROR
+from cartpole_mpc.protocol.health import ERROR, Health
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.simulation.loop import AnyController, Loop
 from cartpole_mpc.task.load import as_task
@@ -65,7 +65,7 @@ def recorded(loop: Loop, steps: Iterator[Step], folder: Path) -> Iterator[Step]:
             recorder.write_step(step)
             yield step
         if fault := loop.verdict.fault:
-            recorder.write_health(loop.simulator.time, "simulator_node", ERROR, fault)
+            recorder.write_health(loop.simulator.time, Health("simulator_node", ERROR, fault, {}))
 
 
 class Reported(NamedTuple):

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.analysis.samples import Push
+from cartpole_mpc.control.modes import Stop
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import nearest_turn, wrap
-from cartpole_mpc.protocol.health import ERROR, Health
+from cartpole_mpc.protocol.health import ERROR, OK, Health
 from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
@@ -45,7 +46,8 @@ class Metrics:
         self._stamps = Stamps(task)
         self._zeros: list[float] = settings.rig.zero.tolist()
         self.fault = ""  # what ended the run early
-        self.disabled = ""  # why the MRT is disabled, if it is
+        self.disabled = Stop()  # why the MRT is disabled, if it is
+        self.remarks = ""  # its last, on how the rig differs from the task
         self.late_time = 0.0  # s for which the MRT had only late policies
         self._use(settings)
         self.restart()
@@ -130,7 +132,9 @@ class Metrics:
 
     def hear(self, health: Health) -> None:
         if health.from_mrt:
-            self.disabled = health.message.partition("disabled: ")[2]
+            self.disabled = health.stop
+            if health.level == OK:
+                self.remarks = health.values.get("remarks", "")
             self.late_time = max(self.late_time, health.number("late_time"))
         if health.node == "simulator_node" and health.level == ERROR:
             self.fault = health.message

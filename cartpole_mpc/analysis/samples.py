@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
+from cartpole_mpc.protocol.health import Health
 
 
 class Measurement(NamedTuple):
@@ -18,7 +19,7 @@ class Step(NamedTuple):
     effort: Array  # [nu] the command that answers it
     policy: Policy | None  # if the MPC updated at this step
     learnt: Array | None = None  # if mrt.adapt changed its model at this step
-    mode: str = ""  # the MRT's, with its reason, if that changed
+    health: Health | None = None  # the MRT's, if its mode changed or it is due
     settings: Settings | None = None  # if they changed
 
 

@@ -4,8 +4,7 @@ from typing import Any
 
 from cartpole_mpc.analysis import advice
 from cartpole_mpc.analysis.metrics import Metrics
-from cartpole_mpc.control.learning.excitation import DONE
-from cartpole_mpc.control.mrt.mrt import STARTS_DISABLED
+from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.task.task import Task
 
 SHORT_RUN = 20  # time constants
@@ -36,13 +35,12 @@ class Verdict(Metrics):
     @property
     def over(self) -> bool:
         """Whether there is no use in going on."""
-        return bool(
-            self.fault or (self.task.mrt.excite and self.disabled not in ("", STARTS_DISABLED))
-        )
+        ended = self.disabled.cause not in (Cause.NONE, Cause.STARTS_DISABLED)
+        return bool(self.fault or (self.task.mrt.excite and ended))
 
     @property
     def excited(self) -> bool:
-        return self.disabled == DONE
+        return self.disabled.cause is Cause.EXCITED
 
     @property
     def failed(self) -> bool:
@@ -69,6 +67,7 @@ class Verdict(Metrics):
             "peak_effort": dict(zip(self.task.actuated, self.peaks, strict=True)),
             "saturated": self.saturated,
             "findings": self.findings(),
+            "remarks": self.remarks,
         }
 
     def headline(self) -> str:
@@ -94,7 +93,7 @@ class Verdict(Metrics):
         unsettled = not (self.settled or self.task.mrt.excite)
         found += advice.lateness(self)
         if self.disabled and not self.excited:
-            found.append(f"At the end the controller was disabled: {self.disabled}.")
+            found.append(f"At the end the controller was disabled: {self.disabled.words}.")
             found += self.mismatches or ()
         elif unsettled and self.advises:
             found += advice.causes(self, self.mismatches)

@@ -121,6 +121,7 @@ def summary(
         if parts:
             lines.append(f"  {joint}: {', '.join(parts)}")
     lines += figures["findings"]
+    lines += [f"The MRT saw that {verdict.remarks}."] if verdict.remarks else []
     if report is not None:
         figures["report"] = str(report)
         lines.append(f"Report: {figures['report']}")

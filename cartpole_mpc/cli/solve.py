@@ -6,9 +6,9 @@ import numpy as np
 
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.cli.common import Result, load
+from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mpc.terms import load_terms
-from cartpole_mpc.control.mrt.fallback import FALLEN
 from cartpole_mpc.control.policy import Status
 from cartpole_mpc.view.joints import error_texts
 

@@ -2,10 +2,43 @@
 
 import math
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from cartpole_mpc.errors import InputError, as_array
 from cartpole_mpc.task.task import Task
 
 MAX_TIME = 1e10  # s
+PATIENCE = 8  # odd stamps in a row, after which it is the clock that is wrong
+
+
+class Clock:
+    """Notices stamps by which no rig can be controlled."""
+
+    def __init__(self, task: Task) -> None:
+        self._longest_gap = longest_gap(task)
+        self._time = math.nan
+        self._position: ArrayLike = math.nan
+        self._odd = 0
+
+    def check(self, t: float, position: ArrayLike) -> str:
+        """What is wrong, or ""."""
+        elapsed = t - self._time
+        last_position = self._position
+        self._time = t
+        self._position = position
+        if 0 < elapsed < self._longest_gap:
+            self._odd = 0
+            return ""
+        if not math.isfinite(t):
+            return "the time is not finite"
+        if elapsed == 0:  # a plant may wait, but then its readings do too
+            self._odd += not np.array_equal(position, last_position)
+            complaint = f"the stamp has stopped at {t:.3f} s, while the readings change"
+        else:
+            self._odd = self._odd + 1 if elapsed > 0 else 0
+            complaint = f"the stamps are {elapsed:g} apart: they must be in seconds"
+        return complaint if self._odd >= PATIENCE else ""
 
 
 def as_time(t: float) -> float:

@@ -3,18 +3,18 @@
 import math
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cartpole_mpc.control.clock import as_time
+from cartpole_mpc.control.clock import Clock, as_time
+from cartpole_mpc.control.modes import Cause, Condition, Mode, Phase, Stop
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mpc.terms import Terms
-from cartpole_mpc.control.mrt.actuation import Setpoint
-from cartpole_mpc.control.mrt.mrt import Mode, Mrt, check_measurement
-from cartpole_mpc.control.policy import Policy
+from cartpole_mpc.control.mrt.mrt import Mrt
+from cartpole_mpc.control.mrt.stepper import Setpoint
+from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array
@@ -27,6 +27,7 @@ class Controller:
     def __init__(self, task: Task | str | os.PathLike[str], terms: Terms | None = None) -> None:
         self._mpc = Mpc(task, terms)
         self._mrt = Mrt(self._mpc.task)
+        self._clock = Clock(self._mpc.task)
         self._n = len(self._mpc.task.joints)
         self.policy: Policy | None = None  # the MPC's latest
 
@@ -36,14 +37,14 @@ class Controller:
 
     @property
     def reason(self) -> str:
-        """Why it is in that mode, in words."""
-        return self._mrt.reason
+        """Why it is in that mode, in words, followed by how the rig differs from its task."""
+        condition = self._mrt.condition
+        return "; ".join([condition.reason, *condition.remarks.values()])
 
     @property
     def estimate(self) -> Array | None:
         """[q, v] at the last measurement, as the controller believes it. None before the first."""
-        state = self._mrt.estimate
-        return None if state is None else state[: 2 * self._n].copy()
+        return self._mrt.estimate
 
     @property
     def setpoint(self) -> Setpoint:
@@ -61,17 +62,21 @@ class Controller:
         return self._mrt.learnt
 
     @property
+    def condition(self) -> Condition:
+        return self._mrt.condition
+
+    @property
     def settings(self) -> Settings:
         return self._mpc.settings
 
     def enable(self, enabled: bool = True) -> None:
-        """While it is disabled, by this call or by the guard, every command is zero."""
+        """While it is disabled every command is zero, but the guard brakes a moving rig first."""
         if not isinstance(enabled, bool | np.bool_ | int):
             raise InputError(f"enable takes True or False, not {enabled!r:.60}")
         if enabled:
             self._mrt.enable()
         else:
-            self._mrt.disable(self._mrt.disabled or "by enable(False)")
+            self._mrt.disable(self._mrt.disabled or Stop.of(Cause.USER))
 
     def set_target(self, target: Target) -> None:
         self._mpc.set_target(target)
@@ -96,28 +101,23 @@ class Controller:
         """
         mrt = self._mrt
         t = as_time(t)
-        q = as_array("position", position, self._n, finite=False).tolist()
+        q = as_array("position", position, self._n, finite=False)
         v = None
         if velocity is not None:
-            v = as_array("velocity", velocity, self._n, finite=False).tolist()
-        if t == mrt.time and mrt.disabled:
-            return mrt.stop(mrt.reason).copy()
-        if t == mrt.time and mrt.mode is not Mode.STOPPED:
-            return mrt.effort.copy()
-        if not math.isfinite(t):
-            return mrt.stop("the time is not finite").copy()
-        try:
-            check_measurement(q, v)
-        except InputError as error:
-            return mrt.stop(str(error)).copy()
+            v = as_array("velocity", velocity, self._n, finite=False)
+            if math.isnan(sum(v.tolist())):
+                q[:] = math.nan
+        if complaint := self._clock.check(t, q):
+            return mrt.release(complaint)
+        if t == mrt.time and mrt.phase not in (Phase.BAD_READING, Phase.NO_MEASUREMENT):
+            return mrt.effort
         if t < mrt.time:
             self._mpc.reset()
         if (observation := mrt.observe(t, q, v)) is not None:
             self._mpc.believe(observation.learnt)
-            self.policy = self._mpc.solve(
-                observation.time, observation.state, observation.disturbance
-            )
-            with suppress(InputError):  # the MRT falls back, and `policy.status` says why
-                mrt.accept(self.policy)
-        mrt.command()
-        return mrt.effort.copy()
+            self.policy = policy = self._mpc.solve(*observation[:3])
+            if policy.status not in (Status.BAD_STATE, Status.DIVERGED):
+                mrt.follow(policy)
+        command = mrt.command()
+        assert command is not None  # only an MRT that has asked another process waits
+        return command

@@ -14,6 +14,7 @@ from cartpole_mpc.model.symbolic import Evaluator, Expr
 from cartpole_mpc.model.system import System
 from cartpole_mpc.task.rig import Rig
 
+FALLEN = 0.8  # rad from the goal: no longer balancing
 FRICTIONLESS = 1e12  # s: smoothed for steps this long, Coulomb friction has no linear part left
 SLIGHT = 0.02  # of the most that gravity asks of a joint
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from cartpole_mpc.task.defaults import equilibrium_keys
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Unknowns
+
+_stated_rig = lru_cache(maxsize=4)(Rig.from_task)  # each new model that is learnt asks again
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class Settings:
 
     @cached_property
     def rig(self) -> Rig:
-        rig = Rig.from_task(self.task)
+        rig = _stated_rig(self.task)
         if self.unknowns is None or self.learnt is None:
             return rig
         return replace(rig, model=learnt_model(self.unknowns, self.learnt))

@@ -122,6 +122,13 @@ class Dynamics:
         after = ca.vertcat(INTEGRATORS[integrator](linear_rate, x[: 2 * n], h), *drive_states)
         return ca.substitute([ca.jacobian(after, ca.vertcat(x, u, effort))], stand_ins, slopes)[0]
 
+    def roll_out(self, x: Expr, u: Expr, p: Expr, h: Expr) -> Expr:
+        """The states [nx, steps] after each of `u` [nu, steps] is held for its `h` [steps].
+
+        It is a call to a loop, so the code does not grow with the steps.
+        """
+        return _rollout(self.step_function, h.numel())(x, u, p, h.T)
+
     def respond(self, states: Expr, u: Expr, p: Expr, h: Expr) -> Response:
         """All the drives over one step: their outputs [nu], and their states after it."""
         named = self.named(p)
@@ -169,12 +176,10 @@ class Dynamics:
         return function([x, u, p, h], self.step_jacobian(x, u, p, h)[:, : self.nx + self.nu])
 
     @cached_property
-    def drive_function(self) -> ca.Function:
-        """(the drives' states, u, p, h) -> their outputs, followed by their next states."""
-        _, u, p, h = self.symbols()
-        states = ca.SX.sym("states", self.nx - 2 * self.n)
-        outputs, after = self.respond(states, u, p, h)
-        return function([states, u, p, h], ca.vertcat(outputs, *after))
+    def first_order_jacobian(self) -> ca.Function:
+        """(x, u, p, h) -> the derivatives of a short step by [x, u, the disturbance]."""
+        symbols = self.symbols()
+        return ca.Function("slopes", symbols, [self.step_jacobian(*symbols, "semi_implicit_euler")])
 
     @cached_property
     def affine_function(self) -> ca.Function:
@@ -242,6 +247,15 @@ class Dynamics:
             friction=named.damping * v + coulomb,
             gravitational_energy=energy,
         )
+
+
+@lru_cache(maxsize=32)
+def _rollout(step: ca.Function, steps: int) -> ca.Function:
+    x, u, p, _ = step.mx_in()
+    commands = ca.MX.sym("u", u.numel(), steps)
+    lengths = ca.MX.sym("h", 1, steps)
+    path = step.mapaccum(steps)(x, commands, p, lengths)
+    return ca.Function("rollout", [x, commands, p, lengths], [path], {"never_inline": True})
 
 
 @lru_cache(maxsize=32)

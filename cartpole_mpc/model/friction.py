@@ -32,7 +32,9 @@ def sticking_friction(
     for _ in range(SWEEPS if len(rough) > 1 else 1):
         for i in rough:
             friction[i] = 0
-            to_stop = (v[i] / h + free_acceleration[i] - mobility[i, :] @ friction) / mobility[i, i]
+            to_stop = (
+                v[i] / (h + 1e-12) + free_acceleration[i] - mobility[i, :] @ friction
+            ) / mobility[i, i]
             at_rest = ca.logic_or(ca.fabs(v[i]) < SLIP_SPEED, v[i] * to_stop < 0)
             sticks = ca.logic_and(at_rest, ca.fabs(to_stop) <= p.static_friction[i])
             friction[i] = ca.if_else(sticks, to_stop, clip(to_stop, -p.friction[i], p.friction[i]))

@@ -1,5 +1,6 @@
 """Small helpers over CasADi."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from cartpole_mpc.errors import Array
 
 Expr = Any  # a CasADi SX expression, or numbers that mix with one
+ABSURD = 1e6  # no position or velocity is this large
 
 
 def clip(value: Expr, lower: Expr, upper: Expr) -> Expr:
@@ -22,6 +24,23 @@ def beyond(value: Expr, lower: Expr, upper: Expr) -> Expr:
     above = ca.if_else(value > upper, value - upper, 0)
     below = ca.if_else(value < lower, value - lower, 0)
     return above + below
+
+
+def all_of(*conditions: Expr) -> Expr:
+    return functools.reduce(ca.logic_and, ca.vertcat(ca.SX(1), *conditions).elements())
+
+
+def any_of(*conditions: Expr) -> Expr:
+    return functools.reduce(ca.logic_or, ca.vertcat(ca.SX(0), *conditions).elements())
+
+
+def none_of(*conditions: Expr) -> Expr:
+    """It holds for a comparison with NaN, which the opposite comparison would not."""
+    return ca.logic_not(any_of(*conditions))
+
+
+def is_in(value: Expr, *choices: int) -> Expr:
+    return sum(value == choice for choice in choices)
 
 
 def symmetric(matrix: Expr) -> Expr:

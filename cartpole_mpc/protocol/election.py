@@ -4,7 +4,9 @@ import json
 import math
 from typing import NamedTuple
 
+from cartpole_mpc.control.modes import Stop
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol.mrt_state import read_stop, stop_fields
 
 HEARTBEAT_PERIOD = 0.005  # s
 LEASE = 0.025  # s after its last beat for which an MRT may command
@@ -17,16 +19,17 @@ class Heartbeat(NamedTuple):
     leading: bool
     term: int  # counts the changes of leader
     revision: int  # counts the changes of `disabled`
-    disabled: str  # why; empty if it is enabled
+    disabled: Stop
 
     def encode(self) -> str:
-        return json.dumps(self._asdict())
+        return json.dumps(self._asdict() | stop_fields(self.disabled))
 
     @classmethod
     def decode(cls, text: str) -> "Heartbeat":
         try:
             fields = json.loads(text)
-            return cls._make(kind(fields[name]) for name, kind in cls.__annotations__.items())
+            sender, term, revision = (int(fields[name]) for name in ("sender", "term", "revision"))
+            return cls(sender, bool(fields["leading"]), term, revision, read_stop(fields))
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             raise InputError("it is not the JSON that the nodes send") from None
 
@@ -34,13 +37,13 @@ class Heartbeat(NamedTuple):
 class Election:
     """Times are those of a steady clock."""
 
-    def __init__(self, identity: int, now: float, disabled: str) -> None:
+    def __init__(self, identity: int, now: float, disabled: Stop) -> None:
         self._ours = Heartbeat(identity, False, 0, 0, disabled)
         self._beaten_at = -math.inf
         self._due = now + DISCOVERY  # when to become the leader, if nothing is heard
 
     @property
-    def disabled(self) -> str:
+    def disabled(self) -> Stop:
         return self._ours.disabled
 
     def is_leader(self, now: float) -> bool:
@@ -72,7 +75,7 @@ class Election:
         if (theirs.revision, theirs.disabled) > (ours.revision, ours.disabled):
             self._ours = self._ours._replace(revision=theirs.revision, disabled=theirs.disabled)
 
-    def change(self, disabled: str) -> None:
+    def change(self, disabled: Stop) -> None:
         if disabled != self._ours.disabled:
             self._ours = self._ours._replace(revision=self._ours.revision + 1, disabled=disabled)
 

@@ -3,8 +3,18 @@
 import math
 from typing import Any, NamedTuple
 
+from cartpole_mpc.control.modes import CAUSES, Cause, Condition, Mode, Stop
+
 OK, WARN, ERROR = range(3)
 RUNNING = "running"  # the message of a node with nothing to say
+LEVELS = {
+    Mode.TRACKING: OK,
+    Mode.EXCITING: OK,
+    Mode.WAITING: WARN,
+    Mode.BALANCING: WARN,
+    Mode.BRAKING: ERROR,
+    Mode.STOPPED: ERROR,
+}
 
 
 class Health(NamedTuple):
@@ -19,6 +29,23 @@ class Health(NamedTuple):
         values = {pair.key: pair.value for pair in status.values}
         return cls(status.name.rpartition("/")[2], level, status.message, values)
 
+    @classmethod
+    def of_mrt(cls, condition: Condition) -> "Health":
+        mode, reason, stop, remarks = condition
+        values = {"mode": str(mode), "reason": reason, "enabled": str(not stop)}
+        values |= {"cause": stop.cause.name.lower(), "disabled": stop.words}
+        values["remarks"] = "; ".join(remarks.values())
+        level = OK if stop.cause is Cause.EXCITED else LEVELS[mode]
+        return cls("mrt_node", level, f"{mode}: {reason}", values)
+
+    @property
+    def stop(self) -> Stop:
+        """Why an MRT is disabled. The recordings of earlier releases have only its message."""
+        if (name := self.values.get("cause", "").upper()) in Cause.__members__:
+            return Stop(Cause[name], self.values.get("disabled", ""))
+        words = self.message.partition("disabled: ")[2]
+        return Stop(next((c for c, text in CAUSES.items() if text == words), Cause.USER), words)
+
     @property
     def from_mrt(self) -> bool:
         """Whether it is from the MRT that commands, and not from one that stands by."""
@@ -26,9 +53,9 @@ class Health(NamedTuple):
 
     @property
     def text(self) -> str:
-        """The message, with the bad input that it warns of."""
-        complaint = self.values.get("bad_input")
-        if complaint is None:
+        """The message, with the bad input that it warns of, or else its remarks."""
+        complaint = self.values.get("bad_input") or self.values.get("remarks")
+        if not complaint:
             return self.message
         return complaint if self.message == RUNNING else f"{self.message} ({complaint})"
 

@@ -5,20 +5,31 @@ a new MRT takes it from there before it sends its first command.
 """
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from cartpole_mpc.control.modes import Cause, Stop
 from cartpole_mpc.errors import InputError, as_array
 
 NOTHING = "{}"  # the backup of an MPC that has heard from no MRT
 
 
 class MrtState(NamedTuple):
-    disabled: str  # why; empty if it is enabled
+    stop: Stop
     learnt: list[float]  # with mrt.adapt
 
 
+def stop_fields(stop: Stop) -> dict[str, str]:
+    return {"disabled": stop.words, "cause": stop.cause.name.lower()}
+
+
+def read_stop(fields: dict[str, Any]) -> Stop:
+    """Earlier releases give only the words."""
+    words = str(fields["disabled"])[:300]
+    return Stop(Cause[str(fields.get("cause", "user")).upper()], words) if words else Stop()
+
+
 def encode(state: MrtState, robot: int) -> str:
-    return json.dumps({"robot": robot, **state._asdict()})
+    return json.dumps({"robot": robot, **stop_fields(state.stop), "learnt": state.learnt})
 
 
 def decode(text: str, robot: int | None) -> MrtState | None:
@@ -30,6 +41,6 @@ def decode(text: str, robot: int | None) -> MrtState | None:
         if robot is not None and fields["robot"] != robot:
             return None
         learnt = as_array("learnt", fields.get("learnt", []), None)
-        return MrtState(str(fields["disabled"])[:300], learnt.tolist())
+        return MrtState(read_stop(fields), learnt.tolist())
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise InputError("it is not the JSON that the nodes send") from None

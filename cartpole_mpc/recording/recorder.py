@@ -15,10 +15,11 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.console import log
+from cartpole_mpc.control.modes import Stop
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.protocol import mrt_state, wire
-from cartpole_mpc.protocol.health import OK, WARN
+from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.protocol.settings import encode
 from cartpole_mpc.recording.bag import STORE, TOPICS
 from cartpole_mpc.task.file import TASK_FILE, URDF_FILE, task_file_text
@@ -95,21 +96,20 @@ class Recorder:
         self._publish("joint_states", now, header, list(task.joints), position, v, none)
         self._publish("effort_command", now, header, task.actuated, none, none, step.effort)
         if step.learnt is not None:
-            state = mrt_state.MrtState("", step.learnt.tolist())
+            state = mrt_state.MrtState(Stop(), step.learnt.tolist())
             self._publish("mrt_state", now, mrt_state.encode(state, wire.checksum(task)))
-        if step.mode:
-            self.write_health(
-                t, "mrt_node", OK if step.mode.startswith("tracking") else WARN, step.mode
-            )
+        if step.health is not None:
+            self.write_health(t, step.health)
         if step.settings is not None:
             self._publish("mpc_settings", now, encode(step.settings))
         if step.policy is not None:
             self.write_policy(now, self._format.encode(step.policy))
         self.save_if_due()
 
-    def write_health(self, t: float, node: str, level: int, message: str) -> None:
+    def write_health(self, t: float, health: Health) -> None:
         """What a node would have said on /diagnostics."""
-        fields = level, f"/{node}", message, "/", list[Any]()
+        values = [_new("diagnostic_msgs/msg/KeyValue", *pair) for pair in health.values.items()]
+        fields = health.level, f"/{health.node}", health.message, "/", values
         status = _new("diagnostic_msgs/msg/DiagnosticStatus", *fields)
         self._publish("/diagnostics", self._clock(t), _header(t), [status])
 

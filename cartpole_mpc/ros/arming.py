@@ -8,6 +8,7 @@ import numpy as np
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
+from cartpole_mpc.control.modes import Cause, Stop
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import mrt_state
@@ -49,10 +50,10 @@ class Arming:
         if request.data:
             self._mrt.enable()
         else:
-            self._mrt.disable(self._mrt.disabled or "by the enable service")
+            self._mrt.disable(self._mrt.disabled or Stop(Cause.USER, "by the enable service"))
         self._changed()
         response.success = True
-        response.message = "enabled" if request.data else self._mrt.reason
+        response.message = "enabled" if request.data else self._mrt.condition.reason
         return response
 
     def _on_backup(self, message: String) -> None:
@@ -60,8 +61,8 @@ class Arming:
             return
         self._wants_backup = False
         state = mrt_state.decode(message.data, self._robot)
-        if state is not None and state.disabled:
-            self._mrt.disable(state.disabled)  # a backup never enables
+        if state is not None and state.stop:
+            self._mrt.disable(state.stop)  # a backup never enables
         if state is not None and any(state.learnt):
             with suppress(InputError):  # the MPC has outlived an MRT with other keys
                 self._mrt.restore(np.array(state.learnt))

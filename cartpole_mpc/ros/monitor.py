@@ -13,7 +13,7 @@ from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
 from cartpole_mpc.analysis.verdict import Verdict
-from cartpole_mpc.control.learning.excitation import DONE
+from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
@@ -110,7 +110,7 @@ class Monitor(Node):
                 self.verdict.hear(health)
                 continue
             self.mrt = health
-            if health.message.endswith(DONE):
+            if health.stop.cause is Cause.EXCITED:
                 self._end = min(self._end, health.number("time"))
         return bool(ours)
 

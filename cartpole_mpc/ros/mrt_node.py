@@ -15,32 +15,26 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from cartpole_mpc.control.learning.excitation import DONE
-from cartpole_mpc.control.mrt.mrt import Mode, Mrt, check_measurement
+from cartpole_mpc.control.modes import Cause, Mode, Stop
+from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.model.symbolic import ABSURD
 from cartpole_mpc.protocol.duplicates import DuplicateDetector
 from cartpole_mpc.protocol.election import HEARTBEAT_PERIOD
 from cartpole_mpc.protocol.fields import pick, seconds
+from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.protocol.settings import Decoder, encode
 from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.arming import Arming
 from cartpole_mpc.ros.inbox import Inbox, stream
-from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, Statistic, TaskNode, run
+from cartpole_mpc.ros.node import DISPLAY_PERIOD, OK, Statistic, TaskNode, run
 from cartpole_mpc.ros.standby import Standby
 
 LATE = 0.3  # of the fastest time constant: an older policy is late, if it has missed updates too
-LEVELS = {
-    Mode.TRACKING: OK,
-    Mode.EXCITING: OK,
-    Mode.WAITING: WARN,
-    Mode.BALANCING: WARN,
-    Mode.BRAKING: ERROR,
-    Mode.STOPPED: ERROR,
-}
 
 
 class MrtNode(TaskNode):
@@ -50,7 +44,7 @@ class MrtNode(TaskNode):
         self._mrt = Mrt(task)
         self._names = list(task.joints)
         self._stamps = Stamps(task)
-        self._reported = Mode.WAITING, "", task.mrt.standby
+        self._reported = Mode.WAITING, Stop(), task.mrt.standby
         self._policy_format = PolicyFormat(task)
         self._decode_settings = Decoder()
         self._unanswered = False  # the last measurement has no answer yet
@@ -58,6 +52,7 @@ class MrtNode(TaskNode):
         self._answered_at = math.inf
         self._measured_at = math.inf
         self._late_time = 0.0  # s
+        self._remarked: set[str] = set()
         fastest = self._mrt.settings.rig.scales.frequencies[-1]
         self._late_age = max(3 / min(task.mpc.rate, task.mrt.rate), LATE / fastest)
         self._command = JointState(name=task.actuated)
@@ -85,31 +80,30 @@ class MrtNode(TaskNode):
             self.every(HEARTBEAT_PERIOD, self._standby.beat)
             self.get_logger().info("standing by")  # the first line is too slow for a takeover
         self._arming = Arming(self, self._mrt, self._on_arming)
+        self.every(1.0, self._remark)
         self.every(0.25, self._look_for_duplicates)
         self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)
 
     def health(self) -> tuple[bytes, str, dict[str, Any]]:
         mrt = self._mrt
-        values = {"mode": mrt.mode, "reason": mrt.reason, "policy_age": mrt.policy_age}
+        _, level, message, said = Health.of_mrt(mrt.condition)
+        values: dict[str, Any] = {**said, "policy_age": mrt.policy_age}
         values["time"] = mrt.time
         values["late_time"] = round(self._late_time, 3)
-        values["enabled"] = not mrt.disabled
         values |= {name: f"{value:.4g}" for name, value in mrt.learnt_values.items()}
-        if mrt.zero_error is not None:
-            rig = mrt.settings.rig
-            for i in np.flatnonzero(mrt.zero_error):
-                values[f"joints.{self._names[i]}.zero"] = f"{rig.zero[i] + mrt.zero_error[i]:.5f}"
+        zeros = mrt.settings.rig.zero + mrt.zero_error
+        for i in np.flatnonzero(mrt.zero_error):
+            values[f"joints.{self._names[i]}.zero"] = f"{zeros[i]:.5f}"
         if self._standby is not None:
             values["role"] = "standby" if mrt.standing_by else "leader"
         if mrt.standing_by:
             return OK, "standing by", values
-        level = OK if mrt.disabled == DONE else LEVELS[mrt.mode]
-        return level, f"{mrt.mode}: {mrt.reason}", values
+        return bytes([level]), message, values
 
     def close(self) -> None:
         if self._answered_at == math.inf or self._mrt.standing_by:
             return  # a zero would start a waiting simulator, or undo the other MRT's command
-        self._send(self._mrt.stop("told to quit"))
+        self._send(self._mrt.release("told to quit"))
         for publisher in filter(None, (self._commands, self._controller)):
             publisher.wait_for_all_acked(Duration(seconds=0.3))
 
@@ -120,7 +114,8 @@ class MrtNode(TaskNode):
         velocity = pick(message, "velocity", self._names) if message.velocity else None
         # ros2_control sends NaN for a joint with no velocity interface.
         measured = [v for v in velocity or () if not math.isnan(v)]
-        check_measurement(position, measured)
+        if not sum(map(abs, position + measured)) < ABSURD:
+            raise InputError("a position or velocity is NaN, infinite or absurdly large")
         if self._drivers.heard(self.inbox.sequence_number, monotonic()):
             self._refuse_duplicate(
                 "joint_states", "two drivers publish these joints on joint_states"
@@ -128,7 +123,8 @@ class MrtNode(TaskNode):
         if not self._stamps.follows(t, mrt.time):
             jump = f"the stamp went from {mrt.time:.3f} s to {t:.3f} s"
             if not self._stamps.confirms_jump(t):
-                raise InputError(f"out of order: {jump}")
+                unit = ", and must be in seconds" if t > mrt.time else ""
+                raise InputError(f"out of order: {jump}{unit}")
             self.complain("joint_states", f"time jumped, so a new run begins: {jump}")
             if t < mrt.time and len(mrt.settings.target.times) > 1:  # waypoints of the old run
                 mrt.configure(mrt.settings.aimed(Target.set_point(mrt.settings.target.states[-1])))
@@ -136,7 +132,9 @@ class MrtNode(TaskNode):
             return self._on_repeat(t)
         if self._standby is not None and mrt.standing_by:
             self._standby.follow(t)
-        observation = mrt.observe(t, position, velocity if measured else None)
+        observation = mrt.observe(t, position, velocity)
+        if observation is not None:
+            mrt.ask(observation)
         self._measured_at = monotonic()
         self._command.header.stamp = message.header.stamp
         self._unanswered = True
@@ -222,6 +220,13 @@ class MrtNode(TaskNode):
             self.get_logger().info(self.health()[1])
             self.report()
 
+    def _remark(self) -> None:
+        """Each kind of remark goes into the log once."""
+        for name, words in self._mrt.condition.remarks.items():
+            if name not in self._remarked:
+                self._remarked.add(name)
+                self.get_logger().warning(words)
+
     def _on_change(self) -> None:
         """The leader of a pair has changed, or the other MRT was enabled or disabled."""
         mrt = self._mrt
@@ -237,7 +242,7 @@ class MrtNode(TaskNode):
         if self._standby is not None and self._arming.ready:
             self._standby.begin()
         if self._mrt.disabled and self._answered_at < math.inf and self._is_leader:
-            self._send(self._mrt.stop(self._mrt.reason))
+            self._send(self._mrt.effort)
         self._answer()
         self._announce()
 
@@ -257,7 +262,7 @@ class MrtNode(TaskNode):
     def _refuse_duplicate(self, topic: str, cause: str) -> None:
         self.complain(topic, f"{cause}; stop one, or give each rig a namespace")
         if self.task.mrt.guard and not self._mrt.disabled:
-            self._mrt.disable(cause)
+            self._mrt.disable(Stop(Cause.CONFLICT, cause))
             self._on_arming()
 
     @property
@@ -278,7 +283,7 @@ class MrtNode(TaskNode):
             and mrt.mode is not Mode.STOPPED
             and self._is_leader
         ):
-            self._send(mrt.stop(f"no new measurement for {timeout:g} s"))
+            self._send(mrt.release(f"no new measurement for {timeout:g} s"))
         if self._mpc_is_behind:
             self._mpc_is_behind = False
             self._shared.publish(String(data=encode(mrt.settings)))

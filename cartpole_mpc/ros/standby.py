@@ -10,8 +10,8 @@ import numpy as np
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from cartpole_mpc.control.mrt.actuation import Setpoint
 from cartpole_mpc.control.mrt.mrt import Mrt
+from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.errors import Array
 from cartpole_mpc.protocol import mrt_state
 from cartpole_mpc.protocol.election import Election, Heartbeat
@@ -67,10 +67,10 @@ class Standby:
         self._heard.drain()
         beat = election.beat(monotonic())
         self._heartbeats.publish(String(data=beat.encode()))
-        if election.disabled:
-            mrt.disable(election.disabled)
-        else:
+        if not election.disabled:
             mrt.enable()
+        elif election.disabled != mrt.disabled:
+            mrt.disable(election.disabled)
         mrt.standing_by = not beat.leading
         if not beat.leading and not before[0]:  # what came before is our own
             self._polled.drain()

@@ -11,11 +11,13 @@ from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.learning import excitation
 from cartpole_mpc.errors import Array, InputError, RunError, as_array
+from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 LONG_RUN = 60  # time constants
+HEALTH_PERIOD = 0.5  # s
 
 
 class AnyController(Protocol):
@@ -27,6 +29,7 @@ class Loop:
         self.simulator = Simulator(task)
         self.controller = Controller(task) if controller is None else controller
         self.verdict = Verdict(task, advises=isinstance(self.controller, Controller))
+        self._health_due = 0.0
 
     def steps(self, duration: float) -> Iterator[Step]:
         """Run until the plant's time reaches `duration`, or the simulation blows up."""
@@ -55,20 +58,23 @@ class Loop:
     def _our_step(self, controller: Controller, measurement: Measurement) -> Step:
         policy = controller.policy
         theta = controller.theta
-        mode = controller.mode, controller.reason
+        mode = controller.mode
         effort = controller.step(*measurement)
         settings = None
         if controller.settings.revision != self.verdict.settings.revision:
             settings = controller.settings
             self.verdict.follow(settings)
-        self.verdict.disabled = controller.reason.partition("disabled: ")[2]
-        changed = mode != (controller.mode, controller.reason) or not measurement.time
+        health = None
+        if controller.mode is not mode or measurement.time >= self._health_due:
+            health = Health.of_mrt(controller.condition)
+            self.verdict.hear(health)
+            self._health_due = measurement.time + HEALTH_PERIOD
         return Step(
             measurement,
             effort,
             policy=None if controller.policy is policy else controller.policy,
             learnt=None if controller.theta is theta else controller.theta,
-            mode=f"{controller.mode}: {controller.reason}" if changed else "",
+            health=health,
             settings=settings,
         )
 

@@ -237,16 +237,3 @@ class Lookup:
             chart.let(self._low, ca.if_else(after, self._low, shelf.place + 1))
             chart.let(self._high, ca.if_else(after, shelf.place, self._high))
         chart.load(shelf, self._low)
-
-
-def all_of(*conditions: Expr) -> Expr:
-    return functools.reduce(ca.logic_and, ca.vertcat(ca.SX(1), *conditions).elements())
-
-
-def any_of(*conditions: Expr) -> Expr:
-    return functools.reduce(ca.logic_or, ca.vertcat(ca.SX(0), *conditions).elements())
-
-
-def none_of(*conditions: Expr) -> Expr:
-    """It holds for a comparison with NaN, which the opposite comparison would not."""
-    return ca.logic_not(any_of(*conditions))

@@ -9,8 +9,8 @@ import casadi as ca
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.symbolic import Expr, clip
-from cartpole_mpc.solver.chart import Chart, all_of, any_of, none_of, procedure
+from cartpole_mpc.model.symbolic import Expr, all_of, any_of, clip, none_of
+from cartpole_mpc.solver.chart import Chart, procedure
 from cartpole_mpc.solver.equations import Equations
 from cartpole_mpc.solver.passes import Pass
 from cartpole_mpc.solver.plan import Plan

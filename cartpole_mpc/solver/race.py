@@ -7,8 +7,8 @@ import math
 
 import casadi as ca
 
-from cartpole_mpc.model.symbolic import Expr
-from cartpole_mpc.solver.chart import all_of, procedure
+from cartpole_mpc.model.symbolic import Expr, all_of
+from cartpole_mpc.solver.chart import procedure
 from cartpole_mpc.solver.ilqr import Ilqr
 
 FIRST_ROUND = 5  # iterations that every guess gets

@@ -54,7 +54,8 @@ def _verdict(run: Run) -> str:
         for mark in run.marks
         if mark.kind == "warning"
     ]
-    findings = items(verdict.findings() + warnings[:MAX_WARNINGS])
+    remarks = [f"The MRT saw that {verdict.remarks}."] if verdict.remarks else []
+    findings = items(verdict.findings() + remarks + warnings[:MAX_WARNINGS])
     return f'<h2 class="{outcome}">{verdict.headline()}</h2>{findings}'
 
 

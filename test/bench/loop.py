@@ -219,7 +219,8 @@ class Bench:
             self._refusal = str(error)
             self._order = (0.0, 0.0)
         self._inbox.clear()
-        disabled = controller.mode is Mode.STOPPED and controller.reason.startswith("disabled")
+        halts = controller.mode in (Mode.BRAKING, Mode.STOPPED)
+        disabled = halts and controller.reason.startswith("disabled")
         if self.stop_time is None and (disabled or self._refusal):
             self.stop_time = self.time
 

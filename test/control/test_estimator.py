@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from cartpole_mpc.control.mrt.commands import Commands
 from helpers import (
     UPRIGHT,
     drive,
@@ -9,7 +10,6 @@ from helpers import (
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cartpole_mpc import Controller, load_task
-from cartpole_mpc.control.mrt.commands import Commands
 from cartpole_mpc.control.mrt.estimator import MAX_GLITCHES, Estimator
 from cartpole_mpc.task.rig import Rig
 

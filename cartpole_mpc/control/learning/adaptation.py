@@ -19,15 +19,17 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.control.learning.learnt import MAX_DEVIATIONS
-from cartpole_mpc.control.mrt.motion import SLIP, Motion, Outputs
+from cartpole_mpc.control.learning.outputs import outputs_during
+from cartpole_mpc.control.mrt.history import History
+from cartpole_mpc.control.mrt.motion import SLIP, Motion
+from cartpole_mpc.control.mrt.numbers import longest_delay
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Evaluator, function
 from cartpole_mpc.task.rig import Rig
-from cartpole_mpc.task.unknowns import Unknowns
 
 LINEAR = ("mass", "first_moment", "inertia", "armature", "stiffness", "damping", "friction")
-LONGEST_DELAY = 0.6  # of the fastest time constant, beyond the stated delay
 MAX_DELAYS = 40
 # The error of a sample's equations, beyond the encoders' noise.
 FLOOR = 0.01  # of the joint's natural acceleration
@@ -42,24 +44,25 @@ USUAL_SAMPLES = 100  # of which that is the median
 STUBBORN = 1.5  # s of such samples, after which it is the rig that has changed
 MEMORY = 3000  # samples
 LARGEST_STEP = 1.0  # prior deviations
-SETTLED = 0.04  # of doubt: the model is then as good as one that was stated with care
+SETTLED = 0.04  # of uncertainty: the model is then as good as one that was stated with care
 NEWS = 0.03  # a model is handed on once an entry of theta has moved by this much
 DELAY_EVIDENCE = 4.0  # by which another delay must lower the cost to be taken
 
 
 class Adaptation:
-    def __init__(self, rig: Rig, unknowns: Unknowns, period: float) -> None:
-        self._rig = rig
-        self._unknowns = unknowns
+    def __init__(self, settings: Settings) -> None:
+        assert settings.unknowns is not None
+        self._rig = rig = settings.rig
+        self._unknowns = unknowns = settings.unknowns
+        period = 1 / settings.task.mrt.rate
         self._lower = np.maximum(unknowns.lower, -MAX_DEVIATIONS)[:-1]
         self._natural = rig.scales.velocity * rig.scales.frequency
         self._stated_delay, self._delay_spread = unknowns.numbers(np.zeros(unknowns.size))[2][
             0, [0, -1]
         ]
-        longest = self._stated_delay + LONGEST_DELAY / rig.scales.frequencies[-1]
+        longest = longest_delay(settings.task, rig)
         step = period * math.ceil(longest / period / MAX_DELAYS)
         self._delays = np.arange(self._stated_delay % step, longest + step / 2, step)
-        self.longest_delay = float(self._delays[-1])
         self._features, self._coefficients_of = _equations(rig)
         self._count = self._features.function.size2_out(0) + 1  # and the command's direction
         self._friction_places = Parameters.places(rig.n).static_friction
@@ -72,11 +75,22 @@ class Adaptation:
         """The rig has stood still for a while, so there is nothing to learn from."""
         return self._still_for >= REST_TIME
 
+    @property
+    def unsettled(self) -> bool:
+        return self._uncertainty > SETTLED
+
+    @property
+    def learning(self) -> bool:
+        """At rest a model may stay unsettled for ever, and steady offsets must still be found."""
+        return self.unsettled and not self.resting
+
     def restore(self, theta: Array, confidence: float = 5.0) -> None:
         """Start from `theta`, whose errors are so many times smaller than the prior's."""
         self.theta = theta.copy()  # as last handed on
         self.delay = max(self._stated_delay + self._delay_spread * theta.item(-1), 0.0)
-        self.doubt = 1 / confidence  # the relative error that a drive's response may still have
+        self._uncertainty = (
+            1 / confidence
+        )  # the relative error that a drive's response may still have
         self._prior = theta.copy()
         self._mean = theta[:-1].copy()
         self._confidence = confidence
@@ -90,31 +104,34 @@ class Adaptation:
         self._recent_errors: deque[Array] = deque(maxlen=USUAL_SAMPLES)
         self._linearize()
 
-    def retract(self) -> None:
+    def retract(self) -> bool:
         """Drop an unsettled model. A settled one has passed over a fault's samples by itself."""
-        if self.doubt > SETTLED:
+        if unsettled := self.unsettled:
             self.restore(self._prior, self._confidence)
+        return unsettled
 
-    def learn(self, motion: Motion, outputs: Outputs) -> bool:
+    def learn(self, motion: Motion, history: History) -> bool:
         """Take a sample. True if `theta` has changed."""
         rig = self._rig
         friction = self._friction / rig.scales.inertia
-        elapsed = motion.times[2] - motion.times[1]
+        elapsed = float(motion.after)
         self._wait = PUSH_TIME if self.resting else self._wait - elapsed
         lively = abs(motion.a) >= LIVELY * self._natural + 3 * motion.a_noise + 3 * friction
-        if not (lively.any() or self._strains(motion, outputs)):
+        if not (lively.any() or self._strains(motion, history)):
             self._still_for += elapsed
             return False
         self._still_for = 0.0
         if self._wait > 0:
             return False
-        acting = outputs.during(motion, self._delays)
+        acting = outputs_during(rig, motion, history, self._delays)
         commands = rig.selection @ acting.net.T  # [n, delays]
         direction = rig.selection @ acting.direction[self._delay_index]
         features = self._features(motion.q, motion.v, motion.a)
         rows = np.column_stack([features, direction, -commands])
         deviation = motion.a_noise + FLOOR * self._natural + ROUGHNESS * abs(motion.a)
-        deviation += ~motion.sliding * (2 * friction + self.doubt * self._natural)  # it may stick
+        deviation += (1 - motion.sliding) * (
+            2 * friction + self._uncertainty * self._natural
+        )  # it may stick
         rows /= deviation[:, None]
         error, variance = self._miss(rows)
         if self._is_push(error, variance, elapsed):
@@ -126,16 +143,16 @@ class Adaptation:
             self._step()
         return self._hand_on()
 
-    def _strains(self, motion: Motion, outputs: Outputs) -> bool:
+    def _strains(self, motion: Motion, history: History) -> bool:
         """A rig that is far heavier than stated accelerates little, even at its full command."""
-        sliding = motion.sliding[self._rig.driven]
+        sliding = motion.sliding[self._rig.driven] > 0
         if not sliding.any():
             return False
-        command = outputs.during(motion, np.array([self.delay])).net[0]
+        command = outputs_during(self._rig, motion, history, np.array([self.delay])).net[0]
         return bool((sliding & (abs(command) > STRAINING * self._rig.command_scale)).any())
 
     def _miss(self, rows: Array) -> tuple[Array, Array]:
-        """Each equation's error [n], and the variance [n] that the doubt in theta gives it.
+        """Each equation's error [n], and the variance [n] that the uncertainty of theta gives it.
 
         Until the model has settled, the error is that of the delay which suits the sample best.
         """
@@ -146,7 +163,7 @@ class Adaptation:
         J = np.einsum("jk,jkt->jt", rows[:, self._columns()], c_theta)
         variance = np.einsum("jt,ts,js->j", J, self._covariance, J)
         best = (errors**2 / (1 + variance[:, None])).max(axis=0).argmin()
-        return errors[:, best if self.doubt > SETTLED else self._delay_index], variance
+        return errors[:, best if self.unsettled else self._delay_index], variance
 
     def _weigh(self, error: Array, variance: Array) -> float:
         """A sample's weight, from 0 to 1, by how its error compares with the recent ones."""
@@ -199,7 +216,7 @@ class Adaptation:
     def _hand_on(self) -> bool:
         c, c_theta = self._coefficients[..., 0], self._coefficients[..., 1:]
         relative = c_theta[self._rig.driven, -1] / c[self._rig.driven, -1:]
-        self.doubt = float(
+        self._uncertainty = float(
             np.sqrt(np.einsum("jt,ts,js->j", relative, self._covariance, relative)).max()
         )
         delay = self._delays.item(self._delay_index)

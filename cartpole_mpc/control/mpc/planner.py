@@ -18,9 +18,9 @@ from cartpole_mpc.control.mpc.result import Result
 from cartpole_mpc.control.mpc.search import Search, Size, Work
 from cartpole_mpc.control.mpc.tilt import NEAR, TiltLimit
 from cartpole_mpc.control.policy import Status
-from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.model.symbolic import Expr, all_of, any_of, none_of
 from cartpole_mpc.solver import race
-from cartpole_mpc.solver.chart import Chart, all_of, any_of, none_of, procedure
+from cartpole_mpc.solver.chart import Chart, procedure
 from cartpole_mpc.solver.ilqr import Ilqr, finite_or_infinite
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import MpcKeys

@@ -2,8 +2,8 @@
 
 import casadi as ca
 
-from cartpole_mpc.model.symbolic import Expr, clip
-from cartpole_mpc.solver.chart import Chart, all_of, any_of
+from cartpole_mpc.model.symbolic import Expr, all_of, any_of, clip
+from cartpole_mpc.solver.chart import Chart
 
 GOOD_ENOUGH = 0.05  # of the natural cost: no search could gain much on so cheap a plan
 MERIT_JUMP = 1.5  # a merit this many times the last update's cost means that the plan has gone bad

@@ -3,8 +3,7 @@
 import casadi as ca
 
 from cartpole_mpc.control.policy import STATUSES, Status
-from cartpole_mpc.model.symbolic import Expr, clip
-from cartpole_mpc.solver.chart import any_of
+from cartpole_mpc.model.symbolic import Expr, any_of, clip
 from cartpole_mpc.solver.ilqr import Ilqr
 from cartpole_mpc.solver.passes import Carry, Pass
 from cartpole_mpc.solver.problem import Problem

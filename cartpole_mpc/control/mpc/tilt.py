@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.control.target import Target
-from cartpole_mpc.model.symbolic import Expr
-from cartpole_mpc.solver.chart import Chart, all_of, any_of, none_of
+from cartpole_mpc.model.symbolic import Expr, all_of, any_of, none_of
+from cartpole_mpc.solver.chart import Chart
 from cartpole_mpc.solver.passes import Carry, Pass
 from cartpole_mpc.solver.problem import Problem
 from cartpole_mpc.task.rig import Rig

@@ -1,41 +1,93 @@
-"""From what the encoders read to joint positions, and how far those can be trusted."""
+"""From what the encoders read to joint positions, and how far those can be trusted.
 
+A reading that is further from the last than the joint could have moved is passed over. If the
+next ones come back, it was a glitch. If they stay out there, the count has jumped. If they run
+on, the joint was knocked.
+"""
+
+from typing import NamedTuple
+
+import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.mrt.noise import Noise
-from cartpole_mpc.errors import Array
+from cartpole_mpc.control.mrt.noise import OUTLIER, Noise, first_noise, measure_noise
+from cartpole_mpc.control.mrt.numbers import Numbers
+from cartpole_mpc.control.mrt.timing import Timing
 from cartpole_mpc.model.angles import wrap
-from cartpole_mpc.task.rig import Rig
-from cartpole_mpc.task.task import Task
+from cartpole_mpc.model.symbolic import Expr, any_of, clip
+from cartpole_mpc.solver.vector import choose
+
+MAX_MISSED = 3  # readings in a row that may be passed over
 
 
-class Encoders:
-    """Unless the task states `encoder_noise`, its default is only the least that is assumed."""
+class Encoders(NamedTuple):
+    """Arrays are [n]. They hold the last reading that was accepted."""
 
-    def __init__(self, rig: Rig, task: Task) -> None:
-        self._rig = rig
-        self._zero = rig.zero.tolist()
-        self._least = task.column("encoder_noise")
-        keys = [f"joints.{joint}.encoder_noise" for joint in task.joints]
-        self._measured = [i for i, key in enumerate(keys) if key in task.derived]
-        self.clear()
+    position: Expr  # within half a turn of 0 where the joint wraps, which single precision needs
+    turns: Expr  # rad: the whole turns that this leaves out
+    velocity: Expr  # smoothed differences, which owe nothing to a model
+    noise: Noise
+    still_for: Expr  # s since each reading last changed
+    offset: Expr  # of the first reading that was passed over, from where it was expected
+    count: Expr = 0.0  # of readings, up to 2
+    missed: Expr = 0.0  # readings since
+    age: Expr = 0.0  # s
 
-    def clear(self) -> None:
-        self._last: list[float] = []
-        self._noise = Noise(self._least, self._measured)
 
-    @property
-    def noise(self) -> Array:
-        """[n] RMS."""
-        return self._noise.rms
+class Reading(NamedTuple):
+    accepted: Expr
+    move: Expr  # [n] since the last that was
+    leapt: Expr  # it is the first, or is accepted in spite of its distance from the last
+    jump: Expr  # [n] by how much each count has jumped
 
-    def read(self, readings: list[float]) -> list[float]:
-        """Each angle is at the turn nearest to its last position, or at first to its stops."""
-        q = [reading - zero for reading, zero in zip(readings, self._zero, strict=True)]
-        near = self._last or self._rig.state_limits.clip(np.array(q)).tolist()
-        moves = [now - last for now, last in zip(q, near, strict=True)]
-        shortest = wrap(moves, self._rig.angles)
-        q = [now + (short - move) for now, short, move in zip(q, shortest, moves, strict=True)]
-        self._last = q
-        self._noise.add(q)
-        return q
+
+def first_encoders(numbers: Numbers) -> Encoders:
+    none = np.zeros(numbers.structure.n)
+    return Encoders(none, none, none, first_noise(numbers.least_noise), none, none)
+
+
+def smoothing_time(numbers: Numbers) -> Expr:
+    """s by which `Encoders.velocity` lags."""
+    return numbers.spacing / 4
+
+
+def read(
+    numbers: Numbers, last: Encoders, timing: Timing, values: Expr, valid: Expr, wary: Expr
+) -> tuple[Encoders, Reading]:
+    """`values` [n] mean nothing unless `valid`. Unless `wary`, any distance is believed."""
+    structure = numbers.structure
+    q = values - numbers.zero
+    # Each angle is at the turn nearest to its last position, or at first to its stops.
+    near = ca.if_else(last.count > 0, last.position, clip(q, *numbers.positions))
+    move = wrap(q - near, structure.angles)
+    position = wrap(near + move, structure.wraps)
+    age = last.age + timing.dt
+
+    offset = move - last.velocity * age
+    possible = 2 * (ca.fabs(last.velocity) + numbers.speed) * timing.period
+    possible += 2 * OUTLIER * last.noise.rms + numbers.speed * (age - timing.period)
+    impossible = (ca.fabs(offset) > possible) * (last.count > 1) * wary
+    suspect = valid * any_of(impossible)
+    accepted = valid * (1 - suspect * (last.missed < MAX_MISSED))
+    stayed = ca.fabs(offset - last.offset) < ca.fabs(offset) / 2
+    jump = accepted * impossible * stayed * offset
+
+    rate = ca.if_else(last.count > 0, (move - jump) / age, 0)
+    share = ca.if_else(last.count > 1, age / (age + smoothing_time(numbers)), 1)
+    noise = measure_noise(last.noise, rate * timing.period, numbers.least_noise)
+    still = ca.fabs(move) < numbers.least_noise / 500
+    taken = Encoders(
+        position=position,
+        turns=last.turns + (near + move - position),
+        velocity=last.velocity + share * (rate - last.velocity),
+        noise=noise._replace(rms=ca.if_else(numbers.measures_noise, noise.rms, last.noise.rms)),
+        still_for=still * (last.still_for + age),
+        offset=0 * offset,
+        count=ca.fmin(last.count + 1, 2),
+    )
+    first_suspect = suspect * (1 - any_of(last.offset != 0))
+    passed_over = last._replace(
+        offset=ca.if_else(first_suspect, offset, last.offset), missed=last.missed + 1, age=age
+    )
+    leapt = accepted * ca.logic_or(suspect, last.count < 1)
+    return choose(accepted, taken, passed_over), Reading(accepted, accepted * move, leapt, jump)

@@ -1,310 +1,289 @@
-"""Model reference tracking: measurements in, observations and bounded efforts out."""
+"""Model reference tracking: the shell round the compiled step, for all that is rare or slow."""
 
 import math
-from enum import StrEnum
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.clock import longest_gap
+from cartpole_mpc.control.goal import FALLEN
+from cartpole_mpc.control.learning.adaptation import Adaptation
 from cartpole_mpc.control.learning.excitation import Excitation, StopExcitation
 from cartpole_mpc.control.learning.learnt import learnt_values
-from cartpole_mpc.control.mrt.actuation import Actuation, Setpoint
-from cartpole_mpc.control.mrt.fallback import FALLEN, Fallback
-from cartpole_mpc.control.mrt.guard import Guard, LimitGuard
-from cartpole_mpc.control.mrt.motion import Motion
-from cartpole_mpc.control.mrt.observer import Observer
+from cartpole_mpc.control.modes import PHASES, Cause, Condition, Mode, Phase, Stop
+from cartpole_mpc.control.mrt.compiled import CompiledStep
+from cartpole_mpc.control.mrt.numbers import numbers_of, with_model
 from cartpole_mpc.control.mrt.policies import Observation, Policies
+from cartpole_mpc.control.mrt.remarks import remarks
+from cartpole_mpc.control.mrt.state import Source
+from cartpole_mpc.control.mrt.stepper import Setpoint
+from cartpole_mpc.control.mrt.tracking import PlanWindow
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
-STARTS_DISABLED = "it starts disabled"
-CATCH = 0.15  # rad: with mrt.swing_up off, how near the top a hand must bring the pole
-COAST = 6.0  # time constants for which it then brakes after a fall, before it lets go
-UNLEARNT = 0.5  # the share by which a model that is still being learnt may be wrong
-
-
-class Mode(StrEnum):
-    WAITING = "waiting"  # for a first measurement, a first policy, or a hand to lift the pole
-    TRACKING = "tracking"  # a fresh policy
-    BALANCING = "balancing"  # no policy, near the goal: LQR
-    BRAKING = "braking"  # no policy, far from the goal: come to rest
-    STOPPED = "stopped"  # disabled, or no measurements: a zero command
-    EXCITING = "exciting"  # with mrt.excite: shaking the rig
-
-
-def check_measurement(position: list[float], velocity: list[float] | None) -> None:
-    if not sum(map(abs, position + (velocity or []))) < 1e6:
-        raise InputError("a position or velocity is NaN, infinite or absurdly large")
+_PHASES = list(Phase)
 
 
 class Mrt:
     """Call `observe` and then `command` for each measurement, and `accept` for each policy."""
 
     def __init__(self, task: Task) -> None:
-        settings = Settings.initial(task)
-        rig = settings.rig
-        smoothed = settings.smoothed
-        self._keys = task.mrt
-        self._longest_gap = longest_gap(task)
-        self._observer = Observer(settings)
-        self._policies = Policies(settings)
-        self._actuation = Actuation(rig, smoothed, 1 / task.mrt.rate)
-        self._guard = Guard(smoothed, self._observer.differences.spacing)
-        self._limit_guard = LimitGuard()
-        self._excitation = Excitation(Rig.from_task(task), 1 / task.mrt.rate)
-        self.disabled = "" if task.mrt.start_enabled else STARTS_DISABLED  # why, if it is
+        self.settings = settings = Settings.initial(task)
+        self.time = -math.inf  # the last stamp
+        self.disabled = Stop()  # why, if it is
         self.standing_by = False  # another MRT commands, guards and learns
-        self.configure(settings)
-        self.restart()
+        self._believed = settings  # with the model as far as it is learnt
+        self._numbers = numbers_of(settings)
+        self._step = CompiledStep(self._numbers)
+        self._state = self._step.state
+        self._policies = Policies(settings)
+        self._window = PlanWindow(self._step.request.plan, task.mrt.policy_timeout)
+        self._adaptation = Adaptation(settings) if task.mrt.adapt else None
+        self._excitation = Excitation(settings.rig, task.mrt.rate) if task.mrt.excite else None
+        self._longest_gap = longest_gap(task)
+        self._now = -math.inf  # when the next command takes effect
+        self._swings = False  # the policy would, though mrt.swing_up is off
+        self._released_for = ""
+        self._load()
+        if not task.mrt.start_enabled:
+            self.disable(Stop.of(Cause.STARTS_DISABLED))
+
+    # What may change between steps.
 
     def configure(self, settings: Settings) -> None:
         """Take new limits or a new target, for the same rig."""
         self.settings = settings
-        self._guard.use(settings.rig)
-        self._believe()
-        self._allow_position()
+        self._believed = settings.believing(self.learnt)
+        self._numbers = numbers_of(self._believed)._replace(trusted_p=self._numbers.trusted_p)
+        self._load()
 
     def restore(self, learnt: Array) -> None:
         """Go on from what an earlier MRT learnt."""
-        self._observer.restore(learnt)
+        if self._adaptation is None or learnt.shape != self._adaptation.theta.shape:
+            raise InputError("what was learnt is for another task")
+        self._adaptation.restore(learnt)
         self._believe()
 
     def restart(self) -> None:
         """Forget all that belongs to the run so far. Being disabled does not."""
-        self._enter(Mode.WAITING, "no measurement yet")
-        if self.disabled:
-            self.disable(self.disabled)
-        self.time = -math.inf  # the last stamp
-        self._now: Observation | None = None
-        self._caught = False  # with mrt.swing_up off: the pole was lifted, and has not fallen
-        self._brake_until = -math.inf
-        self._observer.clear()
+        self.time = self._now = -math.inf
+        self._step.restart()
+        self._state.history.delay[()] = self._numbers.delay
         self._policies.clear()
-        self._actuation.clear()
-        self._excitation.clear()
-        self._guard.arm()
-        self._fallback.release()
+        self._window.follow(None)
+        self._begin()
 
     def enable(self) -> None:
         if self.disabled:
-            self.disabled = ""
-            self._enter(Mode.WAITING, "enabled, and waiting for a measurement")
-            self._guard.arm()
-            self._allow_position()
-            self._observer.forget_estimate()  # a fault, or a hand, may have misled it
-            self._excitation.clear()
-            self._fallback.release()
-            self._caught = False
+            self.disabled = Stop()
+            self._step.rearm()
+            self._state.history.delay[()] = self._numbers.delay
+            self._begin()
 
-    def disable(self, cause: str) -> None:
+    def disable(self, stop: Stop) -> None:
         """Command zero from now on, until `enable`."""
-        self.disabled = cause
-        self._enter(Mode.STOPPED, f"disabled: {cause}")
+        self.disabled = stop
+        self._state.guard.alarm.cause[()] = Cause.USER  # the guard's own causes brake first
+        self._run(Source.NONE)
+
+    # One measurement.
 
     def observe(
-        self, t: float, position: list[float], velocity: list[float] | None
+        self, t: float, position: ArrayLike, velocity: ArrayLike | None
     ) -> Observation | None:
-        """Take a checked measurement with a new stamp. Gives an observation if one is due."""
-        if not 0 < t - self.time <= self._longest_gap:
+        """Take a measurement with a new stamp. Gives an observation if one is due."""
+        if not 0 <= t - self.time <= self._longest_gap:
             self.restart()
-        self._time_runs = self._now is not None
+            self.time = t
+        state = self._state
+        readings = self._step.readings
+        readings.elapsed[()] = t - self.time
+        readings.position[:] = position
+        readings.velocity[:] = math.nan if velocity is None else velocity
+        self._step.observe()
         self.time = t
-        driving = self.mode not in (Mode.WAITING, Mode.STOPPED)
-        motion = self._observer.read(t, position)
-        if self.standing_by:
-            driving = bool(self.effort.any())
-            motion = None
-        elif not self.disabled:
-            self._watch(motion if driving else None)
-        if motion and driving and not self.disabled and self._observer.learn(motion):
-            self._believe()
-        self._now = self._observer.observe(t, velocity, driving)
-        self._now.state[2 * len(position) :] = self._actuation.drive_states
-        due = not self._keys.excite and self._policies.ask(t, self._now)
-        return self._now if due else None
+        self._now = t - state.timing.lateness.item() + state.history.delay.item()
+
+        if state.guard.alarm.cause and not self.disabled:
+            self._heed_alarm()
+        if self._adaptation and state.motion.fresh and not (self.disabled or self.standing_by):
+            self._learn(self._adaptation)
+        if self._excitation or not (state.seen.valid and self._policies.is_due(self._now)):
+            return None
+        disturbance = state.seen.estimate.disturbance.copy() if state.seen.filtered else None
+        now = round(self._now, 9)  # as a stamp has it
+        return Observation(now, state.seen.observation.copy(), disturbance, self.learnt)
+
+    def ask(self, observation: Observation) -> None:
+        """The observation has gone to an MPC in another process, and awaits its answer."""
+        self._policies.ask(observation, self._believed)
 
     @property
     def unanswered(self) -> Observation | None:
-        """The newest observation, if no policy has come for it."""
+        """The newest observation that was asked, if no policy has come for it."""
         return self._policies.unanswered
 
     def accept(self, policy: Policy) -> None:
         """Follow `policy` if it answers an observation that is still open, and say why if not."""
-        self._policies.accept(policy)
+        if self._policies.is_new(policy):
+            self.follow(policy)
+
+    def follow(self, policy: Policy) -> None:
+        """While a hand lifts the pole, the MPC's plan is a swing-up, and it may keep to that."""
+        if not self.settings.task.mrt.swing_up:
+            rig = self.settings.rig
+            goal = self.settings.target.state_at(policy.times.item(-1))[: rig.n]
+            tilts = rig.difference(policy.states[:, : rig.n], goal) * rig.scales.swinging
+            self._swings = abs(tilts).max() > FALLEN
+        self._window.follow(policy, usable=not self._swings)
 
     def command(self) -> Array | None:
         """The command [nu] that answers the last measurement, or None while waiting."""
-        assert self._now is not None
-        t, x, disturbance, _ = self._now
-        if self.disabled:
-            return self.stop(f"disabled: {self.disabled}")
-        if self._keys.excite:
-            return self._excite(x)
-        if self._policies.latest is None and not self._time_runs and self.unanswered:
-            self._enter(Mode.WAITING, "no policy yet")
+        if self._excitation and not self.disabled:
+            return self._excite(self._excitation)
+        first = self._state.timing.count < 2
+        if first and self._window.policy is None and self.unanswered and not self.disabled:
+            self._state.sent.phase[()] = Phase.NO_POLICY
             return None
-        steady = np.zeros(self.settings.rig.n) if disturbance is None else disturbance
-        with np.errstate(all="ignore"):
-            if self._keys.swing_up or self._is_up(t, x):
-                net = self._control(t, x, steady)
-            elif t < self._brake_until:
-                self._enter(Mode.BRAKING, "the pole fell, and mrt.swing_up is off")
-                net = self._fallback.brake(x, steady)
-            else:
-                self._enter(Mode.WAITING, "lift the pole to the top, as mrt.swing_up is off")
-                return self._let_go()
-        if not math.isfinite(sum(net.tolist())):
-            return self._let_go()
-        return self._send(self._actuation.drive(net, x, disturbance))
+        self._window.move(self._now)
+        return self._run(Source.POLICY)
 
     def shadow(self, command: Array, setpoint: Setpoint | None) -> None:
         """In place of `command`: take another MRT's answer as our own, to be ready to go on."""
-        if self._now is None:
-            return
-        if not self.disabled:
-            self._enter(Mode.WAITING, "standing by")
-            self._is_up(self._now.time, self._now.state)
-        self._guard.pause()
-        self._fallback.release()
-        self._allow_position()
-        self._send(self._actuation.adopt(command, setpoint, self._now.state))
+        request = self._step.request
+        request.command[:] = command
+        request.setpoint.position[:], request.setpoint.velocity[:] = setpoint or (math.nan,) * 2
+        self._run(Source.OTHER_MRT)
 
-    def stop(self, reason: str) -> Array:
+    def release(self, reason: str) -> Array:
         """A zero command, until the next measurement."""
-        self._enter(Mode.STOPPED, reason)
-        return self._let_go()
+        self._released_for = reason
+        return self._run(Source.NONE)
+
+    # What it does, and what it knows.
+
+    @property
+    def phase(self) -> Phase:
+        return _PHASES[int(self._state.sent.phase)]
+
+    @property
+    def mode(self) -> Mode:
+        return PHASES[self.phase][0]
+
+    @property
+    def condition(self) -> Condition:
+        mode, words = PHASES[self.phase]
+        no_policy = (
+            "the last policy is too old" if self._window.policy else "no policy from the MPC"
+        )
+        if self._swings:
+            no_policy = "the MPC plans a swing, and mrt.swing_up is off"
+        reason = words.format(
+            stop=self.disabled.words, no_policy=no_policy, release=self._released_for
+        )
+        controls = mode in (
+            Mode.TRACKING,
+            Mode.BALANCING,
+        )  # otherwise a fault or a hand may mislead
+        seen = remarks(self._believed, self._state) if controls else {}
+        return Condition(mode, reason, self.disabled, seen)
 
     @property
     def effort(self) -> Array:
         """[nu] the last command."""
-        return self._actuation.command
+        return self._state.sent.command.copy()
 
     @property
     def setpoint(self) -> Setpoint:
-        return self._actuation.setpoint
+        """NaN for a drive that is no stepper."""
+        prescribed = self.settings.rig.prescribed
+        return Setpoint(*(np.where(prescribed, part, np.nan) for part in self._state.sent.setpoint))
 
     @property
     def learnt(self) -> Array | None:
         """The theta of the settings' unknowns, with mrt.adapt."""
-        return self._observer.learnt
+        return None if self._adaptation is None else self._adaptation.theta
 
     @property
     def learnt_values(self) -> dict[str, float]:
         unknowns = self.settings.unknowns
-        return (
-            {} if unknowns is None or self.learnt is None else learnt_values(unknowns, self.learnt)
-        )
+        if unknowns is None or self.learnt is None:
+            return {}
+        return learnt_values(unknowns, self.learnt)
 
     @property
     def estimate(self) -> Array | None:
-        """[nx] the state at the last measurement."""
-        return self._observer.estimate
+        """[q, v] at the last measurement."""
+        state = self._state
+        if not state.encoders.count:
+            return None
+        q, v = state.seen.estimate.state[: 2 * self.settings.rig.n].reshape(2, -1)
+        return np.append(q + state.encoders.turns, v)
 
     @property
-    def zero_error(self) -> Array | None:
-        return self._observer.zero_error
+    def zero_error(self) -> Array:
+        """[n] what each encoder is found to read too much."""
+        return self._state.seen.estimate.zero_error.copy()
 
     @property
     def policy_age(self) -> float:
         """Plant time since the observation that the policy answers, s; NaN with no policy."""
-        policy = self._policies.latest
-        if policy is None or self._now is None:
-            return math.nan
-        return self._now.time - policy.times.item(0)
+        policy = self._window.policy
+        return math.nan if policy is None else self._now - policy.times.item(0)
 
-    def _control(self, t: float, x: Array, disturbance: Array) -> Array:
-        """The net command of the newest policy, or of the fallback if that is too old."""
-        policy = self._policies.latest
-        fresh = self.policy_age <= self._keys.policy_timeout
-        usable = policy is not None and fresh and t <= policy.times[-1]
-        swings = policy is not None and usable and self._is_forbidden(policy)
-        if policy is not None and usable and not swings:
-            if self.mode is not Mode.TRACKING:
-                self._enter(Mode.TRACKING, "following the MPC")
-                self._fallback.release()
-            return policy.law(t, x.tolist()) + self._policies.ramp(t)
-        net = self._fallback.command(t, x, disturbance)
-        mode = Mode.BALANCING if self._fallback.balancing else Mode.BRAKING
-        reason = "the last policy is too old" if policy else "no policy from the MPC"
-        self._enter(mode, "the MPC plans a swing, and mrt.swing_up is off" if swings else reason)
-        return net
+    def _run(self, source: Source) -> Array:
+        request = self._step.request
+        request.source[()] = source
+        if len(self.settings.target.times) > 1:
+            request.target[:] = self.settings.target.state_at(self._now)
+        self._step.command()
+        return self.effort
 
-    def _is_forbidden(self, policy: Policy) -> bool:
-        """While a hand lifts the pole, the MPC's plan is a swing-up, and it may keep to that."""
-        if self._keys.swing_up:
-            return False
-        return self._fallback.tilt(policy.times.item(-1), policy.states) > FALLEN
+    def _begin(self) -> None:
+        if self._excitation:
+            self._excitation = Excitation(self.settings.rig, self.settings.task.mrt.rate)
+        if self.disabled:
+            self.disable(self.disabled)
 
-    def _is_up(self, t: float, x: Array) -> bool:
-        """Whether a hand has brought the pole to rest near the top, and it has not fallen since."""
-        rig = self.settings.rig
-        tilt = self._fallback.tilt(t, x)
-        if self._caught and tilt > FALLEN:
-            self._caught = False
-            self._brake_until = t + COAST / rig.scales.frequency
-            self._fallback.release()
-        elif not self._caught and tilt < CATCH:
-            rates = x[rig.n : 2 * rig.n] * rig.scales.swinging
-            self._caught = abs(rates).max() < 2 * CATCH * rig.scales.frequency
-        return self._caught
-
-    def _excite(self, x: Array) -> Array:
-        assert self._observer.position is not None
+    def _excite(self, excitation: Excitation) -> Array:
+        encoders = self._state.encoders
         try:
-            command = self._excitation.command(self.time, self._observer.position)
-        except StopExcitation as stop:
-            self.disable(str(stop))
-            return self._let_go()
-        self._enter(Mode.EXCITING, "shaking the rig, for `identify`")
-        return self._send(self._actuation.pass_on(command, x))
+            q = encoders.position + encoders.turns
+            self._step.request.command[:] = excitation.command(self._now, q, encoders.velocity)
+        except StopExcitation as end:
+            self.disable(end.stop)
+        return self._run(Source.EXCITATION)
 
-    def _watch(self, motion: Motion | None) -> None:
-        """An excitation has checks of its own, since the guard's need a fair model."""
-        observer = self._observer
-        if observer.position is None or not (self._keys.guard or self._keys.excite):
-            return
-        cause = self._limit_guard.watch(
-            self.settings.rig, observer.position, observer.encoders.noise
-        )
-        if motion and not cause and self._keys.excite:
-            cause = self._excitation.watch(motion)
-        elif motion and not cause:
-            doubt = UNLEARNT if observer.doubt else 0.0
-            cause = self._guard.watch(motion, observer.command_during(motion), doubt)
-            if cause and observer.doubt:
-                observer.retract()
-                self._believe()
-        if cause:
-            self.disable(cause)
+    def _heed_alarm(self) -> None:
+        cause, joint, value = map(float, self._state.guard.alarm)
+        name = self.settings.rig.model.joint_names[int(joint)]
+        self.disabled = Stop.of(Cause(int(cause)), name, value)
+        if self._adaptation and self._adaptation.retract():
+            self._believe()
+
+    def _learn(self, adaptation: Adaptation) -> None:
+        if adaptation.learn(self._state.motion, self._state.history):
+            self._believe()
+        elif (adaptation.unsettled, adaptation.learning) != (
+            self._numbers.unsettled,
+            self._numbers.learning,
+        ):
+            self._load()
 
     def _believe(self) -> None:
-        """Hand the model, as far as it is learnt, to each part that uses it."""
-        believed = self.settings.believing(self._observer.learnt)
-        smoothed = believed.smoothed
-        self._policies.use(believed.rig, smoothed)
-        self._fallback = Fallback(believed)
-        self._observer.use(believed.rig)
-        self._actuation.use(believed.rig, smoothed)
-        # A model that is still in doubt may have learnt from the very fault that must be caught.
-        if self._observer.learnt is not None and not self._observer.doubt:
-            self._guard.use(believed.rig)
+        self._believed = self.settings.believing(self.learnt)
+        self._numbers = with_model(self._numbers, self._believed)
+        self._load()
 
-    def _allow_position(self) -> None:
-        if self._observer.position is not None:
-            self._limit_guard.allow(self.settings.rig, self._observer.position)
-
-    def _enter(self, mode: Mode, reason: str) -> None:
-        self.mode = mode
-        self.reason = reason
-
-    def _let_go(self) -> Array:
-        self._guard.pause()
-        self._observer.differences.clear()
-        return self._send(self._actuation.release(None if self._now is None else self._now.state))
-
-    def _send(self, command: Array) -> Array:
-        self._observer.sent(self.time, command)
-        return command
+    def _load(self) -> None:
+        if adaptation := self._adaptation:
+            self._numbers = self._numbers._replace(
+                trusted_p=self._numbers.trusted_p if adaptation.unsettled else self._numbers.p,
+                unsettled=adaptation.unsettled,
+                learning=adaptation.learning,
+                delay=adaptation.delay,
+            )
+        self._step.load(self._numbers)
+        self._step.request.target[:] = self.settings.target.states[-1]

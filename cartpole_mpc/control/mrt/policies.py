@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.symbolic import Evaluator, function
-from cartpole_mpc.task.rig import Rig
 
 LEEWAY = 0.25  # of a step's own size, and of what the drives could do in that time
 
@@ -25,90 +23,69 @@ class Observation(NamedTuple):
 
 class Question(NamedTuple):
     observation: Observation
-    rig: Rig  # as it was believed to be
-    smoothed: Rig
+    believed: Settings
 
 
 class Policies:
     def __init__(self, settings: Settings) -> None:
         task = settings.task
-        self._has_dead_band = bool(settings.rig.dead_band.any())
-        self._smoothed = rig = settings.smoothed
-        self._rig = settings.rig
+        rig = settings.smoothed
         self._period = 1 / task.mpc.rate
-        self._hold = 1 / task.mrt.rate
         self._jitter = 0.25 / task.mrt.rate
         symbols = rig.dynamics.symbols()
         self._step = Evaluator(function(symbols, rig.step(*symbols, task.mpc.integrator)))
-        acceleration = rig.model.mobility @ rig.scales.effort
-        self._natural_rate = np.append(rig.scales.velocity, acceleration)  # of [q, v]
-        self.clear()
-
-    def use(self, rig: Rig, smoothed: Rig) -> None:
-        """Take other limits or numbers, for the same structure."""
-        self._rig = rig
-        self._smoothed = smoothed
-
-    def clear(self) -> None:
-        self.latest: Policy | None = None  # with net commands for its inputs
         self._due = -math.inf
+        self._answered = math.nan  # the time of the last observation that was
         self._open: deque[Question] = deque(maxlen=1000)  # those that no policy has answered
 
-    def ask(self, stamp: float, observation: Observation) -> bool:
-        """Whether an observation is due. If so, this one now awaits its answer."""
-        if stamp < self._due - self._jitter:
+    def clear(self) -> None:
+        self._due = -math.inf
+        self._answered = math.nan
+        self._open.clear()
+
+    def is_due(self, t: float) -> bool:
+        """Whether to send an observation now. If so, the next is due one period later."""
+        if t < self._due - self._jitter:
             return False
-        on_schedule = stamp < self._due + self._period
-        self._due = (self._due if on_schedule else stamp) + self._period
-        self._open.append(Question(observation, self._rig, self._smoothed))
+        on_schedule = t < self._due + self._period
+        self._due = (self._due if on_schedule else t) + self._period
         return True
+
+    def ask(self, observation: Observation, believed: Settings) -> None:
+        self._open.append(Question(observation, believed))
 
     @property
     def unanswered(self) -> Observation | None:
         return self._open[-1].observation if self._open else None
 
-    def accept(self, policy: Policy) -> None:
+    def is_new(self, policy: Policy) -> bool:
+        """False for the answer to an observation that was sent twice. Raises for a bad policy."""
         start = policy.times.item(0)
         failed = policy.status in (Status.BAD_STATE, Status.DIVERGED)
         matching = (q for q in reversed(self._open) if abs(q.observation.time - start) < 1e-6)
-        asked, rig, smoothed = next(matching, (None, self._rig, self._smoothed))
-        if asked is None and self.latest is not None and start == self.latest.times[0]:
-            return  # the answer to an observation that was sent twice
-        if asked is None or not (failed or asked.state.tolist() == policy.states[0].tolist()):
+        question = next(matching, None)
+        if question is None and start == self._answered:
+            return False
+        if question is None or not (
+            failed or (question.observation.state == policy.states[0]).all()
+        ):
             raise InputError("it answers no open observation: it is late, or from before a reset")
-        while self._open and self._open[0].observation.time <= asked.time:
+        while self._open and self._open[0].observation.time <= question.observation.time:
             self._open.popleft()
         if failed:
             raise InputError(f"the MPC failed: {policy.status}")
-        if self._has_dead_band:
-            policy = replace(policy, inputs=rig.net(policy.inputs))
-        if not self._is_plausible(policy, smoothed.disturbed(asked.disturbance)):
+        if not self._is_plausible(policy, question):
             raise InputError("its first step is not one that this robot could take")
-        self.latest = policy
+        self._answered = start
+        return True
 
-    def ramp(self, t: float) -> list[float]:
-        """[nu] what turns each step of the latest policy's inputs into a slope of the same mean."""
-        policy = self.latest
-        assert policy is not None
-        k = policy.interval(t)
-        start, end, *later = policy.times[k : k + 3].tolist()
-        if not later or t + self._hold >= end + 1e-6:
-            return [0.0] * self._rig.nu
-        half = (end - start) / 2
-        from_middle = (t + self._hold / 2 - start) / half - 1  # from -1 to 1
-        ramps = []
-        limits = (bound.tolist() for bound in self._smoothed.command_limits)
-        inputs = policy.inputs[k : k + 2].tolist()
-        for now, after, lower, upper in zip(*inputs, *limits, strict=True):
-            rise = (after - now) * (end - start) / (later[0] - start)  # over half the interval
-            room = max(min(upper - now, now - lower), 0.0)
-            ramps.append(from_middle * min(max(rise, -room), room))
-        return ramps
-
-    def _is_plausible(self, policy: Policy, p: Array) -> bool:
+    def _is_plausible(self, policy: Policy, question: Question) -> bool:
         """Whether its first input leads to its second state, give or take a little effort."""
+        rig = question.believed.smoothed
         first, second = policy.states[:2]
         h = policy.times.item(1) - policy.times.item(0)
-        expected = self._step(first, policy.inputs[0], p, h)
+        net = question.believed.rig.net(policy.inputs[0])
+        expected = self._step(first, net, rig.disturbed(question.observation.disturbance), h)
         error = abs(second - expected) - LEEWAY * abs(second - first)
-        return bool((error[: 2 * self._rig.n] <= LEEWAY * h * self._natural_rate).all())
+        natural_rate = np.append(rig.scales.velocity, rig.model.mobility @ rig.scales.effort)
+        return bool((error[: 2 * rig.n] <= LEEWAY * h * natural_rate).all())

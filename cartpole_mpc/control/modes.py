@@ -1,0 +1,123 @@
+"""What the MRT may be doing, why it may be disabled, and the words for both."""
+
+from enum import IntEnum, StrEnum, auto
+from typing import NamedTuple
+
+
+class Mode(StrEnum):
+    WAITING = "waiting"  # for a first measurement, a first policy, or a hand to lift the pole
+    TRACKING = "tracking"  # a fresh policy
+    BALANCING = "balancing"  # no policy, near the goal: LQR
+    BRAKING = "braking"  # no policy, far from the goal, or stopped by the guard: come to rest
+    STOPPED = "stopped"  # disabled, or no measurements: a zero command
+    EXCITING = "exciting"  # with mrt.excite: shaking the rig
+
+
+class Phase(IntEnum):
+    """A mode together with its reason. `mrt/step.py` has the table that chooses one."""
+
+    NO_MEASUREMENT = 0
+    NO_POLICY = auto()
+    STANDING_BY = auto()
+    AWAITING_HAND = auto()
+    TRACKING = auto()
+    BALANCING = auto()
+    BRAKING = auto()
+    FALLEN = auto()
+    STOPPING = auto()
+    DISABLED = auto()
+    BAD_READING = auto()
+    RELEASED = auto()
+    EXCITING = auto()
+
+
+# The words may take the cause of a stop, or why there is no policy to follow.
+PHASES = {
+    Phase.NO_MEASUREMENT: (Mode.WAITING, "no measurement yet"),
+    Phase.NO_POLICY: (Mode.WAITING, "no policy yet"),
+    Phase.STANDING_BY: (Mode.WAITING, "standing by"),
+    Phase.AWAITING_HAND: (Mode.WAITING, "lift the pole to the top, as mrt.swing_up is off"),
+    Phase.TRACKING: (Mode.TRACKING, "following the MPC"),
+    Phase.BALANCING: (Mode.BALANCING, "{no_policy}"),
+    Phase.BRAKING: (Mode.BRAKING, "{no_policy}"),
+    Phase.FALLEN: (Mode.BRAKING, "the pole fell, and mrt.swing_up is off"),
+    Phase.STOPPING: (Mode.BRAKING, "disabled: {stop}"),
+    Phase.DISABLED: (Mode.STOPPED, "disabled: {stop}"),
+    Phase.BAD_READING: (Mode.STOPPED, "a position or velocity is NaN, infinite or absurdly large"),
+    Phase.RELEASED: (Mode.STOPPED, "{release}"),
+    Phase.EXCITING: (Mode.EXCITING, "shaking the rig, for `identify`"),
+}
+
+
+class Cause(IntEnum):
+    """Why the MRT is disabled. The nodes exchange the names."""
+
+    NONE = 0
+    STARTS_DISABLED = auto()
+    USER = auto()
+    CONFLICT = auto()
+    EXCITED = auto()
+    NOT_HANGING = auto()
+    WRONG_WAY = auto()
+    PASSED_LIMIT = auto()
+    JUMPED_COUNT = auto()
+    REVERSED_MOTOR = auto()
+    DEAD_MOTOR = auto()
+    STALLED_MOTOR = auto()
+    LOST_STEPS = auto()
+    FROZEN_ENCODER = auto()
+    REVERSED_ENCODER = auto()
+
+
+CAUSES = {
+    Cause.NONE: "",
+    Cause.STARTS_DISABLED: "it starts disabled",
+    Cause.USER: "by enable(False)",
+    Cause.EXCITED: "the excitation is over",
+    Cause.NOT_HANGING: (
+        "the rig must hang at the start, but '{joint}' reads {value:.2f} rad from there:"
+        " check its zero"
+    ),
+    Cause.WRONG_WAY: "'{joint}' moves the wrong way: its motor or its encoder is reversed",
+    Cause.PASSED_LIMIT: "'{joint}' passed its position limit, at {value:.4g}",
+    Cause.JUMPED_COUNT: (
+        "the reading of '{joint}' jumped by {value:.3g}: its encoder slipped, or its counter"
+        " wrapped round"
+    ),
+    Cause.REVERSED_MOTOR: (
+        "the motor of '{joint}' pushes the wrong way: it is reversed, or every encoder is"
+    ),
+    Cause.DEAD_MOTOR: "the motor of '{joint}' has no effect: it is unplugged, or has no power",
+    Cause.STALLED_MOTOR: (
+        "'{joint}' does not move: its motor is stalled or unplugged, or its encoder frozen"
+    ),
+    Cause.LOST_STEPS: (
+        "the stepper of '{joint}' has lost steps: lower its max_acceleration or max_velocity,"
+        " and check that it is not stalled or unplugged"
+    ),
+    Cause.FROZEN_ENCODER: "the encoder of '{joint}' is frozen, or else that joint is stalled",
+    Cause.REVERSED_ENCODER: "the encoder of '{joint}' counts the wrong way: it is reversed",
+}
+
+
+class Stop(NamedTuple):
+    """Programs read the cause, and people the words. It is false if there is no stop."""
+
+    cause: Cause = Cause.NONE
+    words: str = ""
+
+    @classmethod
+    def of(cls, cause: Cause, joint: str = "", value: float = 0.0) -> "Stop":
+        return cls(cause, CAUSES[cause].format(joint=joint, value=value))
+
+    def __bool__(self) -> bool:
+        return self.cause is not Cause.NONE
+
+
+class Condition(NamedTuple):
+    """What an MRT says of itself."""
+
+    mode: Mode
+    reason: str
+    stop: Stop
+    remarks: dict[str, str]  # how the rig differs from its task, each by a name that stays the same

@@ -1,0 +1,56 @@
+"""The step, ready to run, with the vectors that it works on."""
+
+from functools import lru_cache
+from typing import Any
+
+from cartpole_mpc.control.mrt.numbers import Numbers, Structure
+from cartpole_mpc.control.mrt.state import first_inputs, first_state
+from cartpole_mpc.control.mrt.step import command, observe
+from cartpole_mpc.solver.routine import Routine, Routines
+from cartpole_mpc.solver.vector import Vector, flatten
+
+
+class CompiledStep:
+    """Fill in `readings` and call `observe`; then fill in `request` and call `command`."""
+
+    def __init__(self, numbers: Numbers) -> None:
+        self._numbers = Vector(numbers)
+        self._state = Vector(first_state(numbers))
+        self._first = self._state.values.copy()
+        readings, request = map(Vector, first_inputs(numbers))
+        self.state: Any = self._state.parts
+        self.readings: Any = readings.parts
+        self.request: Any = request.parts
+        routines = Routines(routines_of(numbers))
+        self.observe = routines.bind("observe", self._numbers, self._state, readings)
+        self.command = routines.bind("command", self._numbers, self._state, request)
+
+    def load(self, numbers: Numbers) -> None:
+        """Take other numbers, for the same structure."""
+        self._numbers.values[:] = flatten(numbers)
+
+    def restart(self) -> None:
+        self._state.values[:] = self._first
+
+    def rearm(self) -> None:
+        """Start again, but keep the count of turns and the clock."""
+        kept = len(flatten((self.state.timing, self.state.encoders)))
+        self._state.values[kept:] = self._first[kept:]
+
+
+def routines_of(numbers: Numbers) -> list[Routine]:
+    traced = _traced(numbers.structure)
+    if not traced:
+        readings, request = first_inputs(numbers)
+        state = first_state(numbers)
+        traced += (
+            Routine(observe, numbers, state, readings),
+            Routine(command, numbers, state, request),
+        )
+    return traced
+
+
+@lru_cache(maxsize=16)
+def _traced(structure: Structure) -> list[Routine]:
+    """Empty until the first rig of this structure fills it."""
+    return []

@@ -1,0 +1,239 @@
+"""All that the MRT's equations know of the rig and the task. A change makes new numbers."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from cartpole_mpc.control.goal import Goal, Offsets
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.dynamics import Dynamics
+from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.symbolic import Expr, clip
+from cartpole_mpc.task.rig import Bounds, Rig
+from cartpole_mpc.task.task import Task
+
+SAMPLE_SPACING = 0.25  # of the fastest time constant, between samples of the motion
+MAX_SPACING = 0.05  # s
+LONGEST_DELAY = 0.6  # of the fastest time constant: how much more delay mrt.adapt may find
+MAX_SLOTS = 128  # in the history of commands. If the delay is longer, commands share them.
+
+
+@dataclass(frozen=True)
+class Structure:
+    """What shapes the equations. Rigs with the same structure share their compiled step."""
+
+    dynamics: Dynamics
+    smoothed: Dynamics
+    wraps: tuple[bool, ...]  # [n] as in Rig and Scales
+    angles: tuple[bool, ...]
+    swinging: tuple[bool, ...]
+    wheels: tuple[bool, ...]
+    slots: int  # in the history of commands; 1 if there is no delay
+    substeps: int  # of the model in one period
+
+    @cached_property
+    def n(self) -> int:
+        return self.dynamics.n
+
+    @cached_property
+    def driven(self) -> list[int]:
+        return [drive.joint for drive in self.dynamics.structure.drives]
+
+    @cached_property
+    def prescribed(self) -> np.ndarray:
+        """[nu] 1 for a stepper."""
+        return np.array([float(drive.prescribes) for drive in self.dynamics.structure.drives])
+
+    @cached_property
+    def selection(self) -> Expr:
+        """S [n, nu], which puts each drive's value at its joint."""
+        return ca.sparsify(ca.DM(np.eye(self.n)[:, self.driven]))
+
+    @cached_property
+    def poles(self) -> list[int]:
+        """The joints that swing with no drive."""
+        return [i for i in range(self.n) if self.swinging[i] and i not in self.driven]
+
+    def difference(self, x: Expr, other: Expr) -> Expr:
+        """x - other, for states or for positions, without the turns that don't count."""
+        return wrap(x - other, self.wraps + (False,) * (x.numel() - self.n))
+
+
+class Numbers(NamedTuple):
+    structure: Structure
+
+    # The model.
+    p: Expr
+    smoothed_p: Expr
+    trusted_p: Expr  # the guard's, as an unsettled model may have learnt from the very fault
+    unsettled: Expr  # the model may be far off, as it is still to be learnt
+    learning: Expr  # and it is being learnt just now
+    zero: Expr  # [n]
+    least_noise: Expr  # [n] RMS of each encoder
+    measures_noise: Expr  # [n]
+
+    # Natural sizes, as in Scales.
+    frequency: Expr  # 1/s
+    size: Expr  # [n]
+    natural_effort: Expr  # [n]
+    drive_effort: Expr  # [nu]
+    natural_command: Expr  # [nu]
+
+    # Limits.
+    positions: Bounds  # [n]
+    velocities: Bounds  # [n]
+    commands: Bounds  # [nu]
+    margin: Expr  # [n] how far inside the position limits plans stay
+
+    # Times, in s.
+    period: Expr  # as mrt.rate states it
+    delay: Expr
+    slot: Expr  # in the history of commands
+    spacing: Expr  # between samples of the motion
+    longest_step: Expr  # that the model can take at once
+    policy_timeout: Expr
+
+    # Switches.
+    estimates: Expr  # even if velocities are measured
+    guards: Expr
+    probes: Expr
+    swings_up: Expr
+
+    # The fallback.
+    offsets: Offsets
+    balancing_gain: Expr  # [nu, nx]
+
+    @property
+    def speed(self) -> Expr:
+        """[n] the natural size of each velocity."""
+        return self.size * self.frequency
+
+    @property
+    def model(self) -> Parameters:
+        """`p` by name, on symbols."""
+        return self.structure.dynamics.named(self.p)
+
+    @property
+    def gain(self) -> Expr:
+        """[nu] each drive's output for a unit of net command."""
+        return self.of_drives(self.model.gain)
+
+    def net(self, command: Expr) -> Expr:
+        """[nu] what the dead band leaves."""
+        dead_band = self.of_drives(self.model.dead_band)
+        return command - clip(command, -dead_band, dead_band)
+
+    def gross(self, net: Expr) -> Expr:
+        """[nu] the command that leaves `net`."""
+        return net + self.of_drives(self.model.dead_band) * ca.sign(net)
+
+    def within_slew(self, command: Expr, last: Expr, dt: Expr) -> Expr:
+        """[nu] as near to `command` as the drives can come in `dt` seconds."""
+        command = ca.SX(command)
+        for i, drive in enumerate(self.structure.dynamics.structure.drives):
+            if drive.slews:
+                most = self.model.max_slew[drive.joint] * dt
+                command[i] = clip(command[i], last[i] - most, last[i] + most)
+        return command
+
+    def of_drives(self, values: Expr) -> Expr:
+        """[nu] from [n]."""
+        return values[self.structure.driven]
+
+
+def disturbed(p: Expr, disturbance: Expr) -> Expr:
+    """`p` with a steady effort [n] on each joint, on symbols."""
+    p = ca.SX(p)
+    p[Parameters.places(disturbance.numel()).disturbance.tolist()] = disturbance
+    return p
+
+
+def longest_delay(task: Task, rig: Rig) -> float:
+    return task.mrt.delay + task.mrt.adapt * LONGEST_DELAY / rig.scales.frequencies.item(-1)
+
+
+def numbers_of(settings: Settings) -> Numbers:
+    task = settings.task
+    keys = task.mrt
+    rig = settings.rig
+    scales = rig.scales
+    period = 1 / keys.rate
+    spacing = max(min(SAMPLE_SPACING / scales.frequencies[-1], MAX_SPACING), period)
+    # Learning looks back over a whole sample of the motion.
+    memory = longest_delay(task, rig) + keys.adapt * 2 * (spacing + period)
+    slots = 2 ** math.ceil(math.log2(1.2 * memory / period + 2)) if memory else 1
+    slots = min(slots, MAX_SLOTS)
+    longest_step = _longest_step(rig)
+    structure = Structure(
+        dynamics=rig.dynamics,
+        smoothed=settings.smoothed.dynamics,
+        wraps=rig.wraps,
+        angles=tuple(rig.angles),
+        swinging=tuple(scales.swinging.tolist()),
+        wheels=tuple(scales.wheels.tolist()),
+        slots=slots,
+        substeps=math.ceil(period / longest_step),
+    )
+    lower, upper = rig.state_limits
+    n = rig.n
+    goal = Goal(settings.smoothed, settings.target.states[-1])
+    return Numbers(
+        structure=structure,
+        p=rig.p,
+        smoothed_p=settings.smoothed.p,
+        trusted_p=rig.p,
+        unsettled=keys.excite,
+        learning=False,
+        zero=rig.zero,
+        least_noise=task.column("encoder_noise"),
+        measures_noise=np.array([f"joints.{j}.encoder_noise" in task.derived for j in task.joints]),
+        frequency=scales.frequency,
+        size=scales.position,
+        natural_effort=scales.natural_effort,
+        drive_effort=scales.effort[rig.driven],
+        natural_command=rig.command_scale,
+        positions=Bounds(lower[:n], upper[:n]),
+        velocities=Bounds(lower[n : 2 * n], upper[n : 2 * n]),
+        commands=rig.command_limits,
+        margin=rig.margin[:n],
+        period=period,
+        delay=keys.delay,
+        slot=max(0.9 * period, memory / (MAX_SLOTS - 2)),
+        spacing=spacing,
+        longest_step=longest_step,
+        policy_timeout=keys.policy_timeout,
+        estimates=keys.estimator or rig.nx > 2 * n,
+        guards=keys.guard or keys.excite,
+        probes=keys.guard and goal.topples,
+        swings_up=keys.swing_up,
+        offsets=goal.offsets,
+        balancing_gain=_balancing_gain(goal, period, longest_step),
+    )
+
+
+def with_model(numbers: Numbers, settings: Settings) -> Numbers:
+    """The same, but for the model that has been learnt."""
+    goal = Goal(settings.smoothed, settings.target.states[-1])
+    return numbers._replace(
+        p=settings.rig.p,
+        smoothed_p=settings.smoothed.p,
+        offsets=goal.offsets,
+        balancing_gain=_balancing_gain(goal, numbers.period, numbers.longest_step),
+    )
+
+
+def _balancing_gain(goal: Goal, period: float, longest_step: float) -> Array:
+    return goal.balancing_gain(max(period, longest_step / 4), longest_step / 4)
+
+
+def _longest_step(rig: Rig) -> float:
+    """RK4 must follow the swing, and stay stable with any damping or spring."""
+    decay = (rig.model.mobility @ rig.parameters.damping).max()
+    ringing = np.sqrt(rig.model.mobility @ rig.parameters.stiffness).max()
+    return 1 / max(2.5 * rig.scales.frequencies[-1], decay / 2, ringing)
