@@ -16,15 +16,7 @@ ENCODERS |= {"plant.joints.hinge.resolution": math.tau / 4096}
 RIGS = ["cartpole", "dc_cart", "stepper_cart", "desktop_rotary"]
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param("cartpole", marks=pytest.mark.xfail(reason="it coasts on", strict=True)),
-        "dc_cart",
-        pytest.param("stepper_cart", marks=pytest.mark.xfail(reason="misnamed", strict=True)),
-        "desktop_rotary",
-    ],
-)
+@pytest.mark.parametrize("name", RIGS)
 def test_a_reversed_motor_is_stopped_and_comes_to_rest_inside_its_limits(name):
     trace = Bench(name, ENCODERS, [faults.Motor(-1)]).run(5)
     assert trace.stop_time < 1

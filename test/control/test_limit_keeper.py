@@ -1,0 +1,75 @@
+"""Whatever is asked of it, and whatever stops it, the rig stays off its end stops."""
+
+import math
+
+import pytest
+from bench import CARTPOLE, DC_CART, ROTARY, SMALL_CART, STEPPER, Bench, faults
+from helpers import under
+
+from cartpole_mpc import Mode, Target
+
+
+@pytest.mark.parametrize("gain", [0.8, 0.85])
+@pytest.mark.parametrize("machine", [SMALL_CART, DC_CART, ROTARY], ids=["cart", "dc", "rotary"])
+def test_with_a_weak_motor_it_swings_up_inside_its_limits(machine, gain):
+    trace = Bench(machine, faults=[faults.Motor(gain)]).run(6)
+    assert trace.travel.max() < 1
+    assert trace.stop_time is None, trace.reason
+    assert trace.up_since < 5
+
+
+@pytest.mark.parametrize("name", ["desktop_rotary", "triple_cartpole"])
+def test_hard_pushes_do_not_run_it_into_a_stop_that_braking_could_avoid(name):
+    bench = Bench(name, {"mrt.rate": 200})
+    horizon = bench.task.mpc.horizon
+    for horizons, share in ((0.5, -1.0), (1.6, 2.0)):
+        bench.run(horizons * horizon)
+        bench.add(faults.Push(bench.rig.n - 1, share))
+    trace = bench.run(2.8 * horizon)
+    assert not (trace.impact and bench.could_have_braked()), trace.impact
+
+
+def test_a_target_that_races_past_the_limit_is_not_followed_there():
+    bench = Bench(SMALL_CART, {"joints.hinge.initial_position": 0.0}, [faults.Motor(0.8)])
+    bench.controller.set_target(Target([0, 0.5], [[0, 0, 0, 0], [3, 0, 0, 0]]))
+    trace = bench.run(3)
+    assert 0.5 < trace.travel.max() < 1
+    assert trace.stop_time is None, trace.reason
+
+
+def test_a_good_plan_is_left_untouched():
+    """With no feedback and an exact model, each command is one that the plan has, near a limit."""
+    keys = {"joints.hinge.target_position": math.pi, "joints.slider.target_position": 0.85}
+    keys |= {"mpc.feedback": False, "mrt.rate": 100, "mpc.rate": 100}
+    bench = Bench("cartpole", keys)
+    while bench.time < 4:
+        command = bench.step()
+        first, second = bench.controller.policy.inputs[:2, 0]
+        assert abs(command - first) <= abs(second - first) + 0.05
+    assert bench.plant.q[0] == pytest.approx(0.85, abs=0.05)
+
+
+@pytest.mark.parametrize("broken", [faults.Frozen(1), faults.Mirrored(1)], ids=["frozen", "mirror"])
+@pytest.mark.parametrize("machine", [CARTPOLE, SMALL_CART], ids=["long", "short"])
+def test_a_moving_rig_that_the_guard_stops_is_braked_and_then_left_alone(machine, broken):
+    bench = Bench(machine, faults=[broken])
+    bench.run(2, after_stop=0)
+    assert "'hinge'" in bench.controller.reason
+    trace = bench.run(bench.time + 3).since(bench.stop_time)
+    assert set(trace.modes) == {Mode.STOPPED}
+    assert trace.command[:10] @ trace.velocity[:10, 0] < 0
+    assert not trace.since(bench.stop_time + 1.5).command.any()
+    assert trace.travel.max() < 1
+
+
+def test_a_cart_that_starts_too_fast_to_stay_inside_is_braked_before_the_stop():
+    keys = under("joints.slider", initial_position=0.92, initial_velocity=0.7)
+    trace = Bench(CARTPOLE, keys).run(1.5)
+    assert "'slider' passed its position limit" in trace.reason
+    assert not trace.impact
+
+
+@pytest.mark.parametrize("machine", [SMALL_CART, STEPPER], ids=["cart", "stepper"])
+def test_it_does_not_brake_by_a_driven_encoder_that_is_reversed(machine):
+    trace = Bench(machine, faults=[faults.Mirrored(0)]).run(2)
+    assert not trace.since(trace.stop_time).command.any()
