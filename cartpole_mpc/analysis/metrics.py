@@ -133,8 +133,9 @@ class Metrics:
     def hear(self, health: Health) -> None:
         if health.from_mrt:
             self.disabled = health.stop
-            if health.level == OK:
-                self.remarks = health.values.get("remarks", "")
+            remarks = health.values.get("remarks", "")
+            if remarks or health.level == OK:  # an MRT that has stopped makes none
+                self.remarks = remarks
             self.late_time = max(self.late_time, health.number("late_time"))
         if health.node == "simulator_node" and health.level == ERROR:
             self.fault = health.message

@@ -109,7 +109,7 @@ class Controller:
                 q[:] = math.nan
         if complaint := self._clock.check(t, q):
             return mrt.release(complaint)
-        if t == mrt.time and mrt.phase not in (Phase.BAD_READING, Phase.NO_MEASUREMENT):
+        if t == mrt.time and mrt.phase is not Phase.BAD_READING:
             return mrt.effort
         if t < mrt.time:
             self._mpc.reset()

@@ -10,6 +10,7 @@ from cartpole_mpc.analysis.samples import Measurement, Step
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.learning import excitation
+from cartpole_mpc.control.modes import Mode
 from cartpole_mpc.errors import Array, InputError, RunError, as_array
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
@@ -29,6 +30,7 @@ class Loop:
         self.simulator = Simulator(task)
         self.controller = Controller(task) if controller is None else controller
         self.verdict = Verdict(task, advises=isinstance(self.controller, Controller))
+        self._mode: Mode | None = None  # when the MRT last told its health
         self._health_due = 0.0
 
     def steps(self, duration: float) -> Iterator[Step]:
@@ -38,7 +40,7 @@ class Loop:
             measurement = t, position, velocity = self.simulator.measurement
             halt = False
             if isinstance(controller, Controller):
-                step = self._our_step(controller, measurement)
+                step = self._our_step(controller, measurement, last=t >= duration)
                 halt = asks_to_halt(step.effort, controller.setpoint.velocity)
             else:
                 step = Step(measurement, self._command_of(controller, measurement), None)
@@ -55,17 +57,17 @@ class Loop:
                 self.verdict.fault = str(error)
                 return
 
-    def _our_step(self, controller: Controller, measurement: Measurement) -> Step:
+    def _our_step(self, controller: Controller, measurement: Measurement, last: bool) -> Step:
         policy = controller.policy
         theta = controller.theta
-        mode = controller.mode
         effort = controller.step(*measurement)
         settings = None
         if controller.settings.revision != self.verdict.settings.revision:
             settings = controller.settings
             self.verdict.follow(settings)
         health = None
-        if controller.mode is not mode or measurement.time >= self._health_due:
+        if last or controller.mode is not self._mode or measurement.time >= self._health_due:
+            self._mode = controller.mode
             health = Health.of_mrt(controller.condition)
             self.verdict.hear(health)
             self._health_due = measurement.time + HEALTH_PERIOD

@@ -8,6 +8,7 @@ from helpers import edited, simulate
 
 from cartpole_mpc import load_task
 from cartpole_mpc.analysis.verdict import Verdict
+from cartpole_mpc.control.modes import Cause, Stop
 from cartpole_mpc.protocol.health import Health
 
 
@@ -78,7 +79,7 @@ def test_a_target_in_the_margin_gets_a_margin_that_leaves_it_free():
 
 def test_what_a_fit_found_is_told_after_a_stop_too():
     verdict = judged(lambda t: (0.0, 3.0), duration=1)
-    verdict.disabled, verdict.mismatches = "by request", ["Too heavy."]
+    verdict.disabled, verdict.mismatches = Stop(Cause.USER, "by request"), ["Too heavy."]
     assert "Too heavy." in verdict.findings()
 
 

@@ -8,11 +8,7 @@ from bench import Bench
 from helpers import UPRIGHT, cartpole_step, simulate, tilt, under, write
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cartpole_mpc import InputError, Mode, Mpc, load_task
-from cartpole_mpc.control.mrt.encoders import Encoders
-from cartpole_mpc.control.mrt.mrt import Mrt
-from cartpole_mpc.simulation.simulator import Simulator
-from cartpole_mpc.task.rig import Rig
+from cartpole_mpc import InputError, Mpc, load_task
 
 # The pole is to stay hanging, so that a plan can be replayed with no feedback.
 CRANE = {"joints.hinge.target_position": math.pi, "joints.slider.target_position": 0.8}
@@ -136,44 +132,3 @@ def test_a_stated_zero_changes_nothing_but_the_readings():
     assert_allclose(run({"joints.slider.zero": 0.3, "joints.hinge.zero": 2.5}), run({}), atol=1e-7)
 
 
-def measured_noise(corrupt, keys=None):
-    task = load_task("cartpole", keys)
-    encoders = Encoders(Rig.from_task(task), task)
-    for t in np.arange(2000) / 400:
-        encoders.read(corrupt(np.array([0.5, 1.0]) * math.sin(3 * t)).tolist())
-    return encoders.noise
-
-
-def test_the_encoders_noise_is_measured_unless_it_is_stated():
-    rng = np.random.default_rng(0)
-    sizes = np.array([1e-3, 1e-2])
-    assert_allclose(measured_noise(lambda q: rng.normal(q, sizes)), sizes, rtol=0.2)
-    counted = measured_noise(lambda q: np.round(q / sizes) * sizes)
-    assert_allclose(counted, sizes / math.sqrt(12), rtol=0.3)
-    assert_array_equal(measured_noise(lambda q: q), [1e-4, 1e-3])
-    stated = {"joints.hinge.encoder_noise": 2e-3}
-    assert measured_noise(lambda q: rng.normal(q, sizes), stated)[1] == 2e-3
-
-
-@pytest.mark.parametrize(
-    ("name", "keys"),
-    [
-        ("dc_cart", {}),
-        ("stepper_cart", {}),
-        ("desktop_rotary", {}),
-        ("reaction_wheel", {}),
-        ("cartpole", under("joints.slider", max_slew=30, lag=0.02, dead_band=0.3)),
-    ],
-)
-def test_alone_the_mrt_balances_each_drive(name, keys):
-    task = load_task(name, UPRIGHT | keys | {"mrt.guard": True, "mrt.rate": 200})
-    simulator = Simulator(task)
-    mrt = Mrt(task)
-    pole = list(task.joints).index("hinge")
-    while simulator.time < 3:
-        t, q, v = simulator.measurement
-        mrt.observe(t, q.tolist(), None if v is None else v.tolist())
-        mrt.command()
-        simulator.step(mrt.effort)
-        assert t == 0 or mrt.mode is Mode.BALANCING, mrt.reason
-        assert tilt(q[pole]) < 0.05

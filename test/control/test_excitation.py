@@ -8,7 +8,7 @@ import pytest
 from helpers import edited, under
 
 from cartpole_mpc import Mode, load_task
-from cartpole_mpc.control.learning.excitation import DONE
+from cartpole_mpc.control.modes import Cause, Stop
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.rig import Rig
@@ -44,7 +44,7 @@ def shake(source, keys, believed=None, motor=1, encoders=(1, 1)):
     t, position, angle, velocity, command = np.transpose(rows)
     rig = Rig.from_task(task)
     return Shaken(
-        reason=mrt.disabled,
+        reason=mrt.disabled.words,
         times=t,
         swing=abs(abs(angle) - math.pi),
         position=abs(position) / rig.state_limits.upper[0],
@@ -54,7 +54,7 @@ def shake(source, keys, believed=None, motor=1, encoders=(1, 1)):
 
 
 def assert_safe(run, travel=0.6):
-    assert run.reason == DONE
+    assert run.reason == Stop.of(Cause.EXCITED).words
     assert run.command[run.times < 0.5].max() < 0.1
     assert run.command.max() < 0.601
     assert run.position.max() < travel

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 from cartpole_mpc import InputError
+from cartpole_mpc.control.modes import Cause, Stop
 from cartpole_mpc.protocol.election import DISCOVERY, HEARTBEAT_PERIOD, SILENCE, Election, Heartbeat
+
+BY_THE_GUARD = Stop.of(Cause.DEAD_MOTOR, "slider")
 
 
 class Pair:
@@ -10,7 +13,7 @@ class Pair:
 
     def __init__(self, rng):
         self.now = 0.0
-        self.elections = [Election(int(identity), 0.0, "") for identity in rng.permutation(2)]
+        self.elections = [Election(int(identity), 0.0, Stop()) for identity in rng.permutation(2)]
         self.queues = [[], []]
 
     def run(self, seconds, running=(0, 1)):
@@ -43,14 +46,14 @@ def test_whatever_stalls_one_commands_soon_and_never_two(seed):
 def test_a_new_mrt_does_not_depose_the_leader_and_learns_of_a_stop():
     pair = Pair(np.random.default_rng(0))
     pair.run(DISCOVERY + 0.1, running=(0,))
-    pair.elections[0].change("by the guard")
-    pair.elections[1] = Election(99, pair.now, "")
+    pair.elections[0].change(BY_THE_GUARD)
+    pair.elections[1] = Election(99, pair.now, Stop())
     pair.queues[1].clear()
     pair.run(DISCOVERY + 0.1)
-    assert pair.leaders() == [0] and pair.elections[1].disabled == "by the guard"
-    pair.elections[1].change("")
+    assert pair.leaders() == [0] and pair.elections[1].disabled == BY_THE_GUARD
+    pair.elections[1].change(Stop())
     pair.run(0.02)
-    assert pair.elections[0].disabled == ""
+    assert pair.elections[0].disabled == Stop()
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"sender": "x"}'])

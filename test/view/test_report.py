@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import shutil
@@ -5,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import trimesh
-from helpers import ROOT, UPRIGHT, cli_json, edited, write
+from helpers import ROOT, UPRIGHT, cli, cli_json, edited, write
 
 from cartpole_mpc import load_task, simulate
 from cartpole_mpc.recording.playback import read_run
@@ -122,3 +123,13 @@ def test_the_changes_in_a_released_recording_are_marked(tmp_path):
     run = read_run(folder, load_task(folder / "task.yaml"), None)
     assert "target" in {mark.kind for mark in run.marks}
     assert not [mark for mark in run.marks if mark.text.endswith("running")]
+
+
+def test_what_the_mrt_remarks_reaches_the_terminal_and_the_report(tmp_path):
+    keys = ["joints.hinge.initial_position=0.02", "plant.joints.hinge.zero=0.04"]
+    keys += ["plant.measure_velocity=false"]
+    options = [word for key in keys for word in ("--set", key)]
+    done = cli("run", "--duration", 8, "--out", tmp_path / "run", *options)
+    remark = "The MRT saw that the zero of 'hinge' is 0.0"
+    assert remark in done.stdout
+    assert remark in html.unescape((tmp_path / "run/report.html").read_text("utf-8"))

@@ -33,7 +33,8 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
     asked = ca.if_else(by_law, past_dead_band(numbers, asked + friction), asked)
     asked = clip(asked, *numbers.commands)
 
-    safe = safe_commands(numbers, state.travel, x, disturbance, last.command, period)
+    coming = state.seen.estimate._replace(state=x)
+    safe = safe_commands(numbers, state.travel, coming, last.command, state.guard.strength, period)
     unsafe = ca.logic_or(numbers.net(asked) < safe.lower, numbers.net(asked) > safe.upper)
     u = ca.if_else(unsafe, numbers.gross(clip(numbers.net(asked), *safe)), asked)
     u = ca.if_else(stops, past_dead_band(numbers, net), u)

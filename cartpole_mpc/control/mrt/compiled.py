@@ -33,8 +33,8 @@ class CompiledStep:
         self._state.values[:] = self._first
 
     def rearm(self) -> None:
-        """Start again, but keep the count of turns and the clock."""
-        kept = len(flatten((self.state.timing, self.state.encoders)))
+        """Start again, but keep the clock, the count of turns and the last measurement."""
+        kept = len(flatten((self.state.timing, self.state.encoders, self.state.seen)))
         self._state.values[kept:] = self._first[kept:]
 
 

@@ -37,7 +37,7 @@ class Encoders(NamedTuple):
 class Reading(NamedTuple):
     accepted: Expr
     move: Expr  # [n] since the last that was
-    leapt: Expr  # it is the first, or is accepted in spite of its distance from the last
+    leapt: Expr  # it is the first, or a count has jumped
     jump: Expr  # [n] by how much each count has jumped
 
 
@@ -63,14 +63,15 @@ def read(
     position = wrap(near + move, structure.wraps)
     age = last.age + timing.dt
 
+    # A stamp may be out by a period or so, and the velocity by a share of its natural size.
     offset = move - last.velocity * age
-    possible = 2 * (ca.fabs(last.velocity) + numbers.speed) * timing.period
-    possible += 2 * OUTLIER * last.noise.rms + numbers.speed * (age - timing.period)
-    impossible = (ca.fabs(offset) > possible) * (last.count > 1) * wary
-    suspect = valid * any_of(impossible)
-    accepted = valid * (1 - suspect * (last.missed < MAX_MISSED))
-    stayed = ca.fabs(offset - last.offset) < ca.fabs(offset) / 2
-    jump = accepted * impossible * stayed * offset
+    possible = 1.5 * ca.fabs(last.velocity) * timing.period + numbers.speed / 2 * age
+    strays = ca.fabs(offset) > possible + 2 * OUTLIER * last.noise.rms
+    stayed = ca.fabs(offset - last.offset) < ca.fabs(last.offset) / 2
+    in_doubt = any_of(last.offset != 0)
+    suspect = valid * wary * (last.count > 0) * any_of(ca.if_else(in_doubt, stayed, strays))
+    accepted = valid * (1 - suspect * (1 - in_doubt * (last.missed >= MAX_MISSED)))
+    jump = accepted * suspect * stayed * last.offset
 
     rate = ca.if_else(last.count > 0, (move - jump) / age, 0)
     share = ca.if_else(last.count > 1, age / (age + smoothing_time(numbers)), 1)
@@ -85,9 +86,7 @@ def read(
         offset=0 * offset,
         count=ca.fmin(last.count + 1, 2),
     )
-    first_suspect = suspect * (1 - any_of(last.offset != 0))
-    passed_over = last._replace(
-        offset=ca.if_else(first_suspect, offset, last.offset), missed=last.missed + 1, age=age
-    )
-    leapt = accepted * ca.logic_or(suspect, last.count < 1)
+    first_offset = ca.if_else(in_doubt, last.offset, suspect * strays * offset)
+    passed_over = last._replace(offset=first_offset, missed=last.missed + 1, age=age)
+    leapt = accepted * any_of(suspect, last.count < 1)
     return choose(accepted, taken, passed_over), Reading(accepted, accepted * move, leapt, jump)

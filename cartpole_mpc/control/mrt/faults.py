@@ -27,7 +27,7 @@ UNSETTLED_FACTOR = 3.5  # for any joint, until the model has been learnt
 # The standard deviation of a residual, beyond the encoders' noise.
 DRIVEN_ERROR = 0.08  # of the drive's natural effort
 PASSIVE_ERROR = 0.02  # of the joint's
-TERM_ERROR = 0.15  # of each term of its equation
+TERM_ERROR = 0.1  # of each term of its equation
 CONTRADICTION = 3.0  # standard deviations: further off, a residual says no more, as pushes are rare
 
 
@@ -36,10 +36,14 @@ class Equations(NamedTuple):
 
     inertial: Expr  # M_ii a_i
     drive: Expr
-    reaction: Expr  # [n, n] to each other joint's acceleration
     load: Expr  # all the rest
     holding: Expr  # what friction may add, either way
     deviation: Expr
+
+    @property
+    def net(self) -> Expr:
+        """What accelerates each joint, by the model."""
+        return self.drive - self.load
 
 
 class Hypothesis(NamedTuple):
@@ -69,36 +73,28 @@ def equations_of(numbers: Numbers, motion: Motion, pull: Expr) -> Equations:
     return Equations(
         inertial=inertia * motion.a,
         drive=structure.selection @ motion.outputs * (loaded + (1 - loaded) * inertia),
-        reaction=reaction,
-        load=loaded * (ca.sum2(loads) - pull),
+        load=loaded * (ca.sum2(loads) - pull) + ca.sum2(reaction),
         holding=holding,
         deviation=ca.sqrt(floor**2 + noise + TERM_ERROR**2 * sizes),
     )
 
 
-def net_effort(equations: Equations) -> Expr:
-    """[n] what accelerates each joint, by the model."""
-    return equations.drive - ca.sum2(equations.reaction) - equations.load
-
-
-def residual(numbers: Numbers, equations: Equations, other_net: Expr | None = None) -> Expr:
-    """[n] the effort that no healthy rig explains. The net effort may be up to `other_net`."""
+def residual(numbers: Numbers, equations: Equations) -> Expr:
+    """[n] the effort that no healthy rig explains."""
     structure = numbers.structure
     factor = np.full(structure.n, PASSIVE_FACTOR)
     factor[structure.driven] = np.where(structure.prescribed, PASSIVE_FACTOR, DRIVEN_FACTOR)
     factor = ca.if_else(numbers.unsettled, UNSETTLED_FACTOR, ca.SX(factor))
-    net = net_effort(equations)
-    other = net if other_net is None else other_net
-    least = ca.fmin(net, other) - equations.holding
-    most = ca.fmax(net, other) + equations.holding
+    least = equations.net - equations.holding
+    most = equations.net + equations.holding
     least = ca.fmin(least * factor, least / factor)
     most = ca.fmax(most * factor, most / factor)
     return beyond(equations.inertial, least, most)
 
 
-def misfit(numbers: Numbers, equations: Equations, other_net: Expr | None = None) -> Expr:
+def misfit(numbers: Numbers, equations: Equations) -> Expr:
     """[n] the negative log-likelihood of each equation, from 0 to 1 for a contradiction."""
-    error = residual(numbers, equations, other_net) / equations.deviation
+    error = residual(numbers, equations) / equations.deviation
     return ca.fmin((error / CONTRADICTION) ** 2, 1)
 
 
@@ -108,18 +104,22 @@ def hypotheses(numbers: Numbers, motion: Motion, pull: Expr, still: Expr) -> Ite
     healthy = equations_of(numbers, motion, pull)
     misfits = misfit(numbers, healthy)
 
-    def support(faulty: Equations, other_net: Expr | None = None) -> Expr:
-        return ca.mmax(misfits) - ca.mmax(misfit(numbers, faulty, other_net))
+    def support(faulty: Equations) -> Expr:
+        return ca.mmax(misfits) - ca.mmax(misfit(numbers, faulty))
 
-    for joint, stepper in zip(structure.driven, structure.prescribed, strict=True):
+    for i, joint in enumerate(structure.driven):
         own = np.eye(structure.n)[joint]
         reversed_motor = healthy._replace(drive=healthy.drive * (1 - 2 * own))
         yield Hypothesis(Cause.REVERSED_MOTOR, joint, support(reversed_motor))
-        dead = healthy._replace(drive=healthy.drive * (1 - own))
-        if stepper:  # it falls short, whether its reading shows that or only counts its steps
-            unmoved = net_effort(dead) + healthy.reaction[:, joint]
-            yield Hypothesis(Cause.LOST_STEPS, joint, support(healthy, unmoved))
+        if structure.prescribed[i]:
+            # Its rotor may fall short of the command, or drop out at speed. The poles feel that,
+            # even if its own reading only counts the steps.
+            slip = ca.fabs(motion.outputs[i]) + numbers.frequency * ca.fabs(motion.v[joint])
+            efforts = ca.fabs(numbers.mass_matrix(motion.q)[:, joint]) * slip
+            slipping = healthy._replace(holding=healthy.holding + efforts)
+            yield Hypothesis(Cause.LOST_STEPS, joint, support(slipping))
         else:
+            dead = healthy._replace(drive=healthy.drive * (1 - own))
             yield Hypothesis(Cause.DEAD_MOTOR, joint, support(dead))
         # No push could hold a reading so still, so this counts for more.
         stalled = 2 * (misfits[joint] - ca.mmax(misfits * (1 - own)))

@@ -15,7 +15,7 @@ import numpy as np
 
 from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading
-from cartpole_mpc.control.mrt.faults import equations_of, hypotheses, net_effort, residual
+from cartpole_mpc.control.mrt.faults import equations_of, hypotheses, misfit, residual
 from cartpole_mpc.control.mrt.motion import Motion
 from cartpole_mpc.control.mrt.noise import OUTLIER
 from cartpole_mpc.control.mrt.numbers import Numbers
@@ -39,6 +39,7 @@ class Alarm(NamedTuple):
 class Guard(NamedTuple):
     evidence: Expr  # s, for each hypothesis
     pull: Expr  # [n] a steady effort that the model lacks
+    misfit: Expr  # [n] the mean over the last few seconds, from 0 to 1
     answered: Expr  # [nu] the effort that the motion showed, times that commanded, summed
     commanded: Expr  # [nu] the square of the latter, summed
     watched_for: Expr = 0.0  # s
@@ -53,7 +54,7 @@ class Guard(NamedTuple):
 def first_guard(numbers: Numbers) -> Guard:
     n = numbers.structure.n
     nu = len(numbers.structure.driven)
-    return Guard(np.zeros(3 * nu + 2 * n), np.zeros(n), np.ones(nu), np.ones(nu))
+    return Guard(np.zeros(3 * nu + 2 * n), np.zeros(n), np.zeros(n), np.ones(nu), np.ones(nu))
 
 
 def watch(
@@ -120,15 +121,17 @@ def _learn(numbers: Numbers, guard: Guard, motion: Motion) -> Guard:
     scale = ca.SX(numbers.natural_effort)
     scale[structure.driven] = numbers.drive_effort
     # The pull of a spring or a cable changes as the joint moves, which a stalled one does not.
-    most = scale * motion.after * (ca.fabs(motion.v) / numbers.size + 1 / PULL_TIME)
+    travel_rate = structure.selection @ numbers.of_drives(ca.fabs(motion.v) / numbers.size)
+    most = scale * motion.after * (travel_rate + 1 / PULL_TIME)
     pull = guard.pull + clip(residual(numbers, equations) / 2, -most, most)
 
     commanded = numbers.of_drives(equations.drive / scale)
-    answered = commanded + numbers.of_drives((equations.inertial - net_effort(equations)) / scale)
+    answered = commanded + numbers.of_drives((equations.inertial - equations.net) / scale)
     weight = commanded**3 * (ca.fabs(answered) < 4 * ca.fabs(commanded))  # pushes tell nothing
     keep = 1 - ca.fmin(commanded**4, 1) / 50
     return guard._replace(
         pull=pull,
+        misfit=guard.misfit + motion.after / PULL_TIME * (misfit(numbers, equations) - guard.misfit),
         answered=keep * guard.answered + weight * answered,
         commanded=keep * guard.commanded + weight * commanded,
     )

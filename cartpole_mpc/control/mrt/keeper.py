@@ -6,12 +6,11 @@ and a joint that decelerates at A may gain speed until it has used that up:
     v_allowed = sqrt(v^2 + 2 A slack)
 """
 
-import functools
-
 import casadi as ca
 
+from cartpole_mpc.control.mrt.estimator import Estimate
 from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
-from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.model.symbolic import Expr, clip
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.rig import Bounds
 
@@ -35,77 +34,57 @@ def travel_in_force(numbers: Numbers, last: Bounds, q: Expr, driving: Expr) -> B
 
 
 def safe_commands(
-    numbers: Numbers, travel: Bounds, x: Expr, disturbance: Expr, last: Expr, period: Expr
+    numbers: Numbers, travel: Bounds, coming: Estimate, last: Expr, strength: Expr, period: Expr
 ) -> Bounds:
-    """[nu] the range of net commands that is safe in the state `x`, after the command `last`."""
+    """[nu] the range of net commands that is safe in the `coming` state, after the command `last`.
+
+    `strength` [nu] is that of the motors, as far as it has been seen.
+    """
     structure = numbers.structure
+    x = coming.state
     q = numbers.of_drives(x)
     v = numbers.of_drives(x[structure.n :])
     limited = numbers.of_drives(travel.half_range < UNLIMITED)
+    lag = numbers.of_drives(numbers.model.lag)
+    response = numbers.response(x[: structure.n])
     # From here on, a positive command accelerates its joint forward.
     sign = ca.sign(numbers.gain)
-    ends = [sign * BRAKING_SHARE * numbers.net(end) for end in numbers.commands]
+    ends = [sign * numbers.net(end) for end in numbers.commands]
     back, forward = ca.fmin(*ends), ca.fmax(*ends)
-    response = _response(numbers, x)
-    lag = numbers.of_drives(numbers.model.lag)
+    share = clip(strength, BRAKING_SHARE / 2, BRAKING_SHARE)
 
-    brake = ca.if_else(v > 0, back, forward)
-    deceleration = response * ca.fmax(ca.fabs(brake), (forward - back) / 100)
+    brake = share * ca.if_else(v > 0, back, forward)
+    deceleration = ca.fabs(response) * ca.fmax(ca.fabs(brake), (forward - back) / 100)
     stopping_time = ca.mmax(limited * (ca.fabs(v) / deceleration + 2 * lag))
     command = ca.if_else(limited, numbers.gross(sign * brake), last)
-    path = _brake(numbers, x, disturbance, last, command, stopping_time)
-    reached = ca.horzcat(q, path[structure.driven, :])
-    coasting = _common_velocity(numbers, path[:, -1])
-    beyond = reached[:, -1] + ca.sign(v) * ca.fmax(ca.sign(v) * coasting, 0) ** 2 / deceleration / 2
-    reached = ca.horzsplit(ca.horzcat(reached, beyond))
-    highest = ca.if_else(v > 0, _extreme(ca.fmax, reached), q)
-    lowest = ca.if_else(v > 0, q, _extreme(ca.fmin, reached))
+    path = _brake(numbers, coming, last, command, stopping_time)
+    onward = ca.sign(v) * (path[structure.driven, :] - ca.repmat(q, 1, STEPS))
+    speed_left = ca.sign(v) * numbers.common_velocity(*ca.vertsplit(path[:, -1], structure.n)[:2])
+    onward[:, -1] += ca.fmax(speed_left, 0) ** 2 / (2 * deceleration)
+    distance = ca.vertcat(*(ca.fmax(ca.mmax(row), 0) for row in ca.vertsplit(onward)))
 
     reaction = 2 * period + lag + REACTION / numbers.frequency  # s
 
-    def most(slack: Expr, speed: Expr, braking: Expr) -> Expr:
+    def most(room: Expr, speed: Expr, full_brake: Expr) -> Expr:
         """Toward one end, with all three positive that way."""
-        allowed = ca.sqrt(ca.fmax(ca.fmax(speed, 0) ** 2 - 2 * response * braking * slack, 0))
-        return braking + (allowed - speed) / (response * reaction)
+        slack = room - RESERVE * numbers.of_drives(numbers.margin) - (speed > 0) * distance
+        braking = ca.fabs(response) * share * -full_brake
+        allowed = ca.sqrt(ca.fmax(ca.fmax(speed, 0) ** 2 + 2 * braking * slack, 0))
+        command = full_brake + (allowed - speed) / (ca.fabs(response) * reaction)
+        return ca.if_else(limited, command, UNLIMITED)
 
     lower, upper = map(numbers.of_drives, travel)
-    reserve = RESERVE * numbers.of_drives(numbers.margin)
-    ahead = most(upper - reserve - highest, v, back)
-    behind = -most(lowest - reserve - lower, -v, -forward)
-    ahead = ca.if_else(limited, ahead, UNLIMITED)
-    behind = ca.if_else(limited, behind, -UNLIMITED)
+    ahead = most(upper - q, v, back)
+    behind = -most(q - lower, -v, -forward)
     return Bounds(ca.if_else(sign > 0, behind, -ahead), ca.if_else(sign > 0, ahead, -behind))
 
 
-def _brake(
-    numbers: Numbers, x: Expr, disturbance: Expr, last: Expr, command: Expr, duration: Expr
-) -> Expr:
+def _brake(numbers: Numbers, start: Estimate, last: Expr, command: Expr, duration: Expr) -> Expr:
     """The states [nx, STEPS] under `command`, which a drive may take time to slew to."""
+    structure = numbers.structure
     h = ca.fmin(duration / STEPS, numbers.longest_step)
     commands = [numbers.within_slew(command, last, k * h) for k in range(1, STEPS + 1)]
-    p = disturbed(numbers.p, disturbance)
-    return numbers.structure.dynamics.roll_out(x, ca.horzcat(*commands), p, ca.repmat(h, STEPS))
-
-
-def _response(numbers: Numbers, x: Expr) -> Expr:
-    """[nu] the acceleration for a unit of net command, with all that the joint carries."""
-    inertia = numbers.of_drives(ca.diag(_mass_matrix(numbers, x)))
-    return ca.fabs(numbers.gain) / ca.if_else(ca.SX(numbers.structure.prescribed), 1, inertia)
-
-
-def _common_velocity(numbers: Numbers, x: Expr) -> Expr:
-    """[nu] from each joint's momentum, which the swinging of its poles does not change."""
-    structure = numbers.structure
-    M = _mass_matrix(numbers, x)
-    v = x[structure.n : 2 * structure.n]
-    own, common = numbers.of_drives(v), numbers.of_drives(M @ v / ca.diag(M))
-    return ca.if_else(ca.SX(structure.prescribed), own, common)
-
-
-def _mass_matrix(numbers: Numbers, x: Expr) -> Expr:
-    n = numbers.structure.n
-    return numbers.structure.dynamics.terms(x[:n], x[n : 2 * n], numbers.p).mass_matrix
-
-
-def _extreme(of_two: Expr, values: list[Expr]) -> Expr:
-    return functools.reduce(of_two, values)
+    # A weak motor passes for an effort against the motion, which would be no help in braking.
+    drives_on = start.disturbance * start.state[structure.n : 2 * structure.n] > 0
+    p = disturbed(numbers.p, drives_on * start.disturbance)
+    return structure.dynamics.roll_out(start.state, ca.horzcat(*commands), p, ca.repmat(h, STEPS))

@@ -142,6 +142,20 @@ class Numbers(NamedTuple):
                 command[i] = clip(command[i], last[i] - most, last[i] + most)
         return command
 
+    def response(self, q: Expr) -> Expr:
+        """[nu] the acceleration for a unit of net command, with all that the joint carries."""
+        inertia = self.of_drives(ca.diag(self.mass_matrix(q)))
+        return self.gain / ca.if_else(ca.SX(self.structure.prescribed), 1, inertia)
+
+    def common_velocity(self, q: Expr, v: Expr) -> Expr:
+        """[nu] from each joint's momentum, which the swinging of its poles does not change."""
+        M = self.mass_matrix(q)
+        common = self.of_drives(M @ v / ca.diag(M))
+        return ca.if_else(ca.SX(self.structure.prescribed), self.of_drives(v), common)
+
+    def mass_matrix(self, q: Expr) -> Expr:
+        return self.structure.dynamics.terms(q, 0 * q, self.p).mass_matrix
+
     def of_drives(self, values: Expr) -> Expr:
         """[nu] from [n]."""
         return values[self.structure.driven]

@@ -15,9 +15,8 @@ DRIFT = 0.004  # rad/s
 
 def remarks(settings: Settings, state: State) -> dict[str, str]:
     """Each by a name that stays the same while its figures change."""
-    return dict(
-        (*_on_timing(settings, state), *_on_drives(settings, state), *_on_zeros(settings, state))
-    )
+    topics = _on_timing, _on_drives, _on_zeros, _on_misfits
+    return dict(remark for topic in topics for remark in topic(settings, state))
 
 
 def _on_timing(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
@@ -58,3 +57,9 @@ def _on_zeros(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
                 f"{name} zero",
                 f"the zero of '{name}' is {errors[joint]:.2g} rad off, or the base leans",
             )
+
+
+def _on_misfits(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
+    for joint in np.flatnonzero(state.guard.misfit > 2 * SHARE):
+        name = settings.rig.model.joint_names[joint]
+        yield f"{name} misfit", f"'{name}' does not move as modelled: check its encoder and its link"

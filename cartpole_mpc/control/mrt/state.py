@@ -62,16 +62,16 @@ class Sent(NamedTuple):
 
 
 class State(NamedTuple):
-    # Enabling keeps these two, and starts the rest again.
+    # Enabling keeps these three, and starts the rest again.
     timing: Timing
     encoders: Encoders
+    seen: Seen
     history: History
     filter: Filter
     sampler: Sampler
     motion: Motion
     travel: Bounds
     guard: Guard
-    seen: Seen
     # `command` writes these.
     catch: Catch
     rest: Expr  # [n] where the fallback brings the rig to rest

@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
-from helpers import (
-    calls,
-)
+from helpers import UPRIGHT, calls, tilt, under
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import Mode, Target, load_task
@@ -16,10 +14,8 @@ def alone(task, target, duration):
     simulator, mrt, states = Simulator(task), Mrt(task), []
     mrt.configure(mrt.settings.aimed(Target.set_point(target)))
     while simulator.time < duration:
-        t, q, v = simulator.measurement
-        mrt.observe(t, q.tolist(), None if v is None else v.tolist())
-        mrt.command()
-        simulator.step(mrt.effort)
+        mrt.observe(*simulator.measurement)
+        simulator.step(mrt.command())
         states.append(simulator.plant.state)
     return mrt, np.array(states)
 
@@ -79,3 +75,26 @@ def test_the_fallback_is_ready_before_it_is_needed(angle, mode, changes):
     again = first_command_of_a_run()
     assert not first["Function.__init__"] and not first["LinearSystem.lqr"]
     assert first.total() <= 2 * again.total()
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("dc_cart", {}),
+        ("stepper_cart", {}),
+        ("desktop_rotary", {}),
+        ("reaction_wheel", {}),
+        ("cartpole", under("joints.slider", max_slew=30, lag=0.02, dead_band=0.3)),
+    ],
+)
+def test_alone_the_mrt_balances_each_drive(name, keys):
+    task = load_task(name, UPRIGHT | keys | {"mrt.guard": True, "mrt.rate": 200})
+    simulator = Simulator(task)
+    mrt = Mrt(task)
+    pole = list(task.joints).index("hinge")
+    while simulator.time < 3:
+        t, q, v = simulator.measurement
+        mrt.observe(t, q, v)
+        simulator.step(mrt.command())
+        assert t == 0 or mrt.mode is Mode.BALANCING, mrt.condition
+        assert tilt(q[pole]) < 0.05
