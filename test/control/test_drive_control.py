@@ -130,5 +130,3 @@ def test_a_stated_zero_changes_nothing_but_the_readings():
         return Bench("cartpole", UPRIGHT | keys).run(0.5).position
 
     assert_allclose(run({"joints.slider.zero": 0.3, "joints.hinge.zero": 2.5}), run({}), atol=1e-7)
-
-

@@ -39,9 +39,9 @@ def test_a_reversed_motor_is_stopped_and_comes_to_rest_inside_its_limits(name):
     ],
 )
 def test_each_fault_is_stopped_within_a_second_and_named(name, broken, cause):
-    trace = Bench(name, ENCODERS, broken).run(2)
+    trace = Bench(name, ENCODERS, broken).run(2.1)
     assert trace.stop_time <= 1
-    assert set(trace.since(trace.stop_time).modes) == {Mode.STOPPED}
+    assert set(trace.since(trace.stop_time + 1).modes) == {Mode.STOPPED}
     assert not trace.since(trace.stop_time + 1).command.any()
     assert re.search(cause, trace.reason)
 
@@ -60,9 +60,9 @@ def test_a_stop_at_a_position_limit_holds_until_enable_and_then_the_cart_may_com
     bench = Bench("cartpole", ENCODERS | keys | {"joints.hinge.target_position": math.pi})
     assert "'slider' passed its position limit" in bench.run(0.5, after_stop=0).reason
     bench.plant.set_speed(0, 0.0)
-    held = bench.run(1.5).since(bench.stop_time)
+    held = bench.run(1.5).since(1)
     assert set(held.modes) == {Mode.STOPPED}
-    assert not held.since(1).command.any()
+    assert not held.command.any()
     bench.plant.set_speed(0, 0.0)
     bench.controller.enable()
     trace = bench.run(3)

@@ -56,7 +56,7 @@ def test_a_moving_rig_that_the_guard_stops_is_braked_and_then_left_alone(machine
     bench.run(2, after_stop=0)
     assert "'hinge'" in bench.controller.reason
     trace = bench.run(bench.time + 3).since(bench.stop_time)
-    assert set(trace.modes) == {Mode.STOPPED}
+    assert (trace.modes[0], trace.modes[-1]) == (Mode.BRAKING, Mode.STOPPED)
     assert trace.command[:10] @ trace.velocity[:10, 0] < 0
     assert not trace.since(bench.stop_time + 1.5).command.any()
     assert trace.travel.max() < 1
@@ -70,6 +70,9 @@ def test_a_cart_that_starts_too_fast_to_stay_inside_is_braked_before_the_stop():
 
 
 @pytest.mark.parametrize("machine", [SMALL_CART, STEPPER], ids=["cart", "stepper"])
-def test_it_does_not_brake_by_a_driven_encoder_that_is_reversed(machine):
-    trace = Bench(machine, faults=[faults.Mirrored(0)]).run(2)
-    assert not trace.since(trace.stop_time).command.any()
+@pytest.mark.parametrize("broken", [faults.Mirrored(0), faults.Frozen(0)], ids=["mirror", "frozen"])
+def test_a_broken_driven_encoder_does_not_run_it_into_a_stop(machine, broken):
+    trace = Bench(machine, faults=[broken]).run(2)
+    assert "'slider'" in trace.reason
+    assert not trace.impact
+    assert not trace.since(trace.stop_time + 1).command.any()

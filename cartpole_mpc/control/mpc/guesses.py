@@ -12,7 +12,7 @@ from cartpole_mpc.solver.ilqr import Ilqr
 from cartpole_mpc.task.rig import Rig
 
 # The ranges of a shake's size, in natural commands; its rate, in natural frequencies; its phase.
-SHAKES = ((0.5, 3.0), (0.3, 1.2), (0.0, math.tau))
+SHAKES = ((0.5, 3.0), (0.3, 1.2), (-math.pi, math.pi))
 
 
 class Guesses:

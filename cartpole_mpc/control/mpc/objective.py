@@ -127,7 +127,7 @@ def _brake(settings: Settings, goal: Goal) -> Array:
     brake = np.zeros(2 * rig.n)
     if scales.swinging[rig.driven].any() and goal.hangs:
         keys = (f"joints.{joint}.velocity_weight" for joint in settings.task.joints)
-        derived = [key in settings.base.derived and key not in settings.changes for key in keys]
+        derived = [key in settings.task.derived for key in keys]
         weight = settings.task.column("position_weight") * (LOWERING / scales.frequency) ** 2
         brake[rig.n :] = weight * scales.swinging * derived
     return brake

@@ -33,7 +33,8 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
     asked = ca.if_else(by_law, past_dead_band(numbers, asked + friction), asked)
     asked = clip(asked, *numbers.commands)
 
-    coming = state.seen.estimate._replace(state=x)
+    unseen = state.seen.reckoned - state.seen.estimate.state
+    coming = state.seen.estimate._replace(state=x + unseen)
     safe = safe_commands(numbers, state.travel, coming, last.command, state.guard.strength, period)
     unsafe = ca.logic_or(numbers.net(asked) < safe.lower, numbers.net(asked) > safe.upper)
     u = ca.if_else(unsafe, numbers.gross(clip(numbers.net(asked), *safe)), asked)
@@ -56,7 +57,6 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
         setpoint=choose(given, request.setpoint, setpoint),
         drive_states=ca.vertcat(ca.SX(0, 1), *drives.state),
         driving_for=(moves + stops) * (last.driving_for + period),
-        kept=controls * any_of(unsafe),
     )
 
 

@@ -8,7 +8,7 @@ from cartpole_mpc.model.symbolic import Expr, clip
 
 # Compensation sets in over a range and not at once, so that noise does not make it chatter.
 DEAD_BAND_ONSET = 0.1  # of the dead band
-FRICTION_ONSET = 0.008  # of the joint's natural velocity
+FRICTION_ONSET = 0.002  # of the joint's natural velocity
 LOOK_AHEAD = 0.05  # time constants, beyond the drive's lag: when the joint's direction is judged
 
 

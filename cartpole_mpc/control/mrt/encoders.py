@@ -29,7 +29,7 @@ class Encoders(NamedTuple):
     noise: Noise
     still_for: Expr  # s since each reading last changed
     offset: Expr  # of the first reading that was passed over, from where it was expected
-    count: Expr = 0.0  # of readings, up to 2
+    count: Expr = 0.0  # of readings, up to 3
     missed: Expr = 0.0  # readings since
     age: Expr = 0.0  # s
 
@@ -76,6 +76,7 @@ def read(
     rate = ca.if_else(last.count > 0, (move - jump) / age, 0)
     share = ca.if_else(last.count > 1, age / (age + smoothing_time(numbers)), 1)
     noise = measure_noise(last.noise, rate * timing.period, numbers.least_noise)
+    noise = choose(last.count > 2, noise, noise._replace(rms=last.noise.rms, count=1.0 + 0 * q))
     still = ca.fabs(move) < numbers.least_noise / 500
     taken = Encoders(
         position=position,
@@ -84,7 +85,7 @@ def read(
         noise=noise._replace(rms=ca.if_else(numbers.measures_noise, noise.rms, last.noise.rms)),
         still_for=still * (last.still_for + age),
         offset=0 * offset,
-        count=ca.fmin(last.count + 1, 2),
+        count=ca.fmin(last.count + 1, 3),
     )
     first_offset = ca.if_else(in_doubt, last.offset, suspect * strays * offset)
     passed_over = last._replace(offset=first_offset, missed=last.missed + 1, age=age)

@@ -107,17 +107,20 @@ def hypotheses(numbers: Numbers, motion: Motion, pull: Expr, still: Expr) -> Ite
     def support(faulty: Equations) -> Expr:
         return ca.mmax(misfits) - ca.mmax(misfit(numbers, faulty))
 
+    frozen = ca.SX(misfits)
     for i, joint in enumerate(structure.driven):
         own = np.eye(structure.n)[joint]
         reversed_motor = healthy._replace(drive=healthy.drive * (1 - 2 * own))
         yield Hypothesis(Cause.REVERSED_MOTOR, joint, support(reversed_motor))
+
+        # The poles feel a joint that moves other than it reads, by as much as it is driven.
+        coupling = ca.fabs(numbers.mass_matrix(motion.q)[:, joint])
+        slip = ca.fabs(healthy.drive[joint]) / coupling[joint]
+        slip += numbers.frequency * ca.fabs(motion.v[joint])  # a rotor may drop out at speed
+        slipping = support(healthy._replace(holding=healthy.holding + coupling * slip))
+        frozen[joint] = ca.fmax(frozen[joint], slipping)
         if structure.prescribed[i]:
-            # Its rotor may fall short of the command, or drop out at speed. The poles feel that,
-            # even if its own reading only counts the steps.
-            slip = ca.fabs(motion.outputs[i]) + numbers.frequency * ca.fabs(motion.v[joint])
-            efforts = ca.fabs(numbers.mass_matrix(motion.q)[:, joint]) * slip
-            slipping = healthy._replace(holding=healthy.holding + efforts)
-            yield Hypothesis(Cause.LOST_STEPS, joint, support(slipping))
+            yield Hypothesis(Cause.LOST_STEPS, joint, 1.5 * slipping)
         else:
             dead = healthy._replace(drive=healthy.drive * (1 - own))
             yield Hypothesis(Cause.DEAD_MOTOR, joint, support(dead))
@@ -126,7 +129,7 @@ def hypotheses(numbers: Numbers, motion: Motion, pull: Expr, still: Expr) -> Ite
         yield Hypothesis(Cause.STALLED_MOTOR, joint, stalled, still[joint])
 
     for joint, own in enumerate(np.eye(structure.n)):
-        yield Hypothesis(Cause.FROZEN_ENCODER, joint, 1.5 * misfits[joint], still[joint])
+        yield Hypothesis(Cause.FROZEN_ENCODER, joint, 1.5 * frozen[joint], still[joint])
         sign = 1 - 2 * own
         mirrored = motion._replace(q=sign * motion.q, v=sign * motion.v, a=sign * motion.a)
         reversed_encoder = equations_of(numbers, mirrored, sign * pull)

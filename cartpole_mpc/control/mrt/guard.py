@@ -19,7 +19,7 @@ from cartpole_mpc.control.mrt.faults import equations_of, hypotheses, misfit, re
 from cartpole_mpc.control.mrt.motion import Motion
 from cartpole_mpc.control.mrt.noise import OUTLIER
 from cartpole_mpc.control.mrt.numbers import Numbers
-from cartpole_mpc.model.symbolic import Expr, clip
+from cartpole_mpc.model.symbolic import Expr, clip, is_in
 from cartpole_mpc.solver.vector import choose
 from cartpole_mpc.task.rig import Bounds
 
@@ -43,6 +43,7 @@ class Guard(NamedTuple):
     answered: Expr  # [nu] the effort that the motion showed, times that commanded, summed
     commanded: Expr  # [nu] the square of the latter, summed
     watched_for: Expr = 0.0  # s
+    suspect: Alarm = Alarm()  # the fault with the most evidence, if any has more than one sample's
     alarm: Alarm = Alarm()
 
     @property
@@ -57,28 +58,28 @@ def first_guard(numbers: Numbers) -> Guard:
     return Guard(np.zeros(3 * nu + 2 * n), np.zeros(n), np.zeros(n), np.ones(nu), np.ones(nu))
 
 
-def watch(
-    numbers: Numbers, guard: Guard, motion: Motion, encoders: Encoders, near_a_stop: Expr
-) -> Guard:
+def watch(numbers: Numbers, guard: Guard, motion: Motion, encoders: Encoders) -> Guard:
     """Take a sample of the motion."""
     dt = motion.after
     # A reversed wire shows at once, and leaves no time to wait. So a sample or two are enough
-    # while the wiring is still untried, or while the rig is about to meet a stop.
-    haste = clip((1 - near_a_stop) * guard.watched_for / 2, 1.25 * numbers.spacing, PROOF)
+    # while the wiring is still untried.
+    haste = clip(guard.watched_for / 2, 1.25 * numbers.spacing, PROOF)
 
     evidence = ca.SX(guard.evidence)
-    alarm = Alarm()
-    strongest = 1.0
+    suspect = Alarm()
+    strongest = numbers.spacing
     still = encoders.still_for >= dt * 0.99
     for k, fault in enumerate(hypotheses(numbers, motion, guard.pull, still)):
         evidence[k] = fault.possible * ca.fmax(evidence[k] + (fault.support - DRIFT) * dt, 0)
-        proven = evidence[k] / (haste if fault.cause in REVERSALS else PROOF)
-        alarm = choose(proven > strongest, Alarm(float(fault.cause), float(fault.joint)), alarm)
-        strongest = ca.fmax(strongest, proven)
+        named = Alarm(float(fault.cause), float(fault.joint))
+        suspect = choose(evidence[k] > strongest, named, suspect)
+        strongest = ca.fmax(strongest, evidence[k])
+    proven = strongest > ca.if_else(is_in(suspect.cause, *REVERSALS), haste, PROOF)
 
     watched = _learn(numbers, guard, motion)._replace(
-        evidence=evidence, watched_for=ca.fmin(guard.watched_for + dt, 2 * PROOF)
+        evidence=evidence, suspect=suspect, watched_for=ca.fmin(guard.watched_for + dt, 2 * PROOF)
     )
+    alarm = choose(proven, suspect, Alarm())
     return choose(motion.fresh, raise_alarm(numbers, watched, alarm), guard)
 
 
@@ -128,10 +129,12 @@ def _learn(numbers: Numbers, guard: Guard, motion: Motion) -> Guard:
     commanded = numbers.of_drives(equations.drive / scale)
     answered = commanded + numbers.of_drives((equations.inertial - equations.net) / scale)
     weight = commanded**3 * (ca.fabs(answered) < 4 * ca.fabs(commanded))  # pushes tell nothing
-    keep = 1 - ca.fmin(commanded**4, 1) / 50
+    weight *= numbers.of_drives(equations.holding) == 0  # nor does a joint that may be sticking
+    keep = 1 - ca.fmin(weight * commanded, 1) / 50
     return guard._replace(
         pull=pull,
-        misfit=guard.misfit + motion.after / PULL_TIME * (misfit(numbers, equations) - guard.misfit),
+        misfit=guard.misfit
+        + motion.after / PULL_TIME * (misfit(numbers, equations) - guard.misfit),
         answered=keep * guard.answered + weight * answered,
         commanded=keep * guard.commanded + weight * commanded,
     )

@@ -14,7 +14,7 @@ from cartpole_mpc.control.modes import PHASES, Cause, Condition, Mode, Phase, St
 from cartpole_mpc.control.mrt.compiled import CompiledStep
 from cartpole_mpc.control.mrt.numbers import numbers_of, with_model
 from cartpole_mpc.control.mrt.policies import Observation, Policies
-from cartpole_mpc.control.mrt.remarks import remarks
+from cartpole_mpc.control.mrt.remarks import remarks, stop_of
 from cartpole_mpc.control.mrt.state import Source
 from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.mrt.tracking import PlanWindow
@@ -257,9 +257,7 @@ class Mrt:
         return self._run(Source.EXCITATION)
 
     def _heed_alarm(self) -> None:
-        cause, joint, value = map(float, self._state.guard.alarm)
-        name = self.settings.rig.model.joint_names[int(joint)]
-        self.disabled = Stop.of(Cause(int(cause)), name, value)
+        self.disabled = stop_of(self._state.guard, self.settings.rig.model.joint_names)
         if self._adaptation and self._adaptation.retract():
             self._believe()
 

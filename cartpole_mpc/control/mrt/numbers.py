@@ -57,8 +57,9 @@ class Structure:
 
     @cached_property
     def poles(self) -> list[int]:
-        """The joints that swing with no drive."""
-        return [i for i in range(self.n) if self.swinging[i] and i not in self.driven]
+        """The joints whose zeros gravity can reveal. That takes one which swings with no drive."""
+        swinging = np.flatnonzero(self.swinging).tolist()
+        return swinging if set(swinging) - set(self.driven) else []
 
     def difference(self, x: Expr, other: Expr) -> Expr:
         """x - other, for states or for positions, without the turns that don't count."""

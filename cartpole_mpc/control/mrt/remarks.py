@@ -1,9 +1,11 @@
-"""What the MRT sees that differs from the task, in words, while it keeps going."""
+"""What the MRT sees that differs from the task, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from cartpole_mpc.control.modes import Cause, Stop
+from cartpole_mpc.control.mrt.guard import Alarm, Guard
 from cartpole_mpc.control.mrt.state import State
 from cartpole_mpc.control.settings import Settings
 
@@ -13,8 +15,20 @@ ZERO = 0.02  # rad
 DRIFT = 0.004  # rad/s
 
 
+def stop_of(guard: Guard, joints: Sequence[str]) -> Stop:
+    """A rig may pass its limit before the fault that sent it there is proven."""
+
+    def worded(alarm: Alarm) -> Stop:
+        return Stop.of(Cause(int(alarm.cause)), joints[int(alarm.joint)], float(alarm.value))
+
+    stop = worded(guard.alarm)
+    if stop.cause is Cause.PASSED_LIMIT and (suspect := worded(guard.suspect)):
+        return stop._replace(words=f"{stop.words}, perhaps because {suspect.words}")
+    return stop
+
+
 def remarks(settings: Settings, state: State) -> dict[str, str]:
-    """Each by a name that stays the same while its figures change."""
+    """While it keeps going. Each is by a name that stays the same while its figures change."""
     topics = _on_timing, _on_drives, _on_zeros, _on_misfits
     return dict(remark for topic in topics for remark in topic(settings, state))
 
@@ -62,4 +76,7 @@ def _on_zeros(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
 def _on_misfits(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
     for joint in np.flatnonzero(state.guard.misfit > 2 * SHARE):
         name = settings.rig.model.joint_names[joint]
-        yield f"{name} misfit", f"'{name}' does not move as modelled: check its encoder and its link"
+        yield (
+            f"{name} misfit",
+            f"'{name}' does not move as modelled: check its encoder and its link",
+        )

@@ -48,6 +48,7 @@ class Seen(NamedTuple):
     valid: Expr  # the measurement was
     filtered: Expr  # the estimate is the filter's, and not the measurement itself
     estimate: Estimate  # at the measurement
+    reckoned: Expr  # [nx] the same, if a driven encoder that stands still were frozen
     predicted: Expr  # [nx] when the next command takes effect
     observation: Expr  # [nx] the same for the MPC: with whole turns, and the smoothed rig's drives
 
@@ -58,7 +59,6 @@ class Sent(NamedTuple):
     setpoint: Setpoint
     drive_states: Expr  # as the smoothed rig has them, when the next command takes effect
     driving_for: Expr = 0.0  # s; 0 while it lets go
-    kept: Expr = 0.0  # the limit keeper changed the command
 
 
 class State(NamedTuple):
@@ -93,7 +93,7 @@ def first_state(numbers: Numbers) -> State:
         motion=first_motion(numbers),
         travel=numbers.positions,
         guard=first_guard(numbers),
-        seen=Seen(0.0, 0.0, Estimate(x, joints, joints), x, x),
+        seen=Seen(0.0, 0.0, Estimate(x, joints, joints), x, x, x),
         catch=Catch(),
         rest=joints,
         stopping=Stopping(drives, drives),

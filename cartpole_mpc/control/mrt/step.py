@@ -18,8 +18,9 @@ from cartpole_mpc.control.mrt.guard import check_reading, probe, watch
 from cartpole_mpc.control.mrt.keeper import travel_in_force
 from cartpole_mpc.control.mrt.motion import sample
 from cartpole_mpc.control.mrt.numbers import Numbers
+from cartpole_mpc.control.mrt.reckoning import reckon
 from cartpole_mpc.control.mrt.state import Readings, Request, Seen, Source, State
-from cartpole_mpc.control.mrt.stopping import come_to_rest
+from cartpole_mpc.control.mrt.stopping import come_to_rest, trusted_velocity
 from cartpole_mpc.control.mrt.timing import tick
 from cartpole_mpc.control.mrt.tracking import track
 from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, clip, is_in
@@ -50,6 +51,11 @@ def observe(numbers: Numbers, state: State, readings: Readings) -> State:
     estimate = estimator.estimate_of(numbers, posterior.z)
     filtered = ca.logic_or(estimates, 1 - reading.accepted)
     believed = choose(filtered, estimate, _as_measured(estimate, encoders, readings.velocity))
+    pull = state.guard.pull
+    reckoned = reckon(
+        numbers, state.seen.reckoned, believed.state, encoders, acting, pull, timing.dt
+    )
+    reckoned = ca.if_else(driving, reckoned, believed.state)
     x = history.predict(numbers, commands, believed.state, believed.disturbance)
     observation = ca.vertcat(x[:n] + encoders.turns, x[n : 2 * n], state.sent.drive_states)
 
@@ -59,7 +65,7 @@ def observe(numbers: Numbers, state: State, readings: Readings) -> State:
     travel = travel_in_force(numbers, state.travel, encoders.position, driving)
     guard = check_reading(numbers, state.guard, encoders, reading, travel)
     true_motion = motion._replace(q=motion.q - estimate.zero_error)
-    guard = watch(numbers, guard, true_motion, encoders, near_a_stop=state.sent.kept)
+    guard = watch(numbers, guard, true_motion, encoders)
 
     return state._replace(
         timing=timing,
@@ -70,14 +76,15 @@ def observe(numbers: Numbers, state: State, readings: Readings) -> State:
         motion=motion,
         travel=travel,
         guard=choose(state.sent.phase == Phase.STANDING_BY, state.guard, guard),
-        seen=Seen(valid, filtered, believed, x, observation),
+        seen=Seen(valid, filtered, believed, reckoned, x, observation),
     )
 
 
 def command(numbers: Numbers, state: State, request: Request) -> State:
     last = state.sent.phase
     period = state.timing.period
-    x = state.seen.predicted
+    # Laws are made for the smoothed rig, whose drives know nothing of the compensation.
+    x = ca.vertcat(state.seen.predicted[: 2 * numbers.structure.n], state.sent.drive_states)
     alarm = state.guard.alarm
 
     target = reachable(numbers, request.target)
@@ -87,8 +94,9 @@ def command(numbers: Numbers, state: State, request: Request) -> State:
     fallback = fall_back(numbers, target, state.rest, x, disturbance, last, may_balance)
     was_stopping = last == Phase.STOPPING
     was_driving = state.sent.driving_for > 0
+    velocity = trusted_velocity(numbers, alarm, state.encoders, state.seen.reckoned)
     stopping, brake = come_to_rest(
-        numbers, state.stopping, alarm, state.encoders, period, begins=1 - was_stopping
+        numbers, state.stopping, alarm, state.encoders, velocity, period, begins=1 - was_stopping
     )
     must_brake = (alarm.cause >= Cause.PASSED_LIMIT) * was_driving * any_of(stopping.time_left > 0)
 

@@ -1,0 +1,35 @@
+"""Dead reckoning: where the commands would have taken a driven joint whose reading stands still.
+
+An encoder that has frozen takes a moment to prove, and a strong motor crosses its rail in less.
+So the limit keeper and the last braking go by this. While a reading changes, it is the estimate.
+"""
+
+import casadi as ca
+
+from cartpole_mpc.control.mrt.encoders import Encoders
+from cartpole_mpc.control.mrt.guard import PULL_TIME
+from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
+from cartpole_mpc.model.symbolic import Expr
+
+
+def reckon(
+    numbers: Numbers,
+    last: Expr,
+    estimate: Expr,
+    encoders: Encoders,
+    command: Expr,
+    pull: Expr,
+    dt: Expr,
+) -> Expr:
+    """[nx] from the `last` one. `pull` [n] is the guard's, which is too slow to learn a fault."""
+    structure = numbers.structure
+    h = ca.fmin(dt, numbers.longest_step)
+    p = disturbed(numbers.p, pull)
+    moved = structure.dynamics.roll_out(last, command, p, h)
+    # A joint that stays still for seconds has been tried by the guard, and is really still.
+    moved += h / PULL_TIME * (estimate - moved)
+    reckoned = ca.SX(estimate)
+    for joint in structure.driven:
+        own = [joint, structure.n + joint]
+        reckoned[own] = ca.if_else(encoders.still_for[joint] > 0, moved[own], estimate[own])
+    return reckoned
