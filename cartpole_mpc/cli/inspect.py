@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from cartpole_mpc.cli.common import Result, load
-from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.equilibrium import extreme_pose
@@ -59,7 +58,7 @@ def _figures(task: Task) -> dict[str, Any]:
     model = task.model
     settings = Settings.initial(task)
     rig = settings.rig
-    linear = Goal(rig, settings.target.states[-1]).linear_model()
+    linear = settings.goal.linear_model()
     lower, upper = (bound[: rig.n] for bound in rig.state_limits)
     links = [joint.link for joint in model.tree.joints]
     return {

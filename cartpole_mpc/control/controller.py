@@ -13,8 +13,9 @@ from cartpole_mpc.control.modes import Cause, Condition, Mode, Phase, Stop
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mpc.terms import Terms
 from cartpole_mpc.control.mrt.mrt import Mrt
+from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.mrt.stepper import Setpoint
-from cartpole_mpc.control.policy import Policy, Status
+from cartpole_mpc.control.policy import FAILURES, Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array
@@ -114,10 +115,16 @@ class Controller:
         if t < mrt.time:
             self._mpc.reset()
         if (observation := mrt.observe(t, q, v)) is not None:
-            self._mpc.believe(observation.learnt)
-            self.policy = policy = self._mpc.solve(*observation[:3])
-            if policy.status not in (Status.BAD_STATE, Status.DIVERGED):
-                mrt.follow(policy)
+            self._plan(observation)
         command = mrt.command()
         assert command is not None  # only an MRT that has asked another process waits
         return command
+
+    def _plan(self, observation: Observation) -> None:
+        t, x, disturbance, learnt = observation
+        if learnt is not None:
+            self._mpc.believe(learnt)
+        efforts = () if disturbance is None else disturbance.tolist()
+        self.policy = self._mpc.update(t, x.tolist(), efforts)
+        if self.policy.status not in FAILURES:
+            self._mrt.follow(self.policy)

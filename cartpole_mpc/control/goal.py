@@ -47,7 +47,9 @@ class Goal:
         load = rig.model.gravity_effort(self.state[: rig.n])
         held = np.where(rig.prescribed, load[rig.driven], rig.gain * self.command)
         lacking = abs(load - rig.selection @ held)
-        return float((lacking * (lacking > SLIGHT * gravity_loads(rig.model) + 1e-9)).max())
+        if lacking.max() < 1e-9:
+            return 0.0
+        return float((lacking * (lacking > SLIGHT * gravity_loads(rig.model))).max())
 
     @property
     def topples(self) -> bool:
@@ -76,7 +78,7 @@ class Goal:
 
     def linear_model(self) -> LinearSystem:
         """The mechanism in continuous time, with x = [q, v], and drives that answer at once."""
-        rig = self._rig.smoothed(FRICTIONLESS)
+        rig = self._frictionless
 
         def rate(x: Expr, u: Expr) -> Expr:
             q, v = ca.vertsplit(x, rig.n)
@@ -107,9 +109,13 @@ class Goal:
         P = discrete_lqr(A, B, dt * full, dt * R).cost
         return P[:tracked, :tracked]
 
+    @cached_property
+    def _frictionless(self) -> Rig:
+        return self._rig.smoothed(FRICTIONLESS)
+
     def _discrete_model(self, dt: float, longest_step: float) -> list[Array]:
         """A and B, with the drives' own states, for commands `dt` apart."""
-        rig = self._rig.smoothed(FRICTIONLESS)
+        rig = self._frictionless
         pieces = math.ceil(dt / longest_step)
         x = rig.full_state(self.state, self.command)
         jacobian = Evaluator(rig.dynamics.jacobian_function, matrix=True)

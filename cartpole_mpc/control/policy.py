@@ -24,6 +24,7 @@ class Status(StrEnum):
 
 
 STATUSES = tuple(Status)
+FAILURES = (Status.BAD_STATE, Status.DIVERGED)
 
 
 @dataclass

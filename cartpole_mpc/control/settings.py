@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.control.learning.learnt import learnable, learnt_model
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict
@@ -52,8 +53,12 @@ class Settings:
         """The rig that plans and laws are made for."""
         return self.rig.smoothed(self.task.mpc.horizon / self.task.mpc.steps)
 
+    @cached_property
+    def goal(self) -> Goal:
+        return Goal(self.rig, self.target.states[-1])
+
     def believing(self, learnt: Array | None) -> "Settings":
-        return self if learnt is None else replace(self, learnt=learnt)
+        return self if learnt is None or learnt is self.learnt else replace(self, learnt=learnt)
 
     def aimed(self, target: Target) -> "Settings":
         if not isinstance(target, Target):

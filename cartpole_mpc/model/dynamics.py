@@ -11,13 +11,14 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import casadi as ca
+import numpy as np
 
 from cartpole_mpc.model import rigid_body
 from cartpole_mpc.model.drives import Drive, Response
 from cartpole_mpc.model.friction import smooth_friction, sticking_friction
 from cartpole_mpc.model.integrators import INTEGRATORS
 from cartpole_mpc.model.parameters import Parameters
-from cartpole_mpc.model.symbolic import Expr, function, solve_positive
+from cartpole_mpc.model.symbolic import Evaluator, Expr, function, solve_positive
 
 # Operations. A larger stage is generated once and called, and not written out for each use: a
 # compiler's time grows faster than the length of a function.
@@ -45,9 +46,7 @@ def structural_constants(p: Parameters) -> tuple[float | None, ...]:
         constant[directions] |= abs(values[directions]) == 1
     for inputs in (places.mass, places.inertia[:, :3], places.gravity, places.disturbance):
         constant[inputs] = False
-    return tuple(
-        float(value) if fixed else None for value, fixed in zip(values, constant, strict=True)
-    )
+    return tuple(np.where(constant, values, None).tolist())  # type: ignore[call-overload]
 
 
 class Terms(NamedTuple):
@@ -191,10 +190,11 @@ class Dynamics:
         return function([q, v, p], ca.substitute(affine, outputs, 0 * outputs))
 
     @cached_property
-    def term_functions(self) -> Terms:
+    def term_evaluators(self) -> Terms:
         """Each is (q, v, p) -> that term."""
         symbols = self._terms.sx_in()
-        return Terms(*(function(symbols, term) for term in self.terms(*symbols)))
+        terms = self.terms(*symbols)._asdict()
+        return Terms(*(Evaluator(function(symbols, terms[k]), k == "mass_matrix") for k in terms))
 
     @cached_property
     def _linearized_acceleration(self) -> ca.Function:

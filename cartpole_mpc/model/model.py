@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict, unknown
 from cartpole_mpc.model.drives import Drive
-from cartpole_mpc.model.dynamics import Dynamics, Structure, dynamics_of, structural_constants
+from cartpole_mpc.model.dynamics import Dynamics, Structure, Terms, dynamics_of, structural_constants
 from cartpole_mpc.model.friction import SLIP_SPEED
 from cartpole_mpc.model.parameters import Parameters
-from cartpole_mpc.model.symbolic import Evaluator, Expr
+from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.model.system import System
 from cartpole_mpc.model.tree import Tree
 from cartpole_mpc.model.urdf import Description, read_urdf
@@ -36,16 +36,7 @@ class Model:
         self.gravity = float(parameters.gravity[0])
         self.joint_names = [joint.name for joint in tree.joints]
         self.link_names = list(tree.links)
-        # [n, n] a bound on |M^-1|
-        self.mobility = abs(np.linalg.inv(tree.mass_matrices + np.diag(parameters.armature))).max(0)
-
         self._p = parameters.vector()
-        functions = self.dynamics(()).term_functions
-        self._mass_matrix = Evaluator(functions.mass_matrix, matrix=True)
-        self._coriolis = Evaluator(functions.coriolis)
-        self._gravity = Evaluator(functions.gravity)
-        self._gravitational_energy = Evaluator(functions.gravitational_energy)
-        self._friction = Evaluator(functions.friction)
 
     @classmethod
     def from_urdf(
@@ -89,21 +80,27 @@ class Model:
         """One line for each thing that was repaired in the file."""
         return self.tree.description.notes
 
+    @cached_property
+    def mobility(self) -> Array:
+        """[n, n] a bound on |M^-1|."""
+        matrices = self.tree.mass_matrices + np.diag(self.parameters.armature)
+        return abs(np.linalg.inv(matrices)).max(axis=0)
+
     def mass_matrix(self, q: ArrayLike) -> Array:
-        return self._mass_matrix(self._vector("q", q), 0, self._p)
+        return self._terms.mass_matrix(self._vector("q", q), 0, self._p)
 
     def coriolis(self, q: ArrayLike, v: ArrayLike) -> Array:
         """C(q, v) v."""
-        return self._coriolis(self._vector("q", q), self._vector("v", v), self._p)
+        return self._terms.coriolis(self._vector("q", q), self._vector("v", v), self._p)
 
     def gravity_effort(self, q: ArrayLike) -> Array:
         """g(q): the effort that holds the mechanism still, against gravity and any springs."""
         q = self._vector("q", q)
-        return self._gravity(q, 0, self._p) + self.parameters.stiffness * q
+        return self._terms.gravity(q, 0, self._p) + self.parameters.stiffness * q
 
     def friction(self, v: ArrayLike) -> Array:
         """Viscous and Coulomb friction. The latter rises smoothly from 0 up to SLIP_SPEED."""
-        return self._friction(0, self._vector("v", v), self._p)
+        return self._terms.friction(0, self._vector("v", v), self._p)
 
     def energy(self, q: ArrayLike, v: ArrayLike) -> float:
         """Kinetic and potential energy of the moving links and their springs, in J."""
@@ -111,7 +108,7 @@ class Model:
         v = self._vector("v", v)
         kinetic = v @ self.mass_matrix(q) @ v / 2
         springs = self.parameters.stiffness @ q**2 / 2
-        return float(kinetic + springs + self._gravitational_energy(q, 0, self._p)[0])
+        return float(kinetic + springs + self._terms.gravitational_energy(q, 0, self._p)[0])
 
     def jacobian(self, q: ArrayLike, link: str) -> Array:
         """J(q) [6, n]: the linear and angular velocity of a link's frame, in that frame."""
@@ -169,6 +166,10 @@ class Model:
         for link, wrench in as_dict("wrenches", wrenches).items():
             tau += self.jacobian(q, link).T @ as_array(f"the wrench at '{link}'", wrench, 6)
         return tau
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return self.dynamics(()).term_evaluators
 
     @cached_property
     def _fully_actuated(self) -> System:

@@ -1,5 +1,6 @@
 """The physical numbers of a rig, which enter its equations at run time as the vector p."""
 
+import functools
 from dataclasses import dataclass, fields
 from typing import Annotated
 
@@ -71,9 +72,10 @@ class Parameters:
         return tensor - (moment @ moment * np.eye(3) - np.outer(moment, moment)) / self.mass[i]
 
     def vector(self) -> Array:
-        return np.concatenate([np.ravel(getattr(self, name)) for name in _WIDTHS], dtype=float)
+        return np.concatenate([getattr(self, name) for name in _WIDTHS], None, dtype=float)
 
     @classmethod
+    @functools.cache
     def places(cls, n: int) -> "Parameters":
         """Where each number is in p."""
         return cls.from_vector(np.arange(n * sum(_WIDTHS.values())))

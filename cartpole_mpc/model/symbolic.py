@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -80,11 +81,13 @@ def function(inputs: Sequence[Expr], output: Expr) -> ca.Function:
 class Evaluator:
     """A CasADi function of NumPy vectors, ten times cheaper to call than the function itself.
 
-    It holds its buffers, so one thread uses it at a time.
+    It holds its buffers, so calls take turns.
     """
 
     def __init__(self, f: ca.Function, matrix: bool = False) -> None:
         self.function = f
+        self._matrix = matrix
+        self._turn = threading.Lock()
         self._buffer, self._evaluate = f.buffer()
         self._inputs = [np.zeros(f.numel_in(i)) for i in range(f.n_in())]
         for index, array in enumerate(self._inputs):
@@ -94,7 +97,11 @@ class Evaluator:
         self._output = flat.reshape(f.size_out(0), order="F") if matrix else flat
 
     def __call__(self, *values: ArrayLike) -> Array:
-        for array, value in zip(self._inputs, values, strict=True):
-            array[:] = value
-        self._evaluate()
-        return self._output.copy()
+        with self._turn:
+            for array, value in zip(self._inputs, values, strict=True):
+                array[:] = value
+            self._evaluate()
+            return self._output.copy()
+
+    def __reduce__(self) -> tuple[type, tuple[ca.Function, bool]]:
+        return Evaluator, (self.function, self._matrix)

@@ -57,9 +57,8 @@ class Adaptation:
         period = 1 / settings.task.mrt.rate
         self._lower = np.maximum(unknowns.lower, -MAX_DEVIATIONS)[:-1]
         self._natural = rig.scales.velocity * rig.scales.frequency
-        self._stated_delay, self._delay_spread = unknowns.numbers(np.zeros(unknowns.size))[2][
-            0, [0, -1]
-        ]
+        _, _, (delay,) = unknowns.numbers(np.zeros(unknowns.size))
+        self._stated_delay, self._delay_spread = delay[[0, -1]]
         longest = longest_delay(settings.task, rig)
         step = period * math.ceil(longest / period / MAX_DELAYS)
         self._delays = np.arange(self._stated_delay % step, longest + step / 2, step)
@@ -88,9 +87,7 @@ class Adaptation:
         """Start from `theta`, whose errors are so many times smaller than the prior's."""
         self.theta = theta.copy()  # as last handed on
         self.delay = max(self._stated_delay + self._delay_spread * theta.item(-1), 0.0)
-        self._uncertainty = (
-            1 / confidence
-        )  # the relative error that a drive's response may still have
+        self._uncertainty = 1 / confidence  # the relative error of a drive's response
         self._prior = theta.copy()
         self._mean = theta[:-1].copy()
         self._confidence = confidence
@@ -104,14 +101,13 @@ class Adaptation:
         self._recent_errors: deque[Array] = deque(maxlen=USUAL_SAMPLES)
         self._linearize()
 
-    def retract(self) -> bool:
+    def retract(self) -> None:
         """Drop an unsettled model. A settled one has passed over a fault's samples by itself."""
-        if unsettled := self.unsettled:
+        if self.unsettled:
             self.restore(self._prior, self._confidence)
-        return unsettled
 
-    def learn(self, motion: Motion, history: History) -> bool:
-        """Take a sample. True if `theta` has changed."""
+    def add(self, motion: Motion, history: History) -> bool:
+        """Take a sample. True if it counts, and `iterate` has something to do."""
         rig = self._rig
         friction = self._friction / rig.scales.inertia
         elapsed = float(motion.after)
@@ -129,19 +125,19 @@ class Adaptation:
         features = self._features(motion.q, motion.v, motion.a)
         rows = np.column_stack([features, direction, -commands])
         deviation = motion.a_noise + FLOOR * self._natural + ROUGHNESS * abs(motion.a)
-        deviation += (1 - motion.sliding) * (
-            2 * friction + self._uncertainty * self._natural
-        )  # it may stick
+        may_stick = 1 - motion.sliding
+        deviation += may_stick * (2 * friction + self._uncertainty * self._natural)
         rows /= deviation[:, None]
         error, variance = self._miss(rows)
         if self._is_push(error, variance, elapsed):
             return False
         self._sums *= 1 - 1 / MEMORY
         self._sums += self._weigh(error, variance) * rows[:, :, None] * rows[:, None, :]
-        for _ in range(2):
-            self._choose_delay()
-            self._step()
-        return self._hand_on()
+        return True
+
+    def iterate(self) -> None:
+        self._choose_delay()
+        self._step()
 
     def _strains(self, motion: Motion, history: History) -> bool:
         """A rig that is far heavier than stated accelerates little, even at its full command."""
@@ -198,9 +194,8 @@ class Adaptation:
         sums = self._sums[:, columns][:, :, columns]
         c, c_theta = self._coefficients[..., 0], self._coefficients[..., 1:]
         weighted = c_theta.transpose(0, 2, 1) @ sums
-        information = self._confidence**2 * np.eye(len(self._mean)) + (weighted @ c_theta).sum(
-            axis=0
-        )
+        information = (weighted @ c_theta).sum(axis=0)
+        information += self._confidence**2 * np.eye(len(self._mean))
         gradient = self._confidence**2 * (self._estimate - self._mean)
         gradient += np.einsum("jtk,jk->t", weighted, c)
 
@@ -213,7 +208,8 @@ class Adaptation:
         self._covariance = np.linalg.inv(information)
         self._linearize()
 
-    def _hand_on(self) -> bool:
+    def review(self) -> bool:
+        """True if `theta` has changed."""
         c, c_theta = self._coefficients[..., 0], self._coefficients[..., 1:]
         relative = c_theta[self._rig.driven, -1] / c[self._rig.driven, -1:]
         self._uncertainty = float(

@@ -35,7 +35,7 @@ class Mpc:
         self._optimizer = Optimizer(*compile_planner(formulation, objective.settings), objective)
         self.settings = objective.settings
         self._shape = (objective.settings.rig.nx,)
-        self._learnt: Array | None = None
+        self._learnt = b""
         self._last: Policy | None = None
 
     @property
@@ -57,13 +57,15 @@ class Mpc:
 
     def believe(self, learnt: Array | None) -> None:
         """Plan with the model that the MRT has learnt, which comes with each observation."""
-        if learnt is None or (
-            self._learnt is not None and learnt.tolist() == self._learnt.tolist()
-        ):
-            return
-        self._learnt = learnt
-        matrices = self._optimizer.objective.matrices
-        self._optimizer.believe(Objective(self.settings.believing(learnt), matrices, self._user))
+        if learnt is not None and learnt.tobytes() != self._learnt:
+            self._learnt = learnt.tobytes()
+            matrices = self._optimizer.objective.matrices
+            believed = self.settings.believing(learnt)
+            self._optimizer.believe(Objective(believed, matrices, self._user))
+
+    @property
+    def believed(self) -> Settings:
+        return self._optimizer.objective.settings
 
     def set_target(self, target: Target) -> None:
         self.configure(self.settings.aimed(target))
@@ -130,7 +132,8 @@ class Mpc:
         return as_array("x", state, rig.nx, finite=False)
 
     def _pursue(self, settings: Settings, matrices: Mapping[str, Array]) -> None:
-        self._optimizer.pursue(Objective(settings.believing(self._learnt), matrices, self._user))
+        believed = settings.believing(self.believed.learnt)
+        self._optimizer.pursue(Objective(believed, matrices, self._user))
         self.settings = settings
 
     def _failure(self, t: float, status: Status) -> Policy:

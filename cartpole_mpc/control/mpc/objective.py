@@ -34,9 +34,9 @@ class Objective:
         self._user = user
         self._step = settings.task.mpc.horizon / settings.task.mpc.steps
 
-    @cached_property
+    @property
     def goal(self) -> Goal:
-        return Goal(self.settings.rig, self.settings.target.states[-1])
+        return self.settings.goal
 
     # What must follow a model that is being learnt.
 

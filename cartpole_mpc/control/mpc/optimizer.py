@@ -99,9 +99,8 @@ class Optimizer:
 
     def believe(self, objective: Objective) -> None:
         """The same, if only the model is new. What follows from it takes the next few updates."""
-        self.machine.write(objective.model())
         self.objective = objective
-        parts = "segments", "equilibrium", "weights", "guesses", "reach"
+        parts = "model", "segments", "equilibrium", "weights", "guesses", "reach"
         self._stale += [part for part in parts if part not in self._stale]
 
     def update(self, t: float, x: Sequence[float], disturbance: Sequence[float]) -> Policy | Status:

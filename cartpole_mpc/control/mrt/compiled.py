@@ -3,11 +3,13 @@
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from cartpole_mpc.control.mrt.numbers import Numbers, Structure
 from cartpole_mpc.control.mrt.state import first_inputs, first_state
 from cartpole_mpc.control.mrt.step import command, observe
 from cartpole_mpc.solver.routine import Routine, Routines
-from cartpole_mpc.solver.vector import Vector, flatten
+from cartpole_mpc.solver.vector import Vector, each_part, flatten
 
 
 class CompiledStep:
@@ -15,6 +17,7 @@ class CompiledStep:
 
     def __init__(self, numbers: Numbers) -> None:
         self._numbers = Vector(numbers)
+        self._loaded = numbers
         self._state = Vector(first_state(numbers))
         self._first = self._state.values.copy()
         readings, request = map(Vector, first_inputs(numbers))
@@ -27,7 +30,10 @@ class CompiledStep:
 
     def load(self, numbers: Numbers) -> None:
         """Take other numbers, for the same structure."""
-        self._numbers.values[:] = flatten(numbers)
+        for part, new, old in zip(self._numbers.parts, numbers, self._loaded, strict=True):
+            if new is not old:
+                each_part(np.copyto, part, new)
+        self._loaded = numbers
 
     def restart(self) -> None:
         self._state.values[:] = self._first

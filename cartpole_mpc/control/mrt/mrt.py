@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.clock import longest_gap
 from cartpole_mpc.control.goal import FALLEN
-from cartpole_mpc.control.learning.adaptation import Adaptation
 from cartpole_mpc.control.learning.excitation import Excitation, StopExcitation
+from cartpole_mpc.control.learning.learner import Learner
 from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.control.modes import PHASES, Cause, Condition, Mode, Phase, Stop
 from cartpole_mpc.control.mrt.compiled import CompiledStep
-from cartpole_mpc.control.mrt.numbers import numbers_of, with_model
+from cartpole_mpc.control.mrt.numbers import Numbers, numbers_of
 from cartpole_mpc.control.mrt.policies import Observation, Policies
 from cartpole_mpc.control.mrt.remarks import remarks, stop_of
 from cartpole_mpc.control.mrt.state import Source
@@ -34,19 +34,18 @@ class Mrt:
         self.time = -math.inf  # the last stamp
         self.disabled = Stop()  # why, if it is
         self.standing_by = False  # another MRT commands, guards and learns
-        self._believed = settings  # with the model as far as it is learnt
-        self._numbers = numbers_of(settings)
+        self._learner = Learner(settings) if task.mrt.adapt else None
+        self._numbers = self._learner.numbers if self._learner else numbers_of(settings)
         self._step = CompiledStep(self._numbers)
         self._state = self._step.state
         self._policies = Policies(settings)
         self._window = PlanWindow(self._step.request.plan, task.mrt.policy_timeout)
-        self._adaptation = Adaptation(settings) if task.mrt.adapt else None
         self._excitation = Excitation(settings.rig, task.mrt.rate) if task.mrt.excite else None
         self._longest_gap = longest_gap(task)
         self._now = -math.inf  # when the next command takes effect
         self._swings = False  # the policy would, though mrt.swing_up is off
         self._released_for = ""
-        self._load()
+        self._step.request.target[:] = settings.target.states[-1]
         if not task.mrt.start_enabled:
             self.disable(Stop.of(Cause.STARTS_DISABLED))
 
@@ -55,16 +54,17 @@ class Mrt:
     def configure(self, settings: Settings) -> None:
         """Take new limits or a new target, for the same rig."""
         self.settings = settings
-        self._believed = settings.believing(self.learnt)
-        self._numbers = numbers_of(self._believed)._replace(trusted_p=self._numbers.trusted_p)
-        self._load()
+        self._step.request.target[:] = settings.target.states[-1]
+        if self._learner:
+            self._learner.configure(settings)
+        self._load(self._learner.numbers if self._learner else numbers_of(settings))
 
     def restore(self, learnt: Array) -> None:
         """Go on from what an earlier MRT learnt."""
-        if self._adaptation is None or learnt.shape != self._adaptation.theta.shape:
+        if self._learner is None:
             raise InputError("what was learnt is for another task")
-        self._adaptation.restore(learnt)
-        self._believe()
+        self._learner.restore(learnt)
+        self._load(self._learner.numbers)
 
     def restart(self) -> None:
         """Forget all that belongs to the run so far. Being disabled does not."""
@@ -108,8 +108,8 @@ class Mrt:
 
         if state.guard.alarm.cause and not self.disabled:
             self._heed_alarm()
-        if self._adaptation and state.motion.fresh and not (self.disabled or self.standing_by):
-            self._learn(self._adaptation)
+        if self._learner:
+            self._learn(self._learner)
         if self._excitation or not (state.seen.valid and self._policies.is_due(self._now)):
             return None
         disturbance = state.seen.estimate.disturbance.copy() if state.seen.filtered else None
@@ -118,7 +118,7 @@ class Mrt:
 
     def ask(self, observation: Observation) -> None:
         """The observation has gone to an MPC in another process, and awaits its answer."""
-        self._policies.ask(observation, self._believed)
+        self._policies.ask(observation, self.believed)
 
     @property
     def unanswered(self) -> Observation | None:
@@ -183,11 +183,9 @@ class Mrt:
         reason = words.format(
             stop=self.disabled.words, no_policy=no_policy, release=self._released_for
         )
-        controls = mode in (
-            Mode.TRACKING,
-            Mode.BALANCING,
-        )  # otherwise a fault or a hand may mislead
-        seen = remarks(self._believed, self._state) if controls else {}
+        # In any other mode, a fault or a hand may mislead.
+        controls = mode in (Mode.TRACKING, Mode.BALANCING)
+        seen = remarks(self.believed, self._state) if controls else {}
         return Condition(mode, reason, self.disabled, seen)
 
     @property
@@ -202,9 +200,14 @@ class Mrt:
         return Setpoint(*(np.where(prescribed, part, np.nan) for part in self._state.sent.setpoint))
 
     @property
+    def believed(self) -> Settings:
+        """The settings, with the model as far as it is learnt."""
+        return self._learner.believed if self._learner else self.settings
+
+    @property
     def learnt(self) -> Array | None:
         """The theta of the settings' unknowns, with mrt.adapt."""
-        return None if self._adaptation is None else self._adaptation.theta
+        return self.believed.learnt
 
     @property
     def learnt_values(self) -> dict[str, float]:
@@ -258,30 +261,18 @@ class Mrt:
 
     def _heed_alarm(self) -> None:
         self.disabled = stop_of(self._state.guard, self.settings.rig.model.joint_names)
-        if self._adaptation and self._adaptation.retract():
-            self._believe()
+        if self._learner:
+            self._learner.retract()
 
-    def _learn(self, adaptation: Adaptation) -> None:
-        if adaptation.learn(self._state.motion, self._state.history):
-            self._believe()
-        elif (adaptation.unsettled, adaptation.learning) != (
-            self._numbers.unsettled,
-            self._numbers.learning,
-        ):
-            self._load()
+    def _learn(self, learner: Learner) -> None:
+        state = self._state
+        if state.motion.fresh and not (self.disabled or self.standing_by):
+            learner.take(state.motion, state.history)
+        else:
+            learner.work()
+        if learner.numbers is not self._numbers:
+            self._load(learner.numbers)
 
-    def _believe(self) -> None:
-        self._believed = self.settings.believing(self.learnt)
-        self._numbers = with_model(self._numbers, self._believed)
-        self._load()
-
-    def _load(self) -> None:
-        if adaptation := self._adaptation:
-            self._numbers = self._numbers._replace(
-                trusted_p=self._numbers.trusted_p if adaptation.unsettled else self._numbers.p,
-                unsettled=adaptation.unsettled,
-                learning=adaptation.learning,
-                delay=adaptation.delay,
-            )
-        self._step.load(self._numbers)
-        self._step.request.target[:] = self.settings.target.states[-1]
+    def _load(self, numbers: Numbers) -> None:
+        self._numbers = numbers
+        self._step.load(numbers)

@@ -197,7 +197,7 @@ def numbers_of(settings: Settings) -> Numbers:
     )
     lower, upper = rig.state_limits
     n = rig.n
-    goal = Goal(settings.smoothed, settings.target.states[-1])
+    goal = settings.goal
     return Numbers(
         structure=structure,
         p=rig.p,
@@ -228,22 +228,11 @@ def numbers_of(settings: Settings) -> Numbers:
         probes=keys.guard and goal.topples,
         swings_up=keys.swing_up,
         offsets=goal.offsets,
-        balancing_gain=_balancing_gain(goal, period, longest_step),
+        balancing_gain=balancing_gain(goal, period, longest_step),
     )
 
 
-def with_model(numbers: Numbers, settings: Settings) -> Numbers:
-    """The same, but for the model that has been learnt."""
-    goal = Goal(settings.smoothed, settings.target.states[-1])
-    return numbers._replace(
-        p=settings.rig.p,
-        smoothed_p=settings.smoothed.p,
-        offsets=goal.offsets,
-        balancing_gain=_balancing_gain(goal, numbers.period, numbers.longest_step),
-    )
-
-
-def _balancing_gain(goal: Goal, period: float, longest_step: float) -> Array:
+def balancing_gain(goal: Goal, period: float, longest_step: float) -> Array:
     return goal.balancing_gain(max(period, longest_step / 4), longest_step / 4)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.control.policy import Policy, Status
+from cartpole_mpc.control.policy import FAILURES, Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.symbolic import Evaluator, function
@@ -61,7 +61,7 @@ class Policies:
     def is_new(self, policy: Policy) -> bool:
         """False for the answer to an observation that was sent twice. Raises for a bad policy."""
         start = policy.times.item(0)
-        failed = policy.status in (Status.BAD_STATE, Status.DIVERGED)
+        failed = policy.status in FAILURES
         matching = (q for q in reversed(self._open) if abs(q.observation.time - start) < 1e-6)
         question = next(matching, None)
         if question is None and start == self._answered:
