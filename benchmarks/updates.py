@@ -70,7 +70,7 @@ def eventful_run(name):
         (3.6, lambda: loop.controller.set_target(Target.at_rest(home))),
     ]
     times = []
-    solve = Mpc.solve
+    solve = Mpc.update
 
     def timed(*arguments):
         began = thread_time()
@@ -78,11 +78,11 @@ def eventful_run(name):
         times.append(thread_time() - began)
         return policy
 
-    Mpc.solve = timed
+    Mpc.update = timed
     for step in loop.steps(6 * horizon):
         if events and step.measurement.time >= events[0][0] * horizon:
             events.pop(0)[1]()
-    Mpc.solve = solve
+    Mpc.update = solve
     return times[1:], loop.verdict
 
 

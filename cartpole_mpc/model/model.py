@@ -12,7 +12,13 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict, unknown
 from cartpole_mpc.model.drives import Drive
-from cartpole_mpc.model.dynamics import Dynamics, Structure, Terms, dynamics_of, structural_constants
+from cartpole_mpc.model.dynamics import (
+    Dynamics,
+    Structure,
+    Terms,
+    dynamics_of,
+    structural_constants,
+)
 from cartpole_mpc.model.friction import SLIP_SPEED
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Expr

@@ -20,10 +20,10 @@ from cartpole_mpc.console import log, still_working
 
 # Nothing here may assume finite numbers: the solver relies on NaN to show a failed rollout.
 FLAGS = "-shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -ffp-contract=fast"
-NATIVE = ["-march=native"] if platform.machine() == "x86_64" else []
+NATIVE = ["-march=native", "-mprefer-vector-width=256"] if platform.machine() == "x86_64" else []
 # By the size of a source in characters. No controller within the limit of joints reaches the last.
 OPTIMISATION = {
-    200_000: "-O2 -ftree-vectorize",
+    200_000: "-O2 -ftree-vectorize -freciprocal-math",
     1_500_000: "-O1 -ftree-vectorize -fexpensive-optimizations",
     math.inf: "-O0",
 }

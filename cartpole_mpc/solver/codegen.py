@@ -14,6 +14,8 @@ from cartpole_mpc.solver.passes import Loop, Pass
 
 SIGNATURE = "void pass_{name}(real* restrict table, real* restrict shared, long nodes)"
 LARGE = 400  # instructions, from which a pass is worth a compiler of its own
+# For a long pass, and for a short one. Scheduling gains a fifth, but takes long on much code.
+HINTS = "flatten, ", 'flatten, optimize("schedule-insns", "sched-pressure"), '
 
 
 class Program:
@@ -68,7 +70,7 @@ def _loop_source(loop: Loop, stride: int) -> str:
     return _LOOP.format(
         name=loop.name,
         signature=SIGNATURE.format(name=loop.name),
-        flatten="" if loop.calls else "flatten, ",
+        hints="" if loop.calls else HINTS[loop.body.n_instructions() < 4 * LARGE],
         args=max(loop.body.sz_arg(), 3),
         results=max(loop.body.sz_res(), 2),
         scratch=loop.body.sz_w() if loop.calls else 1,
@@ -89,7 +91,7 @@ _SHAPE_NOTES = re.compile(
     r"^CASADI_SYMBOL_EXPORT (?!int \w+\(const casadi_real).*?}\n\n", re.M | re.S
 )
 _LOOP = """
-__attribute__(({flatten}visibility("default")))
+__attribute__(({hints}visibility("default")))
 {signature} {{
   real values[{values}]; /* the carries, then the constants */
   real scratch[{scratch}];

@@ -113,7 +113,7 @@ class Mpc:
     def update(self, t: float, x: Sequence[float], disturbance: Sequence[float] = ()) -> Policy:
         """`solve`, for a whole state and arguments that are known to have the right form."""
         policy = self._optimizer.update(t, x, disturbance)
-        if isinstance(policy, Status):
+        if type(policy) is Status:
             return self._failure(t, policy)
         self._last = policy
         return policy

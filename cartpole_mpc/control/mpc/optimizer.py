@@ -44,11 +44,10 @@ class Optimizer:
         self._origin = 0.0  # s, of the planner's clock
         self._stale: list[str] = []  # the parts of the objective that are still an older model's
         self._undisturbed = (0.0,) * rig.n
-        self._wraps = rig.wraps
         self._feedback = task.mpc.feedback
         layout = compiled.layout
         limits = result.rows[-1].numel()
-        self._packing = Packing(layout.nodes, layout.stride, rig.nx, rig.nu, limits)
+        self._packing = Packing(layout.nodes, layout.stride, rig.nx, rig.nu, limits, rig.wraps)
         self._inputs = Struct(f"{1 + sum(each.numel() for each in planner.inputs)}d")
         self._span = slice(layout.span(result.numbers[0]).start, layout.span(result.rows[-1]).stop)
         self._memory = self._result = self.machine.memory.data.data
@@ -124,7 +123,6 @@ class Optimizer:
         policy = _new_policy()
         policy.packed = bytearray(self._result)
         policy.packing = self._packing
-        policy.wraps = self._wraps
         if not self._feedback:
             policy.gains[:] = 0.0
         policy.solve_time = perf_counter() - began

@@ -21,6 +21,7 @@ class Packing(NamedTuple):
     nx: int
     nu: int
     limits: int
+    wraps: tuple[bool, ...]
 
     @property
     def width(self) -> int:
@@ -47,7 +48,7 @@ class _Part:
 class PackedPolicy(Policy):
     """A policy as the solver leaves it. Making all its arrays would take as long as the update.
 
-    Its maker skips the constructor, and sets `packed`, `packing`, `solve_time` and `wraps`.
+    Its maker skips the constructor, and sets `packed`, `packing` and `solve_time`.
     """
 
     packed = bytearray()
@@ -70,6 +71,7 @@ class PackedPolicy(Policy):
         return self.rows(0, self.packing.width)
 
     nodes: Any = _Part(_nodes)
+    wraps: Any = _Part(lambda p: p.packing.wraps)
     cost: Any = _Part(lambda p: p.number(0))
     status: Any = _Part(lambda p: STATUSES[int(p.number(1))])
     violation: Any = _Part(lambda p: p.number(2))
