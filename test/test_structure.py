@@ -30,7 +30,7 @@ MODULES = [path for path in (ROOT / "cartpole_mpc").rglob("*.py") if path.name !
 # Members of public classes that only the package uses. The manual leaves them out.
 INTERNAL = {
     "Controller": {"condition", "settings", "theta"},
-    "Model": {"changed", "from_description", "dynamics", "slip_speed", "wrench_effort"},
+    "Model": {"changed", "from_description", "dynamics", "mobility", "slip_speed", "wrench_effort"},
     "Mpc": {"believe", "configure", "update"},
     "Policy": {"wraps", "law", "interval", "nodes"},
     "Target": {"at_rest"},

@@ -12,7 +12,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,27 +22,31 @@ from cartpole_mpc.console import log, still_working
 FLAGS = "-shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -ffp-contract=fast"
 NATIVE = ["-march=native", "-mprefer-vector-width=256"] if platform.machine() == "x86_64" else []
 # By the size of a source in characters. No controller within the limit of joints reaches the last.
-OPTIMISATION = {
+FOR_LOOPS = {
     200_000: "-O2 -ftree-vectorize -freciprocal-math",
     1_500_000: "-O1 -ftree-vectorize -fexpensive-optimizations",
     math.inf: "-O0",
 }
+FOR_ONE_PASS = {400_000: "-Og", math.inf: "-O0"}  # code that runs once in a step gains little more
+
+Levels = dict[float, str]
 
 
-def load_library(*sources: str) -> ctypes.CDLL | None:
+def load_library(*sources: str, levels: Levels = FOR_LOOPS) -> ctypes.CDLL | None:
     """The sources compiled into one library, or None if there is no working C compiler."""
     command = [*shlex.split(os.environ.get("CC") or "cc"), *FLAGS.split(), *NATIVE]
     try:
         # The compiler's macros name its version and this processor's features.
         macros = subprocess.check_output([*command, "-dM", "-E", "-xc", "-"], input=b"")
-        key = macros + repr([command, OPTIMISATION]).encode() + "".join(sources).encode()
+        key = macros + repr([command, levels]).encode() + "".join(sources).encode()
         name = hashlib.sha256(key).hexdigest()[:32]
+        build = functools.partial(_build, command, levels, sources)
         try:
-            return _cached(cache_folder(), name, command, sources)
+            return _cached(cache_folder(), name, build)
         except OSError:
             _say(f"cannot use the cache {cache_folder()}; set XDG_CACHE_HOME to compile only once")
             with tempfile.TemporaryDirectory() as folder:
-                return _cached(Path(folder), name, command, sources)
+                return _cached(Path(folder), name, build)
     except (OSError, subprocess.CalledProcessError):
         _say(
             f"no working C compiler ('{command[0]}'), so the solver runs in CasADi's interpreter:"
@@ -55,7 +59,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "cartpole_mpc")
 
 
-def _cached(folder: Path, name: str, command: list[str], sources: Sequence[str]) -> ctypes.CDLL:
+def _cached(folder: Path, name: str, build: Callable[[Path], Path]) -> ctypes.CDLL:
     library = folder / f"{name}.so"
     checksum = folder / f"{name}.sha256"
 
@@ -70,18 +74,18 @@ def _cached(folder: Path, name: str, command: list[str], sources: Sequence[str])
         if not library.exists() or checksum.read_bytes() != digest():
             log.info("compiling for this kind of robot; later runs reuse it")
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                os.replace(_build(command, sources, Path(scratch)), library)
+                os.replace(build(Path(scratch)), library)
             record.truncate(0)
             record.write(digest())
         return ctypes.CDLL(str(library))
 
 
-def _build(command: list[str], sources: Sequence[str], folder: Path) -> Path:
+def _build(command: list[str], levels: Levels, sources: Sequence[str], folder: Path) -> Path:
     """Each source is compiled by a process of its own."""
     compilations = []
     for i, source in enumerate(sources):
         (folder / f"{i}.c").write_text(source)
-        level = next(flags for size, flags in OPTIMISATION.items() if len(source) < size)
+        level = next(flags for size, flags in levels.items() if len(source) < size)
         compilations.append([*command, *level.split(), "-c", f"{i}.c"])
     _run(compilations, folder)
     _run([[*command, *(f"{i}.o" for i in range(len(sources))), "-o", "new.so", "-lm"]], folder)

@@ -8,7 +8,7 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.model.symbolic import Evaluator
-from cartpole_mpc.solver.cache import load_library
+from cartpole_mpc.solver.cache import FOR_ONE_PASS, load_library
 from cartpole_mpc.solver.codegen import functions_source
 from cartpole_mpc.solver.vector import Vector, column, symbols_like
 
@@ -53,7 +53,7 @@ class Routines:
 
     def __init__(self, routines: Sequence[Routine]) -> None:
         self._routines = {routine.name: routine for routine in routines}
-        self._library = load_library(*(routine.source() for routine in routines))
+        self._library = load_library(*(each.source() for each in routines), levels=FOR_ONE_PASS)
 
     def bind(self, name: str, *vectors: Vector) -> Callable[[], None]:
         """A function of no arguments that runs one routine on the numbers, state and inputs."""

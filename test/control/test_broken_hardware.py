@@ -20,8 +20,8 @@ def assert_stopped(trace, onset, within, words):
 
 @pytest.mark.parametrize("kind", BROKEN)
 def test_each_kind_is_named(kind):
-    """A wire is wrong from the start, and the rest break in mid-swing."""
-    phase = "hanging" if kind.startswith(("reversed", "unplugged")) else "swinging"
+    """Wires and weak steppers are wrong from the start, and the rest break in mid-swing."""
+    phase = "hanging" if kind.startswith(("reversed", "unplugged", "lost")) else "swinging"
     machine = SMALL_STEPPER if kind.startswith("lost-steps") else SMALL_CART
     assert applies(machine, kind, phase)
     bench, onset, words = broken_run(machine, kind, phase, wait=1.5)

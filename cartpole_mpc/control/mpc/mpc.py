@@ -63,10 +63,6 @@ class Mpc:
             believed = self.settings.believing(learnt)
             self._optimizer.believe(Objective(believed, matrices, self._user))
 
-    @property
-    def believed(self) -> Settings:
-        return self._optimizer.objective.settings
-
     def set_target(self, target: Target) -> None:
         self.configure(self.settings.aimed(target))
 
@@ -113,7 +109,7 @@ class Mpc:
     def update(self, t: float, x: Sequence[float], disturbance: Sequence[float] = ()) -> Policy:
         """`solve`, for a whole state and arguments that are known to have the right form."""
         policy = self._optimizer.update(t, x, disturbance)
-        if type(policy) is Status:
+        if isinstance(policy, Status):
             return self._failure(t, policy)
         self._last = policy
         return policy
@@ -132,7 +128,7 @@ class Mpc:
         return as_array("x", state, rig.nx, finite=False)
 
     def _pursue(self, settings: Settings, matrices: Mapping[str, Array]) -> None:
-        believed = settings.believing(self.believed.learnt)
+        believed = settings.believing(self._optimizer.objective.settings.learnt)
         self._optimizer.pursue(Objective(believed, matrices, self._user))
         self.settings = settings
 

@@ -9,7 +9,7 @@ from cartpole_mpc.control.modes import Phase
 from cartpole_mpc.control.mrt import stepper
 from cartpole_mpc.control.mrt.compensation import against_friction, past_dead_band
 from cartpole_mpc.control.mrt.encoders import MAX_MISSED
-from cartpole_mpc.control.mrt.keeper import safe_commands
+from cartpole_mpc.control.mrt.keeper import BRAKING_SHARE, safe_commands
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.control.mrt.state import Request, Sent, State
 from cartpole_mpc.control.mrt.stepper import Setpoint
@@ -33,7 +33,7 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
     asked = ca.if_else(by_law, past_dead_band(numbers, asked + friction), asked)
     asked = clip(asked, *numbers.commands)
 
-    unseen = state.seen.reckoned - state.seen.estimate.state
+    unseen = (state.seen.reckoned - state.seen.estimate.state) / BRAKING_SHARE
     coming = state.seen.estimate._replace(state=x + unseen)
     safe = safe_commands(numbers, state.travel, coming, last.command, state.guard.strength, period)
     unsafe = ca.logic_or(numbers.net(asked) < safe.lower, numbers.net(asked) > safe.upper)

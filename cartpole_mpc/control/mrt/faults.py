@@ -120,7 +120,7 @@ def hypotheses(numbers: Numbers, motion: Motion, pull: Expr, still: Expr) -> Ite
         slipping = support(healthy._replace(holding=healthy.holding + coupling * slip))
         frozen[joint] = ca.fmax(frozen[joint], slipping)
         if structure.prescribed[i]:
-            yield Hypothesis(Cause.LOST_STEPS, joint, 1.5 * slipping)
+            yield Hypothesis(Cause.LOST_STEPS, joint, slipping)
         else:
             dead = healthy._replace(drive=healthy.drive * (1 - own))
             yield Hypothesis(Cause.DEAD_MOTOR, joint, support(dead))

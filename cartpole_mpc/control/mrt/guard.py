@@ -74,7 +74,10 @@ def watch(numbers: Numbers, guard: Guard, motion: Motion, encoders: Encoders) ->
         named = Alarm(float(fault.cause), float(fault.joint))
         suspect = choose(evidence[k] > strongest, named, suspect)
         strongest = ca.fmax(strongest, evidence[k])
-    proven = strongest > ca.if_else(is_in(suspect.cause, *REVERSALS), haste, PROOF)
+    needed = ca.if_else(
+        suspect.cause == Cause.LOST_STEPS, PROOF * 2 / 3, PROOF
+    )  # they come in fits
+    proven = strongest > ca.if_else(is_in(suspect.cause, *REVERSALS), haste, needed)
 
     watched = _learn(numbers, guard, motion)._replace(
         evidence=evidence, suspect=suspect, watched_for=ca.fmin(guard.watched_for + dt, 2 * PROOF)

@@ -1,9 +1,9 @@
 """The limit keeper: whatever is asked, a driven joint brakes in time to stay off its stops.
 
-The model is rolled out under the braking of a weak motor. That leaves some slack to the limit,
-and a joint that decelerates at A may gain speed until it has used that up:
+The model is rolled out under the braking of a weak motor, which leaves some slack to the limit.
+A joint that decelerates at A may then go from the speed v to w during the reaction time r, if
 
-    v_allowed = sqrt(v^2 + 2 A slack)
+    (v + w) r / 2 + w^2 / (2 A) <= v^2 / (2 A) + slack
 """
 
 import casadi as ca
@@ -65,17 +65,24 @@ def safe_commands(
 
     reaction = 2 * period + lag + REACTION / numbers.frequency  # s
 
-    def most(room: Expr, speed: Expr, full_brake: Expr) -> Expr:
-        """Toward one end, with all three positive that way."""
-        slack = room - RESERVE * numbers.of_drives(numbers.margin) - (speed > 0) * distance
-        braking = ca.fabs(response) * share * -full_brake
-        allowed = ca.sqrt(ca.fmax(ca.fmax(speed, 0) ** 2 + 2 * braking * slack, 0))
-        command = full_brake + (allowed - speed) / (ca.fabs(response) * reaction)
+    terms = structure.dynamics.terms(x[: structure.n], ca.SX.zeros(structure.n), numbers.p)
+    load = numbers.of_drives(terms.gravity + terms.spring) * (1 - structure.prescribed)
+    hold = clip(load / ca.fabs(numbers.gain), back / 2, forward / 2)
+
+    def most(room: Expr, v: Expr, hold: Expr, full_brake: Expr) -> Expr:
+        """Toward one end, with all four positive that way."""
+        slack = room - RESERVE * numbers.of_drives(numbers.margin) - (v > 0) * distance
+        A = ca.fabs(response) * share * ca.fmax(hold - full_brake, (forward - back) / 100)
+        shed = A * reaction / 2
+        square = shed**2 + ca.fmax(v, 0) ** 2 - 2 * shed * v + 2 * A * slack
+        w = ca.sqrt(ca.fmax(square, 0)) - shed
+        a = (w - v) / reaction
+        command = hold + a / (ca.fabs(response) * ca.if_else(a > 0, 1, share))
         return ca.if_else(limited, command, UNLIMITED)
 
     lower, upper = map(numbers.of_drives, travel)
-    ahead = most(upper - q, v, back)
-    behind = -most(q - lower, -v, -forward)
+    ahead = most(upper - q, v, hold, back)
+    behind = -most(q - lower, -v, -hold, -forward)
     return Bounds(ca.if_else(sign > 0, behind, -ahead), ca.if_else(sign > 0, ahead, -behind))
 
 

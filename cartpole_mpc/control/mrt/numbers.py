@@ -21,7 +21,7 @@ from cartpole_mpc.task.task import Task
 SAMPLE_SPACING = 0.25  # of the fastest time constant, between samples of the motion
 MAX_SPACING = 0.05  # s
 LONGEST_DELAY = 0.6  # of the fastest time constant: how much more delay mrt.adapt may find
-MAX_SLOTS = 128  # in the history of commands. If the delay is longer, commands share them.
+SLOTS = (8, 64)  # in the history of commands. If the delay is longer, commands share them.
 
 
 @dataclass(frozen=True)
@@ -182,8 +182,7 @@ def numbers_of(settings: Settings) -> Numbers:
     spacing = max(min(SAMPLE_SPACING / scales.frequencies[-1], MAX_SPACING), period)
     # Learning looks back over a whole sample of the motion.
     memory = longest_delay(task, rig) + keys.adapt * 2 * (spacing + period)
-    slots = 2 ** math.ceil(math.log2(1.2 * memory / period + 2)) if memory else 1
-    slots = min(slots, MAX_SLOTS)
+    slots = SLOTS[1.2 * memory / period + 2 > SLOTS[0]] if memory else 1
     longest_step = _longest_step(rig)
     structure = Structure(
         dynamics=rig.dynamics,
@@ -219,7 +218,7 @@ def numbers_of(settings: Settings) -> Numbers:
         margin=rig.margin[:n],
         period=period,
         delay=keys.delay,
-        slot=max(0.9 * period, memory / (MAX_SLOTS - 2)),
+        slot=max(0.9 * period, memory / (SLOTS[-1] - 2)),
         spacing=spacing,
         longest_step=longest_step,
         policy_timeout=keys.policy_timeout,

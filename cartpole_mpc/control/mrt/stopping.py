@@ -12,7 +12,7 @@ from cartpole_mpc.control.mrt.encoders import Encoders, smoothing_time
 from cartpole_mpc.control.mrt.guard import Alarm
 from cartpole_mpc.control.mrt.motion import SLIP
 from cartpole_mpc.control.mrt.numbers import Numbers
-from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.model.symbolic import Expr, is_in
 
 
 class Stopping(NamedTuple):
@@ -54,11 +54,13 @@ def come_to_rest(
     able = (1 - structure.prescribed) * (
         1 - numbers.of_drives(_accused(alarm, Cause.DEAD_MOTOR, n))
     )
-    allowed = 3 * ca.fabs(v) / deceleration + 4 * time_constant
+    # A pole whose encoder is frozen may hold momentum that only shows later.
+    hidden = (alarm.cause == Cause.FROZEN_ENCODER) * (1 - is_in(alarm.joint, *structure.driven))
+    allowed = 3 * ca.fabs(v) / deceleration + 4 * time_constant + hidden / numbers.frequency
     fastest = ca.if_else(begins, ca.fabs(v) + deceleration * time_constant, last.fastest)
     time_left = ca.if_else(begins, allowed, last.time_left - period)
     moving = ca.fabs(v) > SLIP / 4 * numbers.of_drives(numbers.speed)
-    goes_on = able * moving * (time_left > 0) * (ca.fabs(v) < fastest)
+    goes_on = able * ca.logic_or(moving, hidden) * (time_left > 0) * (ca.fabs(v) < fastest)
     return Stopping(fastest, goes_on * time_left), goes_on * -v / (time_constant * response)
 
 

@@ -8,6 +8,7 @@ from helpers import tilt
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cartpole_mpc import Mpc, Target, load_task
+from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.mpc.optimizer import UPDATE_WORK
 
 
@@ -42,7 +43,7 @@ def test_a_leap_gets_a_plan_that_swings_up_in_that_same_update():
     mpc = Mpc("cartpole")
     list(closed_loop(mpc, np.zeros(4), 0, 0.1))
     states = mpc.solve(0.1, [0.0, 3.0, 0.0, 2.0]).states
-    assert tilt(states[-1, 1]) < 0.3
+    assert tilt(states[-1, 1]) < FALLEN
     assert abs(states[:, 0]).max() < 1
     assert read(mpc, "work") < 1.4 * UPDATE_WORK
 
