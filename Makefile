@@ -33,6 +33,6 @@ bench: .venv/.run
 	@touch $@
 
 .venv/.test: .venv/.run
-	$(BIN)/pip install --quiet -c constraints.txt pytest pytest-xdist ruff mypy types-PyYAML build \
+	$(BIN)/pip install --quiet -c constraints.txt pytest pytest-xdist ruff mypy types-PyYAML types-pyserial build \
 		playwright gymnasium colcon-core colcon-ros colcon-python-setup-py
 	@touch $@

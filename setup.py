@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 NAME = "cartpole_mpc"
 MESSAGES = ("std", "sensor", "geometry", "trajectory", "visualization", "diagnostic")
-NODES = ("mpc_node", "mrt_node", "simulator_node", "dashboard_node")
+NODES = ("mpc_node", "mrt_node", "simulator_node", "board_node", "dashboard_node")
 
 setup(
     name=NAME,
@@ -17,6 +17,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         *((f"share/{NAME}/{name}", glob(f"{name}/*.*")) for name in ("config", "launch", "urdf")),
+        *((f"share/{NAME}/{folder}", glob(f"{folder}/*.*")) for folder in glob("firmware/*")),
     ],
     python_requires=">=3.11",
     install_requires=[
@@ -27,6 +28,7 @@ setup(
         "pin>=2.7",
         "plotly>=5.15",
         "pycollada>=0.8",
+        "pyserial>=3.5",
         "pyyaml>=6",
         "rosbags>=0.11",
         "scipy>=1.11",

@@ -38,7 +38,7 @@ def simulate(
     out: str | os.PathLike[str] | None = None,
 ) -> Simulated:
     """Run a controller, by default ours, on the task's plant. `out` is as for --out."""
-    task = as_task(task)
+    task = as_task(task).simulated()
     n = len(task.joints)
     loop = Loop(task, controller)
     steps = loop.steps(DURATION.parse("duration", duration))

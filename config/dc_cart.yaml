@@ -12,9 +12,7 @@
         lag: 0.02
         friction: 1.5
         static_friction: 2.4
+        counts: 20000.0
+      hinge: {counts: 2400.0}
     mrt: {rate: 200.0}
-    plant:
-      measure_velocity: false
-      joints:
-        slider: {resolution: 0.00005}
-        hinge: {resolution: 0.00261799}
+    plant: {measure_velocity: false}

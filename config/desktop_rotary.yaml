@@ -3,9 +3,11 @@
   ros__parameters:
     model: {urdf: "package://cartpole_mpc/urdf/desktop_rotary.urdf"}
     joints:
-      shoulder: {max_voltage: 10.0, torque_constant: 0.042, resistance: 8.4, stiffness: 0.002}
-    plant:
-      measure_velocity: false
-      joints:
-        shoulder: {resolution: 0.00306796}
-        hinge: {resolution: 0.00306796}
+      shoulder:
+        max_voltage: 10.0
+        torque_constant: 0.042
+        resistance: 8.4
+        stiffness: 0.002
+        counts: 2048.0
+      hinge: {counts: 2048.0}
+    plant: {measure_velocity: false}

@@ -3,10 +3,7 @@
   ros__parameters:
     model: {urdf: "package://cartpole_mpc/urdf/stepper_cart.urdf"}
     joints:
-      slider: {max_acceleration: 9.5, max_velocity: 0.6}
+      slider: {max_acceleration: 9.5, max_velocity: 0.6, counts: 80000.0}
+      hinge: {counts: 2400.0}
     mrt: {rate: 200.0}
-    plant:
-      measure_velocity: false
-      joints:
-        slider: {resolution: 0.0000125}
-        hinge: {resolution: 0.00261799}
+    plant: {measure_velocity: false}

@@ -22,6 +22,7 @@ from launch import Action, LaunchContext, LaunchDescription
 ARGUMENTS = {
     "task": ("cartpole", "A bundled task, or the path of a task file, URDF or xacro file."),
     "plant": ("", "mujoco, dummy or external; by default the task's."),
+    "port": ("", "A board's serial port, or rehearsal; by default the task's."),
     "lockstep": ("", "true to step once for each command; by default the task's."),
     "set": ("", "Task keys, as 'KEY=VALUE KEY=VALUE'."),
     "terms": ("", "A Python file with costs and limits of your own."),
@@ -38,6 +39,9 @@ def nodes(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
     overrides = parse_overrides(shlex.split(given["set"]))
     shorthand = {"plant.backend": given["plant"], "plant.lockstep": given["lockstep"]}
+    shorthand["board.port"] = given["port"]
+    if given["plant"]:
+        overrides["board.port"] = ""
     overrides |= {key: value for key, value in shorthand.items() if value}
     task = load_task(given["task"], overrides)  # bad input stops the launch before anything starts
     rviz, plot, dashboard = (FLAG.parse(n, given[n]) for n in ("rviz", "plot", "dashboard"))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import casadi as ca
 import numpy as np
+import pytest
 
 from cartpole_mpc import Target, load_task
 from cartpole_mpc.simulation.loop import Loop
@@ -148,3 +149,9 @@ def cli(*arguments, status=0, **options):
 
 def cli_json(*arguments, **options):
     return json.loads(cli(*arguments, "--json", **options).stdout)
+
+
+def needs(*tools):
+    """Skip a test that lacks a program or a folder. In CI, which installs them, it fails."""
+    if lacking := [str(t) for t in tools if not (shutil.which(t) or Path(t).is_dir())]:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"it needs {', '.join(lacking)}")

@@ -11,6 +11,8 @@ LAYERS = [
     "ros",
     "experiment",
     "view",
+    "export",
+    "board",
     "simulation",
     "identify",
     "recording",
@@ -34,7 +36,7 @@ INTERNAL = {
     "Mpc": {"believe", "configure", "update"},
     "Policy": {"wraps", "law", "interval", "nodes"},
     "Target": {"at_rest"},
-    "Task": {"column", "equilibria", "state_column", "stated", "tuned"},
+    "Task": {"changed", "simulated", "column", "equilibria", "state_column", "stated", "tuned"},
 }
 
 

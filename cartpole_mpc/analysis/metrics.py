@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.analysis.samples import Push
+from cartpole_mpc.control.goal import tolerances
 from cartpole_mpc.control.modes import Stop
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import nearest_turn, wrap
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.protocol.health import ERROR, OK, Health
 from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
-NEAR = 0.05  # rad for a pole; m or rad on a rig with no pole
-ARRIVED = 0.1  # m or rad for a joint that carries poles, or this share of its size if that is less
 PASSED = 0.01  # of a joint's reach: beyond this, passing a position limit fails the run
 DWELL = 1.5  # time constants: passing through the goal just as the run ends does not count
 CARRIER_DWELL = 0.5
@@ -34,8 +34,7 @@ class Speeding(NamedTuple):
 
 def aimed_joints(task: Task, rig: Rig) -> list[int]:
     """Those with a target: the poles, and any other whose position has a weight."""
-    weighted = task.column("position_weight") + task.column("final_position_weight") > 0
-    return np.flatnonzero(weighted | rig.scales.swinging).tolist()
+    return np.flatnonzero(tolerances(task, rig) < UNLIMITED).tolist()
 
 
 class Metrics:
@@ -48,6 +47,7 @@ class Metrics:
         self.fault = ""  # what ended the run early
         self.disabled = Stop()  # why the MRT is disabled, if it is
         self.remarks = ""  # its last, on how the rig differs from the task
+        self.board_remarks = ""
         self.late_time = 0.0  # s for which the MRT had only late policies
         self._use(settings)
         self.restart()
@@ -90,7 +90,7 @@ class Metrics:
         self._ends = [(keys.min_position, keys.max_position) for keys in self._keys]
         self._command_limits = np.transpose(rig.command_limits).tolist()
         poles = rig.scales.swinging | ~rig.scales.swinging.any()
-        sizes = np.where(poles, NEAR, ARRIVED * np.minimum(rig.scales.position, 1.0))
+        sizes = tolerances(task, rig)
         self.tolerances = {i: sizes.item(i) for i in aimed_joints(task, rig)}  # by joint
         self._poles = [i for i in self.tolerances if poles[i]]
         self._carriers = [i for i in self.tolerances if not poles[i]]
@@ -137,6 +137,8 @@ class Metrics:
             if remarks or health.level == OK:  # an MRT that has stopped makes none
                 self.remarks = remarks
             self.late_time = max(self.late_time, health.number("late_time"))
+        if health.node == "board_node":
+            self.board_remarks = health.values.get("remarks", "")
         if health.node == "simulator_node" and health.level == ERROR:
             self.fault = health.message
 

@@ -10,7 +10,8 @@ from cartpole_mpc.errors import InputError
 from cartpole_mpc.paths import bundled_tasks
 
 COMMANDS = {
-    "up": "start the MPC, MRT and simulator nodes",
+    "up": "start the MPC, the MRT, and the simulator or a board",
+    "send": "enable, stop, reset or tune a rig that is up",
     "run": "run the same loop in one process, in lock step",
     "solve": "print the open-loop optimum",
     "inspect": "show the model, and what was derived from it",
@@ -43,12 +44,19 @@ def parse(words: Sequence[str] | None = None) -> Namespace:
     arguments = _parser().parse_args(words)
     # Only now, since --help needs neither, and they load the libraries.
     from cartpole_mpc.task.load import parse_overrides
-    from cartpole_mpc.task.schema import Key
+    from cartpole_mpc.task.schema import REHEARSAL, Key
 
     given = vars(arguments)
     shorthand = {"plant.backend": given.get("plant"), "plant.lockstep": given.get("lockstep")}
     shorthand["mrt.excite"] = given.get("excite")
-    arguments.overrides = parse_overrides(arguments.set)
+    shorthand["board.port"] = REHEARSAL if given.get("rehearse") else given.get("port")
+    if given.get("port") == "":
+        from cartpole_mpc.board.port import ports_seen
+
+        raise InputError(f"--port needs the board's port. {ports_seen()}")
+    arguments.overrides = parse_overrides(given.get("set", []))
+    if given.get("plant"):
+        arguments.overrides["board.port"] = ""
     arguments.overrides |= {key: str(value) for key, value in shorthand.items() if value}
     numbers = {"duration": Key(float, None, "", 1e-6, 1e9), "seeds": Key(int, None, "", 1, 1e9)}
     for name, key in numbers.items():
@@ -82,7 +90,7 @@ def _parser() -> ArgumentParser:
     add("report", "folder", "a recording, from --out or `ros2 bag record`", type=Path)
     add("report", "other", "a second recording, to lay over the first", nargs="?", type=Path)
     add("report", "--task", "the task that ran (default: the one saved there, or else cartpole)")
-    add(every, "--set", "set a task key", metavar="KEY=VALUE", **REPEATED)
+    add(every.replace("send", ""), "--set", "set a task key", metavar="KEY=VALUE", **REPEATED)
     add("up run solve sweep", "--terms", "a Python file with costs and limits to add", **FILE)
     add(every, "--json", "print one JSON object", **FLAG)
     add("up", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS")
@@ -91,7 +99,12 @@ def _parser() -> ArgumentParser:
     add("up", "--plant", "short for --set plant.backend=...", choices=BACKENDS)
     add("run", "--plant", "short for --set plant.backend=...", choices=BACKENDS[:2])
     add("up", "--lockstep", "short for --set plant.lockstep=true", **FLAG)
-    add("up report identify", "--namespace", "the rig's ROS namespace")
+    add("up send report identify", "--namespace", "the rig's ROS namespace")
+    port = "the serial port of a board; with none, list those that are found"
+    add("up", "--port", port, nargs="?", const="", metavar="PORT")
+    add("up", "--rehearse", "have the simulator play that board", **FLAG)
+    add("send", "words", "enable, stop, reset or KEY=VALUE", nargs="*", metavar="ORDER")
+    add("send", "--wait", "return once the rig has settled at its target", **FLAG)
     add("up", "--dashboard", "serve the browser dashboard on 127.0.0.1", **FLAG)
     add("inspect", "--write-task", "write the resolved task to this new file", **FILE)
     add("inspect", "--write-mjcf", "write MuJoCo's model to this new file", **FILE)

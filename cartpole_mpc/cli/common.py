@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple
 
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from cartpole_mpc.analysis.metrics import aimed_joints
 from cartpole_mpc.analysis.verdict import Verdict
+from cartpole_mpc.cli.result import Result
 from cartpole_mpc.console import STOP_SIGNALS, log
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.experiment import report_on
@@ -26,12 +26,6 @@ from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.joints import error_texts
-
-
-class Result(NamedTuple):
-    figures: dict[str, Any]  # for --json
-    lines: list[str]  # for people
-    failed: bool = False
 
 
 def load(arguments: Namespace) -> Task:
@@ -122,6 +116,7 @@ def summary(
             lines.append(f"  {joint}: {', '.join(parts)}")
     lines += figures["findings"]
     lines += [f"The MRT saw that {verdict.remarks}."] if verdict.remarks else []
+    lines += [f"Homing found that {verdict.board_remarks}."] if verdict.board_remarks else []
     if report is not None:
         figures["report"] = str(report)
         lines.append(f"Report: {figures['report']}")

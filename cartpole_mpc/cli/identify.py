@@ -4,7 +4,8 @@ from argparse import Namespace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from cartpole_mpc.cli.common import Result, load
+from cartpole_mpc.cli.common import load
+from cartpole_mpc.cli.result import Result
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, unknown
 from cartpole_mpc.identify.identification import Identification, Identified, PoorFitError

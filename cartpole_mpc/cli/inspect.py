@@ -5,7 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from cartpole_mpc.cli.common import Result, load
+from cartpole_mpc.cli.common import load
+from cartpole_mpc.cli.result import Result
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.equilibrium import extreme_pose

@@ -1,4 +1,4 @@
-"""The command line: `cartpole-mpc up | run | solve | inspect | sweep | report | identify`."""
+"""The command line: `cartpole-mpc COMMAND`."""
 
 import gc
 import importlib
@@ -44,7 +44,7 @@ def main() -> int:
 def _how_to_get(package: str) -> str:
     if package == "rclpy" or package.endswith("_msgs"):
         return "source ROS 2, or run `pip install '.[ros]'` in the checkout"
-    return f"run `pip install {package}`"
+    return f"run `pip install {'pyserial' if package == 'serial' else package}`"
 
 
 def _fail(message: str, status: int) -> int:

@@ -3,7 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from cartpole_mpc.cli.common import Result, load, save_learnt
+from cartpole_mpc.cli.common import load, save_learnt
+from cartpole_mpc.cli.result import Result
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.identify.diagnosis import diagnose
 from cartpole_mpc.recording.playback import read_run, saved_task

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import chain, takewhile
 
 from cartpole_mpc.analysis.samples import Step
-from cartpole_mpc.cli.common import Result, interruption, load, progress, summary, task_words
+from cartpole_mpc.cli.common import interruption, load, progress, summary, task_words
+from cartpole_mpc.cli.result import Result
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.experiment import recorded
@@ -13,7 +14,7 @@ from cartpole_mpc.simulation.loop import Loop, default_duration
 
 
 def command(arguments: Namespace) -> Result:
-    task = load(arguments)
+    task = load(arguments).simulated()
     controller = Controller(task, load_terms(arguments.terms))
     loop = Loop(task, controller)
     steps: Iterator[Step] = loop.steps(arguments.duration or default_duration(task))

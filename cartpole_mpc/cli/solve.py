@@ -5,7 +5,8 @@ from argparse import Namespace
 import numpy as np
 
 from cartpole_mpc.analysis.verdict import Verdict
-from cartpole_mpc.cli.common import Result, load
+from cartpole_mpc.cli.common import load
+from cartpole_mpc.cli.result import Result
 from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mpc.terms import load_terms

@@ -10,7 +10,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from cartpole_mpc.cli.common import Result
+from cartpole_mpc.cli.result import Result
 from cartpole_mpc.control.mpc.mpc import check_terms
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError

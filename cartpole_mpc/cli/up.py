@@ -5,7 +5,9 @@ import time
 from argparse import Namespace
 from contextlib import ExitStack
 
-from cartpole_mpc.cli.common import Result, interruption, load, progress, summary, task_words
+from cartpole_mpc.cli.common import interruption, load, progress, summary, task_words
+from cartpole_mpc.cli.result import Result
+from cartpole_mpc.console import log
 from cartpole_mpc.control.mpc.mpc import check_terms
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.ros.processes import parameters, processes
@@ -31,6 +33,9 @@ def command(arguments: Namespace) -> Result:
         monitor = supervisor.monitor
         if recorder is not None:
             monitor.record(recorder)
+        if not task.mrt.start_enabled:
+            namespace = f" --namespace {arguments.namespace}" if arguments.namespace else ""
+            log.info("nothing moves until you run `cartpole-mpc send enable%s`", namespace)
         show = stack.enter_context(progress(task))
         while not (monitor.finished or interrupted.is_set()):
             time.sleep(0.05 if monitor.verdict.duration else 0.01)

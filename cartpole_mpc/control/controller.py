@@ -43,6 +43,11 @@ class Controller:
         return "; ".join([condition.reason, *condition.remarks.values()])
 
     @property
+    def at_target(self) -> bool:
+        """Whether the rig has settled at the present target."""
+        return self._mrt.at_target
+
+    @property
     def estimate(self) -> Array | None:
         """[q, v] at the last measurement, as the controller believes it. None before the first."""
         return self._mrt.estimate

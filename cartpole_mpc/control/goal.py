@@ -12,9 +12,13 @@ from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
 from cartpole_mpc.model.linear import LinearSystem, discrete_lqr
 from cartpole_mpc.model.symbolic import Evaluator, Expr
 from cartpole_mpc.model.system import System
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.task import Task
 
 FALLEN = 0.8  # rad from the goal: no longer balancing
+NEAR = 0.05  # rad for a pole; m or rad on a rig with no pole
+ARRIVED = 0.1  # m or rad for a joint that carries poles, or this share of its size if that is less
 FRICTIONLESS = 1e12  # s: smoothed for steps this long, Coulomb friction has no linear part left
 SLIGHT = 0.02  # of the most that gravity asks of a joint
 
@@ -30,6 +34,14 @@ def holding_command(rig: Rig, state: Array) -> Array:
     """[nu] the net command that balances gravity on the driven joints, as far as it can."""
     needed = rig.command_against(rig.model.gravity_effort(state[: rig.n]))
     return needed.clip(*map(rig.net, rig.command_limits))
+
+
+def tolerances(task: Task, rig: Rig) -> Array:
+    """[n] how near its target each joint must be. One whose position has no weight has none."""
+    swinging = rig.scales.swinging
+    weighted = task.column("position_weight") + task.column("final_position_weight") > 0
+    sizes = np.where(swinging | ~swinging.any(), NEAR, ARRIVED * np.minimum(rig.scales.position, 1))
+    return np.where(weighted | swinging, sizes, UNLIMITED)
 
 
 class Goal:

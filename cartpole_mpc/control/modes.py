@@ -11,6 +11,7 @@ class Mode(StrEnum):
     BRAKING = "braking"  # no policy, far from the goal, or stopped by the guard: come to rest
     STOPPED = "stopped"  # disabled, or no measurements: a zero command
     EXCITING = "exciting"  # with mrt.excite: shaking the rig
+    HOMING = "homing"  # a board finds its zeros, and tries its wiring
 
 
 class Phase(IntEnum):
@@ -56,6 +57,7 @@ class Cause(IntEnum):
     STARTS_DISABLED = auto()
     USER = auto()
     CONFLICT = auto()
+    BOARD = auto()
     EXCITED = auto()
     NOT_HANGING = auto()
     WRONG_WAY = auto()
@@ -121,3 +123,8 @@ class Condition(NamedTuple):
     reason: str
     stop: Stop
     remarks: dict[str, str]  # how the rig differs from its task, each by a name that stays the same
+
+
+class Hold(NamedTuple):
+    mode: Mode
+    reason: str

@@ -40,6 +40,11 @@ def short_way(path: Array, wraps: Any) -> Array:
     return np.where(wraps, np.unwrap(path, math.pi + 1e-3, axis=0), path)
 
 
+def count_size(counts: Array, angles: Any) -> Array:
+    """[n] m or rad, from the counts for each metre or turn."""
+    return np.where(angles, math.tau, 1.0) / counts
+
+
 def _floor(number: float) -> float:
     return number // 1  # math.floor raises on the NaN of a plan that has diverged
 

@@ -10,6 +10,7 @@ RUNNING = "running"  # the message of a node with nothing to say
 LEVELS = {
     Mode.TRACKING: OK,
     Mode.EXCITING: OK,
+    Mode.HOMING: WARN,
     Mode.WAITING: WARN,
     Mode.BALANCING: WARN,
     Mode.BRAKING: ERROR,

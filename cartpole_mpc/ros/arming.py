@@ -50,7 +50,10 @@ class Arming:
         if request.data:
             self._mrt.enable()
         else:
-            self._mrt.disable(self._mrt.disabled or Stop(Cause.USER, "by the enable service"))
+            stop = self._mrt.disabled
+            if stop.cause in (Cause.NONE, Cause.STARTS_DISABLED):
+                stop = Stop(Cause.USER, "by the enable service")
+            self._mrt.disable(stop)
         self._changed()
         response.success = True
         response.message = "enabled" if request.data else self._mrt.condition.reason

@@ -17,7 +17,8 @@ class _Call(NamedTuple):
 class Caller:
     """Each call's `on_answer` gets the response during a later `poll`, or None if none came."""
 
-    def __init__(self, node: Node, kind: Any, name: str) -> None:
+    def __init__(self, node: Node, kind: Any, name: str, patience: float = PATIENCE) -> None:
+        self._patience = patience
         self._client = node.create_client(kind, name)
         self._open: dict[int, _Call] = {}
 
@@ -25,7 +26,7 @@ class Caller:
         if not self._client.service_is_ready():
             return on_answer(None)
         number = self._client.handle.send_request(request)
-        self._open[number] = _Call(on_answer, monotonic() + PATIENCE)
+        self._open[number] = _Call(on_answer, monotonic() + self._patience)
 
     def poll(self) -> None:
         while self._open:

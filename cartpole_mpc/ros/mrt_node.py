@@ -1,7 +1,7 @@
 """The MRT as a node.
 
 Subscribes to joint_states, mpc_policy, mpc_target, mpc_settings and mrt_backup. Serves enable.
-Publishes effort_command, mpc_observation, mpc_settings, mrt_state, stats/policy_age and
+Publishes effort_command, mpc_observation, mpc_settings, mrt_state, at_target, stats/policy_age and
 /diagnostics, and <mrt.controller>/commands if that key is set. See standby.py for a pair of them.
 """
 
@@ -30,6 +30,8 @@ from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.arming import Arming
+from cartpole_mpc.ros.arrival import Arrival
+from cartpole_mpc.ros.board_watch import BoardWatch
 from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, OK, Statistic, TaskNode, run
 from cartpole_mpc.ros.standby import Standby
@@ -44,7 +46,7 @@ class MrtNode(TaskNode):
         self._mrt = Mrt(task)
         self._names = list(task.joints)
         self._stamps = Stamps(task)
-        self._reported = Mode.WAITING, Stop(), task.mrt.standby
+        self._reported: object = Mode.WAITING, Stop(), task.mrt.standby, None
         self._policy_format = PolicyFormat(task)
         self._decode_settings = Decoder()
         self._unanswered = False  # the last measurement has no answer yet
@@ -80,6 +82,9 @@ class MrtNode(TaskNode):
             self.every(HEARTBEAT_PERIOD, self._standby.beat)
             self.get_logger().info("standing by")  # the first line is too slow for a takeover
         self._arming = Arming(self, self._mrt, self._on_arming)
+        self._arrival = Arrival(self, self._mrt)
+        if task.board.port:
+            BoardWatch(self, self._mrt, self._on_board)
         self.every(1.0, self._remark)
         self.every(0.25, self._look_for_duplicates)
         self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)
@@ -89,6 +94,8 @@ class MrtNode(TaskNode):
         _, level, message, said = Health.of_mrt(mrt.condition)
         values: dict[str, Any] = {**said, "policy_age": mrt.policy_age}
         values["time"] = mrt.time
+        values["revision"] = mrt.settings.revision
+        values["at_target"] = mrt.at_target
         values["late_time"] = round(self._late_time, 3)
         values |= {name: f"{value:.4g}" for name, value in mrt.learnt_values.items()}
         zeros = mrt.settings.rig.zero + mrt.zero_error
@@ -167,6 +174,7 @@ class MrtNode(TaskNode):
         now = max(self._mrt.time, 0.0)
         target = messages.read_target(message, self._names, settings.target, now)
         self._mrt.configure(settings.aimed(target))
+        self._arrival.publish()
 
     def _on_settings(self, message: String) -> None:
         ours = self._mrt.settings
@@ -174,6 +182,7 @@ class MrtNode(TaskNode):
         self._mpc_is_behind = theirs.revision < ours.revision
         if theirs is not ours and not self._mpc_is_behind:
             self._mrt.configure(theirs)
+            self._arrival.publish()
 
     def _ask(self, observation: Observation | None) -> None:
         if observation is not None and not self._mrt.standing_by:
@@ -212,7 +221,8 @@ class MrtNode(TaskNode):
 
     def _announce(self) -> None:
         mrt = self._mrt
-        if (state := (mrt.mode, mrt.disabled, mrt.standing_by)) != self._reported:
+        self._arrival.publish()
+        if (state := (mrt.mode, mrt.disabled, mrt.standing_by, mrt.held)) != self._reported:
             self._reported = state
             if self._standby is not None:  # at once, so that a stop outlives this process
                 self._standby.beat()
@@ -237,6 +247,10 @@ class MrtNode(TaskNode):
             self._unanswered = self._is_patient or not self._is_silent
             self._ask(mrt.unanswered)
         self._on_arming()
+
+    def _on_board(self) -> None:
+        self._arming.publish()
+        self._announce()
 
     def _on_arming(self) -> None:
         if self._standby is not None and self._arming.ready:
@@ -281,6 +295,7 @@ class MrtNode(TaskNode):
             self._is_silent
             and not self._is_patient
             and mrt.mode is not Mode.STOPPED
+            and not mrt.held
             and self._is_leader
         ):
             self._send(mrt.release(f"no new measurement for {timeout:g} s"))

@@ -32,6 +32,7 @@ from cartpole_mpc.ros.processes import GATED
 from cartpole_mpc.ros.transport import dds_profile, widen_receive_buffers
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+NO_LOG_FILES = ["--ros-args", "--disable-external-lib-logs"]  # home may be read-only
 DISPLAY_PERIOD = 0.05  # s
 COMPLAINT_PERIOD = 5.0  # s between lines about one kind of fault
 

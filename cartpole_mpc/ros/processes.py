@@ -7,6 +7,7 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
+from cartpole_mpc.board.numbers import check_baud, homing_numbers
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.task.load import locate
 from cartpole_mpc.task.task import Task
@@ -54,7 +55,11 @@ def processes(task: Task, dashboard: bool, terms: Path | None = None) -> list[Pr
     wanted = [Process("mpc_node", True, with_terms), Process("mrt_node", True)]
     if task.mrt.standby:
         wanted.append(Process("second_mrt_node", True))
-    if task.plant.backend != "external":
+    if task.board.port:
+        check_baud(task)
+        homing_numbers(task)  # what it refuses is refused before anything starts
+        wanted.append(Process("board_node", True))
+    elif task.plant.backend != "external":
         wanted.append(Process("simulator_node", False))
     if dashboard:
         if lacking := [name for name in ("viser", "plotly") if not importlib.util.find_spec(name)]:

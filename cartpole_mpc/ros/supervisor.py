@@ -18,11 +18,10 @@ from rclpy.exceptions import InvalidNamespaceException
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.ros.monitor import Monitor
-from cartpole_mpc.ros.node import start_ros
+from cartpole_mpc.ros.node import NO_LOG_FILES, start_ros
 from cartpole_mpc.ros.processes import ENVIRONMENT, GATED, Process, Restarts
 from cartpole_mpc.task.task import Task
 
-_NO_LOG_FILES = ["--ros-args", "--disable-external-lib-logs"]  # home may be read-only
 _PR_SET_PDEATHSIG = 1
 
 
@@ -137,14 +136,14 @@ def supervise(
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "parameters.yaml")
         content = {"/**": {"ros__parameters": dict(parameters)}}
         file.write_text(yaml.safe_dump(content, default_style='"'))
-        arguments = [*_NO_LOG_FILES, "--params-file", str(file)]
+        arguments = [*NO_LOG_FILES, "--params-file", str(file)]
         arguments += ["-r", f"__ns:=/{namespace.removeprefix('/')}"]
         children: list[Child] = []
         stack.callback(_stop, children)
         children += (Child(process, arguments) for process in wanted)
 
         try:
-            start_ros(_NO_LOG_FILES)
+            start_ros(NO_LOG_FILES)
             stack.callback(rclpy.shutdown)
             monitor = Monitor(task, namespace, duration)
         except (InvalidNamespaceException, RuntimeError) as error:
@@ -160,8 +159,8 @@ def supervise(
 
 
 def _stop(children: list[Child]) -> None:
-    """The MRT ends before the simulator, so that its zero reaches the plant."""
-    plants = [child for child in children if child.process.name == "simulator_node"]
+    """The MRT ends before the plant, so that its zero reaches that."""
+    plants = [child for child in children if child.process.name in ("simulator_node", "board_node")]
     for group in [child for child in children if child not in plants], plants:
         for child in group:
             child.popen.terminate()

@@ -100,7 +100,7 @@ def _work(case: Case, sender: Connection) -> None:
 
 def _row(case: Case) -> dict[str, Any]:
     try:
-        task = load_task(case.source, case.overrides)
+        task = load_task(case.source, case.overrides).simulated()
         loop = Loop(task, Controller(task, load_terms(case.terms)))
         deque(loop.steps(case.duration or default_duration(task)), maxlen=0)
     except InputError as error:

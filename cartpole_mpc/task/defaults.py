@@ -4,6 +4,7 @@ Each weight is a pure number over the square of a natural size, so that a rig tw
 or slow poses the same problem.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from cartpole_mpc.model.equilibrium import equilibria, extreme_pose, swinging
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import (
+    KINDS,
     check_drive,
     choose_drive,
     default_interface,
@@ -43,6 +45,7 @@ GENTLE_HORIZON = 1.5  # the factor on HORIZON at an urgency of 0
 SHORTEST = 0.25  # and the least at 1
 IDEAL_MARGIN = 0.03
 IMPERFECT_MARGIN = (0.1, 0.2)  # the least and the most
+BOARD_RATE = 200.0  # Hz, which the usual 115,200 baud can carry
 REACTION = 0.016  # s: the quicker a rig, the further it strays before feedback tells
 
 
@@ -53,6 +56,10 @@ class Defaults:
         self.model = model
         self._values = values
         choose_drive(model, values, notes)
+        if values.get("board.port"):
+            values["plant.backend"] = "external"
+            values.setdefault("mrt.start_enabled", False)
+            values.setdefault("mrt.rate", BOARD_RATE)
         self._fill_joints()
         joints = [section(JointKeys, f"joints.{name}", values) for name in model.joint_names]
         for name, keys in zip(model.joint_names, joints, strict=True):
@@ -99,6 +106,11 @@ class Defaults:
         self._fill("encoder_noise", np.where(slides, 1e-4, 1e-3))
         self._fill("damping", model.parameters.damping)
         self._fill("static_friction", self._fill("friction", model.parameters.friction))
+        self._fill("full_scale", sum(self._given(f"max_{kind}") for kind in KINDS))
+        for joint, counts in zip(joints, self._given("counts"), strict=True):
+            if counts:
+                size = min((1 if joint.slides else math.tau) / abs(float(counts)), 1.0)
+                self._values.setdefault(f"plant.joints.{joint.name}.resolution", size)
         pairs = zip(model.joint_names, self._given("max_acceleration") > 0, strict=True)
         self._fill("command_interface", [default_interface(model, *pair) for pair in pairs])
 

@@ -14,7 +14,8 @@ from cartpole_mpc.task.schema import JointKeys
 
 KINDS = ("effort", "voltage", "acceleration")  # each has a key max_<kind>
 MECHANICAL = ("damping", "friction", "static_friction", "armature", "stiffness")
-_ANY_DRIVE = ("effort_weight", "gain", "dead_band", "lag", "max_slew", "command_interface")
+_RESPONSE = ("gain", "dead_band", "lag", "max_slew")
+_ANY_DRIVE = ("effort_weight", *_RESPONSE, "command_interface", "full_scale")
 _KEYS = {
     "effort": ("max_effort", "min_effort", *_ANY_DRIVE),
     "voltage": ("max_voltage", "torque_constant", "resistance", "gear_ratio", *_ANY_DRIVE),
@@ -96,6 +97,8 @@ def check_drive(name: str, keys: JointKeys) -> None:
         return
     if abs(keys.gain) < 1e-6:
         raise InputError(f"{prefix}.gain cannot be 0")
+    if not keys.full_scale:
+        raise InputError(f"{prefix}.full_scale cannot be 0")
     if keys.dead_band >= max_command(keys):
         raise InputError(f"{prefix}.dead_band must be below {limits[0]}, or no command would act")
     if (keys.command_interface == "effort") == bool(keys.max_acceleration):

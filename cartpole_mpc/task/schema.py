@@ -15,6 +15,7 @@ from cartpole_mpc.model.urdf import INTERFACES
 
 VERSION = 1
 MAX_LIST = 1000
+REHEARSAL = "rehearsal"  # as a port: the simulator plays the board
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,11 @@ class JointKeys:
     command_interface: str = key(
         None, "What mrt.controller takes; by default the URDF's.", choices=INTERFACES
     )
+    counts: float = key(0.0, "For each turn or metre; negative if it counts the other way.")
+    full_scale: float = key(
+        None, "What a board's 10000 stands for; by default the limit. Negative reverses the motor."
+    )
+    home: str = key("rest", "How a board finds its zero.", choices=("rest", "ends", "none"))
 
 
 @dataclass(frozen=True)
@@ -203,7 +209,7 @@ class PlantKeys:
 
 @dataclass(frozen=True)
 class PlantJointKeys:
-    resolution: float = key(0.0, "One encoder count; 0 is exact.", 0, 1)
+    resolution: float = key(0.0, "One encoder count; by default from `counts`. 0 is exact.", 0, 1)
     position_noise: float = key(0.0, "Gaussian noise on the measured position.", 0, 1)
     velocity_noise: float = key(0.0, "Gaussian noise on the measured velocity.", 0, 100)
     mass_scale: float = key(
@@ -232,6 +238,12 @@ class PlantJointKeys:
 
 
 @dataclass(frozen=True)
+class BoardKeys:
+    port: str = key("", "A board's serial port, such as /dev/ttyACM0, or rehearsal.")
+    baud: int = key(115200, "Its bits a second.", 300, 2e7)
+
+
+@dataclass(frozen=True)
 class DashboardKeys:
     port: int = key(8080, "Port on 127.0.0.1; if it is taken, the next free one.", 1024, 65535)
 
@@ -243,6 +255,7 @@ SECTIONS: dict[str, type] = {
     "mrt": MrtKeys,
     "plant": PlantKeys,
     "plant.joints.<joint>": PlantJointKeys,
+    "board": BoardKeys,
     "dashboard": DashboardKeys,
 }
 ARGUMENTS = "model.arguments."

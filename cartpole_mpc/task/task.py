@@ -11,6 +11,7 @@ from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.equilibrium import equilibria
 from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.defaults import Defaults
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
 from cartpole_mpc.task.keys import find_key
@@ -19,6 +20,7 @@ from cartpole_mpc.task.schema import (
     ARGUMENTS,
     TERMS,
     VERSION,
+    BoardKeys,
     DashboardKeys,
     JointKeys,
     ModelKeys,
@@ -31,6 +33,7 @@ from cartpole_mpc.task.schema import (
 
 # Left to their defaults, these follow the backend, the readings, the URDF or another key.
 UNFROZEN = ("mrt.guard", ".encoder_noise", ".damping", ".friction", ".static_friction")
+ON_HARDWARE = ("board.port", "plant.backend", "mrt.start_enabled")
 URGED = ("_weight", "mpc.horizon")  # what follows a live change of mpc.urgency, if it is derived
 
 
@@ -74,6 +77,7 @@ class Task:
         self.plant_joints: list[PlantJointKeys] = [
             read(PlantJointKeys, f"plant.joints.{joint}") for joint in names
         ]
+        self.board: BoardKeys = read(BoardKeys, "board")
         read(DashboardKeys, "dashboard")
         self.actuated: list[str] = [joint for joint in names if kind_of(self.joints[joint])]
         for joint, keys in self.joints.items():
@@ -110,6 +114,8 @@ class Task:
     def _follows(self, key: str) -> bool:
         if key.startswith("joints.") and key.endswith((".min_effort", ".min_velocity")):
             return self._values[key] == -self._values[".max_".join(key.rsplit(".min_", 1))]
+        if key.endswith(".counts"):
+            return not self._values[key]
         if key == "mpc.equilibrium":  # the target positions say the same
             return True
         return key in self.derived and key.endswith(UNFROZEN)
@@ -122,11 +128,22 @@ class Task:
                 raise InputError(f"{key} cannot change at run time")
         kept = self.stated()
         if "mpc.urgency" in changes:
-            urged = Task(self.model, self.given | {"mpc.urgency": changes["mpc.urgency"]})
+            urged = self.changed({"mpc.urgency": changes["mpc.urgency"]})
             following = [key for key in kept if key in self.derived and key.endswith(URGED)]
             kept |= {key: urged.values[key] for key in following}
         provenance = Provenance(self.given, self.derived.difference(changes))
         return Task(self.model, kept | dict(changes), provenance)
+
+    def changed(self, keys: Mapping[str, Any]) -> "Task":
+        """As if it had been loaded with these keys too."""
+        return Task(self.model, self.given | dict(keys))
+
+    def simulated(self) -> "Task":
+        """Without its board, so that the simulator plays the rig."""
+        if not self.board.port:
+            return self
+        given = {k: v for k, v in self.given.items() if k not in ON_HARDWARE}
+        return Task(self.model, {"mrt.rate": self.mrt.rate, "mrt.guard": True} | given)
 
     def equilibria(self) -> dict[str, Array]:
         """Each pose [n] in which the poles stand or hang, by a name such as "up-down"."""
@@ -156,6 +173,10 @@ class Task:
         links = self.model.link_names
         for joint in self.model.tree.joints:
             keys = self.joints[joint.name]
+            if keys.home == "ends" and not (kind_of(keys) and keys.max_position < UNLIMITED):
+                raise InputError(
+                    f"joints.{joint.name}.home: ends needs a drive and position limits"
+                )
             if keys.wrap and joint.slides:
                 raise InputError(f"joints.{joint.name}.wrap: a prismatic joint has no angle")
         period = 1 / min(self.mpc.rate, self.mrt.rate)

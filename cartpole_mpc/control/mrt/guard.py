@@ -69,6 +69,8 @@ def watch(numbers: Numbers, guard: Guard, motion: Motion, encoders: Encoders) ->
     suspect = Alarm()
     strongest = numbers.spacing
     still = encoders.still_for >= dt * 0.99
+    # The longer a reading stands, the less acceleration can hide within its count.
+    motion = motion._replace(a_noise=motion.a_noise / clip(encoders.still_for / (2 * dt), 1, 3))
     for k, fault in enumerate(hypotheses(numbers, motion, guard.pull, still)):
         evidence[k] = fault.possible * ca.fmax(evidence[k] + (fault.support - DRIFT) * dt, 0)
         named = Alarm(float(fault.cause), float(fault.joint))

@@ -10,7 +10,7 @@ from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.learning.excitation import Excitation, StopExcitation
 from cartpole_mpc.control.learning.learner import Learner
 from cartpole_mpc.control.learning.learnt import learnt_values
-from cartpole_mpc.control.modes import PHASES, Cause, Condition, Mode, Phase, Stop
+from cartpole_mpc.control.modes import PHASES, Cause, Condition, Hold, Mode, Phase, Stop
 from cartpole_mpc.control.mrt.compiled import CompiledStep
 from cartpole_mpc.control.mrt.numbers import Numbers, numbers_of
 from cartpole_mpc.control.mrt.policies import Observation, Policies
@@ -34,6 +34,7 @@ class Mrt:
         self.time = -math.inf  # the last stamp
         self.disabled = Stop()  # why, if it is
         self.standing_by = False  # another MRT commands, guards and learns
+        self.held: Hold | None = None  # why it may not command yet, though it may be enabled
         self._learner = Learner(settings) if task.mrt.adapt else None
         self._numbers = self._learner.numbers if self._learner else numbers_of(settings)
         self._step = CompiledStep(self._numbers)
@@ -53,6 +54,8 @@ class Mrt:
 
     def configure(self, settings: Settings) -> None:
         """Take new limits or a new target, for the same rig."""
+        if not np.array_equal(settings.target.states, self.settings.target.states):
+            self._state.dwell[()] = 0
         self.settings = settings
         self._step.request.target[:] = settings.target.states[-1]
         if self._learner:
@@ -141,6 +144,8 @@ class Mrt:
 
     def command(self) -> Array | None:
         """The command [nu] that answers the last measurement, or None while waiting."""
+        if self.held:
+            return self._run(Source.NONE)
         if self._excitation and not self.disabled:
             return self._excite(self._excitation)
         first = self._state.timing.count < 2
@@ -170,7 +175,7 @@ class Mrt:
 
     @property
     def mode(self) -> Mode:
-        return PHASES[self.phase][0]
+        return self.held.mode if self._shows_hold() and self.held else PHASES[self.phase][0]
 
     @property
     def condition(self) -> Condition:
@@ -183,10 +188,17 @@ class Mrt:
         reason = words.format(
             stop=self.disabled.words, no_policy=no_policy, release=self._released_for
         )
+        if self._shows_hold() and self.held:
+            mode, reason = self.held
         # In any other mode, a fault or a hand may mislead.
         controls = mode in (Mode.TRACKING, Mode.BALANCING)
         seen = remarks(self.believed, self._state) if controls else {}
         return Condition(mode, reason, self.disabled, seen)
+
+    @property
+    def at_target(self) -> bool:
+        times = self.settings.target.times
+        return bool(self._state.dwell >= 1 and (len(times) == 1 or self._now >= times[-1]))
 
     @property
     def effort(self) -> Array:
@@ -235,6 +247,12 @@ class Mrt:
         """Plant time since the observation that the policy answers, s; NaN with no policy."""
         policy = self._window.policy
         return math.nan if policy is None else self._now - policy.times.item(0)
+
+    def _shows_hold(self) -> bool:
+        """A board may watch its rig come to rest while that is still disabled."""
+        if self.held is None or self.disabled.cause is Cause.USER:
+            return False
+        return self.held.mode is Mode.HOMING or not self.disabled
 
     def _run(self, source: Source) -> Array:
         request = self._step.request

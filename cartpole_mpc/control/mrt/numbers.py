@@ -8,7 +8,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.goal import Goal, Offsets
+from cartpole_mpc.control.goal import Goal, Offsets, tolerances
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
@@ -91,6 +91,7 @@ class Numbers(NamedTuple):
     velocities: Bounds  # [n]
     commands: Bounds  # [nu]
     margin: Expr  # [n] how far inside the position limits plans stay
+    tolerance: Expr  # [n] within which a joint is at its target
 
     # Times, in s.
     period: Expr  # as mrt.rate states it
@@ -182,7 +183,7 @@ def numbers_of(settings: Settings) -> Numbers:
     spacing = max(min(SAMPLE_SPACING / scales.frequencies[-1], MAX_SPACING), period)
     # Learning looks back over a whole sample of the motion.
     memory = longest_delay(task, rig) + keys.adapt * 2 * (spacing + period)
-    slots = SLOTS[1.2 * memory / period + 2 > SLOTS[0]] if memory else 1
+    slots = SLOTS[int(1.2 * memory / period + 2 > SLOTS[0])] if memory else 1
     longest_step = _longest_step(rig)
     structure = Structure(
         dynamics=rig.dynamics,
@@ -216,6 +217,7 @@ def numbers_of(settings: Settings) -> Numbers:
         velocities=Bounds(lower[n : 2 * n], upper[n : 2 * n]),
         commands=rig.command_limits,
         margin=rig.margin[:n],
+        tolerance=np.where(scales.swinging, 1, 0.5) * tolerances(task, rig),
         period=period,
         delay=keys.delay,
         slot=max(0.9 * period, memory / (SLOTS[-1] - 2)),

@@ -76,6 +76,7 @@ class State(NamedTuple):
     catch: Catch
     rest: Expr  # [n] where the fallback brings the rig to rest
     stopping: Stopping
+    dwell: Expr  # 1 once it has settled at its target
     sent: Sent
 
 
@@ -97,6 +98,7 @@ def first_state(numbers: Numbers) -> State:
         catch=Catch(),
         rest=joints,
         stopping=Stopping(drives, drives),
+        dwell=0.0,
         sent=Sent(
             Phase.NO_MEASUREMENT, drives, Setpoint(drives + np.nan, drives), x[2 * dynamics.n :]
         ),

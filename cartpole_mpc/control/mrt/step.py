@@ -11,6 +11,7 @@ import numpy as np
 from cartpole_mpc.control.modes import Cause, Phase
 from cartpole_mpc.control.mrt import estimator, history
 from cartpole_mpc.control.mrt.actuation import actuate
+from cartpole_mpc.control.mrt.arrival import dwell
 from cartpole_mpc.control.mrt.encoders import Encoders, read
 from cartpole_mpc.control.mrt.estimator import Estimate
 from cartpole_mpc.control.mrt.fallback import await_hand, fall_back, reachable
@@ -124,7 +125,11 @@ def command(numbers: Numbers, state: State, request: Request) -> State:
     net += is_in(phase, Phase.TRACKING, Phase.BALANCING) * shake
     net = ca.if_else(phase == Phase.STOPPING, brake, net)
     sent = actuate(numbers, state, request, phase, net)
-    return state._replace(catch=catch, rest=fallback.rest, stopping=stopping, sent=sent)
+    holds = is_in(phase, Phase.TRACKING, Phase.BALANCING, Phase.BAD_READING)
+    near_for = holds * dwell(numbers, state.dwell, x, target, state.timing.dt)
+    return state._replace(
+        catch=catch, rest=fallback.rest, stopping=stopping, dwell=near_for, sent=sent
+    )
 
 
 def _as_measured(estimate: Estimate, encoders: Encoders, velocity: Expr) -> Estimate:

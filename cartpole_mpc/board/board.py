@@ -1,0 +1,111 @@
+"""One connection to a board, from its first line: counts in, positions out, and homing between."""
+
+from collections.abc import Iterator
+from time import time
+
+import numpy as np
+
+from cartpole_mpc.analysis.samples import Measurement
+from cartpole_mpc.board.counters import BoardClock, Counts
+from cartpole_mpc.board.homing import Sensed, Stage, first_homing, first_sensed, home
+from cartpole_mpc.board.numbers import homing_numbers, scale_of
+from cartpole_mpc.board.port import BoardError, Port
+from cartpole_mpc.errors import Array
+from cartpole_mpc.solver.routine import Routine
+from cartpole_mpc.solver.vector import Vector
+from cartpole_mpc.task.task import Task
+
+STRAYS = 3  # clock readings in a row that do not follow, after which the board has started again
+
+
+class Board:
+    def __init__(self, task: Task) -> None:
+        self.enabled = False  # it may move to home
+        self.port: Port | None = None
+        self._task = task
+        self._scale = scale_of(task)
+        self._zero = task.column("zero")
+        self._numbers = numbers = homing_numbers(task)
+        self._state = Vector(first_homing(numbers))
+        self._first = self._state.values.copy()
+        sensed = Vector(first_sensed(numbers))
+        routine = Routine(home, numbers, self._state.parts, sensed.parts)
+        self._home = routine.interpret(Vector(numbers), self._state, sensed)
+        self._sensed: Sensed = sensed.parts
+        self.homing = self._state.parts
+        self._absolute = np.array([keys.home == "none" for keys in task.joints.values()])
+        self._clock: BoardClock | None = None
+        self._counts = Counts([])
+        self._origin = np.zeros(len(task.joints))  # the first counts, unless they are absolute
+        self._strays = 0
+
+    @property
+    def homed(self) -> bool:
+        return bool(self.homing.stage == Stage.HOMED)
+
+    @property
+    def knows_positions(self) -> bool:
+        watched = self.homing.stage != Stage.WATCHING
+        return self.homed or bool(watched and not self._numbers.finds_ends.any())
+
+    def open(self, path: str) -> None:
+        self.port = Port(path, self._task.board.baud, len(self._task.joints))
+
+    def close(self) -> None:
+        self.stop()
+        if self.port is not None:
+            self.port.close()
+        self.port = None
+        self.forget()
+
+    def forget(self) -> None:
+        """Its zeros no longer hold."""
+        self._state.values[:] = self._first
+        self._clock = None
+
+    def measurements(self) -> Iterator[Measurement]:
+        """Each that has arrived. Until it is homed, its positions may mean nothing."""
+        assert self.port is not None
+        for micros, switches, *counts in self.port.measurements():
+            if self._clock is None:
+                self._begin(micros, counts)
+                continue
+            self._strays = 0 if self._clock.elapsed(micros) else self._strays + 1
+            if self._strays >= STRAYS:
+                self.forget()
+                raise Restarted("the board started again")
+            if not self._strays:
+                elapsed = self._clock.advance(micros, time())
+                moved = (self._counts.follow(counts) - self._origin) * self._scale.count
+                moved -= self._absolute * self._zero
+                if not self.homed:
+                    self._go_on_homing(elapsed, moved, switches)
+                yield Measurement(self._clock.stamp, moved + self.homing.offset + self._zero, None)
+
+    def drive(self, command: Array) -> None:
+        """[nu] in each drive's unit, but a stepper's velocity."""
+        scale = self._scale
+        values = np.nan_to_num(command * scale.command).clip(-scale.largest, scale.largest)
+        if self.port is not None:
+            self.port.send("c", *map(round, values.tolist()))
+
+    def stop(self) -> None:
+        self.drive(0 * self._scale.command)
+
+    def _begin(self, micros: int, counts: list[int]) -> None:
+        self._clock = BoardClock(micros, time())
+        self._counts = Counts(counts)
+        self._origin = ~self._absolute * self._counts.follow(counts)
+        self._strays = 0
+
+    def _go_on_homing(self, elapsed: float, moved: Array, switches: int) -> None:
+        sensed = self._sensed
+        sensed.elapsed[()] = elapsed
+        sensed.moved[:] = moved
+        sensed.switches[:] = [switches >> 2 * i & 3 > 0 for i in range(len(sensed.switches))]
+        sensed.enabled[()] = self.enabled
+        self._home()
+
+
+class Restarted(BoardError):
+    """The port still works."""

@@ -1,0 +1,123 @@
+"""A serial port, and what to do when it does not work."""
+
+import errno
+import os
+from collections import Counter
+from collections.abc import Iterator
+from time import monotonic
+
+import serial
+from serial.tools.list_ports import comports
+
+from cartpole_mpc.board import lines
+from cartpole_mpc.errors import InputError
+
+START_TIME = 4.0  # s: opening the port resets an Arduino, which is then silent for two
+SILENCE = 1.0  # s, after which a board that was heard is lost
+GARBLED = 0.1  # the share of bytes that are not text, at which the baud rate is wrong
+
+
+class BoardError(InputError):
+    """The text says what happened, and the next step."""
+
+
+class Port:
+    """Nothing here waits."""
+
+    def __init__(self, path: str, baud: int, joints: int) -> None:
+        self.path = path
+        self.damaged = 0  # lines, since the first good one
+        self.heard = False
+        self._baud = baud
+        self._joints = joints
+        self._splitter = lines.Splitter()
+        self._deadline = monotonic() + START_TIME
+        self._sample = b""  # of what came since the last good line
+        self._widths: Counter[int] = Counter()  # of the measurements that did not fit, likewise
+        try:
+            self._serial = serial.Serial(path, baud, timeout=0, write_timeout=0, exclusive=True)
+        except (OSError, ValueError) as error:
+            raise BoardError(_refusal(path, error)) from None
+
+    def close(self) -> None:
+        self._serial.close()
+
+    def send(self, kind: str, *fields: int) -> None:
+        try:
+            os.write(self._serial.fileno(), lines.encode(kind, *fields))
+        except OSError:  # a full buffer loses the line, and the next read tells of a lost port
+            return
+
+    def measurements(self) -> Iterator[list[int]]:
+        """The clock, the switches and the counts, of each that has arrived."""
+        try:
+            received = self._serial.read(4096)
+        except OSError:
+            raise BoardError(f"{self.path} was unplugged, or another program reads it") from None
+        self._sample = (self._sample + received)[-2000:]
+        for line in map(lines.decode, self._splitter.split(received)):
+            if line is None:
+                self.damaged += self.heard
+            elif line.kind == "m" and len(line.fields) != 2 + self._joints:
+                self.damaged += self.heard
+                self._widths[len(line.fields) - 2] += 1
+            elif line.kind == "m":
+                self.heard = True
+                self._deadline = monotonic() + SILENCE
+                self._sample = b""
+                self._widths.clear()
+                yield line.fields
+        if monotonic() > self._deadline:
+            raise BoardError(f"{self.path}: {self._diagnosis()}")
+
+    def _diagnosis(self) -> str:
+        if self._widths:
+            (width, _), *_ = self._widths.most_common()
+            return (
+                f"the board sends {max(width, 0)} counts in a line, but the task has {self._joints}"
+                " joints. Set the sensors at the top of the sketch, in the order that `inspect` gives"
+            )
+        if not self._sample:
+            return (
+                "the board is silent. Check that this is its port, that it has power and the sketch"
+                " in firmware/, and the wires of any AS5600"
+            )
+        garbled = sum(not (32 <= byte < 127 or byte in b"\r\n\t") for byte in self._sample)
+        if garbled > GARBLED * len(self._sample):
+            return (
+                f"what comes is not text, so the baud rate is probably not {self._baud}:"
+                " set board.baud to the sketch's BAUD"
+            )
+        if self._splitter.overlong:
+            return (
+                f"a line is too long, at over {lines.LONGEST} bytes: each must end with a line feed."
+                " Flash the sketch in firmware/, and check board.baud"
+            )
+        last = self._sample.strip().rpartition(b"\n")[2][:60]
+        return (
+            f"no line is a measurement with the right checksum; the last was {last!r}."
+            " Flash the sketch in firmware/, and check board.baud"
+        )
+
+
+def _refusal(path: str, error: Exception) -> str:
+    code = getattr(error, "errno", None)
+    if code in (errno.EACCES, errno.EPERM):
+        return (
+            f"no permission to open {path}: run `sudo usermod -aG dialout $USER`, and log in again"
+        )
+    if code in (errno.EBUSY, errno.EWOULDBLOCK):
+        return f"{path} is in use: close the serial monitor, or the other program that has it open"
+    if isinstance(error, ValueError):
+        return f"{path} does not take that baud rate: set board.baud to the sketch's BAUD"
+    what = (
+        f"there is no such port as {path}" if code == errno.ENOENT else f"{path} is no serial port"
+    )
+    return f"{what}. {ports_seen()}"
+
+
+def ports_seen() -> str:
+    seen = [f"{port.device} ({port.description})" for port in sorted(comports())]
+    if not seen:
+        return "No serial ports were found: plug the board in, with a cable that carries data"
+    return f"These ports were found: {', '.join(seen)}"

@@ -1,0 +1,73 @@
+"""The task's simulator behind a pseudo-terminal, as a board that was switched on off centre."""
+
+import os
+import tty
+from contextlib import suppress
+
+import numpy as np
+
+from cartpole_mpc.board import lines
+from cartpole_mpc.board.counters import signed
+from cartpole_mpc.board.numbers import scale_of
+from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.task import Task
+
+OFF_CENTRE = 0.2  # of the travel, for a joint that is homed by its ends
+OVERTRAVEL = 0.02  # of the travel: from each limit to its stop
+WATCHDOG = 0.05  # s
+
+
+class Rehearsal:
+    """A stepper has switches at its stops, and any other motor stalls against them."""
+
+    def __init__(self, task: Task) -> None:
+        self._rig = rig = Rig.from_task(task)
+        self._scale = scale_of(task)
+        self._period = 1 / task.mrt.rate
+        keys: dict[str, object] = {"plant.end_stops": True}
+        lower, upper = (bound[: rig.n] for bound in rig.state_limits)
+        travel = rig.limited * (upper - lower)
+        self._stops = lower - OVERTRAVEL * travel, upper + OVERTRAVEL * travel
+        for i in np.flatnonzero(rig.limited):
+            name = rig.model.joint_names[i]
+            keys[f"joints.{name}.min_position"] = self._stops[0][i]
+            keys[f"joints.{name}.max_position"] = self._stops[1][i]
+            if task.joints[name].home == "ends":
+                keys[f"joints.{name}.initial_position"] = upper[i] - (0.5 - OFF_CENTRE) * travel[i]
+        self._simulator = Simulator(task.simulated().changed(keys))
+        absolute = np.array([joint.home == "none" for joint in task.joints.values()])
+        self._origin = ~absolute * self._simulator.measurement.position
+        self._command = np.zeros(rig.nu)
+        self._commanded_at = 0.0
+        self._splitter = lines.Splitter()
+        self._board, self._computer = os.openpty()
+        tty.setraw(self._computer)
+        os.set_blocking(self._board, False)
+        self.path = os.ttyname(self._computer)
+
+    def step(self) -> None:
+        """One period: obey the last command, and send a measurement."""
+        rig = self._rig
+        simulator = self._simulator
+        self._listen()
+        command = self._command * (simulator.time - self._commanded_at < WATCHDOG)
+        q, v = simulator.plant.state.reshape(2, -1)[:, rig.driven]
+        low = rig.prescribed & (q <= self._stops[0][rig.driven])
+        high = rig.prescribed & (q >= self._stops[1][rig.driven])
+        command *= ~np.where(command > 0, high, low)
+        acceleration = ((command - v) / self._period).clip(*(2 * np.array(rig.command_limits)))
+        simulator.step(np.where(rig.prescribed, acceleration, command))
+
+        t, position, _ = simulator.measurement
+        switches = int((low + 2 * high) @ 4 ** np.arange(rig.nu))
+        counts = [signed(round(c), 32) for c in (position - self._origin) / self._scale.count]
+        with suppress(BlockingIOError):  # nobody reads
+            os.write(self._board, lines.encode("m", round(t * 1e6) % 2**32, switches, *counts))
+
+    def _listen(self) -> None:
+        with suppress(BlockingIOError):
+            for line in map(lines.decode, self._splitter.split(os.read(self._board, 4096))):
+                if line and line.kind == "c" and len(line.fields) == self._rig.nu:
+                    self._command = line.fields / self._scale.command
+                    self._commanded_at = self._simulator.time

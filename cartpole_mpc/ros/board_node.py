@@ -1,0 +1,172 @@
+"""A board on a serial port as a node, in the simulator's place.
+
+Subscribes to effort_command and mrt_state. Publishes joint_states, board_state and /diagnostics.
+"""
+
+import math
+import time
+import uuid
+from time import monotonic
+from typing import Any
+
+import numpy as np
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+
+from cartpole_mpc.board import words
+from cartpole_mpc.board.board import Board, Restarted
+from cartpole_mpc.board.homing import Stage
+from cartpole_mpc.board.numbers import check_baud
+from cartpole_mpc.board.port import BoardError, ports_seen
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol import board_state, mrt_state
+from cartpole_mpc.protocol.fields import bounded, pick
+from cartpole_mpc.ros import messages
+from cartpole_mpc.ros.inbox import stream
+from cartpole_mpc.ros.node import ERROR, OK, WARN, TaskNode, run
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.schema import REHEARSAL
+
+POLL = 0.001  # s
+TIMEOUT = 0.05  # s for which a word from the MRT holds
+
+
+class BoardNode(TaskNode):
+    def __init__(self) -> None:
+        super().__init__("board_node")
+        task = self.task
+        if not task.board.port:
+            raise InputError(f"board.port is not set. {ports_seen()}")
+        check_baud(task)
+        self._board = Board(task)
+        self._steppers = Rig.from_task(task).prescribed
+        self._session = uuid.uuid4().hex
+        self._stop = ""  # until the MRT has heard it
+        self._fault = ""  # why there is no board
+        self._remarks: list[str] = []
+        self._told: board_state.BoardState | None = None
+        self._permitted_at = self._commanded_at = -math.inf
+        self._path = task.board.port
+        self._connect()
+        self._message = JointState(name=list(task.joints))
+        self._states = self.create_publisher(JointState, "joint_states", 100)
+        self._news = self.create_publisher(String, "board_state", 1)
+        self.inbox.listen(JointState, "effort_command", self._on_command, stream(1))
+        self.inbox.listen(String, "mrt_state", self._on_mrt_state, stream(1))
+        self.every(POLL, self._poll)
+        self.every(TIMEOUT / 3, self._tell)
+        self.every(0.25, self._keep_in_touch)
+
+    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+        board = self._board
+        values = {"port": self._path, "damaged_lines": board.port.damaged if board.port else 0}
+        values["remarks"] = "; ".join(self._remarks)
+        if self._fault:
+            return ERROR, self._fault, values
+        if not board.homed:
+            doing = words.activity(self.task, board.homing)
+            return WARN, f"homing: {doing}" if doing else "waiting to be enabled", values
+        return WARN if self._remarks else OK, "running", values
+
+    def close(self) -> None:
+        self._board.close()
+
+    def _connect(self) -> None:
+        """A board that does not work at the start ends the node, with the reason."""
+        board = self._board
+        if self._path == REHEARSAL:
+            from cartpole_mpc.board.rehearsal import Rehearsal
+
+            rehearsal = Rehearsal(self.task)
+            self._path = rehearsal.path
+            self.every(1 / self.task.mrt.rate, rehearsal.step)
+            return board.open(self._path)
+        board.open(self._path)
+        while not list(board.measurements()):
+            time.sleep(0.01)
+
+    def _poll(self) -> None:
+        board = self._board
+        try:
+            for t, position, _ in board.measurements() if board.port else ():
+                self._fault = ""
+                self._answer()
+                if board.knows_positions:
+                    self._states.publish(
+                        messages.write_state(self._message, t, position, None, None)
+                    )
+        except BoardError as error:
+            if not isinstance(error, Restarted):
+                board.close()
+            self._lose(str(error))
+
+    def _answer(self) -> None:
+        """Once it is homed, the MRT answers each measurement. If it does not, a zero does."""
+        board = self._board
+        now = monotonic()
+        if not board.homed:
+            board.drive(board.homing.command * (now < self._permitted_at + TIMEOUT))
+        elif now > self._commanded_at + TIMEOUT:
+            board.stop()
+        if board.homing.stage == Stage.FAILED and board.enabled:
+            self._ask_to_stop(words.trouble(self.task, board.homing))
+
+    def _lose(self, cause: str) -> None:
+        if not self._fault:
+            self._session = uuid.uuid4().hex
+            self._ask_to_stop(cause)
+        self._fault = cause
+
+    def _ask_to_stop(self, cause: str) -> None:
+        self._stop = cause
+        self._board.enabled = False
+        self.get_logger().error(cause)
+        self._tell()
+
+    def _on_command(self, message: JointState) -> None:
+        command = bounded("effort", pick(message, "effort", self.task.actuated))
+        if self._steppers.any():
+            velocity = pick(message, "velocity", self.task.actuated)
+            command = bounded("velocity", np.where(self._steppers, velocity, command).tolist())
+        if self._board.homed:
+            self._commanded_at = monotonic()
+            self._board.drive(command)
+
+    def _on_mrt_state(self, message: String) -> None:
+        state = mrt_state.decode(message.data, None)
+        if state is None:
+            return
+        if state.stop.words == self._stop[:300]:
+            self._stop = ""
+        self._board.enabled = not (state.stop or self._stop)
+        self._permitted_at = monotonic()
+
+    def _tell(self, again: bool = False) -> None:
+        board = self._board
+        doing = "" if self._fault else words.activity(self.task, board.homing)
+        state = board_state.BoardState(self._session, board.homed, doing, self._stop)
+        if again or state != self._told or not board.homed:
+            self._news.publish(String(data=board_state.encode(state)))
+        if board.homed and not (self._told and self._told.homed):
+            self._remarks = list(words.travels(self.task, board.homing))
+            for remark in self._remarks:
+                self.get_logger().warning(remark)
+        self._told = state
+
+    def _keep_in_touch(self) -> None:
+        self._tell(again=True)
+        try:
+            if self._board.port is None:
+                self._board.open(self._path)
+            elif not self._board.homed:
+                self._board.port.send("r", round(self.task.mrt.rate))
+        except BoardError as error:
+            self._fault = str(error)
+
+
+def main() -> None:
+    run(BoardNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""Talking to a rig that runs, for `cartpole-mpc send`."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
+
+from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.protocol.health import Health
+from cartpole_mpc.ros.calls import Caller
+from cartpole_mpc.ros.inbox import Inbox, stream
+from cartpole_mpc.ros.node import NO_LOG_FILES, start_ros
+
+PATIENCE = 10.0  # s for a rig to be found
+
+
+class Remote(Node):
+    def __init__(self, namespace: str) -> None:
+        super().__init__(f"send_{os.getpid()}", namespace=namespace)
+        self._inbox = Inbox(self)
+        self._mrt: Health | None = None
+        self._revision: int | None = None  # of the MPC's settings
+
+    def enable(self, enabled: bool) -> str:
+        return self._call(SetBool, "enable", SetBool.Request(data=enabled)).message
+
+    def reset(self) -> str:
+        answer = self._call(Trigger, "mpc_reset", Trigger.Request()).message
+        if self.count_services(self.resolve_service_name("simulator_reset")):
+            answer = self._call(Trigger, "simulator_reset", Trigger.Request()).message
+        return answer
+
+    def tune(self, changes: Mapping[str, str]) -> str:
+        """All of them are taken, or none."""
+        for key in changes:
+            asked = GetParameters.Request(names=[key])
+            values = self._call(GetParameters, "mpc_node/get_parameters", asked).values
+            if not (values and values[0].type):
+                raise InputError(f"the rig has no key '{key}'; `cartpole-mpc inspect` lists them")
+        parameters = [Parameter(k, value=text).to_parameter_msg() for k, text in changes.items()]
+        request = SetParametersAtomically.Request(parameters=parameters)
+        name = "mpc_node/set_parameters_atomically"
+        result = self._call(SetParametersAtomically, name, request).result
+        if not result.successful:
+            raise InputError(f"refused: {result.reason}")
+        return ", ".join(f"{key} is {text}" for key, text in changes.items())
+
+    def await_target(self) -> str:
+        """The MRT must have heard of every change first."""
+        self._inbox.listen(String, "mpc_settings", self._on_settings, stream(1))
+        self._inbox.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, stream(20))
+        while True:
+            self._mrt = None
+            self._wait(lambda: self._mrt is not None and self._revision is not None)
+            assert self._mrt is not None and self._revision is not None
+            if self._mrt.stop:
+                raise RunError(f"the rig is disabled: {self._mrt.stop.words}")
+            current = self._mrt.number("revision") >= self._revision
+            if current and self._mrt.values.get("at_target") == "True":
+                return "at the target"
+
+    def _on_settings(self, message: String) -> None:
+        self._revision = json.loads(message.data)["revision"]
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            if status.hardware_id == self.get_namespace() and Health.of(status).from_mrt:
+                self._mrt = Health.of(status)
+
+    def _call(self, kind: Any, name: str, request: Any) -> Any:
+        """An answer is lost if the server has not found us yet, so it asks again."""
+        caller = Caller(self, kind, name, patience=0.5)
+        answers: list[Any] = [None]
+
+        def answered() -> bool:
+            caller.poll()
+            if answers == [None]:
+                answers.clear()
+                caller.call(request, answers.append)
+            return any(answers)
+
+        self._wait(answered)
+        return answers[0]
+
+    def _wait(self, condition: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            if time.monotonic() > deadline:
+                raise RunError(
+                    f"no rig answers in the namespace {self.get_namespace()}. Start one with"
+                    " `cartpole-mpc up`, and give both the same --namespace and ROS_DOMAIN_ID"
+                )
+            time.sleep(0.01)
+            self._inbox.drain()
+
+
+@contextmanager
+def remote(namespace: str) -> Iterator[Remote]:
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    try:
+        start_ros(NO_LOG_FILES)
+        node = Remote(namespace)
+    except (InvalidNamespaceException, RuntimeError) as error:
+        raise InputError(f"ROS did not start: {error}") from None
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
