@@ -37,6 +37,7 @@
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-trimesh-pip</exec_depend>
+  <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>xacro</exec_depend>
   <!-- plotly and viser have no keys. viser brings a newer websockets than apt has. -->

@@ -21,6 +21,7 @@ STRAYS = 3  # clock readings in a row that do not follow, after which the board 
 class Board:
     def __init__(self, task: Task) -> None:
         self.enabled = False  # it may move to home
+        self.paused = False  # but not just now
         self.port: Port | None = None
         self._task = task
         self._scale = scale_of(task)
@@ -78,7 +79,7 @@ class Board:
                 elapsed = self._clock.advance(micros, time())
                 moved = (self._counts.follow(counts) - self._origin) * self._scale.count
                 moved -= self._absolute * self._zero
-                if not self.homed:
+                if not (self.homed or (self.enabled and self.paused)):
                     self._go_on_homing(elapsed, moved, switches)
                 yield Measurement(self._clock.stamp, moved + self.homing.offset + self._zero, None)
 

@@ -5,7 +5,7 @@ import numpy as np
 from cartpole_mpc.errors import Array
 
 LONGEST_GAP = 1.0  # s on the board's clock; any longer, and it has started again
-SLEW = 0.02  # the most by which its clock is corrected
+SLEW = 0.01  # the most by which its clock is corrected
 SLEW_TIME = 5.0  # s: so long that USB's bursts average out
 
 

@@ -112,7 +112,7 @@ def check_baud(task: Task) -> None:
     bits = lines.BITS * lines.usual_length(len(task.joints))  # for each measurement
     if bits * task.mrt.rate > task.board.baud:
         raise InputError(
-            f"board.baud of {task.board.baud} carries about {task.board.baud // bits} lines a second,"
-            f" but mrt.rate is {task.mrt.rate:g}: lower mrt.rate, or raise board.baud and the"
-            f" sketch's BAUD to at least {bits * task.mrt.rate:.0f}"
+            f"board.baud of {task.board.baud} carries about {task.board.baud // bits} lines a"
+            f" second, but mrt.rate is {task.mrt.rate:g}: lower mrt.rate, or raise board.baud"
+            f" and the sketch's BAUD to at least {bits * task.mrt.rate:.0f}"
         )

@@ -75,7 +75,7 @@ class Port:
             (width, _), *_ = self._widths.most_common()
             return (
                 f"the board sends {max(width, 0)} counts in a line, but the task has {self._joints}"
-                " joints. Set the sensors at the top of the sketch, in the order that `inspect` gives"
+                " joints. Set the sensors at the top of the sketch, in `inspect`'s order"
             )
         if not self._sample:
             return (
@@ -90,7 +90,7 @@ class Port:
             )
         if self._splitter.overlong:
             return (
-                f"a line is too long, at over {lines.LONGEST} bytes: each must end with a line feed."
+                f"a line is too long, at over {lines.LONGEST} bytes: end each with a line feed."
                 " Flash the sketch in firmware/, and check board.baud"
             )
         last = self._sample.strip().rpartition(b"\n")[2][:60]
@@ -110,10 +110,9 @@ def _refusal(path: str, error: Exception) -> str:
         return f"{path} is in use: close the serial monitor, or the other program that has it open"
     if isinstance(error, ValueError):
         return f"{path} does not take that baud rate: set board.baud to the sketch's BAUD"
-    what = (
-        f"there is no such port as {path}" if code == errno.ENOENT else f"{path} is no serial port"
-    )
-    return f"{what}. {ports_seen()}"
+    if code == errno.ENOENT:
+        return f"there is no such port as {path}. {ports_seen()}"
+    return f"{path} is not a serial port. {ports_seen()}"
 
 
 def ports_seen() -> str:

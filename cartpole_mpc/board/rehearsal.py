@@ -26,6 +26,7 @@ class Rehearsal:
         self._scale = scale_of(task)
         self._period = 1 / task.mrt.rate
         keys: dict[str, object] = {"plant.end_stops": True}
+        keys["plant.delay"] = task.given.get("plant.delay", task.mrt.delay)
         lower, upper = (bound[: rig.n] for bound in rig.state_limits)
         travel = rig.limited * (upper - lower)
         self._stops = lower - OVERTRAVEL * travel, upper + OVERTRAVEL * travel
@@ -39,7 +40,7 @@ class Rehearsal:
         absolute = np.array([joint.home == "none" for joint in task.joints.values()])
         self._origin = ~absolute * self._simulator.measurement.position
         self._command = np.zeros(rig.nu)
-        self._commanded_at = 0.0
+        self._commanded_at = self._waited = 0.0  # s
         self._splitter = lines.Splitter()
         self._board, self._computer = os.openpty()
         tty.setraw(self._computer)
@@ -47,10 +48,17 @@ class Rehearsal:
         self.path = os.ttyname(self._computer)
 
     def step(self) -> None:
-        """One period: obey the last command, and send a measurement."""
+        """One period: obey the last command, and send a measurement.
+
+        It waits a little for a late answer, so that a busy computer only slows it down.
+        """
         rig = self._rig
         simulator = self._simulator
         self._listen()
+        self._waited += self._period
+        if self._commanded_at < simulator.time and self._waited < WATCHDOG:
+            return
+        self._waited = 0.0
         command = self._command * (simulator.time - self._commanded_at < WATCHDOG)
         q, v = simulator.plant.state.reshape(2, -1)[:, rig.driven]
         low = rig.prescribed & (q <= self._stops[0][rig.driven])

@@ -20,7 +20,9 @@ TROUBLES = {
         "'{joint}' moves the wrong way: its motor or its encoder is wired backwards. If it moved"
         " toward its high end, set {full_scale}, and otherwise {counts}"
     ),
-    Trouble.REVERSED_MOTOR: "the motor of '{joint}' is reversed, or wired backwards: set {full_scale}",
+    Trouble.REVERSED_MOTOR: (
+        "the motor of '{joint}' is reversed, or wired backwards: set {full_scale}"
+    ),
     Trouble.REVERSED_ENCODER: (
         "the encoder of '{joint}' is reversed, or wired backwards: set {counts}"
     ),

@@ -87,14 +87,14 @@ class BoardNode(TaskNode):
 
     def _poll(self) -> None:
         board = self._board
+        board.paused = monotonic() > self._permitted_at + TIMEOUT
         try:
             for t, position, _ in board.measurements() if board.port else ():
                 self._fault = ""
                 self._answer()
                 if board.knows_positions:
-                    self._states.publish(
-                        messages.write_state(self._message, t, position, None, None)
-                    )
+                    messages.write_state(self._message, t, position, None, None)
+                    self._states.publish(self._message)
         except BoardError as error:
             if not isinstance(error, Restarted):
                 board.close()
@@ -103,10 +103,9 @@ class BoardNode(TaskNode):
     def _answer(self) -> None:
         """Once it is homed, the MRT answers each measurement. If it does not, a zero does."""
         board = self._board
-        now = monotonic()
         if not board.homed:
-            board.drive(board.homing.command * (now < self._permitted_at + TIMEOUT))
-        elif now > self._commanded_at + TIMEOUT:
+            board.drive(board.homing.command * (not board.paused))
+        elif monotonic() > self._commanded_at + TIMEOUT:
             board.stop()
         if board.homing.stage == Stage.FAILED and board.enabled:
             self._ask_to_stop(words.trouble(self.task, board.homing))

@@ -20,7 +20,7 @@ class BoardWatch:
         self._mrt = mrt
         self._answer = answer
         self._session = ""
-        mrt.held = NOT_HOMED
+        mrt.hold(NOT_HOMED)
         node.inbox.listen(String, "board_state", self._on_state, stream(1))
 
     def _on_state(self, message: String) -> None:
@@ -32,5 +32,5 @@ class BoardWatch:
         elif stop:
             mrt.disable(Stop(Cause.BOARD, stop))
         self._session = session
-        mrt.held = None if homed else Hold(Mode.HOMING, homing) if homing else NOT_HOMED
+        mrt.hold(None if homed else Hold(Mode.HOMING, homing) if homing else NOT_HOMED)
         self._answer()

@@ -46,6 +46,7 @@ SHORTEST = 0.25  # and the least at 1
 IDEAL_MARGIN = 0.03
 IMPERFECT_MARGIN = (0.1, 0.2)  # the least and the most
 BOARD_RATE = 200.0  # Hz, which the usual 115,200 baud can carry
+BOARD_DELAY = 0.005  # s for a line each way
 REACTION = 0.016  # s: the quicker a rig, the further it strays before feedback tells
 
 
@@ -60,6 +61,7 @@ class Defaults:
             values["plant.backend"] = "external"
             values.setdefault("mrt.start_enabled", False)
             values.setdefault("mrt.rate", BOARD_RATE)
+            values.setdefault("mrt.delay", BOARD_DELAY)
         self._fill_joints()
         joints = [section(JointKeys, f"joints.{name}", values) for name in model.joint_names]
         for name, keys in zip(model.joint_names, joints, strict=True):

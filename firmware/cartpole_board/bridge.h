@@ -2,17 +2,17 @@
 #pragma once
 
 #ifdef UNO
-enum { PWM_PERIOD = F_CPU / 20000 }; /* too high a pitch to hear */
-
+/* Fast PWM of 10 bits, at 15.6 kHz. Arduino's own has 8 bits, and whines at 490 Hz. */
 static void pwm_start(void) {
-  TCCR1A = _BV(WGM11); /* fast PWM up to ICR1 */
-  TCCR1B = _BV(WGM13) | _BV(WGM12) | _BV(CS10);
-  ICR1 = PWM_PERIOD - 1;
+  TCCR1A = _BV(WGM11) | _BV(WGM10);
+  TCCR1B = _BV(WGM12) | _BV(CS10);
 }
 
 static void pwm_write(uint16_t duty) {
-  OCR1A = (uint16_t)((uint32_t)duty * (PWM_PERIOD - 1) / 10000);
-  TCCR1A = _BV(WGM11) | (duty ? _BV(COM1A1) : 0); /* a compare value of 0 would still give spikes */
+  OCR1A = (uint16_t)(duty * 1022ul / 10000); /* a bootstrapped bridge cannot stay on for ever */
+  /* A compare value of 0 would still give spikes. */
+  TCCR1A = _BV(WGM11) | _BV(WGM10) | (duty ? _BV(COM1A1) : 0);
+  if (!duty) PORTB &= (uint8_t)~_BV(PB1);
 }
 #else
 static void pwm_start(void) { analogWrite(MOTOR_PIN, 0); }

@@ -35,7 +35,7 @@ static void IN_RAM set_direction(int32_t command) {
 
 /* Bit 0 is the low end, and bit 1 the high end. */
 static uint8_t read_switches(void) {
-  return (uint8_t)(!digitalRead(LOW_SWITCH_PIN) | !digitalRead(HIGH_SWITCH_PIN) << 1);
+  return (uint8_t)(!digitalRead(LOW_SWITCH_PIN) + 2 * !digitalRead(HIGH_SWITCH_PIN));
 }
 
 /* Call it often, so that a switch acts at once. */

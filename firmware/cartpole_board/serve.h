@@ -9,9 +9,9 @@ static uint32_t period = 5000; /* us, until the computer gives a rate */
 static uint32_t measured_at, commanded_at;
 static int32_t command;
 
-static void listen(void) {
+static void take_commands(void) {
   static Line line;
-  int32_t value;
+  int32_t value = 0;
   const char kind = Serial.available() ? line_take(&line, (char)Serial.read(), &value) : 0;
   if (kind == 'c') {
     command = value;
@@ -40,7 +40,7 @@ void setup(void) {
 }
 
 void loop(void) {
-  listen();
+  take_commands();
   const uint32_t now = micros();
   if (now - commanded_at > WATCHDOG) command = 0;
   drive(command);

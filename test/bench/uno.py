@@ -28,7 +28,7 @@ _folder = tempfile.TemporaryDirectory()
 
 
 def compiler(*arguments):
-    includes = [f"-isystem{folder}" for folder in INCLUDES]
+    includes = [f"-I{folder}" for folder in INCLUDES]
     command = ["avr-gcc", *FLAGS.split(), *includes, *arguments]
     return subprocess.run(command, cwd=_folder.name, capture_output=True, text=True)
 

@@ -57,14 +57,14 @@ class Homed:
         return words.trouble(self.task, self.board.homing)
 
 
-MACHINES = {"dc": DC_CART, "stepper": STEPPER, "rotary": ROTARY, "weak": CARTPOLE}
+MACHINES = {"dc": DC_CART, "stepper": STEPPER, "rotary": ROTARY, "weak": replace(CARTPOLE, travel=0.3, bundled="")}
 
 
 @pytest.mark.parametrize(
     ("machine", "start"),
     [
         *((machine, 0.4) for machine in MACHINES.values()),
-        (sticky_cart(4, 1, 1.5), -0.5),
+        (sticky_cart(1.5, 0.3, 1.5), -0.5),
         (SMALL_CART, -1.05),
         (STEPPER, -1.03),
         (STEPPER, 1.03),

@@ -91,6 +91,12 @@ class Mrt:
         self._state.guard.alarm.cause[()] = Cause.USER  # the guard's own causes brake first
         self._run(Source.NONE)
 
+    def hold(self, held: Hold | None) -> None:
+        """Command zero for that reason, or with None go on."""
+        if self.held and not held and not self.disabled:
+            self._state.sent.phase[()] = Phase.NO_MEASUREMENT
+        self.held = held
+
     # One measurement.
 
     def observe(

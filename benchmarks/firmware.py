@@ -1,0 +1,54 @@
+"""The highest count and step rates that the sketch holds on an Uno, emulated by simavr.
+
+python benchmarks/firmware.py
+
+Both encoders turn at once and evenly, while it sends its lines and takes commands at 200 Hz.
+"""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+
+from bench.boards import PERIOD, framed, unframed
+from bench.uno import CLOCK, Uno
+
+PERIODS = 40
+
+
+def holds(block, command, count_rates):
+    """Whether every count, step and line is there. Also the spread of the steps' gaps, in s."""
+    uno = Uno(**block)
+    uno.run(0.01)
+    for k in range(1, PERIODS + 1):
+        uno.send(framed(f"c {command}"))
+        counts = [round(rate * k * PERIOD) for rate in count_rates]
+        uno.run(PERIOD, counts)
+        if k == 5:
+            uno.receive()
+            uno.wires.longest_gap, uno.wires.shortest_gap, steps = 0, CLOCK, uno.wires.steps
+    rate = (uno.wires.steps - steps) / ((PERIODS - 5) * PERIOD)
+    spread = (uno.wires.longest_gap - uno.wires.shortest_gap) / CLOCK
+    on_time = len(unframed(uno.receive())) >= PERIODS - 7
+    uno.run(0.08)
+    first, second = map(int, unframed(uno.receive())[-1][3:])
+    if block:
+        counts[0] = uno.wires.steps
+        on_time &= abs(rate / command - 1) < 0.02
+    return on_time and [first, second] == counts, spread
+
+
+def highest(passes):
+    rate = 5000
+    while rate < 200_000 and passes(rate + 5000):
+        rate += 5000
+    return rate
+
+
+if __name__ == "__main__":
+    both = highest(lambda rate: holds({}, 5000, (rate, 0.9 * rate))[0])
+    print(f"a bridge and two encoders: {both} and {0.9 * both:.0f} counts a second at once")
+    stepper = {"MOTOR": "STEPPER", "SENSOR_1": "STEPS"}
+    steps = highest(lambda rate: holds(stepper, rate, (0, 10_000))[0])
+    spread = holds(stepper, steps, (0, 10_000))[1]
+    print(f"a stepper: {steps} steps a second beside 10000 counts, even to {1e6 * spread:.0f} us")

@@ -1,0 +1,108 @@
+"""The lines, the counters, and a message for each way in which a port fails."""
+
+import os
+import random
+import tty
+
+import pytest
+from bench.boards import framed
+
+from cartpole_mpc import InputError, load_task
+from cartpole_mpc.board import lines, port
+from cartpole_mpc.board.counters import BoardClock, Counts
+from cartpole_mpc.board.numbers import check_baud, homing_numbers
+
+
+@pytest.fixture
+def cable():
+    board, computer = os.openpty()
+    tty.setraw(computer)
+    yield board, os.ttyname(computer)
+    os.close(board)
+    os.close(computer)
+
+
+def test_the_checksum_is_the_catalogues_crc_8():
+    assert lines.crc(b"123456789") == 0xF4
+    assert lines.encode("c", -2500, 3) == framed("c -2500 3")
+
+
+def test_damaged_and_unknown_lines_are_passed_over_however_they_are_split(cable):
+    board, path = cable
+    opened = port.Port(path, 115200, 2)
+    good = framed("m 5 0 -1 2")
+    stream = good + framed("hello there") + good.replace(b"-1", b"-3") + b"x" * 3000 + b"\n"
+    stream += framed("m 6 0 1") + framed("m 7 1 8 9").replace(b"\n", b"\r\n")
+    heard = []
+    for start in range(0, len(stream), 7):
+        os.write(board, stream[start : start + 7])
+        heard += opened.measurements()
+    while len(heard) < 2:
+        heard += opened.measurements()
+    assert heard == [[5, 0, -1, 2], [7, 1, 8, 9]]
+    assert opened.damaged >= 3
+
+
+@pytest.mark.parametrize(
+    ("sent", "words"),
+    [
+        (b"", "silent"),
+        (random.Random(0).randbytes(500), "baud rate"),
+        (b"7" * 3000, "too long"),
+        (framed("m 1 0 1 2 3"), "3 counts"),
+        (b"angle: 3.14\n", "angle: 3.14"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_board_that_is_not_understood_gets_its_cause(cable, monkeypatch, sent, words):
+    board, path = cable
+    monkeypatch.setattr(port, "START_TIME", 0.1)
+    opened = port.Port(path, 115200, 2)
+    os.write(board, sent)
+    with pytest.raises(InputError, match=words):
+        while True:
+            list(opened.measurements())
+
+
+def test_a_port_that_cannot_be_opened_gets_its_cause(cable, tmp_path):
+    first = port.Port(cable[1], 115200, 2)
+    (tmp_path / "file").touch()
+    for path, words in (cable[1], "in use"), ("none", "no such port"), ("file", "not a serial"):
+        with pytest.raises(InputError, match=words):
+            port.Port(str(tmp_path / path), 115200, 2)
+    first.close()
+
+
+@pytest.mark.parametrize(("bits", "lowest"), [(16, 0), (16, -(2**15)), (32, 0), (32, -(2**31))])
+def test_counts_are_unwrapped(bits, lowest):
+    rng = random.Random(bits)
+    true = lowest + 2**bits - 10
+    counts = Counts([true])
+    error = counts.follow([true])[0] - true
+    for _ in range(300):
+        true += rng.randint(-9000, 12000)
+        assert counts.follow([(true - lowest) % 2**bits + lowest])[0] - true == error
+
+
+def test_stamps_follow_a_drifting_clock_through_bursts_and_its_wrap():
+    clock = BoardClock(2**32 - 10**6, 0.0)
+    for k in range(1, 20_000):
+        t = k * 0.005
+        before = clock.stamp
+        clock.advance((round(t * 1.005e6) - 10**6) % 2**32, t + -t % 0.016)
+        assert clock.stamp - before == pytest.approx(0.005, rel=0.01)
+        assert abs(clock.stamp - t) < 0.05
+    assert clock.elapsed(0) is None
+
+
+def test_a_port_means_hardware_that_waits_to_be_enabled():
+    task = load_task("desktop_rotary", {"board.port": "/dev/ttyACM0"})
+    assert (task.plant.backend, task.mrt.start_enabled, task.mrt.guard) == ("external", False, True)
+    check_baud(task)
+    assert task.simulated().mrt.start_enabled
+    with pytest.raises(InputError, match="lower mrt.rate"):
+        check_baud(task.changed({"mrt.rate": 1000}))
+    with pytest.raises(InputError, match="joints.slider.counts and joints.hinge.counts"):
+        homing_numbers(load_task("cartpole"))
+    tuned = task.tuned({"joints.shoulder.max_voltage": 5})
+    assert tuned.joints["shoulder"].full_scale == 10
