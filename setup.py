@@ -12,7 +12,7 @@ setup(
     description="Model predictive control for a cart-pole, or any small underactuated rig.",
     license="MIT",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "view/static/*"]},
+    package_data={NAME: ["py.typed", "view/static/*", "export/c/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

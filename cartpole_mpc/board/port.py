@@ -10,6 +10,7 @@ import serial
 from serial.tools.list_ports import comports
 
 from cartpole_mpc.board import lines
+from cartpole_mpc.board.lines import Line
 from cartpole_mpc.errors import InputError
 
 START_TIME = 4.0  # s: opening the port resets an Arduino, which is then silent for two
@@ -50,6 +51,9 @@ class Port:
 
     def measurements(self) -> Iterator[list[int]]:
         """The clock, the switches and the counts, of each that has arrived."""
+        return (line.fields for line in self.lines() if line.kind == "m")
+
+    def lines(self) -> Iterator[Line]:
         try:
             received = self._serial.read(4096)
         except OSError:
@@ -61,12 +65,14 @@ class Port:
             elif line.kind == "m" and len(line.fields) != 2 + self._joints:
                 self.damaged += self.heard
                 self._widths[len(line.fields) - 2] += 1
-            elif line.kind == "m":
+            elif line.kind != "m":
+                yield line
+            else:
                 self.heard = True
                 self._deadline = monotonic() + SILENCE
                 self._sample = b""
                 self._widths.clear()
-                yield line.fields
+                yield line
         if monotonic() > self._deadline:
             raise BoardError(f"{self.path}: {self._diagnosis()}")
 

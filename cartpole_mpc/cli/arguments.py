@@ -18,6 +18,8 @@ COMMANDS = {
     "sweep": "run a task over values of any keys, and over seeds",
     "report": "make an HTML page from a recording",
     "identify": "fit the model to recordings, and write a task and a URDF",
+    "export": "write the controller as a C library, for a board with no computer",
+    "watch": "follow and record a board that runs the exported controller",
 }
 FLAG: dict[str, Any] = {"action": "store_true"}
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
@@ -79,7 +81,7 @@ def _parser() -> ArgumentParser:
     every = " ".join(COMMANDS)
     tasks = f"a task file, a URDF or xacro file, or one of {', '.join(bundled_tasks())}"
     tasks += " (default: cartpole)"
-    add("up run solve inspect sweep", "task", tasks, nargs="?", default="cartpole")
+    add("up run solve inspect sweep export watch", "task", tasks, nargs="?", default="cartpole")
     add("identify", "task", tasks.removesuffix(" (default: cartpole)"))
     add("identify", "recordings", "bags or CSV files", nargs="+", metavar="recording", type=Path)
     add("identify", "--out", "the folder for the task, URDF and report", required=True, **FOLDER)
@@ -91,17 +93,22 @@ def _parser() -> ArgumentParser:
     add("report", "other", "a second recording, to lay over the first", nargs="?", type=Path)
     add("report", "--task", "the task that ran (default: the one saved there, or else cartpole)")
     add(every.replace("send", ""), "--set", "set a task key", metavar="KEY=VALUE", **REPEATED)
-    add("up run solve sweep", "--terms", "a Python file with costs and limits to add", **FILE)
+    add(
+        "up run solve sweep export", "--terms", "a Python file with costs and limits to add", **FILE
+    )
     add(every, "--json", "print one JSON object", **FLAG)
-    add("up", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS")
+    add(
+        "up watch", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS"
+    )
     add("run sweep", "--duration", "plant time (default: enough to swing up)", metavar="SECONDS")
-    add("up run", "--out", "record the run, with a report, in this new folder", **FOLDER)
+    add("export", "--out", "the folder for the library", required=True, **FOLDER)
+    add("up run watch", "--out", "record the run, with a report, in this new folder", **FOLDER)
     add("up", "--plant", "short for --set plant.backend=...", choices=BACKENDS)
     add("run", "--plant", "short for --set plant.backend=...", choices=BACKENDS[:2])
     add("up", "--lockstep", "short for --set plant.lockstep=true", **FLAG)
     add("up send report identify", "--namespace", "the rig's ROS namespace")
     port = "the serial port of a board; with none, list those that are found"
-    add("up", "--port", port, nargs="?", const="", metavar="PORT")
+    add("up watch", "--port", port, nargs="?", const="", metavar="PORT")
     add("up", "--rehearse", "have the simulator play that board", **FLAG)
     add("send", "words", "enable, stop, reset or KEY=VALUE", nargs="*", metavar="ORDER")
     add("send", "--wait", "return once the rig has settled at its target", **FLAG)

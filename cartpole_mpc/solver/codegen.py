@@ -95,7 +95,10 @@ __attribute__(({hints}visibility("default")))
 {signature} {{
   real values[{values}]; /* the carries, then the constants */
   real scratch[{scratch}];
-  {name}_prologue((const real*[]){{shared}}, (real*[]){{values}}, 0, 0, 0);
+  const real* given[] = {{shared}};
+  real* found[] = {{values}};
+  {name}_prologue(given, found, 0, 0, 0);
+  (void)nodes;
   #pragma GCC ivdep
   for (long {order}) {{
     real in[] = {{{inputs}}}, after[{carries} + 1], out[{outputs} + 1];

@@ -21,7 +21,6 @@ class Machine:
         self._compiled = compiled
         self._chart = chart = compiled.chart
         self._layout = layout = compiled.layout
-        self._library = load_library(*compiled.sources)
         self.memory = Memory(layout)
         self.memory.rows(chart.index)[:] = np.arange(layout.nodes)
         self.write({**chart.initial, "steps": layout.nodes - 1})
@@ -52,6 +51,14 @@ class Machine:
             vars(self).pop("run", None)  # it was bound to the old memory
         if not isinstance(records, int):
             self.memory.data[address : address + count * size] = records.ravel()
+
+    def compile(self) -> bool:
+        """Now, and not in the first run. False if there is no compiler."""
+        return self._library is not None
+
+    @cached_property
+    def _library(self) -> ctypes.CDLL | None:
+        return load_library(*self._compiled.sources)
 
     @cached_property
     def run(self) -> Callable[[], int]:

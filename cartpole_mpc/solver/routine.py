@@ -27,6 +27,10 @@ class Routine:
         result = [after[self.written]]
         self.function = ca.Function(f"{self.name}_equations", arguments, result, {"cse": True})
 
+    @property
+    def operations(self) -> int:
+        return _operations(self.function)
+
     def source(self) -> str:
         function = self.function
         return functions_source(self.name, [function]) + _IN_PLACE.format(
@@ -62,6 +66,14 @@ class Routines:
         call = self._library[name]
         call.restype = None
         return partial(call, *(vector.values.ctypes.data_as(ctypes.c_void_p) for vector in vectors))
+
+
+def _operations(function: ca.Function) -> int:
+    """With those of the functions that it calls. A rollout's result has a column for each step."""
+    if not function.is_a("SXFunction"):
+        (step,) = (f for f in function.find_functions() if f.is_a("SXFunction"))
+        return step.n_instructions() * function.size2_out(0)
+    return function.n_instructions() + sum(map(_operations, function.find_functions(0)))
 
 
 _IN_PLACE = """

@@ -55,6 +55,12 @@ def flatten(record: tuple) -> np.ndarray:
     return np.concatenate([np.ravel(part, order="F") for part in parts_of(record)], dtype=float)
 
 
+def places_in(record: Record) -> Record:
+    """Where each part begins in the vector."""
+    starts = itertools.accumulate(map(np.size, parts_of(record)), initial=0)
+    return each_part(lambda _: next(starts), record)
+
+
 def symbols_like(record: Record) -> Record:
     return each_part(lambda part: ca.SX.sym("part", *np.shape(part)), record)
 

@@ -57,7 +57,12 @@ class Homed:
         return words.trouble(self.task, self.board.homing)
 
 
-MACHINES = {"dc": DC_CART, "stepper": STEPPER, "rotary": ROTARY, "weak": replace(CARTPOLE, travel=0.3, bundled="")}
+MACHINES = {
+    "dc": DC_CART,
+    "stepper": STEPPER,
+    "rotary": ROTARY,
+    "weak": replace(CARTPOLE, travel=0.3, bundled=""),
+}
 
 
 @pytest.mark.parametrize(

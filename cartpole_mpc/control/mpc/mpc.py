@@ -30,9 +30,10 @@ class Mpc:
     """Solves the task's control problem, and any `terms`, over a horizon that moves with time."""
 
     def __init__(self, task: Task | str | os.PathLike[str], terms: Terms | None = None) -> None:
-        formulation, objective = _pose(as_task(task), terms)
+        formulation, objective = pose(as_task(task), terms)
         self._user = formulation.user_terms
         self._optimizer = Optimizer(*compile_planner(formulation, objective.settings), objective)
+        self._optimizer.machine.compile()
         self.settings = objective.settings
         self._shape = (objective.settings.rig.nx,)
         self._learnt = b""
@@ -158,11 +159,11 @@ class Mpc:
 def check_terms(task: Task, terms: Terms | None) -> None:
     """Raise what Mpc would, without compiling anything."""
     if terms is not None:
-        _, objective = _pose(task, terms)
+        _, objective = pose(task, terms)
         objective.limits()
 
 
-def _pose(task: Task, terms: Terms | None) -> tuple[Formulation, Objective]:
+def pose(task: Task, terms: Terms | None) -> tuple[Formulation, Objective]:
     formulation = formulate(Settings.initial(task).smoothed, task.mpc.integrator, terms)
     user = formulation.user_terms
     if terms is not None:

@@ -32,7 +32,14 @@ _FAILED = STATUSES.index(Status.BAD_STATE)  # and all after it
 class Optimizer:
     """All that it remembers of the plan is in `machine.memory.data`."""
 
-    def __init__(self, planner: Planner, compiled: CompiledChart, objective: Objective) -> None:
+    def __init__(
+        self,
+        planner: Planner,
+        compiled: CompiledChart,
+        objective: Objective,
+        budget: float = UPDATE_WORK,
+    ) -> None:
+        self._budget = budget  # operations in an update
         task = objective.settings.task
         rig = objective.settings.smoothed
         self.planner = planner
@@ -62,7 +69,7 @@ class Optimizer:
         settings = objective.settings
         keys = settings.task.mpc
         period = 1 / min(keys.rate, settings.task.mrt.rate)
-        budget = min(UPDATE_WORK, WORK_RATE * period)
+        budget = min(self._budget, WORK_RATE * period)
         work = Work(
             self.compiled.work("linearize") + self.compiled.work("backward"),
             self.compiled.work("forward"),

@@ -40,6 +40,7 @@ class Planner:
     def __init__(self, formulation: Formulation, rig: Rig) -> None:
         problem = formulation.problem
         self.chart = chart = Chart()
+        self.node = problem.node
         self._rig = rig
         variable = chart.variable
 

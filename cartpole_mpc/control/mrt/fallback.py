@@ -81,14 +81,18 @@ def fall_back(
     return Fallback(command, balances, rest)
 
 
+def holding(numbers: Numbers, x: Expr) -> Expr:
+    """[nu] the net command against gravity and springs, as far as the limits allow."""
+    structure = numbers.structure
+    at_rest = structure.dynamics.terms(x[: structure.n], ca.SX.zeros(structure.n), numbers.p)
+    load = numbers.of_drives(at_rest.gravity + at_rest.spring) * (1 - structure.prescribed)
+    return clip(load / numbers.gain, *map(numbers.net, numbers.commands))
+
+
 def balance(numbers: Numbers, target: Expr, x: Expr, disturbance: Expr) -> Expr:
     """u = u* + K (x - x*), about the equilibrium that the disturbance allows."""
     structure = numbers.structure
-    n = structure.n
-    at_target = structure.smoothed.terms(target[:n], ca.SX.zeros(n), numbers.smoothed_p)
-    load = numbers.of_drives(at_target.gravity + at_target.spring) * (1 - structure.prescribed)
-    hold = clip(load / numbers.gain, *map(numbers.net, numbers.commands))
-    hold += numbers.offsets.command @ disturbance
+    hold = holding(numbers, target) + numbers.offsets.command @ disturbance
     drives = structure.dynamics.structure.drives
     settled = [hold[i] for i, drive in enumerate(drives) for _ in range(drive.state_size)]
     goal = ca.vertcat(target + numbers.offsets.state @ disturbance, *settled)

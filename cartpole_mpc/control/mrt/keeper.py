@@ -9,6 +9,7 @@ A joint that decelerates at A may then go from the speed v to w during the react
 import casadi as ca
 
 from cartpole_mpc.control.mrt.estimator import Estimate
+from cartpole_mpc.control.mrt.fallback import holding
 from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
 from cartpole_mpc.model.symbolic import Expr, clip
 from cartpole_mpc.model.tree import UNLIMITED
@@ -65,9 +66,7 @@ def safe_commands(
 
     reaction = 2 * period + lag + REACTION / numbers.frequency  # s
 
-    terms = structure.dynamics.terms(x[: structure.n], ca.SX.zeros(structure.n), numbers.p)
-    load = numbers.of_drives(terms.gravity + terms.spring) * (1 - structure.prescribed)
-    hold = clip(load / ca.fabs(numbers.gain), back / 2, forward / 2)
+    hold = clip(sign * holding(numbers, x), back / 2, forward / 2)
 
     def most(room: Expr, v: Expr, hold: Expr, full_brake: Expr) -> Expr:
         """Toward one end, with all four positive that way."""

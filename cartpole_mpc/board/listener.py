@@ -1,0 +1,69 @@
+"""Following a board that runs the exported controller. After each `m` line it sends
+
+s MODE CAUSE COMMAND
+
+with the command in ten-thousandths of `full_scale`. While it homes, the cause is homing's trouble.
+"""
+
+from collections.abc import Iterator
+from time import time
+
+import numpy as np
+
+from cartpole_mpc.analysis.samples import Measurement, Step
+from cartpole_mpc.board.counters import BoardClock
+from cartpole_mpc.board.homing import Trouble
+from cartpole_mpc.board.lines import FULL_SCALE
+from cartpole_mpc.board.numbers import scale_of
+from cartpole_mpc.board.port import BoardError, Port, ports_seen
+from cartpole_mpc.control.modes import Cause, Condition, Mode, Stop
+from cartpole_mpc.protocol.health import Health
+from cartpole_mpc.task.task import Task
+
+
+class Listener:
+    def __init__(self, task: Task) -> None:
+        if not task.board.port:
+            raise BoardError(f"watch needs --port. {ports_seen()}")
+        self.state = "waiting for a board that runs the exported sketch"
+        self._count = scale_of(task).count
+        self._unit = np.array([abs(task.joints[j].full_scale) for j in task.actuated]) / FULL_SCALE
+        self._port = Port(task.board.port, task.board.baud, len(task.joints))
+        self._clock: BoardClock | None = None
+        self._measured: list[int] = []
+
+    def close(self) -> None:
+        self._port.close()
+
+    def steps(self) -> Iterator[Step]:
+        for kind, fields in self._port.lines():
+            if kind == "m":
+                self._measured = fields
+            elif kind == "s" and self._measured and len(fields) == 2 + len(self._unit):
+                if step := self._step(*fields):
+                    yield step
+                self._measured = []
+
+    def _step(self, mode_number: int, cause_number: int, *command: int) -> Step | None:
+        micros, _, *counts = self._measured
+        if not (0 <= mode_number < len(Mode) and 0 <= cause_number < len(Cause)):
+            return None
+        mode = list(Mode)[mode_number]
+        if mode is Mode.HOMING:
+            trouble = dict(enumerate(Trouble)).get(cause_number)
+            self.state = f"homing failed: {_words(trouble.name)}" if trouble else "homing"
+            return None
+        if self._clock is None or not self._clock.elapsed(micros):
+            self._clock = BoardClock(micros, time())
+        self._clock.advance(micros, time())
+        stop = Stop(Cause(cause_number), _words(Cause(cause_number).name) * bool(cause_number))
+        reason = f"disabled: {stop.words}" if stop else "on the board"
+        health = Health.of_mrt(Condition(mode, reason, stop, {}))
+        is_news = health.message != self.state
+        self.state = health.message
+        measurement = Measurement(self._clock.stamp, counts * self._count, None)
+        return Step(measurement, command * self._unit, None, health=health if is_news else None)
+
+
+def _words(name: str) -> str:
+    return name.lower().replace("_", " ")

@@ -1,0 +1,57 @@
+"""`cartpole-mpc export`."""
+
+from argparse import Namespace
+
+from cartpole_mpc.cli.common import load
+from cartpole_mpc.cli.result import Result
+from cartpole_mpc.console import log
+from cartpole_mpc.control.mpc.terms import load_terms
+from cartpole_mpc.export.library import library_files, write_library, written_before
+from cartpole_mpc.export.onboard import Onboard, sizes
+from cartpole_mpc.export.sketch import FOLDER, sketch_files
+from cartpole_mpc.export.trial import CHIP, try_out
+
+
+def command(arguments: Namespace) -> Result:
+    folder = arguments.out
+    written_before(folder)
+    terms = load_terms(arguments.terms)
+    task = load(arguments).simulated()
+    if task.plant.backend == "external":
+        task = task.changed({"plant.backend": "mujoco"})
+    for sized in sizes(task, arguments.overrides):
+        mpc = sized.mpc
+        size = f"a horizon of {mpc.horizon:g} s in {mpc.steps} steps, with {mpc.guesses} guesses"
+        log.info("trying %s", size)
+        onboard = Onboard(sized, terms)
+        files = library_files(onboard)
+        # The trial must start by itself, and with no hand to lift the pole.
+        tried = onboard if sized.mrt.swing_up else Onboard(sized.changed(_upright(onboard)), terms)
+        verdict, needs = try_out(tried, files)
+        if verdict.settled:
+            break
+    edited = write_library(folder, files | sketch_files(onboard.task))
+
+    rate = sized.mrt.rate
+    share = (rate * needs.step_instructions + needs.plan_rate * needs.plan_instructions) / CHIP
+    outcome = "swung up" if verdict.settled else "failed to swing up"
+    lines = [
+        f"The exported C {outcome} in the simulator. {verdict.headline()}.",
+        *(() if verdict.settled else verdict.findings()),
+        f"  It plans over {size}.",
+        f"  Flash: about {needs.flash / 1e3:.0f} kB. RAM: {needs.ram / 1e3:.1f} kB, and 4 kB of stack.",
+        f"  Rates: step at {rate:g} Hz, and plan at {needs.plan_rate:.3g} Hz. That is about"
+        f" {share:.0%} of a Cortex-M4F at 84 MHz, and searches use the rest.",
+        *(f"Your changes were kept in {path}." for path in edited),
+        f"Library: {folder.absolute()}, with a sketch in {FOLDER}",
+    ]
+    figures = verdict.figures() | needs._asdict() | {"rate": rate, "out": str(folder.absolute())}
+    figures |= {"horizon": mpc.horizon, "steps": mpc.steps, "guesses": mpc.guesses}
+    return Result(figures, lines, not verdict.settled)
+
+
+def _upright(onboard: Onboard) -> dict[str, float]:
+    joints = onboard.task.joints
+    return {
+        f"joints.{name}.initial_position": keys.target_position for name, keys in joints.items()
+    }

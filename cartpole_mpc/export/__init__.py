@@ -1,0 +1,1 @@
+"""The controller as a C library for a microcontroller."""

@@ -1,0 +1,101 @@
+"""Trying the exported C against the task's simulator, with plans as late as on a small chip."""
+
+import ctypes
+import re
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from cartpole_mpc.analysis.verdict import Verdict
+from cartpole_mpc.control.modes import Cause
+from cartpole_mpc.errors import Array, RunError
+from cartpole_mpc.export.onboard import Onboard
+from cartpole_mpc.export.tables import steps_for_each_plan
+from cartpole_mpc.simulation.loop import Loop, default_duration
+from cartpole_mpc.solver.cache import FOR_ONE_PASS, load_library
+from cartpole_mpc.task.task import Task
+
+CHIP = 84e6 / 1.5  # instructions a second, of a Cortex-M4F
+# As measured with gcc for that chip.
+INSTRUCTIONS = 2.0  # for each of the planner's operations
+STEP_INSTRUCTIONS = 1.2  # for each of the step's
+FLASH = 5.0  # bytes for each statement
+
+_SIZE = "unsigned long cartpole_mpc_size(void) { return sizeof(cartpole_mpc); }\n"
+
+
+class Needs(NamedTuple):
+    """All but the RAM are estimates for a Cortex-M4F."""
+
+    flash: int  # bytes
+    ram: int  # bytes, without the stack
+    step_instructions: int
+    plan_instructions: int  # the median
+    plan_rate: float  # Hz
+
+
+class Exported:
+    """The library, built for this computer, as a controller."""
+
+    def __init__(self, files: dict[str, str], task: Task) -> None:
+        sources = [_included(files, name) for name in files if re.fullmatch(r"src/.*\.c", name)]
+        sources = [text + _SIZE * ("void cartpole_mpc_init" in text) for text in sources]
+        visible = "#pragma GCC visibility push(default)\n"
+        library = load_library(*(visible + text for text in sources), levels=FOR_ONE_PASS)
+        if library is None:
+            raise RunError("export needs a C compiler to try its code: install gcc, or set CC")
+        self.library = library
+        library.cartpole_mpc_plan_for.restype = ctypes.c_long
+        self.memory = ctypes.create_string_buffer(library.cartpole_mpc_size())
+        library.cartpole_mpc_init(self.memory)
+        library.cartpole_mpc_enable(self.memory, True)
+        self.operations = 0.0  # that the planner has for each step
+        self.calls: list[int] = []  # the operations between two steps
+        self._credit = 0.0
+        self._command = np.zeros(len(task.actuated), np.float32)
+
+    def step(self, t: float, position: Array, velocity: Array | None = None) -> Array:
+        library = self.library
+        library.cartpole_mpc_step(
+            self.memory, position.astype(np.float32).ctypes, self._command.ctypes
+        )
+        self._credit = min(self._credit, 0) + self.operations
+        if self._credit > 0:
+            done = library.cartpole_mpc_plan_for(self.memory, ctypes.c_long(int(self._credit)))
+            self._credit -= done
+            self.calls += [done] * bool(done)
+        return self._command.astype(float)
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.library.cartpole_mpc_stopped_by(self.memory))
+
+
+def try_out(onboard: Onboard, files: dict[str, str]) -> tuple[Verdict, Needs]:
+    task = onboard.task
+    exported = Exported(files, task)
+    step = STEP_INSTRUCTIONS * sum(routine.operations for routine in onboard.routines[:2])
+    exported.operations = max(CHIP / task.mrt.rate - step, 0) / INSTRUCTIONS
+    loop = Loop(task, exported)
+    deque(loop.steps(default_duration(task)), maxlen=0)
+    if exported.cause:
+        loop.verdict.fault = (
+            f"The guard stopped it: {exported.cause.name.lower().replace('_', ' ')}."
+        )
+    work = onboard.compiled.work
+    update = sum(map(work, ("linearize", "backward", "linear_forward", "update_multipliers")))
+    code = "".join(text for name, text in files.items() if name.startswith("src/"))
+    return loop.verdict, Needs(
+        flash=round(FLASH * code.count(";") + 4 * code.count(", ")),
+        ram=len(exported.memory),
+        step_instructions=round(step),
+        plan_instructions=round(INSTRUCTIONS * update),
+        plan_rate=task.mrt.rate / steps_for_each_plan(onboard),
+    )
+
+
+def _included(files: dict[str, str], name: str) -> str:
+    """With the library's own headers pasted in, as the cache takes whole sources."""
+    text = files[name].replace("#pragma once\n", "")
+    return re.sub(r'#include "(.*)"', lambda line: _included(files, f"src/{line[1]}"), text)
