@@ -18,9 +18,9 @@ from cartpole_mpc.task.task import Task
 
 CHIP = 84e6 / 1.5  # instructions a second, of a Cortex-M4F
 # As measured with gcc for that chip.
-INSTRUCTIONS = 2.0  # for each of the planner's operations
-STEP_INSTRUCTIONS = 1.2  # for each of the step's
-FLASH = 5.0  # bytes for each statement
+INSTRUCTIONS = 2.3  # for each of the planner's operations
+STEP_INSTRUCTIONS = 2.6  # for each of the step's
+FLASH = 6.1  # bytes for each statement
 
 _SIZE = "unsigned long cartpole_mpc_size(void) { return sizeof(cartpole_mpc); }\n"
 

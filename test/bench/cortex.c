@@ -71,5 +71,5 @@ void on_reset(void) {
   }
 }
 
-__attribute__((section(".vectors"), used)) static void* const vectors[16] = {
+__attribute__((section(".vectors"), used)) void* const vectors[16] = {
     stack + STACK, on_reset, [15] = on_tick};

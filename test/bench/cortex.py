@@ -1,6 +1,7 @@
 """An exported library on an emulated Cortex-M4F, as a controller for the bench."""
 
 import os
+import select
 import struct
 import subprocess
 import tempfile
@@ -50,8 +51,8 @@ class Cortex:
             stdin=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        self._in = pipes[0].open("wb", buffering=0)
-        self._out = pipes[1].open("rb", buffering=0)
+        self._in = pipes[0].open("r+b", buffering=0)
+        self._out = pipes[1].open("r+b", buffering=0)
         self.steps = []
         self.plans = []
         self.longest_plan = self.stack = 0
@@ -68,6 +69,7 @@ class Cortex:
 
     def step(self, t, position, velocity=None):
         self._in.write(np.float32(position).tobytes())
+        assert select.select([self._out], [], [], 10)[0], "the emulator has stopped"
         answer = struct.unpack("8f", self._out.read(32))
         command, speed, mode, cause, step, plan, self.longest_plan, self.stack = answer
         self.setpoint = SimpleNamespace(velocity=np.array(speed))
