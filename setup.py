@@ -44,6 +44,7 @@ setup(
             "ros-jazzy-std-srvs",
             *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
         ],
+        "gym": ["gymnasium>=1"],
         "dashboard": [],  # it needs nothing more, but released commands name it
         "test": ["pytest"],
     },

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cartpole_mpc.control.controller import Controller
+    from cartpole_mpc.control.laws.observation import observation
     from cartpole_mpc.control.modes import Mode
     from cartpole_mpc.control.mpc.mpc import Mpc
     from cartpole_mpc.control.policy import Policy, Status
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from cartpole_mpc.model.model import Model
     from cartpole_mpc.model.pendulum import PendulumDynamics
     from cartpole_mpc.model.system import StochasticSystem, System
+    from cartpole_mpc.simulation.plant import Plant
     from cartpole_mpc.solver.problem import Cost, Limit
     from cartpole_mpc.task.load import load_task
     from cartpole_mpc.task.task import Task
@@ -32,6 +34,7 @@ __all__ = [
     "Model",
     "Mpc",
     "PendulumDynamics",
+    "Plant",
     "Policy",
     "Status",
     "StochasticSystem",
@@ -39,6 +42,7 @@ __all__ = [
     "Target",
     "Task",
     "load_task",
+    "observation",
     "simulate",
 ]
 
@@ -52,6 +56,7 @@ _HOMES = {
     "Model": "model.model",
     "Mpc": "control.mpc.mpc",
     "PendulumDynamics": "model.pendulum",
+    "Plant": "simulation.plant",
     "Policy": "control.policy",
     "Status": "control.policy",
     "StochasticSystem": "model.system",
@@ -59,6 +64,7 @@ _HOMES = {
     "Target": "control.target",
     "Task": "task.task",
     "load_task": "task.load",
+    "observation": "control.laws.observation",
     "simulate": "experiment",
 }
 

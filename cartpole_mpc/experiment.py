@@ -12,7 +12,9 @@ import numpy as np
 
 from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.analysis.verdict import Verdict
-from cartpole_mpc.errors import Array
+from cartpole_mpc.control.controller import Controller
+from cartpole_mpc.control.laws.law import Function
+from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.protocol.health import ERROR, Health
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.simulation.loop import AnyController, Loop
@@ -36,18 +38,21 @@ def simulate(
     duration: float = 10.0,
     controller: AnyController | None = None,
     out: str | os.PathLike[str] | None = None,
+    law: Function | str | None = None,
 ) -> Simulated:
     """Run a controller, by default ours, on the task's plant. `out` is as for --out."""
     task = as_task(task).simulated()
     n = len(task.joints)
-    loop = Loop(task, controller)
+    if controller is not None and law is not None:
+        raise InputError("simulate takes a controller or a law, but not both")
+    loop = Loop(task, controller if law is None else Controller(task, law=law))
     steps = loop.steps(DURATION.parse("duration", duration))
     if out is not None:
         steps = recorded(loop, steps, Path(out))
     rows = []
     for (t, position, velocity), command, *_ in steps:
         if velocity is None:
-            velocity = loop.simulator.plant.state[n : 2 * n].copy()
+            velocity = loop.plant.state[n:]
         rows.append((t, position, velocity, command))
     report = {}
     if out is not None:

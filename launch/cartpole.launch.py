@@ -20,12 +20,13 @@ from cartpole_mpc.task.schema import Key
 from launch import Action, LaunchContext, LaunchDescription
 
 ARGUMENTS = {
-    "task": ("cartpole", "A bundled task, or the path of a task file, URDF or xacro file."),
+    "task": ("cartpole", "A bundled task, or the path of a task file, URDF, xacro or MJCF file."),
     "plant": ("", "mujoco, dummy or external; by default the task's."),
     "port": ("", "A board's serial port, or rehearsal; by default the task's."),
     "lockstep": ("", "true to step once for each command; by default the task's."),
     "set": ("", "Task keys, as 'KEY=VALUE KEY=VALUE'."),
     "terms": ("", "A Python file with costs and limits of your own."),
+    "law": ("", "In the MPC's place: energy, lqr, or a Python file with a function law(task)."),
     "namespace": ("", "The rig's namespace."),
     "rviz": ("false", "Start RViz and robot_state_publisher."),
     "plot": ("false", "Start rqt_plot."),
@@ -54,7 +55,7 @@ def nodes(context: LaunchContext) -> list[Action]:
         sim_time = values["use_sim_time"] = FLAG.parse("use_sim_time", given["use_sim_time"])
 
     actions = [LogInfo(msg=f"note: {note}") for note in task.notes]
-    for process in processes(task, dashboard, terms):
+    for process in processes(task, dashboard, terms, given["law"]):
         node = partial(
             Node,
             package="cartpole_mpc",

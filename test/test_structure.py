@@ -10,6 +10,7 @@ LAYERS = [
     "cli",
     "ros",
     "experiment",
+    "gym",
     "view",
     "export",
     "board",

@@ -48,6 +48,7 @@ class Metrics:
         self.disabled = Stop()  # why the MRT is disabled, if it is
         self.remarks = ""  # its last, on how the rig differs from the task
         self.board_remarks = ""
+        self.law = ""  # the name of the one in the MPC's place
         self.late_time = 0.0  # s for which the MRT had only late policies
         self._use(settings)
         self.restart()
@@ -133,6 +134,7 @@ class Metrics:
     def hear(self, health: Health) -> None:
         if health.from_mrt:
             self.disabled = health.stop
+            self.law = health.values.get("law", "")
             remarks = health.values.get("remarks", "")
             if remarks or health.level == OK:  # an MRT that has stopped makes none
                 self.remarks = remarks

@@ -21,7 +21,7 @@ class Verdict(Metrics):
     @property
     def broken(self) -> bool:
         """Whether it has failed, however it may go on."""
-        return bool(self.fault or self.overruns)
+        return bool(self.fault or self.overruns or self.disabled.cause is Cause.FAILED_LAW)
 
     @property
     def settled(self) -> bool:
@@ -68,6 +68,7 @@ class Verdict(Metrics):
             "saturated": self.saturated,
             "findings": self.findings(),
             "remarks": self.remarks,
+            "law": self.law or None,
         }
 
     def headline(self) -> str:
@@ -95,7 +96,7 @@ class Verdict(Metrics):
         if self.disabled and not self.excited:
             found.append(f"At the end the controller was disabled: {self.disabled.words}.")
             found += self.mismatches or ()
-        elif unsettled and self.advises:
+        elif unsettled and self.advises and not self.law:
             found += advice.causes(self, self.mismatches)
         if unsettled and not self.fault:
             found += advice.joints_astray(self)

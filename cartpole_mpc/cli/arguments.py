@@ -16,6 +16,7 @@ COMMANDS = {
     "solve": "print the open-loop optimum",
     "inspect": "show the model, and what was derived from it",
     "sweep": "run a task over values of any keys, and over seeds",
+    "compare": "run several laws over seeds, for a table and a report",
     "report": "make an HTML page from a recording",
     "identify": "fit the model to recordings, and write a task and a URDF",
     "export": "write the controller as a C library, for a board with no computer",
@@ -79,9 +80,15 @@ def _parser() -> ArgumentParser:
             parsers[name].add_argument(flag, help=text, **options)
 
     every = " ".join(COMMANDS)
-    tasks = f"a task file, a URDF or xacro file, or one of {', '.join(bundled_tasks())}"
+    tasks = f"a task file, a URDF, xacro or MJCF file, or one of {', '.join(bundled_tasks())}"
     tasks += " (default: cartpole)"
-    add("up run solve inspect sweep export watch", "task", tasks, nargs="?", default="cartpole")
+    add(
+        "up run solve inspect sweep compare export watch",
+        "task",
+        tasks,
+        nargs="?",
+        default="cartpole",
+    )
     add("identify", "task", tasks.removesuffix(" (default: cartpole)"))
     add("identify", "recordings", "bags or CSV files", nargs="+", metavar="recording", type=Path)
     add("identify", "--out", "the folder for the task, URDF and report", required=True, **FOLDER)
@@ -96,11 +103,26 @@ def _parser() -> ArgumentParser:
     add(
         "up run solve sweep export", "--terms", "a Python file with costs and limits to add", **FILE
     )
+    law = "in the MPC's place: energy, lqr, or a Python file with a function law(task)"
+    add("up run sweep", "--law", law)
+    add("compare", "--law", f"mpc, or {law} (default: mpc and energy)", dest="laws", **REPEATED)
+    add("compare", "--seeds", "seeds for each law (default: 5)", metavar="N", default="5")
+    add(
+        "compare",
+        "--out",
+        "new folder for the table and the report (default: under runs/)",
+        **FOLDER,
+    )
     add(every, "--json", "print one JSON object", **FLAG)
     add(
         "up watch", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS"
     )
-    add("run sweep", "--duration", "plant time (default: enough to swing up)", metavar="SECONDS")
+    add(
+        "run sweep compare",
+        "--duration",
+        "plant time (default: enough to swing up)",
+        metavar="SECONDS",
+    )
     add("export", "--out", "the folder for the library", required=True, **FOLDER)
     add("up run watch", "--out", "record the run, with a report, in this new folder", **FOLDER)
     add("up", "--plant", "short for --set plant.backend=...", choices=BACKENDS)

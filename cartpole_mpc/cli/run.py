@@ -8,6 +8,7 @@ from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.cli.common import interruption, load, progress, summary, task_words
 from cartpole_mpc.cli.result import Result
 from cartpole_mpc.control.controller import Controller
+from cartpole_mpc.control.laws.law import load_law
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.experiment import recorded
 from cartpole_mpc.simulation.loop import Loop, default_duration
@@ -15,7 +16,7 @@ from cartpole_mpc.simulation.loop import Loop, default_duration
 
 def command(arguments: Namespace) -> Result:
     task = load(arguments).simulated()
-    controller = Controller(task, load_terms(arguments.terms))
+    controller = Controller(task, load_terms(arguments.terms), load_law(arguments.law, task))
     loop = Loop(task, controller)
     steps: Iterator[Step] = loop.steps(arguments.duration or default_duration(task))
     # The first solve can be long, so it is made while Ctrl-C still ends the program at once.
@@ -23,6 +24,6 @@ def command(arguments: Namespace) -> Result:
     with interruption() as interrupted, progress(task) as show:
         steps = takewhile(lambda _: not interrupted.is_set(), chain([first], steps))
         for step in recorded(loop, steps, arguments.out) if arguments.out else steps:
-            if step.policy is not None or task.mrt.excite:
+            if step.policy is not None or step.health is not None or task.mrt.excite:
                 show(loop.verdict, controller.mode)
     return summary(loop.verdict, task, arguments.out, interrupted.is_set(), task_words(arguments))

@@ -11,6 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from cartpole_mpc.cli.result import Result
+from cartpole_mpc.control.laws.law import load_law
 from cartpole_mpc.control.mpc.mpc import check_terms
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError
@@ -32,7 +33,9 @@ def command(arguments: Namespace) -> Result:
     cases = grid(
         arguments.task, arguments.overrides, varied, seeds, arguments.duration, arguments.terms
     )
+    cases = [case._replace(law=arguments.law) for case in cases]
     check_terms(task, load_terms(arguments.terms))
+    load_law(arguments.law, task)
     for keys, values in varied.items():
         for key in keys.split(","):
             for value in values:

@@ -19,7 +19,7 @@ def command(arguments: Namespace) -> Result:
     check_terms(task, load_terms(arguments.terms))
     from cartpole_mpc.ros.supervisor import supervise
 
-    wanted = processes(task, arguments.dashboard, arguments.terms)
+    wanted = processes(task, arguments.dashboard, arguments.terms, arguments.law)
     given = parameters(arguments.task, arguments.overrides)
     with interruption() as interrupted, ExitStack() as stack:
         recorder = None

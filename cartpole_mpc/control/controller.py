@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.clock import Clock, as_time
+from cartpole_mpc.control.laws.law import Function, Law, as_law
 from cartpole_mpc.control.modes import Cause, Condition, Mode, Phase, Stop
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mpc.terms import Terms
@@ -19,17 +20,29 @@ from cartpole_mpc.control.policy import FAILURES, Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array
+from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.task import Task
 
 
 class Controller:
-    """Runs the MPC at its rate and the MRT at each call, in lock step."""
+    """Runs the MPC at its rate and the MRT at each call, in lock step.
 
-    def __init__(self, task: Task | str | os.PathLike[str], terms: Terms | None = None) -> None:
-        self._mpc = Mpc(task, terms)
-        self._mrt = Mrt(self._mpc.task)
-        self._clock = Clock(self._mpc.task)
-        self._n = len(self._mpc.task.joints)
+    A `law(t, x) -> command`, or the name of a bundled one, takes the place of the MPC.
+    """
+
+    def __init__(
+        self,
+        task: Task | str | os.PathLike[str],
+        terms: Terms | None = None,
+        law: Law | Function | str | None = None,
+    ) -> None:
+        if terms is not None and law is not None:
+            raise InputError("terms are for the MPC, so they cannot go with a law")
+        self._mpc = Mpc(task, terms) if law is None else None
+        task = self._mpc.task if self._mpc else as_task(task)
+        self._mrt = Mrt(task, None if law is None else as_law(law, task))
+        self._clock = Clock(task)
+        self._n = len(task.joints)
         self.policy: Policy | None = None  # the MPC's latest
 
     @property
@@ -73,7 +86,7 @@ class Controller:
 
     @property
     def settings(self) -> Settings:
-        return self._mpc.settings
+        return self._mrt.settings
 
     def enable(self, enabled: bool = True) -> None:
         """While it is disabled every command is zero, but the guard brakes a moving rig first."""
@@ -85,19 +98,24 @@ class Controller:
             self._mrt.disable(self._mrt.disabled or Stop.of(Cause.USER))
 
     def set_target(self, target: Target) -> None:
-        self._mpc.set_target(target)
-        self._mrt.configure(self._mpc.settings)
+        settings = self.settings.aimed(target)
+        if self._mpc:
+            self._mpc.configure(settings)
+        self._mrt.configure(settings)
 
     def set_weights(
         self, Q: ArrayLike | None = None, R: ArrayLike | None = None, Q_f: ArrayLike | None = None
     ) -> None:
         """Use full matrices in place of the task's diagonal weights. None leaves one as it is."""
+        if self._mpc is None:
+            raise InputError("weights are for the MPC, and a law has taken its place")
         self._mpc.set_weights(Q, R, Q_f)
 
     def tune(self, changes: Mapping[str, Any]) -> None:
         """Change weights, limits or target positions, by their task keys."""
-        self._mpc.tune(changes)
-        self._mrt.configure(self._mpc.settings)
+        if self._mpc:
+            self._mpc.tune(changes)
+        self._mrt.configure(self._mpc.settings if self._mpc else self.settings.tuned(changes))
 
     def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
         """The command, in each drive's own unit, for a measurement at time `t`.
@@ -117,19 +135,19 @@ class Controller:
             return mrt.release(complaint)
         if t == mrt.time and mrt.phase is not Phase.BAD_READING:
             return mrt.effort
-        if t < mrt.time:
+        if t < mrt.time and self._mpc:
             self._mpc.reset()
-        if (observation := mrt.observe(t, q, v)) is not None:
-            self._plan(observation)
+        if (observation := mrt.observe(t, q, v)) is not None and self._mpc:
+            self._plan(self._mpc, observation)
         command = mrt.command()
         assert command is not None  # only an MRT that has asked another process waits
         return command
 
-    def _plan(self, observation: Observation) -> None:
+    def _plan(self, mpc: Mpc, observation: Observation) -> None:
         t, x, disturbance, learnt = observation
         if learnt is not None:
-            self._mpc.believe(learnt)
+            mpc.believe(learnt)
         efforts = () if disturbance is None else disturbance.tolist()
-        self.policy = self._mpc.update(t, x.tolist(), efforts)
+        self.policy = mpc.update(t, x.tolist(), efforts)
         if self.policy.status not in FAILURES:
             self._mrt.follow(self.policy)

@@ -4,22 +4,20 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
-import casadi as ca
 import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
 from cartpole_mpc.model.linear import LinearSystem, discrete_lqr
-from cartpole_mpc.model.symbolic import Evaluator, Expr
-from cartpole_mpc.model.system import System
+from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.task.linear import FRICTIONLESS, linearized
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 FALLEN = 0.8  # rad from the goal: no longer balancing
 NEAR = 0.05  # rad for a pole; m or rad on a rig with no pole
 ARRIVED = 0.1  # m or rad for a joint that carries poles, or this share of its size if that is less
-FRICTIONLESS = 1e12  # s: smoothed for steps this long, Coulomb friction has no linear part left
 SLIGHT = 0.02  # of the most that gravity asks of a joint
 
 
@@ -89,15 +87,7 @@ class Goal:
         return Offsets(np.vstack([lean, np.zeros_like(lean)]), commands)
 
     def linear_model(self) -> LinearSystem:
-        """The mechanism in continuous time, with x = [q, v], and drives that answer at once."""
-        rig = self._frictionless
-
-        def rate(x: Expr, u: Expr) -> Expr:
-            q, v = ca.vertsplit(x, rig.n)
-            outputs = ca.DM(rig.gain) * u
-            return ca.vertcat(v, rig.dynamics.acceleration(q, v, outputs, ca.SX(rig.p)))
-
-        return System(rate, 2 * rig.n, rig.nu).linearize(self.state, self.command)
+        return linearized(self._rig, self.state, self.command)
 
     def balancing_gain(self, dt: float, longest_step: float) -> Array:
         """K [nu, nx] of u = u* + K (x - x*) for commands `dt` apart; zeros if there is none.

@@ -30,6 +30,7 @@ class Phase(IntEnum):
     BAD_READING = auto()
     RELEASED = auto()
     EXCITING = auto()
+    OWN_LAW = auto()
 
 
 # The words may take the cause of a stop, or why there is no policy to follow.
@@ -39,6 +40,7 @@ PHASES = {
     Phase.STANDING_BY: (Mode.WAITING, "standing by"),
     Phase.AWAITING_HAND: (Mode.WAITING, "lift the pole to the top, as mrt.swing_up is off"),
     Phase.TRACKING: (Mode.TRACKING, "following the MPC"),
+    Phase.OWN_LAW: (Mode.TRACKING, "following the law '{law}'"),
     Phase.BALANCING: (Mode.BALANCING, "{no_policy}"),
     Phase.BRAKING: (Mode.BRAKING, "{no_policy}"),
     Phase.FALLEN: (Mode.BRAKING, "the pole fell, and mrt.swing_up is off"),
@@ -69,6 +71,7 @@ class Cause(IntEnum):
     LOST_STEPS = auto()
     FROZEN_ENCODER = auto()
     REVERSED_ENCODER = auto()
+    FAILED_LAW = auto()
 
 
 CAUSES = {
@@ -123,6 +126,7 @@ class Condition(NamedTuple):
     reason: str
     stop: Stop
     remarks: dict[str, str]  # how the rig differs from its task, each by a name that stays the same
+    law: str = ""  # the name of the one in the MPC's place
 
 
 class Hold(NamedTuple):

@@ -10,6 +10,7 @@ from cartpole_mpc.control.mpc.mpc import pose
 from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.control.mpc.optimizer import Optimizer
 from cartpole_mpc.control.mpc.planner import Planner
+from cartpole_mpc.control.mpc.search import Size
 from cartpole_mpc.control.mpc.terms import Terms
 from cartpole_mpc.control.mrt.compiled import routines_of
 from cartpole_mpc.control.mrt.numbers import numbers_of
@@ -17,7 +18,6 @@ from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.export.aim import aim_routine
 from cartpole_mpc.solver.compiled import CompiledChart
-from cartpole_mpc.solver.machine import Machine
 from cartpole_mpc.solver.vector import flatten
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
@@ -26,7 +26,13 @@ MAX_JOINTS = 4
 UPDATE_WORK = 2.5e5  # operations, for a rig with one pole
 CALL_WORK = 3e5  # after which `plan` returns, to go on in its next call
 # Single precision, and a first plan within a fraction of a second.
-SOLVER = {"tolerance": 1e-4, "limit_tolerance": 1e-3, "max_outer": 3, "max_inner": 15}
+TRIES = 300  # laws from which the stored first plan is picked
+SOLVER: dict[str, Any] = {
+    "tolerance": 1e-4,
+    "limit_tolerance": 1e-3,
+    "max_outer": 3,
+    "max_inner": 15,
+}
 # To try in turn: the steps for each pole, the guesses and the iterations.
 SIZES = ((36, 4, 1), (48, 6, 2), (64, 12, 4))
 LONGEST_STEP = 0.45  # of the fastest time constant
@@ -87,9 +93,12 @@ class Onboard:
         self.numbers = numbers_of(settings)
         self.routines = [*routines_of(self.numbers), aim_routine(self.numbers, poses)]
         self.pose_numbers = np.array([flatten(numbers_of(each)) for each in aimed])
-        machines = [self._machine(Objective(each, {}, formulation.user_terms)) for each in aimed]
-        self.machine = machines[0]
-        self.pose_memory: Array = np.array([machine.memory.data for machine in machines])
+        optimizers = [
+            self._optimizer(Objective(each, {}, formulation.user_terms)) for each in aimed
+        ]
+        self.machine = optimizers[0].machine
+        self.pose_memory: Array = np.array([each.machine.memory.data for each in optimizers])
+        self.first_memory = self._with_first_plan(optimizers[0])
 
     @property
     def policy_nodes(self) -> int:
@@ -99,8 +108,31 @@ class Onboard:
             math.ceil(self.task.mrt.policy_timeout / mpc.horizon * mpc.steps) + 3, mpc.steps + 1
         )
 
-    def _machine(self, objective: Objective) -> Machine:
+    def _optimizer(self, objective: Objective) -> Optimizer:
         poles = max(int(self.settings.rig.scales.swinging.sum()), 1)
-        optimizer = Optimizer(self.planner, self.compiled, objective, UPDATE_WORK * poles**2)
-        optimizer.machine.write(SOLVER)
-        return optimizer.machine
+        return Optimizer(self.planner, self.compiled, objective, UPDATE_WORK * poles**2)
+
+    def _with_first_plan(self, optimizer: Optimizer) -> Array:
+        """From the task's initial state, and searched for at leisure, so that the rig need not wait.
+
+        It is interpreted, which gives the same numbers on any computer.
+        """
+        machine = optimizer.machine
+        layout = self.compiled.layout
+        rig = self.settings.rig
+        usual = machine.read("first_size").copy()
+        machine.interpret()
+        machine.write({"first_size": Size(self.task.mpc.guesses, TRIES, 0)})
+        optimizer.update(
+            0.0, rig.full_state(self.task.initial_state, np.zeros(rig.nu)).tolist(), ()
+        )
+        machine.write(SOLVER | {"first_size": usual, "reference.stale": True})
+
+        memory = machine.memory.data
+        kept = np.arange(len(memory)) < layout.table_start  # the rest is found again
+        for start, length in layout.runs(
+            [*self.planner.solver.aside.record, self.planner.chart.index]
+        ):
+            kept[start : start + length] = True
+        kept[layout.size :] = self.pose_memory[0, layout.size :] != 0
+        return np.where(kept, memory, 0.0)

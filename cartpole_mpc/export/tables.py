@@ -47,7 +47,7 @@ def rig_header(onboard: Onboard) -> str:
 def tables_header(onboard: Onboard) -> str:
     numbers = onboard.numbers
     request = first_inputs(numbers)[1]._replace(target=onboard.settings.target.states[-1])
-    memory = onboard.pose_memory[0]
+    memory = onboard.first_memory
     used = np.flatnonzero(memory)
     _, *rows, _ = onboard.planner.result.rows
     layout = onboard.compiled.layout
@@ -78,7 +78,9 @@ def _places(onboard: Onboard) -> dict[str, object]:
     request = places_in(first_inputs(onboard.numbers)[1])
     machine = onboard.machine
     variables = onboard.planner.chart.variables
-    named = {name: name for name in "block work call_work now elapsed state clock".split()}
+    named = {
+        name: name for name in ["block", "work", "call_work", "now", "elapsed", "state", "clock"]
+    }
     named |= {"afresh": "afresh", "retargeted": "retargeted", "stale": "reference.stale"}
     named |= {"status": "result.status", "tilt_target": "tilt.target", "keeps_up": "tilt.in_force"}
     return {

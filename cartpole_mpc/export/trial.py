@@ -41,7 +41,7 @@ class Exported:
     def __init__(self, files: dict[str, str], task: Task) -> None:
         sources = [_included(files, name) for name in files if re.fullmatch(r"src/.*\.c", name)]
         sources = [text + _SIZE * ("void cartpole_mpc_init" in text) for text in sources]
-        visible = "#pragma GCC visibility push(default)\n"
+        visible = "#define CARTPOLE_MPC_AS_BUILT\n#pragma GCC visibility push(default)\n"
         library = load_library(*(visible + text for text in sources), levels=FOR_ONE_PASS)
         if library is None:
             raise RunError("export needs a C compiler to try its code: install gcc, or set CC")

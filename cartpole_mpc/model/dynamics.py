@@ -74,6 +74,9 @@ class Dynamics:
         p = ca.SX.sym("p", len(structure.constants))
         self._terms = ca.Function("terms", [q, v, p], list(self._assemble(q, v, p)))
 
+    def __reduce__(self) -> tuple[object, tuple[Structure]]:
+        return dynamics_of, (self.structure,)
+
     def symbols(self) -> tuple[Expr, Expr, Expr, Expr]:
         """New symbols for the arguments of `step`: x, u, p and h."""
         sizes = {"x": self.nx, "u": self.nu, "p": len(self.structure.constants), "h": 1}

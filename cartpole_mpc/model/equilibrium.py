@@ -80,10 +80,14 @@ def extreme_pose(model: Model, lower: Array, upper: Array, highest: bool) -> Arr
                 break
         return q
 
+    def rank(q: Array) -> tuple[float, float]:
+        """Two hinges at right angles reach the same height in two poses."""
+        return round(height(q), 9), -round(abs(q - rest).sum(), 3)
+
     rng = np.random.default_rng(0)
     starts = np.tile(rest, (1 if len(turning) < 2 else 6, 1))
     starts[:, turning] += rng.uniform(-3, 3, (len(starts), len(turning)))
-    best = max((climb(q) for q in starts.clip(lower, upper)), key=lambda q: round(height(q), 9))
+    best = max((climb(q) for q in starts.clip(lower, upper)), key=rank)
     quarters = np.round(best / (math.pi / 2)) * (math.pi / 2)
     return np.where(abs(best - quarters) < 1e-8, quarters, best) + 0.0
 
@@ -97,18 +101,18 @@ def equilibria(model: Model, lower: Array, upper: Array) -> dict[str, Array]:
     n = len(lower)
     swings = swinging(model)
     turning = np.flatnonzero(swings).tolist()
-    hanging = extreme_pose(
-        model, np.where(swings, -UNLIMITED, lower), np.where(swings, UNLIMITED, upper), False
+    top = extreme_pose(
+        model, np.where(swings, -UNLIMITED, lower), np.where(swings, UNLIMITED, upper), True
     )
     middle = np.clip(0.0, lower, upper) + TIE
     parents = [joint.parent for joint in model.tree.joints]
     found = {}
     for words in itertools.product(("up", "down"), repeat=len(turning)) if turning else ():
-        stands = dict(zip(turning, (word == "up" for word in words), strict=True))
-        q = hanging.copy()
+        hangs = dict(zip(turning, (word == "down" for word in words), strict=True))
+        q = top.copy()
         for i in range(n):  # a link turns with what carries it, and parents come first
-            carried = stands.get(parents[i], False)
-            q[i] += math.pi * (stands.setdefault(i, carried) != carried)
+            carried = hangs.get(parents[i], False)
+            q[i] += math.pi * (hangs.setdefault(i, carried) != carried)
         q = np.where(swings, middle - wrap(middle - q, True), q).round(15) + 0.0
         at_rest = abs(model.gravity_effort(q)) <= 1e-6 * gravity_loads(model)
         if (at_rest | ~swings).all() and (q == q.clip(lower, upper)).all():

@@ -48,12 +48,17 @@ class Model:
     def from_urdf(
         cls,
         path: str | os.PathLike[str],
-        gravity: float = 9.81,
+        gravity: float | None = None,
         arguments: Mapping[str, str] | None = None,
     ) -> "Model":
-        """Read a URDF file, or a xacro file with its `arguments`."""
+        """Read a URDF or MJCF file, or a xacro file with its `arguments`.
+
+        `gravity` is by default 9.81, or an MJCF file's own.
+        """
         texts = {name: str(value) for name, value in as_dict("arguments", arguments).items()}
         description = read_urdf(Path(path), texts)
+        if gravity is None:
+            gravity = description.keys.get("model.gravity", 9.81)
         try:
             return cls.from_description(description, float(as_array("gravity", gravity)))
         except ValueError as error:
@@ -66,14 +71,25 @@ class Model:
         tree = Tree(description)
         each = np.ones(len(tree.joints))
         stated = tree.parameters()
+
+        def stated_in_file(leaf: str) -> Array:
+            return np.array(
+                [description.keys.get(f"joints.{j.name}.{leaf}", 0.0) for j in tree.joints]
+            )
+
         parameters = replace(
             stated,
             gravity=gravity * each,
             static_friction=stated.friction,
             slip_speed=SLIP_SPEED * each,
             gain=each,
+            armature=stated_in_file("armature"),
+            stiffness=stated_in_file("stiffness"),
         )
         return cls(tree, parameters)
+
+    def __reduce__(self) -> tuple[type, tuple[Tree, Parameters]]:
+        return Model, (self.tree, self.parameters)
 
     def changed(self, **parameters: Array) -> "Model":
         """The same mechanism with other numbers, named as in Parameters."""

@@ -23,7 +23,7 @@ SHAPES = {"box": {"size": 3}, "cylinder": {"radius": 1, "length": 1}, "sphere": 
 def sanitize(robot: ET.Element, folder: Path, notes: list[str]) -> ET.Element:
     """A clean copy of `robot`. Adds a line to `notes` for each thing repaired."""
     if robot.tag != "robot":
-        raise InputError(f"not a URDF: the top element is <{robot.tag}>, not <robot>")
+        raise InputError(f"not a URDF or MJCF: the top element is <{robot.tag}>, not <robot>")
     links, joints = robot.findall("link"), robot.findall("joint")
     if max(len(links), len(joints)) > MAX_LINKS:
         raise InputError(f"{len(links)} links and {len(joints)} joints; the limit is {MAX_LINKS}")

@@ -62,6 +62,9 @@ class Tree:
                 f" joint '{self.joints[MAX_JOINTS].name}' is the first too many"
             )
 
+    def __reduce__(self) -> tuple[type, tuple[Description]]:
+        return Tree, (self.description,)
+
     def parameters(self) -> Parameters:
         """The numbers that the URDF states. The rest are zero."""
         placements = list(self._model.jointPlacements)[1:]

@@ -1,4 +1,4 @@
-"""Reading a URDF or xacro file into one clean description that every library reads alike."""
+"""Reading a URDF, xacro or MJCF file into one clean description that every library reads alike."""
 
 import io
 import math
@@ -16,6 +16,10 @@ from cartpole_mpc.model.sanitize import numbers, sanitize
 from cartpole_mpc.paths import explained, find_package, read_bytes
 
 INTERFACES = ("effort", "velocity", "position")  # of ros2_control
+SDF = (
+    "this is an SDF file, as Gazebo takes, and only URDF, xacro and MJCF are read. Give the URDF"
+    " that it was made from, or copy its links and joints into one, as in urdf/cartpole.urdf"
+)
 
 
 class Rating(NamedTuple):
@@ -35,6 +39,7 @@ class Description:
     interfaces: Mapping[str, list[str]] = field(default_factory=dict)
     ratings: Mapping[str, Rating] = field(default_factory=dict)  # of each joint that has a <limit>
     defaults: str = ""  # for an error's message: the xacro arguments that were not given
+    keys: Mapping[str, float] = field(default_factory=dict)  # of a task, which an MJCF file states
 
 
 def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
@@ -46,6 +51,13 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
             text, defaults = _expand(path, arguments)
             robot = ET.fromstring(text)
         notes = ["dropped the XML namespace"] if robot.tag.startswith("{") else []
+        keys: dict[str, float] = {}
+        if robot.tag == "sdf":
+            raise InputError(SDF)
+        if robot.tag == "mujoco":
+            from cartpole_mpc.model.mjcf import convert
+
+            robot, keys, notes = convert(path)
         _drop_namespace(robot)
         clean = sanitize(robot, path.absolute().parent, notes)
     except (ET.ParseError, LookupError) as error:
@@ -54,7 +66,9 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
         raise InputError(f"{path}: {error}{defaults}") from None
     ET.indent(clean)
     xml = ET.tostring(clean, "unicode")
-    return Description(xml, tuple(notes), _interfaces(robot), _ratings(robot), defaults)
+    return Description(
+        xml, tuple(notes), _interfaces(robot), {} if keys else _ratings(robot), defaults, keys
+    )
 
 
 def read_source(path: Path, arguments: Mapping[str, str]) -> ET.Element:
@@ -63,7 +77,9 @@ def read_source(path: Path, arguments: Mapping[str, str]) -> ET.Element:
     Comments outside the top element move to its start.
     """
     content = read_bytes(path).lstrip()
-    if arguments or _is_xacro(ET.fromstring(content)):
+    if ET.fromstring(content).tag == "mujoco":
+        content = read_urdf(path, arguments).xml.encode()
+    elif arguments or _is_xacro(ET.fromstring(content)):
         content = _expand(path, arguments).text.encode()
     builder = ET.TreeBuilder(insert_comments=True)
     comments = []
@@ -132,14 +148,21 @@ class _Expanded(NamedTuple):
 def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
     import xacro
 
+    unbuilt: list[str] = []
     try:
-        with _finding_packages(near=path.absolute().parent):
+        with _finding_packages(path.absolute().parent, unbuilt):
             xacro.init_stacks(str(path))
             xacro.all_includes.clear()
             document = xacro.parse(io.BytesIO(read_bytes(path).lstrip()))
             xacro.process_doc(document, mappings=dict(arguments))
     except Exception as error:  # expressions in the file can raise anything
-        raise InputError(explained(" ".join(f"xacro: {error}".split()))) from None
+        message = explained(" ".join(f"xacro: {error}".split()))
+        if "No such file" in message and any(source in message for source in unbuilt):
+            message += (
+                ". That is in the package's source, and files may move when it is installed:"
+                " run `colcon build`, source the workspace's install/setup.bash, and try again"
+            )
+        raise InputError(message) from None
     # xacro ignores an argument that nothing uses, which would hide a typing mistake.
     files = [ET.fromstring(read_bytes(Path(p)).lstrip()) for p in (path, *xacro.all_includes)]
     text = " ".join(ET.tostring(file, "unicode") for file in files)
@@ -159,15 +182,19 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
 
 
 @contextmanager
-def _finding_packages(near: Path) -> Iterator[None]:
+def _finding_packages(near: Path, unbuilt: list[str]) -> Iterator[None]:
     """Answer xacro's $(find). Its own needs ROS, and fails on packages that only Gazebo would use.
 
-    xacro has no hook for this, so its function is swapped while it runs.
+    xacro has no hook for this, so its function is swapped while it runs. Each package that
+    is found as source, and not installed, is added to `unbuilt`.
     """
     import xacro.substitution_args
 
     def find(package: str) -> str:
-        return str(find_package(package, near))
+        folder = find_package(package, near)
+        if folder.parent.name != "share":
+            unbuilt.append(str(folder))
+        return str(folder)
 
     functions = vars(xacro.substitution_args)
     original = functions["_eval_find"]

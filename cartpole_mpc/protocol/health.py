@@ -32,10 +32,11 @@ class Health(NamedTuple):
 
     @classmethod
     def of_mrt(cls, condition: Condition) -> "Health":
-        mode, reason, stop, remarks = condition
+        mode, reason, stop, remarks, law = condition
         values = {"mode": str(mode), "reason": reason, "enabled": str(not stop)}
         values |= {"cause": stop.cause.name.lower(), "disabled": stop.words}
         values["remarks"] = "; ".join(remarks.values())
+        values |= {"law": law} if law else {}
         level = OK if stop.cause is Cause.EXCITED else LEVELS[mode]
         return cls("mrt_node", level, f"{mode}: {reason}", values)
 

@@ -3,17 +3,14 @@
 Subscribes to mpc_observation, mpc_target, mpc_settings and mrt_state. Serves mpc_reset.
 Publishes mpc_policy, mpc_settings, mrt_backup, /diagnostics and the views in views.py.
 Its weights, limits, urgency and targets are parameters that can change while it runs.
-`--terms FILE` adds costs and limits from a Python file.
 """
 
-from argparse import ArgumentParser
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
-from rclpy.utilities import remove_ros_args
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
@@ -42,9 +39,9 @@ LEVELS = {
 
 
 class MpcNode(TaskNode):
-    def __init__(self) -> None:
+    def __init__(self, terms: str | None = None) -> None:
         super().__init__("mpc_node", tunable=True)
-        self._mpc = Mpc(self.task, load_terms(_terms_file()))
+        self._mpc = Mpc(self.task, load_terms(Path(terms) if terms else None))
         self.task = task = self._mpc.task  # with the parameters of the terms
         declare_keys(self, task, tunable=True)
         self._observed = messages.ObservationNames.of(self._mpc.settings)
@@ -144,13 +141,6 @@ class MpcNode(TaskNode):
         self._mirroring = False
 
 
-def _terms_file() -> Path | None:
-    """It is an argument and not a parameter, since a task file can set any parameter."""
-    parser = ArgumentParser(prog="mpc_node", allow_abbrev=False)
-    parser.add_argument("--terms", type=Path, help="a Python file with costs and limits")
-    return parser.parse_known_args(remove_ros_args()[1:])[0].terms
-
-
 def _as_doubles(parameters: list[Parameter]) -> list[Parameter]:
     """ROS would refuse 10 where it expects 10.0, and `ros2 param set` sends 1e1 as text."""
 
@@ -164,7 +154,7 @@ def _as_doubles(parameters: list[Parameter]) -> list[Parameter]:
 
 
 def main() -> None:
-    run(MpcNode)
+    run(MpcNode, terms="a Python file with costs and limits")
 
 
 if __name__ == "__main__":

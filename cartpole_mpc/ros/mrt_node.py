@@ -15,6 +15,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
+from cartpole_mpc.control.laws.law import load_law
 from cartpole_mpc.control.modes import Cause, Mode, Stop
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.control.mrt.policies import Observation
@@ -40,10 +41,10 @@ LATE = 0.3  # of the fastest time constant: an older policy is late, if it has m
 
 
 class MrtNode(TaskNode):
-    def __init__(self) -> None:
+    def __init__(self, law: str | None = None) -> None:
         super().__init__("mrt_node")
         task = self.task
-        self._mrt = Mrt(task)
+        self._mrt = Mrt(task, load_law(law, task))
         self._names = list(task.joints)
         self._stamps = Stamps(task)
         self._reported: object = Mode.WAITING, Stop(), task.mrt.standby, None
@@ -306,7 +307,7 @@ class MrtNode(TaskNode):
 
 
 def main() -> None:
-    run(MrtNode)
+    run(MrtNode, law="energy, lqr, or a Python file with a function law(task)")
 
 
 if __name__ == "__main__":

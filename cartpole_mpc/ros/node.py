@@ -5,7 +5,8 @@ import math
 import os
 import signal
 import sys
-from collections.abc import Callable
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, NoReturn
@@ -19,6 +20,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
+from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 
@@ -189,8 +191,24 @@ def _pass_gate() -> None:
         os.read(sys.stdin.fileno(), 1)
 
 
-def run(make: Callable[[], TaskNode]) -> NoReturn:
-    """A node's main function. Bad input ends it with status 2 and one message."""
+def _options(make: Callable[..., TaskNode], options: Mapping[str, str]) -> dict[str, str | None]:
+    """A file of code is an argument and not a parameter, since a task file can set any parameter."""
+    parser = ArgumentParser(
+        description=sys.modules[make.__module__].__doc__,
+        epilog="Give it the task as ROS parameters: --ros-args -p task:=furuta -p KEY:=VALUE",
+        formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    for name, text in options.items():
+        parser.add_argument(f"--{name}", help=text)
+    return vars(parser.parse_known_args(remove_ros_args()[1:])[0])
+
+
+def run(make: Callable[..., TaskNode], **options: str) -> NoReturn:
+    """A node's main function. Bad input ends it with status 2 and one message.
+
+    `options` are those of its command line, each with its help.
+    """
     node: TaskNode | None = None
 
     def stop(*_: object) -> None:
@@ -202,9 +220,10 @@ def run(make: Callable[[], TaskNode]) -> NoReturn:
         signal.signal(number, stop)
     start_log()
     try:
+        given = _options(make, options)
         _pass_gate()
         start_ros()
-        made = make()
+        made = make(**given)
         _pass_gate()
         node = made
     except (

@@ -8,6 +8,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from cartpole_mpc.board.numbers import check_baud, homing_numbers
+from cartpole_mpc.control.laws.law import load_law, located
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.task.load import locate
 from cartpole_mpc.task.task import Task
@@ -50,11 +51,16 @@ class Restarts:
         return self._failures < MAX_FAILURES
 
 
-def processes(task: Task, dashboard: bool, terms: Path | None = None) -> list[Process]:
+def processes(
+    task: Task, dashboard: bool, terms: Path | None = None, law: str | None = None
+) -> list[Process]:
+    if load_law(law, task) and terms:
+        raise InputError("terms are for the MPC, so they cannot go with a law")
+    with_law = ("--law", located(law)) if law else ()
     with_terms = () if terms is None else ("--terms", str(terms.absolute()))
-    wanted = [Process("mpc_node", True, with_terms), Process("mrt_node", True)]
+    wanted = [Process("mpc_node", True, with_terms), Process("mrt_node", True, with_law)]
     if task.mrt.standby:
-        wanted.append(Process("second_mrt_node", True))
+        wanted.append(Process("second_mrt_node", True, with_law))
     if task.board.port:
         check_baud(task)
         homing_numbers(task)  # what it refuses is refused before anything starts

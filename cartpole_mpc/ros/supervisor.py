@@ -81,7 +81,8 @@ class Supervisor:
         self.monitor = monitor
         self._children = children
         # What sets the rig moving begins last, so that all else is ready and nothing is missed.
-        waits_for_a_policy = task.plant.backend != "external" and not task.mrt.excite
+        has_law = any("--law" in child.process.arguments for child in children)
+        waits_for_a_policy = task.plant.backend != "external" and not (task.mrt.excite or has_law)
         last = "mpc_node" if waits_for_a_policy else "mrt_node"
         self._held = [child for child in children if child.process.executable == last]
         for child in children:

@@ -23,14 +23,28 @@ def as_built(task: Task) -> AsBuilt:
     rng = np.random.default_rng([task.plant.seed, 1])
     errors = 1 + task.plant.mass_error * rng.choice([-1, 1], len(joints))
     scales = errors * [keys.mass_scale for keys in task.plant_joints]
+    errors = 1 + task.plant.length_error * rng.choice([-1, 1], len(joints))
+    stretches = errors * [keys.length_scale for keys in task.plant_joints]
     robot = ET.fromstring(task.model.tree.description.xml)
+    for joint in robot.findall("joint"):
+        carrier = task.model.tree.links[joint.findall("parent")[0].attrib["link"]].joint
+        _stretch(joint, stretches.item(carrier) if carrier >= 0 else 1.0)
     for link in robot.findall("link"):
         carrier = task.model.tree.links[link.attrib["name"]].joint
         scale = scales.item(carrier) if carrier >= 0 else 1.0
-        for element in (*link.iter("mass"), *link.iter("inertia")):
-            element.attrib = {k: repr(float(v) * scale) for k, v in element.attrib.items()}
+        stretch = stretches.item(carrier) if carrier >= 0 else 1.0
+        for inertial in link.findall("inertial"):
+            _stretch(inertial, stretch)
+        for tag, factor in ("mass", scale), ("inertia", scale * stretch**2):
+            for element in link.iter(tag):
+                element.attrib = {k: repr(float(v) * factor) for k, v in element.attrib.items()}
     model = Model.from_description(Description(ET.tostring(robot, "unicode")), task.model.gravity)
     return AsBuilt(with_mechanics(model, joints), joints)
+
+
+def _stretch(element: ET.Element, factor: float) -> None:
+    for origin in element.findall("origin"):
+        origin.set("xyz", " ".join(repr(float(x) * factor) for x in origin.attrib["xyz"].split()))
 
 
 def _joint(believed: JointKeys, plant: PlantJointKeys) -> JointKeys:

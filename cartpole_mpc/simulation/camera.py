@@ -14,7 +14,7 @@ class Camera:
     """Make it and use it in one thread. It has its own MjData, so it never touches the physics."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
-        self._model, self._data = model, mujoco.MjData(model)
+        self.model, self._data = model, mujoco.MjData(model)
         self.width, self.height = model.vis.global_.offwidth, model.vis.global_.offheight
         self.focal_length = self.height / 2 / math.tan(math.radians(model.cam_fovy[0] / 2))  # px
         os.environ.setdefault("LP_NUM_THREADS", "0")  # or Mesa takes every core
@@ -35,10 +35,10 @@ class Camera:
     def render(self, qpos: Array) -> np.ndarray:
         """[height, width, 3] RGB, with the top row first."""
         self._data.qpos = qpos
-        mujoco.mj_fwdPosition(self._model, self._data)
+        mujoco.mj_fwdPosition(self.model, self._data)
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
-            self._model, self._data, mujoco.MjvOption(), None, self._view, everything, self._scene
+            self.model, self._data, mujoco.MjvOption(), None, self._view, everything, self._scene
         )
         frame = mujoco.MjrRect(0, 0, self.width, self.height)
         image = np.empty((self.height, self.width, 3), np.uint8)

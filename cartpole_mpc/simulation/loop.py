@@ -13,7 +13,8 @@ from cartpole_mpc.control.learning import excitation
 from cartpole_mpc.control.modes import Mode
 from cartpole_mpc.errors import Array, InputError, RunError, as_array
 from cartpole_mpc.protocol.health import Health
-from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
+from cartpole_mpc.simulation.plant import Plant
+from cartpole_mpc.simulation.simulator import asks_to_halt
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
@@ -27,9 +28,11 @@ class AnyController(Protocol):
 
 class Loop:
     def __init__(self, task: Task, controller: AnyController | None = None) -> None:
-        self.simulator = Simulator(task)
+        self.plant = Plant(task)
+        self.simulator = self.plant.simulator
         self.controller = Controller(task) if controller is None else controller
-        self.verdict = Verdict(task, advises=isinstance(self.controller, Controller))
+        plans = isinstance(self.controller, Controller) and not self.controller.condition.law
+        self.verdict = Verdict(task, advises=plans)
         self._mode: Mode | None = None  # when the MRT last told its health
         self._health_due = 0.0
 
@@ -52,7 +55,7 @@ class Loop:
             if t >= duration or self.verdict.over:
                 return
             try:
-                self.simulator.step(step.effort, halt)
+                self.plant.step(step.effort, halt)
             except RunError as error:
                 self.verdict.fault = str(error)
                 return

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -12,7 +13,7 @@ from cartpole_mpc.model.friction import SLIP_SPEED
 from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.simulation.as_built import AsBuilt
 from cartpole_mpc.simulation.mujoco_model import build, substeps
-from cartpole_mpc.task.drives import drives_of, with_drives
+from cartpole_mpc.task.drives import drives_of, kind_of, with_drives
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import JointKeys
 from cartpole_mpc.task.task import Task
@@ -27,6 +28,21 @@ _BLOW_UPS = [
 ]
 
 
+class _Drive(NamedTuple):
+    gain: float
+    dead_band: float
+    lag: float
+
+    def respond(self, command: float, lagged: float, h: float) -> tuple[float, float]:
+        """The mean effort over `h` seconds, and the lagged command after them."""
+        net = command - min(max(command, -self.dead_band), self.dead_band)
+        if not self.lag:
+            return self.gain * net, net
+        left = math.exp(-h / self.lag)
+        mean = net + (lagged - net) * self.lag / h * (1 - left)
+        return self.gain * mean, net + (lagged - net) * left
+
+
 class MujocoPlant:
     """Its drives are written here on plain numbers, apart from the controller's equations."""
 
@@ -37,18 +53,19 @@ class MujocoPlant:
         self._dofs = np.array([self.model.joint(name).dofadr[0] for name in task.joints])
         self._substeps = substeps(task)
         self._steady = steady
-        self._sliding = np.array([keys.friction for keys in built.joints])
-        self._static = np.array([keys.static_friction for keys in built.joints])
 
-        driven = [i for i, name in enumerate(task.joints) if name in task.actuated]
-        self._gain = np.array([self._fit_drive(built.joints[i], self._dofs[i]) for i in driven])
-        self._dead_band = np.array([built.joints[i].dead_band for i in driven])
-        lag = np.array([built.joints[i].lag for i in driven])
-        # Of the gap to the command: what is left after one substep, and on average during it.
-        timestep = self.model.opt.timestep
-        self._decay = np.exp(-timestep / np.maximum(lag, 1e-300))
-        self._mean_decay = lag / timestep * (1 - self._decay)
-        self._varies = lag.any() or (self._static > self._sliding).any()
+        driven = [pair for pair in zip(built.joints, self._dofs, strict=True) if kind_of(pair[0])]
+        self._drives = [
+            _Drive(self._fit_drive(keys, dof), keys.dead_band, keys.lag) for keys, dof in driven
+        ]
+        self._timestep = self.model.opt.timestep
+        self._sticky = [
+            (dof, keys.friction, keys.static_friction)
+            for dof, keys in zip(self._dofs.tolist(), built.joints, strict=True)
+            if keys.static_friction > keys.friction
+        ]
+        self._lagged = [0.0] * len(driven)
+        self._was_pushed = False
 
     @property
     def state(self) -> Array:
@@ -58,20 +75,22 @@ class MujocoPlant:
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[self._dofs], self.data.qvel[self._dofs] = state.reshape(2, -1)
         self.data.qfrc_applied[self._dofs] = self._steady
-        self._lagged = np.zeros(len(self._gain))
+        self._lagged = [0.0] * len(self._drives)
 
-    def step(self, command: Array, pushes: Pushes) -> None:
-        self._push(pushes)
-        net = command - command.clip(-self._dead_band, self._dead_band)
+    def step(self, command: Array, pushes: Pushes, periods: float = 1.0) -> None:
+        if pushes or self._was_pushed:
+            self._push(pushes)
+        self._was_pushed = bool(pushes)
+        h = self.model.opt.timestep = periods * self._timestep
+        commands = command.tolist()
+        efforts = self.data.ctrl
         for _ in range(self._substeps):
-            acting = net
-            if self._varies:
-                acting = net + (self._lagged - net) * self._mean_decay
-                self._lagged = net + (self._lagged - net) * self._decay
-                self._choose_friction()
-            self.data.ctrl = self._gain * acting
+            for i, drive in enumerate(self._drives):
+                efforts[i], self._lagged[i] = drive.respond(commands[i], self._lagged[i], h)
+            self._choose_friction(h)
             mujoco.mj_step(self.model, self.data)
-        if self.data.warning.number[_BLOW_UPS].any():
+        warnings = self.data.warning.number.tolist()
+        if any(warnings[kind] for kind in _BLOW_UPS):
             raise RunError("MuJoCo blew up")
 
     def hold(self, joint: int) -> None:
@@ -89,12 +108,12 @@ class MujocoPlant:
             return keys.gain * self.model.dof_armature[dof]
         return keys.gain
 
-    def _choose_friction(self) -> None:
+    def _choose_friction(self, h: float) -> None:
         """Static for a joint that is at rest, or that comes to rest in this substep."""
-        v = self.data.qvel[self._dofs]
-        v_next = v + self.data.qacc[self._dofs] * self.model.opt.timestep
-        at_rest = (abs(v) < SLIP_SPEED) | (v * v_next < 0)
-        self.model.dof_frictionloss[self._dofs] = np.where(at_rest, self._static, self._sliding)
+        for dof, sliding, static in self._sticky:
+            v = self.data.qvel.item(dof)
+            at_rest = abs(v) < SLIP_SPEED or v * (v + self.data.qacc.item(dof) * h) < 0
+            self.model.dof_frictionloss[dof] = static if at_rest else sliding
 
     def _push(self, pushes: Pushes) -> None:
         data = self.data
@@ -135,12 +154,12 @@ class DummyPlant:
         self._x = self._rig.full_state(state, np.zeros(self._rig.nu))
         self._rng = rng
 
-    def step(self, command: Array, pushes: Pushes) -> None:
+    def step(self, command: Array, pushes: Pushes, periods: float = 1.0) -> None:
         rig = self._rig
         x = self._x
         p = rig.disturbed(self._steady + rig.model.wrench_effort(x[: rig.n], pushes))
         for _ in range(self._substeps):
-            x = self._step(x, command, p, self._period / self._substeps)
+            x = self._step(x, command, p, periods * self._period / self._substeps)
         q, v = np.split(x[: 2 * rig.n], 2)
         if self._keys.process_noise:
             v += self._rng.normal(0, self._keys.process_noise * math.sqrt(self._period), rig.n)

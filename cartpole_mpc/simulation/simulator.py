@@ -38,18 +38,18 @@ class Simulator:
         kind = MujocoPlant if task.plant.backend == "mujoco" else DummyPlant
         self.plant = kind(task, built, self._column("steady_effort"))
         self._noise = np.append(self._column("position_noise"), self._column("velocity_noise"))
-        self._resolution = self._column("resolution")
-        self._ideal = not (self._noise.any() or self._resolution.any() or self._zero.any())
+        self._resolution = self._column("resolution").tolist()
+        self._ideal = not (self._noise.any() or any(self._resolution) or self._zero.any())
         self.reset()
 
-    def reset(self) -> None:
+    def reset(self, seed: int | None = None) -> None:
         """Back to time 0. The same seed gives the same run again."""
         task = self._task
-        self._rng = np.random.default_rng(self._keys.seed)
+        self._rng = np.random.default_rng(self._keys.seed if seed is None else seed)
         spread = np.append(self._column("position_spread"), self._column("velocity_spread"))
         start = task.initial_state + self._rng.uniform(-spread, spread)
         self.plant.reset(self._rng.normal(start, self._keys.initial_noise), self._rng)
-        self._steps = 0
+        self._steps = 0.0  # periods
         self.time = 0.0
         self.applied = np.zeros(len(task.actuated))
         self._in_flight = deque([self.applied] * round(self._keys.delay * task.mrt.rate))
@@ -76,10 +76,12 @@ class Simulator:
         self.applied = arrived
         pushes = {link: wrench for link, (end, wrench) in self._pushes.items() if self.time < end}
         try:
-            self.plant.step(self.applied, pushes)
+            jitter = self._keys.jitter
+            length = 1 + self._rng.uniform(-jitter, jitter) if jitter else 1.0
+            self.plant.step(self.applied, pushes, length)
             if halt:
                 self._halt()
-            self._steps += 1
+            self._steps += length
             # Whole nanoseconds, so that a stamp in a message gives back this very number.
             self.time = round(self._steps * 1e9 / self._task.mrt.rate) / 10**9
             self._measure()
@@ -100,10 +102,9 @@ class Simulator:
         if not math.hypot(*x.tolist()) < 1e6:
             raise RunError("the simulation blew up")
         if not self._ideal:
-            x = self._rng.normal(x, self._noise)
-            x[:n] += self._zero
-            counted = np.flatnonzero(self._resolution)
-            x[counted] = np.rint(x[counted] / self._resolution[counted]) * self._resolution[counted]
+            x = x + self._noise * self._rng.standard_normal(2 * n)
+            readings = zip((x[:n] + self._zero).tolist(), self._resolution, strict=True)
+            x[:n] = [round(q / count) * count if count else q for q, count in readings]
         self.measurement = Measurement(
             self.time, x[:n], x[n:] if self._keys.measure_velocity else None
         )

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from cartpole_mpc.console import STOP_SIGNALS
 from cartpole_mpc.control.controller import Controller
+from cartpole_mpc.control.laws.law import load_law
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.loop import Loop, default_duration
@@ -30,6 +31,7 @@ class Case(NamedTuple):
     duration: float | None
     label: Mapping[str, Any]  # the first columns of its row
     terms: Path | None = None
+    law: str | None = None
 
 
 def grid(
@@ -101,7 +103,7 @@ def _work(case: Case, sender: Connection) -> None:
 def _row(case: Case) -> dict[str, Any]:
     try:
         task = load_task(case.source, case.overrides).simulated()
-        loop = Loop(task, Controller(task, load_terms(case.terms)))
+        loop = Loop(task, Controller(task, load_terms(case.terms), load_law(case.law, task)))
         deque(loop.steps(case.duration or default_duration(task)), maxlen=0)
     except InputError as error:
         return {"error": str(error)}

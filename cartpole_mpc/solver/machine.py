@@ -56,6 +56,16 @@ class Machine:
         """Now, and not in the first run. False if there is no compiler."""
         return self._library is not None
 
+    def interpret(self) -> None:
+        """Run with no compiler from now on."""
+        self._library = None
+
+    def load(self, data: Array) -> None:
+        """Take the whole memory of another machine of this chart."""
+        self.memory = Memory(self._layout, len(data) - self._layout.size)
+        self.memory.data[:] = data
+        vars(self).pop("run", None)
+
     @cached_property
     def _library(self) -> ctypes.CDLL | None:
         return load_library(*self._compiled.sources)

@@ -21,7 +21,14 @@ IN_TASK = ("armature", "stiffness", "zero", "gain", "dead_band", "lag")
 # These told the simulator how it differs from the old model, which the new one has taken up.
 MISMATCHES = (
     *IN_TASK,
-    *("mass_error", "mass_scale", "extra_damping", "extra_friction"),
+    *(
+        "mass_error",
+        "mass_scale",
+        "length_error",
+        "length_scale",
+        "extra_damping",
+        "extra_friction",
+    ),
     *("damping", "friction", "static_friction", "torque_constant", "resistance", "gear_ratio"),
 )
 

@@ -10,7 +10,7 @@ from cartpole_mpc.model.model import Model
 from cartpole_mpc.paths import bundled_tasks, resolve
 from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.keys import find_key
-from cartpole_mpc.task.schema import ARGUMENTS, ModelKeys
+from cartpole_mpc.task.schema import ARGUMENTS
 from cartpole_mpc.task.task import Task
 
 
@@ -48,13 +48,13 @@ def as_task(task: Task | str | os.PathLike[str]) -> Task:
 def load_task(
     source: str | os.PathLike[str] = "cartpole", overrides: Mapping[str, Any] | None = None
 ) -> Task:
-    """Load a bundled task by name, a task file, or a URDF or xacro file.
+    """Load a bundled task by name, a task file, or a URDF, xacro or MJCF file.
 
     `overrides` maps dotted keys to values, and wins over the file.
     """
     path = locate(source)
     overrides = as_dict("overrides", overrides)
-    bare = path.suffix.lower() in (".urdf", ".xacro", ".xml")
+    bare = path.suffix.lower() in (".urdf", ".xacro", ".xml", ".mjcf", ".sdf", ".world")
     stored = {"model.urdf": str(path)} if bare else read_task_file(path)
     given = stored | overrides
     try:
@@ -69,7 +69,8 @@ def load_task(
         raise InputError(f"{source}: {error}") from None
     urdf = resolve(head["model.urdf"], Path.cwd() if "model.urdf" in overrides else path.parent)
     arguments = {k.removeprefix(ARGUMENTS): v for k, v in head.items() if k.startswith(ARGUMENTS)}
-    model = Model.from_urdf(urdf, head.get("model.gravity", ModelKeys.gravity), arguments)
+    model = Model.from_urdf(urdf, head.get("model.gravity"), arguments)
+    given = _stated_in_file(model, given) | given
     if not head["model.urdf"].startswith("package://cartpole_mpc/"):
         given["model.urdf"] = str(urdf)
     try:
@@ -77,3 +78,11 @@ def load_task(
     except InputError as error:
         error.args = (f"{source}: {error}",)
         raise
+
+
+def _stated_in_file(model: Model, given: Mapping[str, Any]) -> dict[str, float]:
+    """An MJCF file's keys, but not its motor where the task gives that joint a drive."""
+    limits = ("max_effort", "max_voltage", "max_acceleration")
+    driven = [j for j in model.joint_names if any(f"joints.{j}.{leaf}" in given for leaf in limits)]
+    replaced = {f"joints.{joint}.{end}_effort" for joint in driven for end in ("min", "max")}
+    return {k: v for k, v in model.tree.description.keys.items() if k not in replaced}

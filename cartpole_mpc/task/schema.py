@@ -90,7 +90,9 @@ def _weight(text: str, low: float = 0.0) -> Any:
 
 @dataclass(frozen=True)
 class ModelKeys:
-    urdf: str = key("", "URDF or xacro file: package://, absolute, or relative to the task file.")
+    urdf: str = key(
+        "", "URDF, xacro or MJCF file: package://, absolute, or relative to the task file."
+    )
     gravity: float = key(9.81, "Gravity along -z, m/s^2.", 0, 100)
 
 
@@ -189,6 +191,8 @@ class PlantKeys:
     mass_error: float = key(
         0.0, "Each link is heavier or lighter by this fraction; the seed picks.", 0, 0.9
     )
+    length_error: float = key(0.0, "The same for each link's length.", 0, 0.9)
+    jitter: float = key(0.0, "Each period is longer or shorter by up to this fraction.", 0, 0.9)
     end_stops: bool = key(False, "Put hard stops at the position limits.")
     initial_noise: float = key(0.0, "Gaussian spread of each entry of the initial state.", 0, 100)
     process_noise: float = key(
@@ -215,6 +219,7 @@ class PlantJointKeys:
     mass_scale: float = key(
         1.0, "Factor on the mass and inertia that the joint carries.", 0.01, 100
     )
+    length_scale: float = key(1.0, "Factor on the lengths of what the joint carries.", 0.1, 10)
     extra_damping: float = key(0.0, "Viscous friction added to the URDF's; the sum stops at 0.")
     extra_friction: float = key(0.0, "Coulomb friction added to the URDF's; the sum stops at 0.")
     steady_effort: float = key(0.0, "A constant disturbance on the joint.")

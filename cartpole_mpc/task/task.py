@@ -10,6 +10,7 @@ import numpy as np
 from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.equilibrium import equilibria
+from cartpole_mpc.model.linear import LinearSystem
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.defaults import Defaults
@@ -144,6 +145,12 @@ class Task:
             return self
         given = {k: v for k, v in self.given.items() if k not in ON_HARDWARE}
         return Task(self.model, {"mrt.rate": self.mrt.rate, "mrt.guard": True} | given)
+
+    def linearize(self) -> LinearSystem:
+        """At the target, with x = [q, v] and commands in the drives' units."""
+        from cartpole_mpc.task.linear import at_target  # which needs the rig of a task
+
+        return at_target(self)
 
     def equilibria(self) -> dict[str, Array]:
         """Each pose [n] in which the poles stand or hang, by a name such as "up-down"."""

@@ -89,6 +89,10 @@ class Unknowns:
             for y in (numbers, values)
         )
 
+    def __getstate__(self) -> dict[str, object]:
+        """Its symbols served only to build it, and cannot be pickled."""
+        return {k: v for k, v in vars(self).items() if k not in ("_symbols", "_values", "_p")}
+
     def numbers(self, theta: Array) -> list[Array]:
         """p, the encoders' zeros [n] and the delay [1]. In each, column 0 is the value, and the
         other columns are its derivatives by theta."""

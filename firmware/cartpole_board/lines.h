@@ -50,7 +50,7 @@ static inline void line_end(Line* line) {
 }
 
 /* Takes a byte. If that ends a good line of one number, it gives the line's kind; otherwise 0. */
-static char line_take(Line* line, char byte, int32_t* value) {
+static inline char line_take(Line* line, char byte, int32_t* value) {
   if (byte != '\n') {
     if (byte != '\r' && line->length < LINE_SIZE - 1) line->text[line->length++] = byte;
     return 0;

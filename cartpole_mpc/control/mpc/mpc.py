@@ -31,6 +31,7 @@ class Mpc:
 
     def __init__(self, task: Task | str | os.PathLike[str], terms: Terms | None = None) -> None:
         formulation, objective = pose(as_task(task), terms)
+        self._terms = terms
         self._user = formulation.user_terms
         self._optimizer = Optimizer(*compile_planner(formulation, objective.settings), objective)
         self._optimizer.machine.compile()
@@ -38,6 +39,20 @@ class Mpc:
         self._shape = (objective.settings.rig.nx,)
         self._learnt = b""
         self._last: Policy | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew, and then given this one's numbers."""
+        objective = self._optimizer.objective
+        numbers = objective.settings, objective.matrices, self._optimizer.snapshot()
+        return (
+            Mpc,
+            (self.settings.base, self._terms),
+            (self.settings, self._learnt, self._last, numbers),
+        )
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.settings, self._learnt, self._last, (believed, matrices, snapshot) = state
+        self._optimizer.resume(Objective(believed, matrices, self._user), snapshot)
 
     @property
     def task(self) -> Task:

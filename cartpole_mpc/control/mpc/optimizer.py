@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from struct import Struct
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from cartpole_mpc.control.mpc.reference import segments
 from cartpole_mpc.control.mpc.search import Work
 from cartpole_mpc.control.policy import STATUSES, Policy, Status
 from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.chart import START
 from cartpole_mpc.solver.compiled import CompiledChart
 from cartpole_mpc.solver.machine import Machine
@@ -27,6 +29,13 @@ WORK_RATE = 2e9  # for each second, if updates are so frequent that this is less
 REMEMBERED = 32  # charts
 
 _FAILED = STATUSES.index(Status.BAD_STATE)  # and all after it
+
+
+class Snapshot(NamedTuple):
+    memory: Array
+    time: float
+    origin: float
+    stale: list[str]
 
 
 class Optimizer:
@@ -59,6 +68,17 @@ class Optimizer:
         self._span = slice(layout.span(result.numbers[0]).start, layout.span(result.rows[-1]).stop)
         self._memory = self._result = self.machine.memory.data.data
         self.pursue(objective)
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(
+            self.machine.memory.data.copy(), self._time, self._origin, list(self._stale)
+        )
+
+    def resume(self, objective: Objective, snapshot: Snapshot) -> None:
+        self.pursue(objective)
+        memory, self._time, self._origin, self._stale = snapshot
+        self.machine.load(memory)
+        self._view_memory()
 
     def reset(self) -> None:
         self.machine.write({"afresh": True})
@@ -143,7 +163,10 @@ class Optimizer:
         settings = self.objective.settings
         machine.stock("segments", segments(settings.rig, settings.target, self._origin))
         machine.write({"reference.stale": True})
-        self._memory = machine.memory.data.data
+        self._view_memory()
+
+    def _view_memory(self) -> None:
+        self._memory = self.machine.memory.data.data
         self._result = self._memory[self._span]
 
 

@@ -1,8 +1,5 @@
 """Costs and limits of the user's own: what they are written on, and how they are checked."""
 
-import re
-import runpy
-import traceback
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +7,7 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
+from cartpole_mpc.control.user_code import describe, load_function
 from cartpole_mpc.errors import Array, InputError, as_array, unknown
 from cartpole_mpc.model.rigid_body import poses
 from cartpole_mpc.model.symbolic import Expr, clip, has_nan
@@ -35,6 +33,11 @@ class Symbols:
         self._tree = rig.model.tree
         self._poses = poses(rig.dynamics.bodies(p), self.q)
 
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise unknown("symbol", name, MEMBERS)
+
     def position(self, link: str) -> Expr:
         """[3] m: the origin of a link, in the root link's frame."""
         mount = self._tree.link(link)
@@ -57,17 +60,7 @@ Terms = Callable[[Symbols], Iterable[Cost | Limit]]
 
 def load_terms(path: Path | None) -> Terms | None:
     """Run a Python file, and give its function `terms`. Only a command line may name that file."""
-    if path is None:
-        return None
-    if not path.is_file():
-        raise InputError(f"{path}: no such file of terms")
-    try:
-        names = runpy.run_path(str(path), run_name="terms")
-    except (Exception, SystemExit) as error:  # it is the user's code
-        raise InputError(f"{path}: {_describe(error, str(path))}") from None
-    if not callable(names.get("terms")):
-        raise InputError(f"{path}: it must define a function terms(s)")
-    return names["terms"]
+    return None if path is None else load_function(path, "terms", "s")
 
 
 class UserTerms:
@@ -213,29 +206,10 @@ def _call(terms: Terms, symbols: Symbols) -> list[Any]:
             return list(written)
     except Exception as error:  # it is the user's code
         file = getattr(getattr(terms, "__code__", None), "co_filename", "")
-        raise InputError(f"terms(s) failed: {_describe(error, file)}") from None
+        raise InputError(f"terms(s) failed: {describe(error, file)}") from None
     if isinstance(written, Cost | Limit):
         return [written]
     raise InputError(f"terms(s) must return a list of Cost and Limit, not {written!r:.60}")
-
-
-def _describe(error: BaseException, file: str) -> str:
-    """An error in one line, with the last place in `file` that led to it."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
-    place = f"{Path(file).name}, line {frames[-1].lineno}: " if frames else ""
-    return place + _explain(error)
-
-
-def _explain(error: BaseException) -> str:
-    text = " ".join(str(error).split())
-    if isinstance(error, InputError):
-        return text
-    if isinstance(error, AttributeError) and isinstance(error.obj, Symbols):
-        return str(unknown("symbol", error.name, MEMBERS))
-    if "truth value of a CasADi" in text:
-        return "if, max and min do not work on symbols. Use casadi.if_else, fmax and fmin"
-    text = re.split(r"\.[ch]pp:\d+: ", text)[-1]  # CasADi begins with places in its own source
-    return f"{type(error).__name__}: {text:.300}"
 
 
 def _finite(name: str, what: str, outputs: list[ca.DM]) -> list[Array]:

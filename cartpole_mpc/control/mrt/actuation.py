@@ -22,7 +22,9 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
     period = state.timing.period
     x = state.seen.predicted
     disturbance = state.seen.estimate.disturbance
-    by_law = is_in(phase, Phase.TRACKING, Phase.BALANCING, Phase.BRAKING, Phase.FALLEN)
+    by_law = is_in(
+        phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING, Phase.BRAKING, Phase.FALLEN
+    )
     controls = by_law + (phase == Phase.EXCITING)
     stops = phase == Phase.STOPPING
     follows = phase == Phase.STANDING_BY

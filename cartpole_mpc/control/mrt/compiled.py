@@ -16,17 +16,28 @@ class CompiledStep:
     """Fill in `readings` and call `observe`; then fill in `request` and call `command`."""
 
     def __init__(self, numbers: Numbers) -> None:
-        self._numbers = Vector(numbers)
         self._loaded = numbers
+        self._numbers = Vector(numbers)
         self._state = Vector(first_state(numbers))
         self._first = self._state.values.copy()
-        readings, request = map(Vector, first_inputs(numbers))
+        self._readings, self.request_vector = map(Vector, first_inputs(numbers))
+        self._bind()
+
+    def __getstate__(self) -> dict[str, Any]:
+        bound = "state", "readings", "request", "observe", "command"
+        return {name: value for name, value in vars(self).items() if name not in bound}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._bind()
+
+    def _bind(self) -> None:
         self.state: Any = self._state.parts
-        self.readings: Any = readings.parts
-        self.request: Any = request.parts
-        routines = Routines(routines_of(numbers))
-        self.observe = routines.bind("observe", self._numbers, self._state, readings)
-        self.command = routines.bind("command", self._numbers, self._state, request)
+        self.readings: Any = self._readings.parts
+        self.request: Any = self.request_vector.parts
+        routines = Routines(routines_of(self._loaded))
+        self.observe = routines.bind("observe", self._numbers, self._state, self._readings)
+        self.command = routines.bind("command", self._numbers, self._state, self.request_vector)
 
     def load(self, numbers: Numbers) -> None:
         """Take other numbers, for the same structure."""

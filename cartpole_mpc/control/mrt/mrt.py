@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.clock import longest_gap
 from cartpole_mpc.control.goal import FALLEN
+from cartpole_mpc.control.laws.law import Law
 from cartpole_mpc.control.learning.excitation import Excitation, StopExcitation
 from cartpole_mpc.control.learning.learner import Learner
 from cartpole_mpc.control.learning.learnt import learnt_values
@@ -29,7 +30,8 @@ _PHASES = list(Phase)
 class Mrt:
     """Call `observe` and then `command` for each measurement, and `accept` for each policy."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, law: Law | None = None) -> None:
+        self.law = law
         self.settings = settings = Settings.initial(task)
         self.time = -math.inf  # the last stamp
         self.disabled = Stop()  # why, if it is
@@ -40,7 +42,7 @@ class Mrt:
         self._step = CompiledStep(self._numbers)
         self._state = self._step.state
         self._policies = Policies(settings)
-        self._window = PlanWindow(self._step.request.plan, task.mrt.policy_timeout)
+        self._window = PlanWindow(self._step.request_vector, task.mrt.policy_timeout)
         self._excitation = Excitation(settings.rig, task.mrt.rate) if task.mrt.excite else None
         self._longest_gap = longest_gap(task)
         self._now = -math.inf  # when the next command takes effect
@@ -50,12 +52,19 @@ class Mrt:
         if not task.mrt.start_enabled:
             self.disable(Stop.of(Cause.STARTS_DISABLED))
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A copy's views must be of its own vector."""
+        vars(self).update(state)
+        self._state = self._step.state
+
     # What may change between steps.
 
     def configure(self, settings: Settings) -> None:
         """Take new limits or a new target, for the same rig."""
         if not np.array_equal(settings.target.states, self.settings.target.states):
             self._state.dwell[()] = 0
+        if self.law:
+            self.law.aim(settings)
         self.settings = settings
         self._step.request.target[:] = settings.target.states[-1]
         if self._learner:
@@ -119,7 +128,11 @@ class Mrt:
             self._heed_alarm()
         if self._learner:
             self._learn(self._learner)
-        if self._excitation or not (state.seen.valid and self._policies.is_due(self._now)):
+        if (
+            self._excitation
+            or self.law
+            or not (state.seen.valid and self._policies.is_due(self._now))
+        ):
             return None
         disturbance = state.seen.estimate.disturbance.copy() if state.seen.filtered else None
         now = round(self._now, 9)  # as a stamp has it
@@ -154,6 +167,8 @@ class Mrt:
             return self._run(Source.NONE)
         if self._excitation and not self.disabled:
             return self._excite(self._excitation)
+        if self.law and not self.disabled and self._state.seen.valid:
+            return self._obey(self.law)
         first = self._state.timing.count < 2
         if first and self._window.policy is None and self.unanswered and not self.disabled:
             self._state.sent.phase[()] = Phase.NO_POLICY
@@ -191,15 +206,16 @@ class Mrt:
         )
         if self._swings:
             no_policy = "the MPC plans a swing, and mrt.swing_up is off"
+        law = self.law.name if self.law else ""
         reason = words.format(
-            stop=self.disabled.words, no_policy=no_policy, release=self._released_for
+            stop=self.disabled.words, no_policy=no_policy, release=self._released_for, law=law
         )
         if self._shows_hold() and self.held:
             mode, reason = self.held
         # In any other mode, a fault or a hand may mislead.
         controls = mode in (Mode.TRACKING, Mode.BALANCING)
         seen = remarks(self.believed, self._state) if controls else {}
-        return Condition(mode, reason, self.disabled, seen)
+        return Condition(mode, reason, self.disabled, seen, law)
 
     @property
     def at_target(self) -> bool:
@@ -244,6 +260,11 @@ class Mrt:
         return np.append(q + state.encoders.turns, v)
 
     @property
+    def expected(self) -> Array:
+        """The same when the next command takes effect, which is mrt.delay later."""
+        return self._state.seen.observation[: 2 * self.settings.rig.n].copy()
+
+    @property
     def zero_error(self) -> Array:
         """[n] what each encoder is found to read too much."""
         return self._state.seen.estimate.zero_error.copy()
@@ -282,6 +303,15 @@ class Mrt:
         except StopExcitation as end:
             self.disable(end.stop)
         return self._run(Source.EXCITATION)
+
+    def _obey(self, law: Law) -> Array:
+        request = self._step.request
+        try:
+            request.command[:] = law.command(self.time, self.expected, len(request.command))
+        except InputError as error:
+            self.disabled = Stop(Cause.FAILED_LAW, f"the law '{law.name}' failed: {error}")
+            self._state.guard.alarm.cause[()] = Cause.FAILED_LAW
+        return self._run(Source.LAW)
 
     def _heed_alarm(self) -> None:
         self.disabled = stop_of(self._state.guard, self.settings.rig.model.joint_names)

@@ -31,6 +31,7 @@ class Source(IntEnum):
     """Of the command."""
 
     POLICY = 0
+    LAW = auto()
     EXCITATION = auto()
     OTHER_MRT = auto()
     NONE = auto()
@@ -40,7 +41,7 @@ class Request(NamedTuple):
     source: Expr
     plan: Plan
     target: Expr  # [2 n] at present
-    command: Expr  # [nu] of the excitation or of the other MRT
+    command: Expr  # [nu] of the user's law, of the excitation or of the other MRT
     setpoint: Setpoint  # of the other MRT; NaN if it gave none
 
 

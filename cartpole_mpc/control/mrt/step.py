@@ -111,6 +111,7 @@ def command(numbers: Numbers, state: State, request: Request) -> State:
         (request.source == Source.EXCITATION, Phase.EXCITING),
         ((1 - may_balance) * (catch.braking_for > 0), Phase.FALLEN),
         (1 - may_balance, Phase.AWAITING_HAND),
+        (request.source == Source.LAW, Phase.OWN_LAW),
         (request.plan.now <= request.plan.expires, Phase.TRACKING),
         (fallback.balances, Phase.BALANCING),
     ]
@@ -120,12 +121,14 @@ def command(numbers: Numbers, state: State, request: Request) -> State:
 
     tracking = track(numbers, request.plan, x, period)
     net = ca.if_else(phase == Phase.TRACKING, tracking, fallback.command)
+    net = ca.if_else(phase == Phase.OWN_LAW, request.command, net)
     net = clip(ca.if_else(ca.fabs(net) < math.inf, net, 0), *map(numbers.net, numbers.commands))
     shake = probe(numbers, state.encoders, state.sent.driving_for)
-    net += is_in(phase, Phase.TRACKING, Phase.BALANCING) * shake
+    pursues = is_in(phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING)
+    net += pursues * shake
     net = ca.if_else(phase == Phase.STOPPING, brake, net)
     sent = actuate(numbers, state, request, phase, net)
-    holds = is_in(phase, Phase.TRACKING, Phase.BALANCING, Phase.BAD_READING)
+    holds = pursues + (phase == Phase.BAD_READING)
     near_for = holds * dwell(numbers, state.dwell, x, target, state.timing.dt)
     return state._replace(
         catch=catch, rest=fallback.rest, stopping=stopping, dwell=near_for, sent=sent

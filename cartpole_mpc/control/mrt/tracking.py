@@ -1,7 +1,7 @@
 """Following the MPC's policy: u = inputs(t) + gains(t) (x - states(t))."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -10,6 +10,7 @@ from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Expr, clip
+from cartpole_mpc.solver.vector import Vector
 
 
 class Plan(NamedTuple):
@@ -60,29 +61,31 @@ def _node(numbers: Numbers, values: Expr) -> Node:
 
 
 class PlanWindow:
-    """Keeps the nodes of the latest policy that the step needs in `plan`, a record of views."""
+    """Keeps the nodes of the latest policy that the step needs in the step's `request`."""
 
-    def __init__(self, plan: Plan, timeout: float) -> None:
+    def __init__(self, request: Vector[Any], timeout: float) -> None:
         self.policy: Policy | None = None
-        self._plan = plan
+        self._request = request
         self._timeout = timeout  # s
         self._interval_ends = math.inf
 
     def follow(self, policy: Policy | None, usable: bool = True) -> None:
         self.policy = policy
-        self._plan.expires[()] = -math.inf
+        self._request.parts.plan.expires[()] = -math.inf
         self._interval_ends = math.inf
         if policy is not None and usable:
             nodes = policy.nodes
-            self._plan.expires[()] = min(nodes.item(0, 0) + self._timeout, nodes.item(-1, 0))
+            self._request.parts.plan.expires[()] = min(
+                nodes.item(0, 0) + self._timeout, nodes.item(-1, 0)
+            )
             self._show(nodes, 0)
 
     def move(self, now: float) -> None:
-        self._plan.now[()] = now
+        self._request.parts.plan.now[()] = now
         if self.policy is not None and now >= self._interval_ends:
             self._show(self.policy.nodes, self.policy.interval(now))
 
     def _show(self, nodes: Array, k: int) -> None:
         three = nodes[k : k + 3]
-        self._plan.nodes[:] = (three if len(three) == 3 else three[[0, 1, 1]]).T
+        self._request.parts.plan.nodes[:] = (three if len(three) == 3 else three[[0, 1, 1]]).T
         self._interval_ends = three.item(1, 0) - 1e-6

@@ -132,12 +132,12 @@ static bool begin_update(cartpole_mpc* c) {
   uint32_t tick;
   do { /* again, if a step has come between */
     tick = c->observation.tick;
-    if (tick - c->planned_at < (m[MEMORY_AFRESH] > 0 ? 1u : STEPS_FOR_EACH_PLAN)) return false;
+    if (tick - c->planned_at < (c->policies ? STEPS_FOR_EACH_PLAN : 1u)) return false;
     copy(m + MEMORY_STATE, c->observation.state, STATES + JOINTS);
   } while (tick != c->observation.tick);
   if (c->targets_planned != c->targets) plan_for_target(c);
   m[MEMORY_NOW] = (float)tick * PERIOD;
-  m[MEMORY_ELAPSED] = (float)(tick - c->planned_at) * PERIOD;
+  m[MEMORY_ELAPSED] = c->policies ? (float)(tick - c->planned_at) * PERIOD : 0;
   m[MEMORY_CLOCK] = 0;
   c->planned_at = tick;
   c->began_afresh = m[MEMORY_AFRESH] > 0;
@@ -145,7 +145,7 @@ static bool begin_update(cartpole_mpc* c) {
 }
 
 static void publish(cartpole_mpc* c) {
-  /* A first plan takes long, and the rig has been held meanwhile. So it begins now. */
+  /* Solving afresh takes long, and the rig has been held meanwhile. So it begins now. */
   if (c->began_afresh) c->planned_at = c->observation.tick;
   if (!(c->memory[MEMORY_STATUS] < FAILED)) return;
   volatile cartpole_mpc_policy* policy = &c->policy[(c->policies + 1) % 2];

@@ -6,7 +6,7 @@
 
 #ifdef __AVR__
 #error "An Uno, a Nano or a Mega is too small for the controller. Flash firmware/cartpole_board, and run `cartpole-mpc up --port` on a computer."
-#endif
+#else
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -74,5 +74,6 @@ cartpole_mpc_cause cartpole_mpc_stopped_by(const cartpole_mpc* controller);
 
 #ifdef __cplusplus
 }
+#endif
 #endif
 #endif

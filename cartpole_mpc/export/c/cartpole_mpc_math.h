@@ -7,7 +7,7 @@
 #ifdef __FAST_MATH__
 #error "The controller relies on NaN and infinity, so it cannot be built with -ffast-math."
 #endif
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__GNUC__) && !defined(__clang__) && !defined(CARTPOLE_MPC_AS_BUILT)
 #pragma GCC optimize("O2", "fp-contract=fast", "no-math-errno") /* Arduino builds for size */
 #endif
 #ifdef __cplusplus

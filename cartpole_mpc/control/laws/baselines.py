@@ -1,0 +1,91 @@
+"""The usual controllers of a cart-pole, derived from the model with no tuning."""
+
+import casadi as ca
+import numpy as np
+
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.model.equilibrium import extreme_pose, stiffness
+from cartpole_mpc.model.symbolic import Evaluator, Expr, clip, function
+from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.task.linear import linearized
+
+CATCH = 0.5  # rad from the goal, within which the LQR takes over if its command is in reach
+PUMP = 0.6  # of the natural acceleration, or of the most that the drive has
+EASING = 0.15  # of the pole's whole energy: nearer than this to the goal's, it pumps less
+CENTRING = 0.35  # of the natural frequency
+
+
+class Lqr:
+    """u = u* - K (x - x*), with each state and command weighted by its natural size."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.aim(settings)
+
+    def aim(self, settings: Settings) -> None:
+        self._rig = rig = settings.rig
+        self._goal = goal = settings.goal
+        self._size = rig.state_scale[: 2 * rig.n]
+        Q = np.diag(self._size**-2.0)
+        R = np.diag(rig.scales.gentle_command[rig.driven] ** -2.0)
+        self._gain = linearized(rig, goal.state, goal.command).lqr(Q, R).gain
+        # A far target is approached as if it were only this far away.
+        carriers = np.append(~rig.scales.swinging, np.zeros(rig.n, bool))
+        self._furthest = np.where(carriers, self._size / 3, np.inf)
+
+    def __call__(self, t: float, x: Array) -> Array:
+        error = self._rig.difference(x, self._goal.state).clip(-self._furthest, self._furthest)
+        return self._goal.command - self._gain @ error
+
+
+class Energy(Lqr):
+    """Astrom and Furuta's swing-up, and then the LQR.
+
+    With its carrier held, the pole has the energy E, and dE/dt = -M_pj a_j v_p. So the carrier
+    accelerates to bring E to that of the goal, beside a weak spring to its own target.
+    """
+
+    def aim(self, settings: Settings) -> None:
+        rig = settings.rig
+        if rig.scales.swinging.sum() != 1 or rig.nu != 1 or rig.n > 2:
+            raise InputError("the energy law is for a rig with one pole and one drive")
+        super().aim(settings)
+        self._pole = int(rig.scales.swinging.argmax())
+        x = ca.SX.sym("x", 2 * rig.n)
+        self._pump = Evaluator(function([x], _pump(settings, x, self._pole)))
+
+    def __call__(self, t: float, x: Array) -> Array:
+        balancing = super().__call__(t, x)
+        off = abs(self._rig.difference(x, self._goal.state)[self._pole])
+        in_reach = abs(balancing) < 2 * self._rig.command_limits.upper
+        return balancing if off < CATCH and in_reach else self._pump(x)
+
+
+def _pump(settings: Settings, x: Expr, pole: int) -> Expr:
+    rig = settings.smoothed
+    scales = rig.scales
+    goal = settings.goal.state[: rig.n]
+    (driven,) = rig.driven
+    q, v = ca.vertsplit(x, rig.n)
+    p = ca.SX(rig.p)
+    everywhere = np.full(rig.n, UNLIMITED)
+    depth = 2 * abs(stiffness(rig.model, extreme_pose(rig.model, -everywhere, everywhere, True)))
+
+    terms = rig.dynamics.terms(q, v, p)
+    at_goal = rig.dynamics.terms(ca.SX(goal), 0 * v, p).gravitational_energy
+    M = terms.mass_matrix
+    energy = M[pole, pole] * v[pole] ** 2 / 2 + terms.gravitational_energy - at_goal
+    lacking = clip(-energy / (EASING * depth[pole, pole]), -1, 1)
+    most = rig.command_limits.upper[0]
+    if driven == pole:
+        return most * lacking * ca.if_else(v[pole] * rig.gain[0] < 0, -1, 1)
+
+    drift, mobility = ca.horzsplit(rig.dynamics.affine_function(q, v, p)[driven, :])
+    response = mobility * rig.gain[0]
+    size = PUMP * ca.fmin(scales.velocity[driven] * scales.frequency / 2, most * ca.fabs(response))
+    coupling = M[pole, driven] / abs(rig.model.mass_matrix(goal)[pole, driven])
+    swing = clip(-5 * coupling * (v[pole] / scales.frequency + 0.01), -1, 1)
+    w = CENTRING * scales.frequency
+    offset = rig.difference(q, ca.SX(goal))[driven] * (not scales.wheels[driven])
+    acceleration = size * lacking * swing - w * w * offset - w * v[driven]
+    return (acceleration - drift) / response

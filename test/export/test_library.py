@@ -1,0 +1,239 @@
+"""The exported library: its files, its arithmetic, and its sketch."""
+
+import ctypes
+import math
+import os
+import subprocess
+import tty
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from bench import DC_CART, Bench, cortex, encoder_keys, uno
+from bench.boards import PERIOD, Wired
+from bench.plants import ClosedForm
+from helpers import ROOT, cli, cli_json, edited, needs, tilt, under, write
+from numpy.testing import assert_allclose
+
+from cartpole_mpc import InputError, Mpc, Target, load_task
+from cartpole_mpc.board.listener import Listener
+from cartpole_mpc.control.mrt.mrt import Mrt
+from cartpole_mpc.export.library import library_files, write_library
+from cartpole_mpc.export.onboard import Onboard, sizes
+from cartpole_mpc.export.single import string
+from cartpole_mpc.export.sketch import sketch_files
+from cartpole_mpc.export.trial import Exported
+
+HERE = Path(__file__).parent
+KEYS = {"joints.slider.home": "ends"}
+STRICT = ["-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"]
+
+
+def onboard_of(keys=None):
+    return Onboard(next(sizes(load_task("dc_cart", KEYS | (keys or {})), ())), None)
+
+
+@pytest.fixture(scope="module")
+def onboard():
+    return onboard_of()
+
+
+@pytest.fixture(scope="module")
+def library(onboard, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("library")
+    write_library(folder, library_files(onboard) | sketch_files(onboard.task))
+    return folder
+
+
+def test_the_command_swings_up_and_writes_the_same_files_again(library, tmp_path):
+    figures = cli_json("export", "dc_cart", "--set", "joints.slider.home=ends", "--out", tmp_path)
+    assert figures["settled"] and figures["ram"] < 48e3
+    assert (tmp_path / "exported.json").read_text() == (library / "exported.json").read_text()
+
+
+def test_it_keeps_what_it_did_not_write(onboard, tmp_path):
+    write(tmp_path / "notes.txt", "mine")
+    assert "not overwritten" in cli("export", "--out", tmp_path, status=2).stderr
+    files = {"src/a.c": "old", "src/gone.c": "old", "src/b.c": "old", "x/x.ino": "old"}
+    write_library(folder := tmp_path / "library", files)
+    for name in "src/b.c", "x/x.ino", "src/own.c":
+        write(folder / name, "mine")
+    write_library(folder, {"src/a.c": "new", "src/b.c": "new", "x/x.ino": "new"})
+    found = {path.name: path.read_text() for path in folder.glob("*/*")}
+    assert found == {"a.c": "new", "b.c": "new"} | dict.fromkeys(
+        ("b.c.edited", "x.ino", "own.c"), "mine"
+    )
+
+
+def test_what_cannot_be_exported_or_swung_up_is_said(tmp_path):
+    with pytest.raises(InputError, match="learning stays on the computer"):
+        onboard_of({"mrt.adapt": True})
+    keys = {"plant.joints.slider.gain": -1, "mpc.steps": 36}
+    words = [word for key, value in keys.items() for word in ("--set", f"{key}={value}")]
+    assert (
+        "failed to swing up" in cli("export", "dc_cart", *words, "--out", tmp_path, status=1).stdout
+    )
+
+
+def test_names_stay_text(tmp_path):
+    name = 'a"*/ \\\n??/ é%s'
+    source = f"#include <stdio.h>\nint main(void) {{ fputs({string(name)}, stdout); }}"
+    subprocess.run(
+        ["cc", "-std=c99", *STRICT, write(tmp_path / "a.c", source)], cwd=tmp_path, check=True
+    )
+    assert subprocess.check_output([tmp_path / "a.out"]).decode() == name
+    task = load_task(edited(tmp_path, '"hinge"', '"*/ #error"'), {"joints.slider.max_effort": 5})
+    files = library_files(Onboard(next(sizes(task, ())), None)) | sketch_files(task)
+    assert not any("*/ #error" in text for text in files.values())
+
+
+class Desktop:
+    """As on the board, a plan is first used in the step after its observation."""
+
+    def __init__(self, task):
+        self.mrt, self.mpc = Mrt(task), Mpc(task)
+
+    def step(self, t, position):
+        observation = self.mrt.observe(t, position, None)
+        command = self.mrt.command()
+        if observation is not None:
+            self.mrt.follow(self.mpc.solve(*observation[:3]))
+        return command
+
+
+def closed_loop(controller, machine, start, seconds, at_half_time):
+    plant = ClosedForm(machine, start, PERIOD)
+    rows = []
+    for k in range(round(seconds / PERIOD)):
+        if k == round(seconds / PERIOD / 2):
+            at_half_time()
+        command = controller.step(k * PERIOD, np.array(plant.q)).item()
+        plant.advance(command, [0, 0])
+        rows.append([*plant.q, command])
+    return np.array(rows)
+
+
+def test_it_is_the_desktops_controller_within_the_error_of_single_precision():
+    onboard = onboard_of(
+        under("joints.slider", friction=0, static_friction=0)
+        | under(
+            "joints", **dict.fromkeys(["slider.initial_position", "hinge.initial_position"], 0.05)
+        )
+    )
+    exported = Exported(library_files(onboard), onboard.task)
+    exported.operations = 1e9
+    desktop = Desktop(onboard.task)
+    goal = np.float32([0.1, 0])
+
+    def move_desktop():
+        desktop.mpc.set_target(Target.at_rest(goal))
+        desktop.mrt.configure(desktop.mpc.settings)
+
+    start = [0.05, 0.05, 0, 0]
+    smooth = replace(DC_CART, sliding_friction=0.0, static_friction=0.0)
+    theirs = closed_loop(desktop, smooth, start, 4, move_desktop)
+    move = exported.library.cartpole_mpc_set_target
+    ours = closed_loop(exported, smooth, start, 4, lambda: move(exported.memory, goal.ctypes))
+    assert theirs[-1, 0] == pytest.approx(0.1, abs=0.01)
+    assert_allclose(ours[:, :2], theirs[:, :2], atol=2e-4)
+    assert np.median(abs(ours - theirs)[:, 2]) < 2e-3
+
+
+def test_it_swings_up_after_thousands_of_turns_and_lowers_its_pole_when_asked(onboard):
+    exported = Exported(library_files(onboard), onboard.task)
+    exported.operations = 1e5
+    down = np.float32([0, math.pi])
+    lower = exported.library.cartpole_mpc_set_target
+    rows = closed_loop(
+        exported,
+        DC_CART,
+        [0, 4001 * math.pi, 0, 0],
+        10,
+        lambda: lower(exported.memory, down.ctypes),
+    )
+    assert tilt(rows[999, 1]) < 0.1
+    assert tilt(rows[-1, 1] - math.pi) < 0.1
+    assert abs(rows[:, 0]).max() < 0.4
+
+
+def test_wild_readings_and_the_clocks_wrap_are_safe_under_the_sanitizers(library, tmp_path):
+    flags = ["-std=c99", "-pedantic", *STRICT, "-fno-sanitize-recover=all", f"-I{library}/src"]
+    flags += ["-fsanitize=address,undefined,float-cast-overflow", "-DCARTPOLE_MPC_AS_BUILT"]
+    sources = [HERE / "wild.c", *library.glob("src/*.c")]
+    subprocess.run(["cc", *flags, *sources, "-lm"], cwd=tmp_path, check=True)
+    largest, policies = subprocess.check_output([tmp_path / "a.out"]).split()
+    assert float(largest) == 12
+    assert int(policies) > 20
+
+
+def test_it_swings_up_on_an_emulated_cortex_within_its_budgets(library):
+    needs(*cortex.TOOLS)
+    program, flash = cortex.build(library)
+    with cortex.Cortex(program) as chip:
+        trace = Bench("dc_cart", encoder_keys("dc_cart"), controller=chip).run(3.5)
+    assert trace.up_since < 3 and trace.travel.max() < 1
+    assert flash < 128e3
+    assert max(chip.steps) < 20e3
+    assert np.median(chip.plans) < 300e3 and chip.longest_plan < 1e6
+
+
+def test_the_sketch_tells_an_uno_to_use_the_port(library):
+    needs(*uno.TOOLS)
+    sketch = library / "examples/standalone/standalone.ino"
+    refused = uno.compiler("-xc++", "-fsyntax-only", f"-I{library}/src", sketch).stderr
+    assert all("#error" in line for line in refused.splitlines() if "error:" in line)
+    assert "too small" in refused and "--port" in refused
+
+
+def test_the_sketch_homes_swings_up_and_can_be_watched(library, onboard, tmp_path):
+    """It is built as C++ for this computer, on a stand-in for Arduino's pins and clock."""
+    flags = ["-shared", "-fPIC", *STRICT, "-DCARTPOLE_MPC_AS_BUILT", f"-I{HERE}/arduino"]
+    example = library / "examples/standalone"
+    sources = [*library.glob("src/*.c"), example / "homing.c"]
+    command = [
+        "cc",
+        *flags,
+        f"-I{library}/src",
+        "-xc",
+        *sources,
+        "-xc++",
+        example / "standalone.ino",
+    ]
+    subprocess.run([*command, "-o", tmp_path / "sketch.so"], check=True)
+    served = [
+        "cc",
+        *flags,
+        "-fsyntax-only",
+        "-xc++",
+        ROOT / "firmware/cartpole_board/cartpole_board.ino",
+    ]
+    subprocess.run(
+        [*served, f"-I{library}/src", library / "src/cartpole_mpc_observe.c"], check=True
+    )
+    sketch = ctypes.CDLL(str(tmp_path / "sketch.so"))
+    now, duty, printed = (ctypes.c_int.in_dll(sketch, name) for name in ("now", "duty", "printed"))
+    levels = (ctypes.c_int * 16).in_dll(sketch, "levels")
+    board, computer = os.openpty()
+    tty.setraw(computer)
+    listener = Listener(onboard.task.changed({"board.port": os.ttyname(computer)}))
+    rig = Wired(DC_CART, -0.35, 0.0, PERIOD)
+    counts = [0, 0]
+    steps = []
+    sketch.setup()
+    while rig.time < 15:
+        for joint, count in enumerate(rig.counts):
+            while counts[joint] != count:
+                counts[joint] += 1 if count > counts[joint] else -1
+                sketch.turn(2 + 2 * joint, counts[joint])
+        now.value += 5000
+        for _ in range(60):
+            sketch.loop()
+        rig.advance(duty.value / 255 * (levels[8] - levels[7]))
+        os.write(board, (ctypes.c_char * printed.value).in_dll(sketch, "text").raw)
+        printed.value = 0
+        steps += listener.steps()
+    assert tilt(rig.plant.q[1]) < 0.05 and abs(rig.plant.q[0]) < 0.05
+    assert rig.impact < 0.16
+    assert tilt(steps[-1].measurement.position[1]) < 0.05
+    assert max(abs(step.effort.item()) for step in steps) == pytest.approx(12)
