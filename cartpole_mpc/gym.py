@@ -27,7 +27,7 @@ __all__ = ["RigEnv", "observation"]
 
 EPISODE = 40  # time constants
 START_SPREAD = 0.1  # of each joint's natural size, unless the task has its own
-BOUND = 100.0  # on each entry of an observation
+BOUND = 1e9  # on each entry of an observation: a simulation ends long before
 
 
 class RigEnv(gymnasium.Env):
@@ -54,7 +54,8 @@ class RigEnv(gymnasium.Env):
         keys = {f"plant.joints.{j}.position_spread": spread[i] for i, j in enumerate(task.joints)}
         self._plant_task = task.changed({k: v for k, v in keys.items() if k not in task.given})
         self._simulator = Simulator(self._plant_task)
-        self._command = np.zeros(rig.nu)
+        self._command = [0.0] * rig.nu
+        self._limits = np.transpose(rig.command_limits).tolist()
         self._mrt = Mrt(task, Law("the agent", self._asked))
         self._mrt.enable()
         self._camera: Camera | None = None
@@ -76,21 +77,21 @@ class RigEnv(gymnasium.Env):
         self._mrt.restart()
         self._mrt.enable()
         self._mrt.observe(*self._simulator.measurement)
-        return self._observation(), {"state": self._simulator.plant.state.copy()}
+        return self._observation(), {"state": self._simulator.state}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         simulator = self._simulator
         mrt = self._mrt
-        action = as_array("action", action, self._rig.nu)
-        lower, upper = self._rig.command_limits
-        self._command = action * np.where(action < 0, -lower, upper)
+        shares = as_array("action", action, self._rig.nu, finite=False).tolist()
+        pairs = zip(shares, self._limits, strict=True)
+        self._command = [share * (high if share > 0 else -low) for share, (low, high) in pairs]
         for _ in range(self._repeat):
             command = mrt.command()
             assert command is not None
             simulator.step(command)
             mrt.observe(*simulator.measurement)
-        state = simulator.plant.state.copy()
-        reward = self._reward(state.tolist(), action.tolist())
+        state = simulator.state
+        reward = self._reward(state.tolist(), shares)
         truncated = simulator.time >= self._duration
         return self._observation(), reward, bool(mrt.disabled), truncated, {"state": state}
 
@@ -109,11 +110,11 @@ class RigEnv(gymnasium.Env):
             self._camera.close()
         self._camera = None
 
-    def _asked(self, t: float, x: Array) -> Array:
+    def _asked(self, t: float, x: Array) -> list[float]:
         return self._command
 
     def _observation(self) -> np.ndarray:
-        return observation(self.task, self._mrt.expected).clip(-BOUND, BOUND)
+        return observation(self.task, self._mrt.expected)
 
     def _reward(self, x: list[float], action: list[float]) -> float:
         """From 0 to 1: the poles near their targets, and then the rest, with little effort."""

@@ -50,7 +50,7 @@ class MujocoPlant:
         mujoco.set_mju_user_warning(lambda text: None)  # step() raises; no MUJOCO_LOG.TXT
         _, self.model = build(task, built.model, visible=task.plant.camera)
         self.data = mujoco.MjData(self.model)
-        self._dofs = np.array([self.model.joint(name).dofadr[0] for name in task.joints])
+        self._dofs = [self.model.joint(name).dofadr.item() for name in task.joints]
         self._substeps = substeps(task)
         self._steady = steady
 
@@ -61,7 +61,7 @@ class MujocoPlant:
         self._timestep = self.model.opt.timestep
         self._sticky = [
             (dof, keys.friction, keys.static_friction)
-            for dof, keys in zip(self._dofs.tolist(), built.joints, strict=True)
+            for dof, keys in zip(self._dofs, built.joints, strict=True)
             if keys.static_friction > keys.friction
         ]
         self._lagged = [0.0] * len(driven)
@@ -69,7 +69,8 @@ class MujocoPlant:
 
     @property
     def state(self) -> Array:
-        return np.concatenate([self.data.qpos[self._dofs], self.data.qvel[self._dofs]])
+        q, v = self.data.qpos.tolist(), self.data.qvel.tolist()
+        return np.array([q[i] for i in self._dofs] + [v[i] for i in self._dofs])
 
     def reset(self, state: Array, rng: np.random.Generator) -> None:
         mujoco.mj_resetData(self.model, self.data)
@@ -81,7 +82,9 @@ class MujocoPlant:
         if pushes or self._was_pushed:
             self._push(pushes)
         self._was_pushed = bool(pushes)
-        h = self.model.opt.timestep = periods * self._timestep
+        h = periods * self._timestep
+        if periods != 1:
+            self.model.opt.timestep = h
         commands = command.tolist()
         efforts = self.data.ctrl
         for _ in range(self._substeps):

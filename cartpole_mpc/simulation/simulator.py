@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from operator import add, mul
 
 import numpy as np
 
@@ -34,12 +35,12 @@ class Simulator:
         self._drives = drives_of(built.joints)
         self._driven = [built.joints[drive.joint] for drive in self._drives]
         self._slews = any(drive.slews for drive in self._drives)
-        self._zero = np.array([keys.zero for keys in built.joints])
+        self._zero = [keys.zero for keys in built.joints]
         kind = MujocoPlant if task.plant.backend == "mujoco" else DummyPlant
         self.plant = kind(task, built, self._column("steady_effort"))
-        self._noise = np.append(self._column("position_noise"), self._column("velocity_noise"))
+        self._noise = [*self._column("position_noise").tolist(), *self._column("velocity_noise").tolist()]
         self._resolution = self._column("resolution").tolist()
-        self._ideal = not (self._noise.any() or any(self._resolution) or self._zero.any())
+        self._ideal = not (any(self._noise) or any(self._resolution) or any(self._zero))
         self.reset()
 
     def reset(self, seed: int | None = None) -> None:
@@ -97,17 +98,17 @@ class Simulator:
                 self.plant.hold(drive.joint)
 
     def _measure(self) -> None:
-        x = self.plant.state
+        self.state = self.plant.state  # the true [q, v]
+        x = self.state.tolist()  # on a few numbers, lists are several times as fast as NumPy
         n = len(self._resolution)
-        if not math.hypot(*x.tolist()) < 1e6:
+        if not math.hypot(*x) < 1e6:
             raise RunError("the simulation blew up")
         if not self._ideal:
-            x = x + self._noise * self._rng.standard_normal(2 * n)
-            readings = zip((x[:n] + self._zero).tolist(), self._resolution, strict=True)
+            x = list(map(add, x, map(mul, self._noise, self._rng.standard_normal(2 * n).tolist())))
+            readings = zip(map(add, x, self._zero), self._resolution, strict=True)
             x[:n] = [round(q / count) * count if count else q for q, count in readings]
-        self.measurement = Measurement(
-            self.time, x[:n], x[n:] if self._keys.measure_velocity else None
-        )
+        velocity = np.array(x[n:]) if self._keys.measure_velocity else None
+        self.measurement = Measurement(self.time, np.array(x[:n]), velocity)
 
     def _column(self, leaf: str) -> Array:
         return np.array([getattr(keys, leaf) for keys in self._task.plant_joints])

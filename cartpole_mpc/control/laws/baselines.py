@@ -11,7 +11,7 @@ from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.linear import linearized
 
 CATCH = 0.5  # rad from the goal, within which the LQR takes over if its command is in reach
-PUMP = 0.6  # of the natural acceleration, or of the most that the drive has
+PUMP = 0.3  # of the carrier's natural acceleration, if the drive has that much
 EASING = 0.15  # of the pole's whole energy: nearer than this to the goal's, it pumps less
 CENTRING = 0.35  # of the natural frequency
 
@@ -82,7 +82,7 @@ def _pump(settings: Settings, x: Expr, pole: int) -> Expr:
 
     drift, mobility = ca.horzsplit(rig.dynamics.affine_function(q, v, p)[driven, :])
     response = mobility * rig.gain[0]
-    size = PUMP * ca.fmin(scales.velocity[driven] * scales.frequency / 2, most * ca.fabs(response))
+    size = ca.fmin(PUMP * scales.velocity[driven] * scales.frequency, most * ca.fabs(response))
     coupling = M[pole, driven] / abs(rig.model.mass_matrix(goal)[pole, driven])
     swing = clip(-5 * coupling * (v[pole] / scales.frequency + 0.01), -1, 1)
     w = CENTRING * scales.frequency

@@ -1,5 +1,6 @@
 """A function `(t, x) -> command` in the policy's place, with its name."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +29,10 @@ class Law(NamedTuple):
             command = self.function(t, x)
         except (Exception, SystemExit) as error:  # it is the user's code
             raise InputError(describe(error, self.file)) from None
-        return as_array("its command", command, drives)
+        values = as_array("its command", command, drives, finite=False)
+        if not all(map(math.isfinite, values.tolist())):
+            raise InputError("its command is NaN or infinite")
+        return values
 
     def aim(self, settings: Settings) -> None:
         if isinstance(self.function, Lqr):

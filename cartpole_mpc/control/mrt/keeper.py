@@ -18,7 +18,8 @@ from cartpole_mpc.task.rig import Bounds
 BRAKING_SHARE = 0.8  # of the motor's stated strength
 RESERVE = 0.25  # of the margin that plans keep
 REACTION = 0.05  # time constants by which the rig may answer later than stated
-STEPS = 4  # of the rollout
+DRAG = 1.5  # time constants
+STEPS = 5  # of the rollout
 
 
 def travel_in_force(numbers: Numbers, last: Bounds, q: Expr, driving: Expr) -> Bounds:
@@ -54,43 +55,61 @@ def safe_commands(
     back, forward = ca.fmin(*ends), ca.fmax(*ends)
     share = clip(strength, BRAKING_SHARE / 2, BRAKING_SHARE)
 
-    brake = share * ca.if_else(v > 0, back, forward)
-    deceleration = ca.fabs(response) * ca.fmax(ca.fabs(brake), (forward - back) / 100)
-    stopping_time = ca.mmax(limited * (ca.fabs(v) / deceleration + 2 * lag))
+    # A rollout toward the end that the joint is headed for. A whirling pole can drag it on for a
+    # while after it has stopped.
+    lower, upper = map(numbers.of_drives, travel)
+    deceleration = ca.fabs(response) * share * (forward - back) / 2
+    common = numbers.common_velocity(*ca.vertsplit(x, structure.n)[:2])
+    headed_for = q + common * ca.fabs(common) / (2 * deceleration)
+    toward = ca.if_else(headed_for > (lower + upper) / 2, 1, -1)
+    brake = share * ca.if_else(toward > 0, back, forward)
+    duration = ca.mmax(limited * (ca.fabs(v) / deceleration + 2 * lag)) + DRAG / numbers.frequency
+    h = ca.fmin(duration / STEPS, numbers.longest_step)
     command = ca.if_else(limited, numbers.gross(sign * brake), last)
-    path = _brake(numbers, coming, last, command, stopping_time)
-    onward = ca.sign(v) * (path[structure.driven, :] - ca.repmat(q, 1, STEPS))
-    speed_left = ca.sign(v) * numbers.common_velocity(*ca.vertsplit(path[:, -1], structure.n)[:2])
-    onward[:, -1] += ca.fmax(speed_left, 0) ** 2 / (2 * deceleration)
-    distance = ca.vertcat(*(ca.fmax(ca.mmax(row), 0) for row in ca.vertsplit(onward)))
+    path = ca.horzcat(x, _brake(numbers, coming, last, command, h))
+    distance = _furthest(numbers, path, toward, h, deceleration)
+    straight = ca.fmax(-toward * v, 0) ** 2 / (2 * deceleration)  # is enough for the other end
 
     reaction = 2 * period + lag + REACTION / numbers.frequency  # s
 
     hold = clip(sign * holding(numbers, x), back / 2, forward / 2)
 
-    def most(room: Expr, v: Expr, hold: Expr, full_brake: Expr) -> Expr:
-        """Toward one end, with all four positive that way."""
-        slack = room - RESERVE * numbers.of_drives(numbers.margin) - (v > 0) * distance
+    def most(room: Expr, distance: Expr, v: Expr, hold: Expr, full_brake: Expr) -> Expr:
+        """Toward one end, with all positive that way."""
+        slack = room - RESERVE * numbers.of_drives(numbers.margin) - distance
         A = ca.fabs(response) * share * ca.fmax(hold - full_brake, (forward - back) / 100)
         shed = A * reaction / 2
         square = shed**2 + ca.fmax(v, 0) ** 2 - 2 * shed * v + 2 * A * slack
-        w = ca.sqrt(ca.fmax(square, 0)) - shed
+        w = ca.sign(square) * ca.sqrt(ca.fabs(square)) - shed
         a = (w - v) / reaction
         command = hold + a / (ca.fabs(response) * ca.if_else(a > 0, 1, share))
         return ca.if_else(limited, command, UNLIMITED)
 
-    lower, upper = map(numbers.of_drives, travel)
-    ahead = most(upper - q, v, hold, back)
-    behind = -most(q - lower, -v, -hold, -forward)
+    ahead = most(upper - q, ca.if_else(toward > 0, distance, straight), v, hold, back)
+    behind = -most(q - lower, ca.if_else(toward > 0, straight, distance), -v, -hold, -forward)
     return Bounds(ca.if_else(sign > 0, behind, -ahead), ca.if_else(sign > 0, ahead, -behind))
 
 
-def _brake(numbers: Numbers, start: Estimate, last: Expr, command: Expr, duration: Expr) -> Expr:
+def _brake(numbers: Numbers, start: Estimate, last: Expr, command: Expr, h: Expr) -> Expr:
     """The states [nx, STEPS] under `command`, which a drive may take time to slew to."""
     structure = numbers.structure
-    h = ca.fmin(duration / STEPS, numbers.longest_step)
     commands = [numbers.within_slew(command, last, k * h) for k in range(1, STEPS + 1)]
     # A weak motor passes for an effort against the motion, which would be no help in braking.
     drives_on = start.disturbance * start.state[structure.n : 2 * structure.n] > 0
     p = disturbed(numbers.p, drives_on * start.disturbance)
     return structure.dynamics.roll_out(start.state, ca.horzcat(*commands), p, ca.repmat(h, STEPS))
+
+
+def _furthest(numbers: Numbers, path: Expr, toward: Expr, h: Expr, deceleration: Expr) -> Expr:
+    """[nu] how far the states `path` go that way, also between them and after the last."""
+    n = numbers.structure.n
+    states = ca.horzsplit(path)
+    q = [toward * numbers.of_drives(x - states[0]) for x in states]
+    v = [toward * numbers.of_drives(x[n:]) for x in states]
+    left = toward * numbers.common_velocity(*ca.vertsplit(states[-1], n)[:2])
+    furthest = ca.fmax(q[-1] + ca.fmax(left, 0) ** 2 / (2 * deceleration), 0)
+    for k in range(STEPS):
+        turns = ca.logic_and(v[k] > 0, v[k + 1] <= 0)
+        peak = q[k] + v[k] ** 2 * h / (2 * (v[k] - v[k + 1]))
+        furthest = ca.fmax(furthest, ca.if_else(turns, peak, q[k]))
+    return furthest
