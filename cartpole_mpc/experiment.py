@@ -4,18 +4,15 @@ The libraries for recordings and reports take long to load, so they are imported
 """
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.laws.law import Function
 from cartpole_mpc.errors import Array, InputError
-from cartpole_mpc.protocol.health import ERROR, Health
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.simulation.loop import AnyController, Loop
 from cartpole_mpc.task.load import as_task
@@ -48,7 +45,7 @@ def simulate(
     loop = Loop(task, controller if law is None else Controller(task, law=law))
     steps = loop.steps(DURATION.parse("duration", duration))
     if out is not None:
-        steps = recorded(loop, steps, Path(out))
+        steps = loop.recorded(steps, Path(out))
     rows = []
     for (t, position, velocity), command, *_ in steps:
         if velocity is None:
@@ -59,18 +56,6 @@ def simulate(
         report["report"] = str(report_on(Path(out), task, loop.verdict).path)
     times, positions, velocities, commands = map(np.array, zip(*rows, strict=True))
     return Simulated(times, positions, velocities, commands, loop.verdict.figures() | report)
-
-
-def recorded(loop: Loop, steps: Iterator[Step], folder: Path) -> Iterator[Step]:
-    """The same steps, each written to a new recording."""
-    from cartpole_mpc.recording.recorder import Recorder
-
-    with Recorder(folder, loop.verdict.settings.base) as recorder:
-        for step in steps:
-            recorder.write_step(step)
-            yield step
-        if fault := loop.verdict.fault:
-            recorder.write_health(loop.simulator.time, Health("simulator_node", ERROR, fault, {}))
 
 
 class Reported(NamedTuple):

@@ -17,6 +17,7 @@ from cartpole_mpc.task.task import Task
 LATE = 0.1  # s of late policies that are worth a word
 PATIENCE = 40  # time constants in which a healthy rig settles
 SATURATED = 0.3  # the share of commands at a limit that points to the motor
+LATENESS = 0.05  # of the fastest time constant: an unstated delay that is worth a word
 WEAK_LEAN = 0.1  # rad: a motor that holds less needs very many swings
 FAIR_LEAN = 0.25  # rad
 
@@ -82,7 +83,7 @@ def causes(run: Metrics, mismatches: list[str] | None) -> list[str]:
     if not (task.mrt.swing_up or any(run.peaks)):
         return ["mrt.swing_up is off, and nobody lifted the pole to the top."]
     if mismatches is None and run.duration > task.mpc.horizon:
-        mismatches = list(_simulated_mismatches(task))
+        mismatches = [*unstated_delay(run), *_wrong_masses(task)]
     if found := [*(mismatches or ()), *_impossibilities(run), *_stops(run)]:
         return found
     if run.fault or run.late_time > LATE or (any(unreachable_targets(run)) and not run.overruns):
@@ -90,12 +91,18 @@ def causes(run: Metrics, mismatches: list[str] | None) -> list[str]:
     return [_overrun(run) if run.overruns else _slowness(run)]
 
 
-def _simulated_mismatches(task: Task) -> Iterator[str]:
+def unstated_delay(run: Metrics) -> Iterator[str]:
+    task = run.task
+    real, stated = task.plant.delay, task.mrt.delay
+    least = LATENESS / run.rig.scales.frequencies[-1] + 1 / task.mrt.rate
+    learns = task.mrt.adapt or task.mrt.excite
+    if task.plant.backend != "external" and not learns and abs(real - stated) > least:
+        yield f"plant.delay is {real:g} s, but mrt.delay is {stated:g} s: try mrt.delay={real:g}."
+
+
+def _wrong_masses(task: Task) -> Iterator[str]:
     if task.plant.backend == "external" or task.mrt.adapt:
         return
-    real, stated = task.plant.delay, task.mrt.delay
-    if abs(real - stated) > 1 / task.mrt.rate:
-        yield f"plant.delay is {real:g} s, but mrt.delay is {stated:g} s: try mrt.delay={real:g}."
     wrong = max(abs(keys.mass_scale - 1) + task.plant.mass_error for keys in task.plant_joints)
     if wrong > 0.15:
         yield f"The plant's masses are up to {wrong:.0%} off the model's: try mrt.adapt=true."

@@ -10,6 +10,7 @@ import numpy as np
 from cartpole_mpc.analysis.samples import Push
 from cartpole_mpc.control.goal import tolerances
 from cartpole_mpc.control.modes import Stop
+from cartpole_mpc.control.mrt.remarks import ZERO
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import nearest_turn, wrap
@@ -134,6 +135,7 @@ class Metrics:
     def hear(self, health: Health) -> None:
         if health.from_mrt:
             self.disabled = health.stop
+            self._take_zeros(health)
             self.law = health.values.get("law", "")
             remarks = health.values.get("remarks", "")
             if remarks or health.level == OK:  # an MRT that has stopped makes none
@@ -176,6 +178,13 @@ class Metrics:
             since == 0 or (self.duration - since) * self.rig.scales.frequency >= dwell
             for since, dwell in ((self.poles_since, DWELL), (self.arrived_since, CARRIER_DWELL))
         )
+
+    def _take_zeros(self, health: Health) -> None:
+        """A pole that stands is up, whatever its encoder reads."""
+        for i, (name, keys) in enumerate(self.task.joints.items()):
+            found = health.number(f"joints.{name}.zero")
+            if health.level == OK and not math.isnan(found):
+                self._zeros[i] = found if abs(found - keys.zero) > ZERO else keys.zero
 
     def _unwrapped(self, readings: list[float]) -> list[float]:
         """Each angle is at the turn nearest to its last position, or at first to its stops."""

@@ -83,7 +83,10 @@ class Verdict(Metrics):
             lasted = f"the run lasted {self.duration:.2f} s"
             return f"Settled in {self.settled_since:.2f} s ({poles}{lasted})"
         if self.overruns and not self.fault:
-            return f"Failed: it passed a position limit (the run lasted {self.duration:.2f} s)"
+            joints = " and ".join(f"'{self.rig.model.joint_names[i]}'" for i in self.overruns)
+            return (
+                f"Failed: {joints} passed a position limit (the run lasted {self.duration:.2f} s)"
+            )
         return f"Did not settle in {self.duration:.2f} s"
 
     def findings(self) -> list[str]:
@@ -98,6 +101,8 @@ class Verdict(Metrics):
             found += self.mismatches or ()
         elif unsettled and self.advises and not self.law:
             found += advice.causes(self, self.mismatches)
+        elif self.advises:
+            found += self.mismatches or advice.unstated_delay(self)
         if unsettled and not self.fault:
             found += advice.joints_astray(self)
         return [*found, *advice.passed_limits(self), *advice.unreachable_targets(self)]

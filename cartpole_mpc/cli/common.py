@@ -128,3 +128,8 @@ def summary(
         log.warning(lacking)
     broken = verdict.broken and verdict.failed
     return Result(figures, lines, broken or (verdict.failed and not interrupted))
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

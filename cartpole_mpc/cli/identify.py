@@ -1,13 +1,17 @@
 """`cartpole-mpc identify`."""
 
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
-from cartpole_mpc.cli.common import load
+from cartpole_mpc.cli.common import aligned, load
 from cartpole_mpc.cli.result import Result
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, unknown
+from cartpole_mpc.identify.grade import Grade, surprises
+from cartpole_mpc.identify.guided import guided, uncommanded
 from cartpole_mpc.identify.identification import Identification, Identified, PoorFitError
 from cartpole_mpc.identify.sources import held_joints, read_logs
 from cartpole_mpc.recording.log import Log
@@ -20,6 +24,8 @@ from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Unknowns
 from cartpole_mpc.view.fit_report import value_table, write_fit_report
 from cartpole_mpc.view.page import REPORT_FILE
+
+MAX_NAMED = 10  # stretches
 
 
 def command(arguments: Namespace) -> Result:
@@ -48,21 +54,79 @@ def command(arguments: Namespace) -> Result:
     for joint in held:
         log.info("note: '%s' never moves, so it is taken as held", joint)
     log.info("fitting %.1f s of motion", sum(each.times[-1] for each in logs))
-    try:
-        identified = Identification(task, kept, held).run(logs)
-    except PoorFitError as error:
-        raise InputError(error.cause) if error.cause else error from None
+    identified, by_hand = _identify(task, logs, kept, held)
+    remarks = list(_remarks(task, logs, identified, by_hand))
 
-    values = {value.name: value.after for value in identified.values}
-    export(folder, task, identified.unknowns.model(identified.theta), values, undriven)
-    write_fit_report(folder, task, logs, identified)
-    figures = _figures(task, identified)
-    files = {"task": TASK_FILE, "urdf": URDF_FILE, "report": REPORT_FILE}
+    figures: dict[str, Any] = {
+        "verdict": str(identified.grade),
+        "reason": identified.reason,
+        "remarks": remarks,
+    }
+    figures |= _figures(task, logs, identified)
+    lines = [f"The fit is {identified.grade}. {identified.reason}", *remarks, ""]
+    lines += _lines(task, identified, figures)
+    files = {"report": REPORT_FILE}
+    poor = identified.grade is Grade.POOR
+    folder.mkdir(parents=True, exist_ok=True)
+    if not poor:
+        values = {
+            v.name: v.after for v in identified.values if v.name.partition(".")[0] not in by_hand
+        }
+        values["delay"] = task.mrt.delay if by_hand else values["delay"]
+        export(folder, task, identified.unknowns.model(identified.theta), values, undriven)
+        files = {"task": TASK_FILE, "urdf": URDF_FILE} | files
+    write_fit_report(folder, task, logs, identified, remarks)
     figures |= {key: str((folder / name).absolute()) for key, name in files.items()}
-    lines = _lines(task, identified, figures)
-    if set(task.actuated) <= set(undriven):
+    lines += [
+        "No task was written." if poor else f"Task: {figures['task']}",
+        f"Report: {figures['report']}",
+    ]
+    if set(task.actuated) <= set(undriven) and not poor:
         lines.append("The task has no drive yet. To run it, give a joint its max_effort.")
-    return Result(figures, lines)
+    return Result(figures, lines, poor)
+
+
+def _identify(
+    task: Task, logs: list[Log], kept: frozenset[str], held: list[str]
+) -> tuple[Identified, list[str]]:
+    """Also gives the joints that must have been moved by something other than their commands."""
+    try:
+        outcome: Identified | PoorFitError = Identification(task, kept, held).run(logs)
+    except PoorFitError as error:
+        outcome = error
+    good = isinstance(outcome, Identified) and outcome.grade is Grade.GOOD
+    if not good and (joints := uncommanded(task, logs, held)):
+        moved, pieces = guided(task, logs, joints)
+        links = [joint.link for joint in task.model.tree.joints if joint.name in joints]
+        own = _kept(moved, [*joints, *links, "delay"], logs)
+        with suppress(PoorFitError):
+            identified = Identification(moved, kept | own, held).run(pieces)
+            if identified.grade is Grade.GOOD or isinstance(outcome, PoorFitError):
+                return identified._replace(left_out=[]), joints
+    if isinstance(outcome, PoorFitError):
+        raise InputError(outcome.cause) if outcome.cause else outcome
+    return outcome, []
+
+
+def _remarks(
+    task: Task, logs: list[Log], identified: Identified, by_hand: list[str]
+) -> Iterator[str]:
+    for joint in by_hand:
+        yield (
+            f"'{joint}' moved with no command, as by hand. Its motion was taken as given, so nothing"
+            " was learnt of its own mass, friction or drive."
+        )
+    if not any(each.commands for each in logs):
+        yield "With no commands, the log cannot show the scale of the masses, so that stays as stated."
+    stretches = identified.left_out
+    for k, start, end, joint in stretches[:MAX_NAMED]:
+        yield (
+            f"Left out {start:.2f} to {end:.2f} s of {logs[k].name}: the commands do not explain"
+            f" '{list(task.joints)[joint]}' there, as in a push, a hand or an end stop."
+        )
+    if len(stretches) > MAX_NAMED:
+        yield f"Left out {len(stretches) - MAX_NAMED} more such stretches, which --json lists."
+    yield from surprises(identified.values, Rig.from_task(task))
 
 
 def _load(arguments: Namespace) -> tuple[Task, list[str]]:
@@ -117,10 +181,14 @@ def _kept(task: Task, patterns: list[str], logs: list[Log]) -> frozenset[str]:
     return frozenset(kept if commanded else {*kept, "delay"})
 
 
-def _figures(task: Task, identified: Identified) -> dict[str, Any]:
+def _figures(task: Task, logs: list[Log], identified: Identified) -> dict[str, Any]:
     check = identified.check
     errors = zip(check.rms(check.before).tolist(), check.rms(check.after).tolist(), strict=True)
     return {
+        "left_out": [
+            {"log": logs[s.log].name, "start": s.start, "end": s.end} for s in identified.left_out
+        ],
+        "noise": dict(zip(task.joints, check.noise.tolist(), strict=True)),
         "values": {value.name: value._asdict() for value in identified.values},
         "held_out_error": {
             joint: {"before": before, "after": after}
@@ -130,9 +198,7 @@ def _figures(task: Task, identified: Identified) -> dict[str, Any]:
 
 
 def _lines(task: Task, identified: Identified, figures: dict[str, Any]) -> list[str]:
-    rows = value_table(identified.values)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = aligned(value_table(identified.values))
     times = identified.check.windows.times
     seconds = (times[:, -1] - times[:, 0]).mean()
     lines += ["", f"RMS error over {len(times)} windows of {seconds:.2g} s that were not fitted:"]
@@ -140,4 +206,4 @@ def _lines(task: Task, identified: Identified, figures: dict[str, Any]) -> list[
         before, after = (1e3 * error for error in figures["held_out_error"][joint].values())
         unit = "mrad" if angle else "mm"
         lines.append(f"  {joint}: {before:.3g} {unit} before, {after:.3g} {unit} after")
-    return [*lines, f"Task: {figures['task']}", f"Report: {figures['report']}"]
+    return lines

@@ -1,8 +1,10 @@
 """`cartpole-mpc report`."""
 
+import itertools
 from argparse import Namespace
 from pathlib import Path
 
+from cartpole_mpc.analysis.ranking import best_run
 from cartpole_mpc.cli.common import load, save_learnt
 from cartpole_mpc.cli.result import Result
 from cartpole_mpc.errors import InputError
@@ -24,14 +26,14 @@ def command(arguments: Namespace) -> Result:
     }
     path = source / REPORT_FILE if source.is_dir() else source.with_suffix(".html")
     if arguments.other:
-        path = path.with_name(COMPARISON_FILE)
+        path = _unused(path.with_name(COMPARISON_FILE))
     write_report(path, runs)
 
     first, *others = runs.values()
     figures = first.verdict.figures() | {"report": str(path.absolute())}
     if others:
         figures["other"] = others[0].verdict.figures()
-    lines = []
+    lines = [best_run({name: run.verdict for name, run in runs.items()})] if others else []
     for name, run in runs.items():
         lines.append(f"{name}: " * len(others) + f"{run.verdict.headline()}.")
         lines += run.verdict.findings()
@@ -53,6 +55,12 @@ def _read(source: Path, arguments: Namespace) -> Run:
         write_table(source / TABLE_FILE, run)
     diagnose(run)
     return run
+
+
+def _unused(path: Path) -> Path:
+    """An earlier comparison may have been with another run, so it stays."""
+    names = (path.with_stem(f"{path.stem}-{k}") if k > 1 else path for k in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 def _names(sources: list[Path]) -> list[str]:

@@ -10,7 +10,6 @@ from cartpole_mpc.cli.result import Result
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.laws.law import load_law
 from cartpole_mpc.control.mpc.terms import load_terms
-from cartpole_mpc.experiment import recorded
 from cartpole_mpc.simulation.loop import Loop, default_duration
 
 
@@ -23,7 +22,7 @@ def command(arguments: Namespace) -> Result:
     first = next(steps)
     with interruption() as interrupted, progress(task) as show:
         steps = takewhile(lambda _: not interrupted.is_set(), chain([first], steps))
-        for step in recorded(loop, steps, arguments.out) if arguments.out else steps:
+        for step in loop.recorded(steps, arguments.out) if arguments.out else steps:
             if step.policy is not None or step.health is not None or task.mrt.excite:
                 show(loop.verdict, controller.mode)
     return summary(loop.verdict, task, arguments.out, interrupted.is_set(), task_words(arguments))

@@ -1,6 +1,8 @@
 """What the MRT may be doing, why it may be disabled, and the words for both."""
 
+from collections.abc import Mapping
 from enum import IntEnum, StrEnum, auto
+from types import MappingProxyType
 from typing import NamedTuple
 
 
@@ -84,9 +86,9 @@ CAUSES = {
         " check its zero"
     ),
     Cause.WRONG_WAY: "'{joint}' moves the wrong way: its motor or its encoder is reversed",
-    Cause.PASSED_LIMIT: "'{joint}' passed its position limit, at {value:.4g}",
+    Cause.PASSED_LIMIT: "'{joint}' passed its position limit, at {value:.4g}{unit}",
     Cause.JUMPED_COUNT: (
-        "the reading of '{joint}' jumped by {value:.3g}: its encoder slipped, or its counter"
+        "the reading of '{joint}' jumped by {value:.3g}{unit}: its encoder slipped, or its counter"
         " wrapped round"
     ),
     Cause.REVERSED_MOTOR: (
@@ -112,8 +114,8 @@ class Stop(NamedTuple):
     words: str = ""
 
     @classmethod
-    def of(cls, cause: Cause, joint: str = "", value: float = 0.0) -> "Stop":
-        return cls(cause, CAUSES[cause].format(joint=joint, value=value))
+    def of(cls, cause: Cause, joint: str = "", value: float = 0.0, unit: str = "") -> "Stop":
+        return cls(cause, CAUSES[cause].format(joint=joint, value=value, unit=f" {unit}".rstrip()))
 
     def __bool__(self) -> bool:
         return self.cause is not Cause.NONE
@@ -127,6 +129,7 @@ class Condition(NamedTuple):
     stop: Stop
     remarks: dict[str, str]  # how the rig differs from its task, each by a name that stays the same
     law: str = ""  # the name of the one in the MPC's place
+    zeros: Mapping[str, float] = MappingProxyType({})  # what the encoders are found to read at 0
 
 
 class Hold(NamedTuple):

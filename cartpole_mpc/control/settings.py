@@ -101,4 +101,16 @@ class Settings:
         if any(moved):
             last = target.states[-1, : len(moved)]
             target = Target.at_rest(np.where(moved, task.column("target_position"), last))
+        for i, (joint, keys) in enumerate(task.joints.items()):
+            q = target.states[-1, i]
+            excluded = {
+                "min_position": q < keys.min_position,
+                "max_position": q > keys.max_position,
+            }
+            for leaf in (leaf for leaf in excluded if f"joints.{joint}.{leaf}" in changes):
+                if excluded[leaf]:
+                    raise InputError(
+                        f"joints.{joint}.{leaf} would leave the target, {q:g}, outside the limits:"
+                        " move the target first"
+                    )
         return replace(self, task=task, target=target, changes=merged, revision=self.revision + 1)

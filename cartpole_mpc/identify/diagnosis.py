@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cartpole_mpc.analysis.advice import LATENESS
 from cartpole_mpc.identify.faults import pressed_to_stop
 from cartpole_mpc.identify.identification import (
     Identification,
@@ -25,18 +26,21 @@ RESPONSE = 1.33  # a factor on a joint's response to its command
 FREQUENCY = 1.15  # a factor on how fast the rig topples
 FRICTION = 0.05  # of the joint's natural effort
 DRIVE_LOSS = 0.15  # of its drive's natural command
-LATENESS = 0.05  # of the fastest time constant
 
 
 def diagnose(run: Run) -> None:
-    """Give the verdict of a run that did not settle what a fit finds."""
+    """Give the verdict what a fit finds."""
     verdict = run.verdict
     keys = run.settings.task.mrt
-    if verdict.advises and not (verdict.settled or keys.excite or keys.adapt):
+    if not verdict.advises or keys.excite or keys.adapt:
+        return
+    if not verdict.settled:
         verdict.mismatches = mismatches(run)
+    elif run.settings.task.plant.backend == "external":  # whose delay only a fit can tell
+        verdict.mismatches = mismatches(run, delay_only=True)
 
 
-def mismatches(run: Run) -> list[str] | None:
+def mismatches(run: Run, delay_only: bool = False) -> list[str] | None:
     """A line for each clear difference, or None if the run cannot tell."""
     task = run.settings.task
     rig = run.settings.rig
@@ -52,8 +56,9 @@ def mismatches(run: Run) -> list[str] | None:
         return None
     except PoorFitError as error:
         vague = "The rig does not move as its model says: check units and axes, or look for pushes."
-        return [error.cause or vague]
-    found = [*_lateness(task, rig, identified), *_differences(task, rig, identified)]
+        return None if delay_only else [error.cause or vague]
+    found = list(_lateness(task, rig, identified))
+    found += () if delay_only else _differences(task, rig, identified)
     if found:
         found[-1] += " `cartpole-mpc identify` makes a model from this recording."
     return found

@@ -1,21 +1,29 @@
 """From logs to a model of the rig: the order of the fits, and what can be said of the result."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from cartpole_mpc.control.mrt.numbers import numbers_of
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, RunError
 from cartpole_mpc.identify.faults import fault_hypotheses, frozen_encoder, reversed_motor
 from cartpole_mpc.identify.fit import Fit
+from cartpole_mpc.identify.grade import WHAT_TO_RECORD, Check, Grade, Value, describe, judge
 from cartpole_mpc.identify.shooting import Shooting
-from cartpole_mpc.identify.windows import LENGTHS, Windows, cut
+from cartpole_mpc.identify.stretches import Stretch, unexplained_stretches, without
+from cartpole_mpc.identify.windows import Windows, cut, noise_of, split
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Quantity, Unknowns, any_weighed
 
+# In the fastest time constant. Longer windows show more, but a short recording must give enough.
+LENGTHS = (3.0, 7.5)
+ENOUGH = 12  # windows
+LONGER = 3.0  # the factor by which windows then grow, for as long as the rig stays predictable
 MAX_WINDOWS = 300  # of a longer recording, those in which the rig moves most are used
 ROUGH_WINDOWS = 30
 LEAST_WINDOWS = 3
@@ -29,9 +37,6 @@ WILD = {"kg": 30.0, "m": 8.0}  # factors: so far from the URDF, a mistake in the
 CLEAR = 3.0  # deviations by which an optional value must differ from the stated one
 MEASURABLE = 2.0  # times as many for the distance between two joints, which a ruler gives
 SLIGHT = 0.02  # prior deviations: and it must differ by at least this
-SEPARATED = 0.3  # a value is known from the data if less than this share of its prior is left
-
-WHAT_TO_RECORD = "Record `cartpole-mpc up TASK --excite --out DIR`, or some large free swings."
 
 
 class PoorFitError(RunError):
@@ -46,88 +51,123 @@ class PoorRecordingError(RunError):
     """The logs show too little to fit."""
 
 
-class Value(NamedTuple):
-    name: str
-    unit: str
-    before: float
-    after: float
-    deviation: float
-    remark: str  # empty if the data gives it
-
-
-class Check(NamedTuple):
-    """The model on windows that were not fitted."""
-
-    windows: Windows
-    before: Array  # [W, L, n] simulated less measured
-    after: Array
-
-    def rms(self, errors: Array) -> Array:
-        return np.sqrt((errors[self.windows.measured] ** 2).mean(axis=0))
-
-
 class Identified(NamedTuple):
     unknowns: Unknowns
     theta: Array
     values: list[Value]
     check: Check
+    grade: Grade
+    reason: str  # for the grade
+    left_out: list[Stretch]
 
 
 class Identification:
     def __init__(
         self, task: Task, kept: frozenset[str] = frozenset(), held: Sequence[str] = ()
     ) -> None:
+        self._task = task
+        self._kept = kept
         self._rig = Rig.from_task(task)
         self._unknowns = Unknowns(task, self._rig, kept, held)
         self._lower = np.array(self._unknowns.lower)
         # A threshold has no derivative, so these are tried at a few values instead.
         self._breakaways = [q for q in self._unknowns.quantities if q.name.endswith(".breakaway")]
         self._uncertain = self._without(np.ones(len(self._lower), bool), self._breakaways)
-        self._smooth = self._without(self._uncertain, self._gauge(task, kept))
+        self._smooth = self._uncertain
         self._shooting: Shooting | None = None
 
     def run(self, logs: list[Log]) -> Identified:
-        windows = self._choose(logs)
+        self._smooth = self._without(self._uncertain, self._gauge(logs))
+        whole = self._choose(logs)
         if finding := frozen_encoder(logs, self._rig):
             raise PoorFitError(finding, finding)
-        unseen = np.arange(len(windows)) % HELD_OUT == LEAST_WINDOWS - 1
-        theta, unexplained = self._rough(logs, windows[~unseen])
-        if unexplained > GOOD_FIT or self._wild_value(theta):
-            self._explain_failure(logs, theta, unexplained)
+        theta, unexplained = self._rough(logs, whole)
+        cleaned, left_out, clean_theta, left = self._clean(logs, theta, unexplained)
+        if left > GOOD_FIT or self._wild_value(clean_theta) or _length(cleaned) < _length(logs) / 2:
+            self._explain_failure(logs, clean_theta, max(left, min(unexplained, FAIR_FIT)))
         else:
-            self._doubt_sign(logs, theta, unexplained)
+            self._doubt_sign(cleaned, clean_theta, left)
+        logs, theta, unexplained = cleaned, clean_theta, left
+        windows = self._choose(logs)
+        unseen = np.arange(len(windows)) % HELD_OUT == LEAST_WINDOWS - 1
 
         fit = self._fit(logs, windows[~unseen])
         fit.reweigh(theta)
         theta = fit.solve(theta, self._smooth, self._lower, evaluations=15)
         fit.reweigh(theta)
         theta = self._try_breakaways(fit, theta)
-        covariance = fit.linearized(theta, self._uncertain).covariance()
-        theta, free = self._simplify(fit, theta)
-
         held_out = self._fit(logs, windows[unseen])
-        check = Check(held_out.windows, *(held_out.residuals(t).errors for t in (0 * theta, theta)))
+        errors = (held_out.residuals(each).errors for each in (0 * theta, theta))
+        check = Check(held_out.windows, *errors, noise_of(logs, self._rig))
 
         # The check is made, so the result need not do without those windows.
-        fit = self._fit(logs, windows)
-        fit.reweigh(theta)
-        theta = fit.solve(theta, free, self._lower, evaluations=8)
+        fit, theta = self._lengthen(logs, windows, theta)
+        covariance = fit.linearized(theta, self._uncertain).covariance()
+        theta, free = self._simplify(fit, theta)
         if self._wild_value(theta):
             self._explain_failure(logs, theta, unexplained)
-        values = list(self._describe(theta, covariance, free))
-        return Identified(self._unknowns, theta, values, check)
+        values = describe(self._unknowns, theta, covariance, free)
+        lost = sum(stretch.end - stretch.start for stretch in left_out)
+        share = lost / np.ptp(whole.times, axis=1).sum()
+        return Identified(
+            self._unknowns, theta, values, check, *judge(check, self._rig, share), left_out
+        )
 
-    def _gauge(self, task: Task, kept: frozenset[str]) -> list[Quantity]:
+    def _clean(
+        self, logs: list[Log], theta: Array, unexplained: float
+    ) -> tuple[list[Log], list[Stretch], Array, float]:
+        """Leave out what the fit does not explain, and fit again. The first fit may be misled."""
+        numbers = numbers_of(Settings.initial(self._task))
+        best: tuple[list[Log], list[Stretch], Array, float] = logs, [], theta, unexplained
+        for _ in range(3):
+            _, zero, delay = self._unknowns.numbers(best[2])
+            rig = self._unknowns.rig(best[2])
+            stretches = unexplained_stretches(logs, numbers, rig, zero[:, 0], delay.item(0))
+            if stretches == best[1]:
+                break
+            cleaned = without(logs, stretches)
+            try:
+                best = cleaned, stretches, *self._rough(cleaned, self._choose(cleaned))
+            except PoorRecordingError:  # then it is the model that is wrong
+                break
+        return best
+
+    def _lengthen(self, logs: list[Log], windows: Windows, theta: Array) -> tuple[Fit, Array]:
+        """A slow decay shows only over many swings. An unstable rig allows no such windows."""
+        fit = self._fit(logs, windows)
+        fit.reweigh(theta)
+        theta = fit.solve(theta, self._smooth, self._lower, evaluations=8)
+        error = fit.mean_square(theta).mean(axis=0) + (1e-5 * self._rig.scales.position) ** 2
+        while not any(log.commands for log in logs):
+            span = np.ptp(fit.windows.times[0]) * self._rig.scales.frequencies[-1]
+            longer = self._lively(logs, LONGER * span)
+            kept = longer.measured.sum() / fit.windows.measured.sum()
+            if kept < 0.6 or longer.times.shape[1] <= fit.windows.times.shape[1]:
+                break
+            trial = self._fit(logs, longer)
+            tried = trial.solve(theta, self._smooth, self._lower, evaluations=6)
+            if (trial.mean_square(tried).mean(axis=0) > LONGER * error).any():
+                break
+            fit = trial
+            fit.reweigh(tried)
+            theta = fit.solve(tried, self._smooth, self._lower, evaluations=6)
+        return fit, theta
+
+    def _gauge(self, logs: list[Log]) -> list[Quantity]:
         """What others can stand in for exactly. It stays as stated, but adds to their uncertainty.
 
         Motion shows only the ratio of efforts to masses, so that is the first motor's gain, unless
-        a mass is known. A rotor on a joint whose parent does not turn is just more inertia.
+        a mass is known. With no effort at all, it is the last pole's mass. A rotor on a joint whose
+        parent does not turn is just more inertia.
         """
         rig = self._rig
+        kept = self._kept
         names = []
-        if not any_weighed(kept):
-            gains = (f"{name}.gain" for name in np.compress(~rig.prescribed, task.actuated))
-            names += [name for name in gains if name not in kept][:1]
+        motors = np.compress(~rig.prescribed, self._task.actuated)
+        if not any(joint in log.commands for joint in motors for log in logs):
+            names += [f"{rig.model.tree.joints[-1].link}.mass"] * (not any_weighed(kept))
+        elif not any_weighed(kept):
+            names += [f"{name}.gain" for name in motors if f"{name}.gain" not in kept][:1]
         for joint in rig.model.tree.joints:
             twin = f"{joint.link}.{'mass' if joint.slides else 'inertia'}"
             if twin not in kept and not (joint.parent >= 0 and rig.angles[joint.parent]):
@@ -135,22 +175,31 @@ class Identification:
         return [quantity for quantity in self._unknowns.quantities if quantity.name in names]
 
     def _choose(self, logs: list[Log]) -> Windows:
-        windows = cut(logs, self._rig)
-        if len(windows) < LEAST_WINDOWS:
-            seconds = LENGTHS[0] * (LEAST_WINDOWS + 0.5) / self._rig.scales.frequencies[-1]
+        rig = self._rig
+        shortest = LENGTHS[0] / rig.scales.frequencies[-1]  # s
+        if not logs or len(cut(logs, rig, LENGTHS[0])) < LEAST_WINDOWS:
+            pieces = [np.ptp(piece.times) for log in logs for piece in split(log, rig)]
             raise PoorRecordingError(
-                f"the recording is too short to fit: it needs {seconds:.2g} s without a gap."
-                f" {WHAT_TO_RECORD}"
+                f"the recording is too short to fit: it needs {LEAST_WINDOWS} stretches of"
+                f" {shortest:.2g} s without a gap, but has {sum(pieces):.3g} s in pieces of up to"
+                f" {max(pieces, default=0):.2g} s. {WHAT_TO_RECORD}"
             )
-        noise = np.diff(windows.positions, 3, axis=1).var(axis=1) / 20
-        motion = ((windows.curvature() - 4 * noise) / self._rig.scales.position**2).max(axis=1)
-        lively = min(int((motion > LIVELY**2).sum()), MAX_WINDOWS)
-        if lively < LEAST_WINDOWS:
-            seconds = sum(log.times[-1] - log.times[0] for log in logs)
+        short = self._lively(logs, LENGTHS[0])
+        if len(short) < LEAST_WINDOWS:
             raise PoorRecordingError(
-                f"the rig moves too little to fit in these {seconds:.3g} s. If that is not how long"
-                f" they took, time is not in seconds. {WHAT_TO_RECORD}"
+                f"the rig moves too little to fit in these {_length(logs):.3g} s. If that is not how"
+                f" long they took, time is not in seconds. {WHAT_TO_RECORD}"
             )
+        windows = self._lively(logs, np.clip(LENGTHS[0] * len(short) / ENOUGH, *LENGTHS))
+        return windows if windows.measured.sum() > 0.7 * short.measured.sum() else short
+
+    def _lively(self, logs: list[Log], time_constants: float) -> Windows:
+        """Those in which the rig moves clearly beyond its noise, and not far less than in others."""
+        windows = cut(logs, self._rig, time_constants)
+        beyond_noise = windows.curvature() - 4 * noise_of(logs, self._rig) ** 2
+        motion = np.sqrt(beyond_noise.clip(0) / self._rig.scales.position**2).max(axis=1)
+        least = np.clip(motion.max(initial=0) / 20, LIVELY / 30, LIVELY)
+        lively = min(int((motion > least).sum()), MAX_WINDOWS)
         return windows[np.sort(np.argsort(-motion)[:lively])]
 
     def _fit(self, logs: list[Log], windows: Windows) -> Fit:
@@ -166,6 +215,9 @@ class Identification:
         fit = self._fit(logs, few.parts())
         theta = self._scan_delay(fit, any(log.commands for log in logs))
         theta = fit.solve(theta, self._smooth, self._lower, evaluations=15)
+        for _ in range(2):  # so that those with a push in them count for little
+            fit.reweigh(theta)
+            theta = fit.solve(theta, self._smooth, self._lower, evaluations=5)
         fit = self._fit(logs, few)
         fit.reweigh(theta)
         theta = fit.solve(theta, self._smooth, self._lower, evaluations=10)
@@ -229,7 +281,7 @@ class Identification:
             raise PoorFitError(finding, finding)
         if unexplained > FAIR_FIT:
             raise PoorFitError(
-                f"no model of this rig explains the recording: {min(unexplained, 1):.0%} of a"
+                f"a poor fit: no model of this rig explains the recording, as {min(unexplained, 1):.0%} of a"
                 " joint's motion is left over. Check the units, the columns and the URDF's axes,"
                 f" and keep hands and end stops off the rig. {WHAT_TO_RECORD}"
             )
@@ -268,6 +320,10 @@ class Identification:
         ]
         offsets = (q for q in self._unknowns.quantities if q.name.endswith(".offset"))
         measurable = [k for quantity in offsets for k in quantity.entries]
+        # A pole's losses are slight, but they add up over many swings.
+        poles = np.compress(self._rig.scales.swinging, self._rig.model.joint_names)
+        names = {f"{pole}.{leaf}" for pole in poles for leaf in ("damping", "friction")}
+        decays = [k for q in self._unknowns.quantities if q.name in names for k in q.entries]
         theta, cost = local.solve(free, self._lower)
         while optional:
             trials = [
@@ -275,30 +331,17 @@ class Identification:
             ]
             loss = np.array([trial.cost - cost for trial in trials])
             loss[np.isin(optional, measurable)] /= MEASURABLE**2
-            loss[abs(theta[optional]) < SLIGHT] = 0.0
+            loss[(abs(theta[optional]) < SLIGHT) & ~np.isin(optional, decays)] = 0.0
             if loss.min() >= CLEAR**2:
                 break
             free[optional.pop(loss.argmin())] = False
             theta, cost = trials[loss.argmin()]
         return fit.solve(theta, free, self._lower, evaluations=15), free
 
-    def _describe(self, theta: Array, covariance: Array, free: np.ndarray) -> Iterator[Value]:
-        unknowns = self._unknowns
-        before = unknowns.values(0 * theta)
-        after = unknowns.values(theta)
-        deviations = unknowns.deviations(theta, covariance)
-        priors = unknowns.deviations(theta, np.eye(len(theta)))
-        for quantity, deviation, prior in zip(unknowns.quantities, deviations, priors, strict=True):
-            remark = ""
-            if not quantity.entries:
-                remark = "kept"
-            elif deviation > SEPARATED * prior:
-                remark = "the data cannot separate it"
-            elif not (free[quantity.entries].any() or theta[quantity.entries].any()):
-                remark = "no clear change"
-            name = quantity.name
-            yield Value(name, quantity.unit, before[name], after[name], float(deviation), remark)
-
     @staticmethod
     def _without(mask: np.ndarray, quantities: list[Quantity]) -> np.ndarray:
         return mask & ~np.isin(np.arange(len(mask)), [k for q in quantities for k in q.entries])
+
+
+def _length(logs: list[Log]) -> float:
+    return sum(np.ptp(log.times) for log in logs)

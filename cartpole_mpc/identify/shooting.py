@@ -7,7 +7,7 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.identify.windows import Windows
+from cartpole_mpc.identify.windows import MAX_NODES, Windows
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.recording.log import Commands, Log
 from cartpole_mpc.solver.codegen import Program
@@ -16,7 +16,7 @@ from cartpole_mpc.solver.passes import Carry, Pass
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.unknowns import Unknowns
 
-BATCH = 2048  # nodes simulated in one call
+BATCH = MAX_NODES  # nodes simulated in one call
 
 
 class Rollout(NamedTuple):

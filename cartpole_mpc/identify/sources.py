@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.identify.identification import WHAT_TO_RECORD, PoorRecordingError
+from cartpole_mpc.identify.grade import WHAT_TO_RECORD
+from cartpole_mpc.identify.identification import PoorRecordingError
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.recording.log import Commands, Log, increasing
 from cartpole_mpc.recording.playback import read_run, saved_task

@@ -32,11 +32,12 @@ class Health(NamedTuple):
 
     @classmethod
     def of_mrt(cls, condition: Condition) -> "Health":
-        mode, reason, stop, remarks, law = condition
+        mode, reason, stop, remarks, law, zeros = condition
         values = {"mode": str(mode), "reason": reason, "enabled": str(not stop)}
         values |= {"cause": stop.cause.name.lower(), "disabled": stop.words}
         values["remarks"] = "; ".join(remarks.values())
         values |= {"law": law} if law else {}
+        values |= {f"joints.{joint}.zero": f"{zero:.5f}" for joint, zero in zeros.items()}
         level = OK if stop.cause is Cause.EXCITED else LEVELS[mode]
         return cls("mrt_node", level, f"{mode}: {reason}", values)
 
@@ -60,6 +61,20 @@ class Health(NamedTuple):
         if not complaint:
             return self.message
         return complaint if self.message == RUNNING else f"{self.message} ({complaint})"
+
+    @property
+    def sentence(self) -> str:
+        stop = self.stop
+        if not stop or self.values.get("mode") == Mode.HOMING:
+            return f"{self.text[:1].upper()}{self.text[1:]}."
+        why = "it was told to stop" if stop.cause is Cause.USER else stop.words
+        return f"Stopped, because {why}. Press Enable to go on."
+
+    def without_complaint(self) -> "Health":
+        if "own_level" not in self.values:
+            return self
+        values = {key: value for key, value in self.values.items() if key != "bad_input"}
+        return self._replace(level=int(self.number("own_level")), values=values)
 
     def number(self, key: str) -> float:
         """NaN if there is none."""

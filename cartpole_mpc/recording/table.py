@@ -62,7 +62,8 @@ def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> lis
     for name in renamed:
         if name not in names:
             raise InputError(f"--column: {unknown('column', name, names)}")
-    headings = {name: renamed.get(name, name) for name in names}
+    scaled = {name: _scaled(renamed.get(name, name)) for name in names}
+    headings = {name: heading for name, (heading, _) in scaled.items()}
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB")
@@ -77,6 +78,7 @@ def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> lis
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
 
+    columns = {name: scaled[name][1] * values for name, values in columns.items()}
     logs = []
     for rows in _stretches(columns["time"]):
         times = columns["time"][rows]
@@ -89,6 +91,18 @@ def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> lis
         measured = ~np.isnan(positions).any(axis=1)
         logs.append(Log(path.name, *_present(times, positions, measured), commands))
     return logs
+
+
+def _scaled(text: str) -> tuple[str, float]:
+    """A heading, and the factor that may follow it, as in `x*0.001`."""
+    heading, star, factor = text.rpartition("*")
+    try:
+        number = _number(factor) if star else math.nan
+    except ValueError:  # the star is part of the heading
+        return text, 1.0
+    if number == 0:
+        raise InputError(f"--column: the factor in '{text:.60}' cannot be 0")
+    return (text, 1.0) if math.isnan(number) else (heading, number)
 
 
 def _present(times: Array, values: Array, present: np.ndarray) -> tuple[Array, Array]:

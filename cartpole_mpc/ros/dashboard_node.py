@@ -5,6 +5,7 @@ external_wrench and /diagnostics. It publishes external_wrench, and calls enable
 mpc_node's set_parameters.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -31,7 +32,7 @@ from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, stream
-from cartpole_mpc.ros.node import DISPLAY_PERIOD, TaskNode, run
+from cartpole_mpc.ros.node import COMPLAINT_PERIOD, DISPLAY_PERIOD, TaskNode, run
 from cartpole_mpc.view.controls import read_entry
 from cartpole_mpc.view.dashboard import Dashboard, Request
 from cartpole_mpc.view.scene import Frame
@@ -53,6 +54,7 @@ class DashboardNode(TaskNode):
         self._pushes: deque[Push] = deque(maxlen=4)
         self._measured = False  # since the page was last drawn
         self._knows_settings = False
+        self._reset_at = -math.inf
         self._healths: dict[str, tuple[float, Health]] = {}  # by node, with when it was heard
         self._polled = Inbox(self)  # the other nodes report bad messages
         self._wrenches = self.create_publisher(WrenchStamped, "external_wrench", 10)
@@ -104,11 +106,12 @@ class DashboardNode(TaskNode):
         silent = Health("mrt_node", ERROR, "no word from the MRT", {})
         mrt = next((health for health in healths if health.from_mrt), silent)
         warnings = [f"{h.node}: {h.text}." for h in healths if h.level and h is not mrt]
+        if mrt.values.get("law"):  # the MPC is idle
+            warnings = [text for text in warnings if not text.startswith("mpc_node")]
         if not any(health.node == "mpc_node" for health in healths):
             warnings.append("No word from the MPC.")
-        warnings += (f"Note: {note}." for note in self._settings.task.notes if "urgency" in note)
         settings = self._settings if self._knows_settings else None
-        self._page.show(mrt.level, mrt.text, warnings, settings, self._frame())
+        self._page.show(mrt.level, mrt.sentence, warnings, settings, self._frame())
 
     def _frame(self) -> Frame | None:
         if not self._measured:
@@ -127,6 +130,8 @@ class DashboardNode(TaskNode):
         for status in message.status:
             if status.hardware_id == self.get_namespace():
                 health = Health.of(status)
+                if monotonic() < self._reset_at + COMPLAINT_PERIOD + SILENCE:
+                    health = health.without_complaint()  # of the messages from before the reset
                 self._healths[health.node] = monotonic(), health
 
     def _on_policy(self, message: Float64MultiArray) -> None:
@@ -165,6 +170,8 @@ class DashboardNode(TaskNode):
 
     def _reset(self, request: Request) -> None:
         mpc, simulator = self._resets
+        self._reset_at = monotonic()
+        self._page.answer(request, "It starts again.")
         if self.task.plant.backend != "external":
             simulator.call(Trigger.Request(), partial(self._confirm, request, "simulator"))
         mpc.call(Trigger.Request(), partial(self._confirm, request, "MPC"))
@@ -176,6 +183,10 @@ class DashboardNode(TaskNode):
     def _push(self, side: int, request: Request) -> None:
         push = self._page.pusher.push(self._time, self._position, request.text, side)
         self._wrenches.publish(messages.wrench_message(push.link, 0.0, push.wrench))
+        force = np.linalg.norm(push.wrench[:3])
+        self._page.answer(
+            request, f"Pushed with {force:.3g} N for {self.task.plant.push_duration:g} s."
+        )
 
 
 def main() -> None:

@@ -9,7 +9,6 @@ import math
 from time import monotonic
 from typing import Any
 
-import numpy as np
 from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
@@ -99,9 +98,6 @@ class MrtNode(TaskNode):
         values["at_target"] = mrt.at_target
         values["late_time"] = round(self._late_time, 3)
         values |= {name: f"{value:.4g}" for name, value in mrt.learnt_values.items()}
-        zeros = mrt.settings.rig.zero + mrt.zero_error
-        for i in np.flatnonzero(mrt.zero_error):
-            values[f"joints.{self._names[i]}.zero"] = f"{zeros[i]:.5f}"
         if self._standby is not None:
             values["role"] = "standby" if mrt.standing_by else "leader"
         if mrt.standing_by:

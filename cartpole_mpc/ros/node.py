@@ -111,6 +111,7 @@ class TaskNode(Node):
         level, message, values = self.health()
         complaint, when = self._complaint
         if monotonic() < when + COMPLAINT_PERIOD:
+            values["own_level"] = level[0]
             level = max(level, WARN)
             values["bad_input"] = complaint
         status = DiagnosticStatus(

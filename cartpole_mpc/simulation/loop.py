@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Protocol
 
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.learning import excitation
 from cartpole_mpc.control.modes import Mode
 from cartpole_mpc.errors import Array, InputError, RunError, as_array
-from cartpole_mpc.protocol.health import Health
+from cartpole_mpc.protocol.health import ERROR, Health
 from cartpole_mpc.simulation.plant import Plant
 from cartpole_mpc.simulation.simulator import asks_to_halt
 from cartpole_mpc.task.rig import Rig
@@ -59,6 +60,19 @@ class Loop:
             except RunError as error:
                 self.verdict.fault = str(error)
                 return
+
+    def recorded(self, steps: Iterator[Step], folder: Path) -> Iterator[Step]:
+        """The same steps, each written to a new recording."""
+        from cartpole_mpc.recording.recorder import Recorder  # its library takes long to load
+
+        with Recorder(folder, self.verdict.settings.base) as recorder:
+            for step in steps:
+                recorder.write_step(step)
+                yield step
+            if fault := self.verdict.fault:
+                recorder.write_health(
+                    self.simulator.time, Health("simulator_node", ERROR, fault, {})
+                )
 
     def _our_step(self, controller: Controller, measurement: Measurement, last: bool) -> Step:
         policy = controller.policy

@@ -38,7 +38,10 @@ class Simulator:
         self._zero = [keys.zero for keys in built.joints]
         kind = MujocoPlant if task.plant.backend == "mujoco" else DummyPlant
         self.plant = kind(task, built, self._column("steady_effort"))
-        self._noise = [*self._column("position_noise").tolist(), *self._column("velocity_noise").tolist()]
+        self._noise = [
+            *self._column("position_noise").tolist(),
+            *self._column("velocity_noise").tolist(),
+        ]
         self._resolution = self._column("resolution").tolist()
         self._ideal = not (any(self._noise) or any(self._resolution) or any(self._zero))
         self.reset()

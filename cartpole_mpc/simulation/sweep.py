@@ -32,6 +32,7 @@ class Case(NamedTuple):
     label: Mapping[str, Any]  # the first columns of its row
     terms: Path | None = None
     law: str | None = None
+    out: Path | None = None  # for its recording
 
 
 def grid(
@@ -104,7 +105,8 @@ def _row(case: Case) -> dict[str, Any]:
     try:
         task = load_task(case.source, case.overrides).simulated()
         loop = Loop(task, Controller(task, load_terms(case.terms), load_law(case.law, task)))
-        deque(loop.steps(case.duration or default_duration(task)), maxlen=0)
+        steps = loop.steps(case.duration or default_duration(task))
+        deque(loop.recorded(steps, case.out) if case.out else steps, maxlen=0)
     except InputError as error:
         return {"error": str(error)}
     figures: dict[str, Any] = loop.verdict.figures() | {"error": loop.verdict.fault}

@@ -5,6 +5,7 @@ or slow poses the same problem.
 """
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -174,8 +175,23 @@ class Defaults:
         self._values.setdefault("mpc.steps", int(np.clip(round(steps), 20, MAX_STEPS)))
 
     def _urgent(self, factors: tuple[float, float, float]) -> float:
-        urgency = self._values.get("mpc.urgency", MpcKeys.urgency)
-        return float(np.exp(np.interp(urgency, (0.0, 0.5, 1.0), np.log(factors))))
+        return _factor(self._values.get("mpc.urgency", MpcKeys.urgency), factors)
+
+
+def _factor(urgency: float, factors: tuple[float, float, float]) -> float:
+    return float(np.exp(np.interp(urgency, (0.0, 0.5, 1.0), np.log(factors))))
+
+
+def urged(stated: Mapping[str, Any], before: float, after: float) -> dict[str, float]:
+    """Weights that were stated for one urgency, at another."""
+    leaves = {"velocity_weight": URGENT_SPEED, "effort_weight": URGENT_EFFORT}
+    leaves["final_velocity_weight"] = URGENT_FINAL
+    return {
+        key: float(f"{float(value) * _factor(after, factors) / _factor(before, factors):.6g}")
+        for key, value in stated.items()
+        if (factors := leaves.get(key.rpartition(".")[2])) and key.startswith("joints.")
+        if before != after
+    }
 
 
 def equilibrium_keys(model: Model, lower: Array, upper: Array, name: str) -> dict[str, float]:

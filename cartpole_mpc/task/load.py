@@ -8,9 +8,10 @@ from typing import Any
 from cartpole_mpc.errors import InputError, as_dict, unknown
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.paths import bundled_tasks, resolve
+from cartpole_mpc.task.defaults import urged
 from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.keys import find_key
-from cartpole_mpc.task.schema import ARGUMENTS
+from cartpole_mpc.task.schema import ARGUMENTS, KEYS
 from cartpole_mpc.task.task import Task
 
 
@@ -74,7 +75,13 @@ def load_task(
     if not head["model.urdf"].startswith("package://cartpole_mpc/"):
         given["model.urdf"] = str(urdf)
     try:
-        return Task(model, given)
+        task = Task(model, given)
+        if "mpc.urgency" not in overrides:
+            return task
+        key = "mpc.urgency"
+        before = KEYS[key].parse(key, stored.get(key, KEYS[key].default))
+        in_file = {key: task.given[key] for key in stored if key not in overrides}
+        return task.changed(urged(in_file, before, task.mpc.urgency))
     except InputError as error:
         error.args = (f"{source}: {error}",)
         raise

@@ -148,7 +148,7 @@ class MpcKeys:
     horizon: float = key(None, "How far ahead to plan, s.", 1e-3, 1e3)
     steps: int = key(None, "Intervals in the horizon.", 2, 5000)
     urgency: float = key(
-        0.5, "From 0, gentle, to 1, as fast as it can. It shifts what is derived.", 0, 1, live=True
+        0.5, "From 0, gentle, to 1, as fast as it can. It shifts the weights.", 0, 1, live=True
     )
     equilibrium: str = key("", "The poles' target by name, such as up-down.", live=True)
     final_lqr: bool = key(None, "Add the LQR's cost at the end; by default with no final weight.")

@@ -13,7 +13,7 @@ from cartpole_mpc.model.equilibrium import equilibria
 from cartpole_mpc.model.linear import LinearSystem
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
-from cartpole_mpc.task.defaults import Defaults
+from cartpole_mpc.task.defaults import Defaults, urged
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.notes import beyond_ratings, idle_joints, too_quick
@@ -129,9 +129,11 @@ class Task:
                 raise InputError(f"{key} cannot change at run time")
         kept = self.stated()
         if "mpc.urgency" in changes:
-            urged = self.changed({"mpc.urgency": changes["mpc.urgency"]})
+            anew = self.changed({"mpc.urgency": changes["mpc.urgency"]})
             following = [key for key in kept if key in self.derived and key.endswith(URGED)]
-            kept |= {key: urged.values[key] for key in following}
+            kept |= {key: anew.values[key] for key in following}
+            stated = {key: value for key, value in kept.items() if key not in self.derived}
+            kept |= urged(stated, self.mpc.urgency, anew.mpc.urgency)
         provenance = Provenance(self.given, self.derived.difference(changes))
         return Task(self.model, kept | dict(changes), provenance)
 
@@ -165,10 +167,6 @@ class Task:
                 for key in (f"joints.{joint}.{leaf}", f"plant.joints.{joint}.{leaf}"):
                     if key in given:
                         yield f"{key} does nothing, as {cause}"
-        if self.mpc.urgency != MpcKeys.urgency and not any(
-            f"joints.{joint}.effort_weight" in self.derived for joint in self.actuated
-        ):
-            yield "mpc.urgency shifts only what is derived, and this task states its effort_weight"
         for key in (key for key in given if re.fullmatch(r"joints\..*\.target_position", key)):
             if abs(wrap(float(given[key]) - self._values[key], True)) > 0.01:
                 yield f"{key} does nothing, as mpc.equilibrium is {self.mpc.equilibrium}"

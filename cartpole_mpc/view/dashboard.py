@@ -21,6 +21,7 @@ from cartpole_mpc.view.scene import Frame, Scene
 from cartpole_mpc.view.server import Server
 
 STYLES = ("first", "second", "third", "fourth")
+WALL_CLOCK = 1e6  # s: a later stamp counts from some epoch, and not from the start of the run
 LEAST_RANGE = 0.05  # of a natural size: the finest scale of a plot
 
 
@@ -39,6 +40,7 @@ class Dashboard:
         self.requests: SimpleQueue[Request] = SimpleQueue()
         self.pusher = Pusher(settings)
         self._connections: set[ServerConnection] = set()
+        self._origin = 0.0  # s, of the time axis
         self._shown: Settings | None = None
         self._values: dict[str, str] = {}
         self._server = Server(settings.task.values["dashboard.port"], self._talk)
@@ -48,6 +50,7 @@ class Dashboard:
         body = f"""<header><span id="mode">Connecting</span>
 <button data-action="enable">Enable</button><button id="stop" data-action="stop">Stop</button>
 </header><main class="dashboard"><div><output id="answer"></output><div id="warnings"></div>
+<p id="unmeasured" class="note">No measurement has come yet.</p>
 {scene_place(self._scene.aspect)}{items(self._scene.notes)}</div>
 {controls_html(settings, self.pusher.gentle)}
 <div id="plots">{"".join(chart_place(chart["title"], chart["unit"]) for chart in charts)}</div>
@@ -79,7 +82,9 @@ class Dashboard:
         state["values"] = self._values
         if frame is not None:
             self._scene.show(frame)
-            state["sample"] = {"time": frame.time, "values": _sample(frame)}
+            if frame.time - self._origin > WALL_CLOCK or frame.time < self._origin:
+                self._origin = frame.time * (frame.time > WALL_CLOCK)
+            state["sample"] = {"time": frame.time - self._origin, "values": _sample(frame)}
         self._send(list(self._connections), state)
 
     def answer(self, request: Request, text: str, refused: bool = False) -> None:

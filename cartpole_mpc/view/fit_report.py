@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.identify.identification import Identified, Value
+from cartpole_mpc.identify.grade import UNSEPARATED, Grade, Value
+from cartpole_mpc.identify.identification import Identified
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.charts import Chart, Line
-from cartpole_mpc.view.page import REPORT_FILE, chart_place, page, table
+from cartpole_mpc.view.page import REPORT_FILE, chart_place, items, page, prose, table
 
 SHOWN = 6  # windows
+STYLES = {Grade.GOOD: "good", Grade.FAIR: "warn", Grade.POOR: "bad"}
 
 
 def value_table(values: list[Value]) -> list[list[str]]:
@@ -24,11 +26,13 @@ def value_table(values: list[Value]) -> list[list[str]]:
     for value in values:
         deviation = f"{value.deviation:.2g}" if value.deviation else ""
         numbers = [f"{value.before:.4g}", f"{value.after:.4g}", deviation]
-        rows.append([value.name, *numbers, value.unit, value.remark])
+        rows.append([value.name, *numbers, value.unit or "factor", value.remark])
     return rows
 
 
-def write_fit_report(folder: Path, task: Task, logs: list[Log], identified: Identified) -> None:
+def write_fit_report(
+    folder: Path, task: Task, logs: list[Log], identified: Identified, remarks: list[str]
+) -> None:
     check = identified.check
     units = Rig.from_task(task).position_units
     errors = [["joint", "before", "after", "unit"]]
@@ -39,19 +43,28 @@ def write_fit_report(folder: Path, task: Task, logs: list[Log], identified: Iden
     sources = escape(", ".join(dict.fromkeys(log.name for log in logs)))
     charts = list(_charts(list(task.joints), units, identified))
     body = f"""<main class="report"><h1>The rig, as identified from {sources}</h1>
+<h2 class="{STYLES[identified.grade]}">The fit is {identified.grade}</h2>
+<p>{prose(identified.reason)}</p>{items(remarks)}
 <h2>Prediction and measurement</h2>
 <p>These windows were not fitted, and are shown end to end. In each, a model is simulated from the
 first state that suits it best.</p>
 {"".join(chart_place(chart.title, chart.unit) for chart in charts)}
 <h2>RMS error on the windows that were not fitted</h2>{table(errors)}
 <h2>Values</h2>
-<p>The uncertainty is one standard deviation. A value that the data cannot separate from others
-stays as near to the URDF's as they allow. Weigh or measure it, and hold it with --keep.</p>
-{table(value_table(identified.values))}</main>"""
+<p>Values in <strong>bold</strong> changed. Those in <span class="warn">amber</span> cannot be
+trusted alone: the data cannot separate them from others, so they stay as near to the URDF's as
+those allow. Weigh or measure one, and hold it with <code>--keep</code>. The uncertainty is one
+standard deviation.</p>
+{table(value_table(identified.values), list(map(_style, identified.values)))}</main>"""
     data: dict[str, Any] = {"charts": [chart.data() for chart in charts], "marks": []}
     data["duration"] = np.nanmax(charts[0].lines[0].times)
     title = f"{folder.resolve().name}: identification"
     replace_text(folder / REPORT_FILE, page(title, body, "report.js", data))
+
+
+def _style(value: Value) -> str:
+    changed = f"{value.before:.3g}" != f"{value.after:.3g}"
+    return "changed " * changed + "warn" * (value.remark == UNSEPARATED)
 
 
 def _charts(joints: list[str], units: list[str], identified: Identified) -> Iterator[Chart]:

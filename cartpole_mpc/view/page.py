@@ -1,8 +1,10 @@
 """The parts of a self-contained HTML page."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -36,18 +38,22 @@ def page(title: str, body: str, script: str, data: dict[str, Any]) -> str:
 """
 
 
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """The first row is the heading."""
-    lines = [
-        "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-        for tag, row in zip(["th"] + ["td"] * (len(rows) - 1), rows, strict=True)
-    ]
-    cells = "".join(f"<tr>{line}</tr>" for line in lines)
+def table(rows: Sequence[Sequence[str]], styles: Sequence[str] = ()) -> str:
+    """The first row is the heading. Each of the others may have a class."""
+    heading, *body = rows
+    cells = "<tr>" + "".join(f"<th>{escape(cell)}</th>" for cell in heading) + "</tr>"
+    for row, style in zip_longest(body, styles, fillvalue=""):
+        cells += f'<tr class="{style}">' + "".join(f"<td>{escape(c)}</td>" for c in row) + "</tr>"
     return f'<div class="wide"><table>{cells}</table></div>'
 
 
+def prose(text: str) -> str:
+    """As HTML, with what is between backticks as code."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
 def items(lines: Iterable[str]) -> str:
-    return "<ul>" + "".join(f"<li>{escape(line)}</li>" for line in lines) + "</ul>"
+    return "<ul>" + "".join(f"<li>{prose(line)}</li>" for line in lines) + "</ul>"
 
 
 def chart_place(title: str, unit: str = "") -> str:

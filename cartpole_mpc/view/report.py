@@ -1,7 +1,7 @@
-"""One self-contained HTML page about a recorded run, or about two."""
+"""One self-contained HTML page about a recorded run, or about a few."""
 
 import importlib.util
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.analysis.metrics import DWELL, PASSED
+from cartpole_mpc.analysis.ranking import best_run
 from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.recording.run import Run
@@ -17,26 +18,32 @@ from cartpole_mpc.view.charts import Chart, Line, run_charts
 from cartpole_mpc.view.joints import error_texts
 from cartpole_mpc.view.page import chart_place, items, page, scene_place, table
 
+COLORS = ("first", "second", "third", "fourth")
+MAX_RUNS = len(COLORS)
 MAX_MARKS = 200
 MAX_WARNINGS = 20
+NEARLY = 0.2  # of all that was learnt
 
 
-def write_report(path: Path, runs: Mapping[str, Run]) -> None:
-    """`runs` are by name."""
+def write_report(path: Path, runs: Mapping[str, Run], seeds: Sequence[Sequence[str]] = ()) -> None:
+    """`runs` are by name. `seeds` is a table of more runs like them, of which these are the first."""
     title = " and ".join(runs)
     data: dict[str, Any] = {"scenes": [], "marks": _marks(runs)}
     summaries = []
-    for name, run in runs.items():
-        heading = f"<h3>{escape(name)}</h3>" * (len(runs) > 1)
+    for (name, run), color in zip(runs.items(), COLORS, strict=False):
+        swatch = f'<h3 class="key"><span style="--color: var(--{color})">{escape(name)}</span></h3>'
+        heading = swatch * (len(runs) > 1)
         picture = _picture(run, data["scenes"])
         summaries.append(f"<div>{heading}{_verdict(run)}{picture}</div>")
     charts = _charts(runs)
     data["charts"] = [chart.data() for chart in charts]
     data["duration"] = max(run.verdict.duration for run in runs.values())
     first = next(iter(runs.values()))
+    compares = len(runs) > 1
+    figures = f'<div>{_figures(runs)}<p class="note">{escape(_meaning(first))}</p></div>'
     body = f"""<main class="report"><h1>{escape(title)}</h1>
-<div class="columns">{"".join(summaries)}
-<div>{_figures(runs)}<p class="note">{escape(_meaning(first))}</p></div></div>
+{_comparison(runs, seeds) + figures if compares else ""}
+<div class="columns {"even" * compares}">{"".join(summaries)}{"" if compares else figures}</div>
 <h2>Plots</h2>
 <p class="note">Drag across a plot to zoom all of them, and double-click to go back.
 Point at one to read its values.</p>
@@ -55,8 +62,47 @@ def _verdict(run: Run) -> str:
         if mark.kind == "warning"
     ]
     remarks = [f"The MRT saw that {verdict.remarks}."] if verdict.remarks else []
-    findings = items(verdict.findings() + remarks + warnings[:MAX_WARNINGS])
-    return f'<h2 class="{outcome}">{verdict.headline()}</h2>{findings}'
+    findings = items(verdict.findings() + list(_learning(run)) + remarks + warnings[:MAX_WARNINGS])
+    return f'<h2 class="{outcome}">{escape(verdict.headline())}</h2>{findings}'
+
+
+def _controller(run: Run) -> str:
+    if run.verdict.law:
+        return f"the law '{run.verdict.law}'"
+    return "the MPC" if run.solves else "another"
+
+
+def _comparison(runs: Mapping[str, Run], seeds: Sequence[Sequence[str]]) -> str:
+    parts = [table(seeds), "<h2>The first seed</h2>"] if seeds else []
+    verdict = best_run({name: run.verdict for name, run in runs.items()})
+    parts.append(f'<p class="verdict">{escape(verdict)}</p>')
+    tasks = [run.settings.task.values for run in runs.values()]
+    keys = dict.fromkeys(key for values in tasks for key in values if key != "model.urdf")
+    rows = [[key, *(str(values.get(key, "")) for values in tasks)] for key in keys]
+    differing = [row for row in rows if len(set(row[1:])) > 1]
+    parts.append(table([["Settings that differ", *runs], *differing]) if differing else "")
+    return "".join(parts)
+
+
+def _learning(run: Run) -> Iterator[str]:
+    """The largest changes that mrt.adapt made, and by when it had made most of them."""
+    unknowns = run.settings.unknowns
+    if unknowns is None:
+        return
+    thetas = run.learnt.values
+    if not thetas.any():
+        yield "mrt.adapt found nothing to change."
+        return
+    final = thetas[-1]
+    far = np.flatnonzero(abs(thetas - final).max(axis=1) > NEARLY * abs(final).max())
+    when = run.learnt.times[min(far.max(initial=-1) + 1, len(thetas) - 1)] - run.verdict.start
+    stated, learnt = unknowns.values(0 * final), unknowns.values(final)
+    moved = sorted(unknowns.quantities, key=lambda q: -abs(final[q.entries]).max(initial=0))
+    changes = (
+        f"{q.name} is {learnt[q.name]:.3g} {q.unit}, not {stated[q.name]:.3g}".replace(" ,", ",")
+        for q in moved[:3]
+    )
+    yield f"By {when:.1f} s, mrt.adapt had learnt that {'; '.join(changes)}. All of it is below."
 
 
 def _picture(run: Run, scenes: list[str]) -> str:
@@ -94,7 +140,11 @@ def _figures_of(run: Run) -> dict[str, str]:
     verdict = run.verdict
     task = verdict.task
     rig = verdict.rig
-    rows = {"Plant": task.plant.backend}
+    rows = {"Plant": task.plant.backend, "Controller": _controller(run)}
+    rows["Settling time"] = f"{verdict.settled_since:.2f} s" if verdict.settled else "never"
+    rows["Poles up after"] = (
+        "never" if verdict.poles_since is None else f"{verdict.poles_since:.2f} s"
+    )
     errors = error_texts(task, rig, verdict.errors)
     rows |= {f"Final error of {joint}": error for joint, error in errors.items()}
     for joint, peak, unit in zip(task.actuated, verdict.peaks, rig.units, strict=True):
@@ -112,11 +162,11 @@ def _figures_of(run: Run) -> dict[str, str]:
 
 
 def _charts(runs: Mapping[str, Run]) -> list[Chart]:
-    """Those of two runs are laid over each other, without their plans."""
+    """Those of several runs are laid over each other, without their plans."""
     if len(runs) == 1:
         return run_charts(*runs.values())
     merged: dict[tuple[str, str], list[Line]] = {}
-    for (name, run), color in zip(runs.items(), ("first", "second"), strict=True):
+    for (name, run), color in zip(runs.items(), COLORS, strict=False):
         for title, unit, lines in run_charts(run):
             for line in lines:
                 if line.style in ("measured", "held"):

@@ -12,7 +12,6 @@ from helpers import CARTPOLE, cli_json, edited, write
 from cartpole_mpc import load_task, simulate
 from cartpole_mpc.cli.arguments import parse
 from cartpole_mpc.errors import InputError, RunError
-from cartpole_mpc.experiment import recorded
 from cartpole_mpc.simulation.loop import Loop
 
 pytest.importorskip("rosbags")
@@ -160,7 +159,7 @@ def test_commands_that_are_not_in_volts_are_named(scale, message):
 def test_a_recording_of_volts_is_not_fitted_as_one_of_newtons():
     task = load_task("dc_cart", {"mrt.excite": True})
     loop = Loop(task)
-    list(recorded(loop, loop.steps(1), Path("shaken")))
+    list(loop.recorded(loop.steps(1), Path("shaken")))
     with pytest.raises(InputError, match="driven by voltage, but this task drives it by effort"):
         identify("shaken")
 

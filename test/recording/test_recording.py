@@ -9,7 +9,6 @@ from helpers import UPRIGHT, cli, executable
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from cartpole_mpc import InputError, load_task
-from cartpole_mpc.experiment import recorded
 from cartpole_mpc.identify.diagnosis import mismatches
 from cartpole_mpc.paths import replacing
 from cartpole_mpc.recording.bag import STORE, TOPICS, messages
@@ -19,7 +18,7 @@ from cartpole_mpc.simulation.loop import Loop
 
 def record(folder, task, duration):
     loop = Loop(task)
-    return list(recorded(loop, loop.steps(duration), folder))
+    return list(loop.recorded(loop.steps(duration), folder))
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +47,7 @@ def test_a_file_that_is_cut_anywhere_gives_all_but_its_last_second(swing, zeros,
 
 def test_a_killed_run_has_left_all_but_its_last_second_on_the_disk(tmp_path):
     loop = Loop(load_task("cartpole", UPRIGHT))
-    for step in recorded(loop, loop.steps(2), tmp_path / "run"):
+    for step in loop.recorded(loop.steps(2), tmp_path / "run"):
         if step.measurement.time == 1.9:
             shutil.copytree(tmp_path / "run", tmp_path / "as it was")
     task = load_task(tmp_path / "as it was/task.yaml")

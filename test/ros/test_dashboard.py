@@ -76,6 +76,8 @@ def test_what_is_typed_is_sent_once_or_refused_with_the_reason(rig, browser, das
         box = enter(page, "slider target", text)
         page.get_by_text(re.compile(f"Refused: .*{reason}")).wait_for()
         assert box.input_value() == "-0.5"
+    enter(page, "slider min position", "-0.3")
+    page.get_by_text(re.compile("Refused: .*target")).wait_for()
     box = enter(page, "slider position", "400")
     page.wait_for_function("box => box.value === '400'", arg=box.element_handle())
     assert rig.get("joints.slider.position_weight") == 400
@@ -86,6 +88,7 @@ def test_what_is_typed_is_sent_once_or_refused_with_the_reason(rig, browser, das
     enter(page, "push on the tip", "0.3")
     page.get_by_role("button", name="Push left").click()
     assert rig.wait(lambda: pushes)[0].wrench.force.x == pytest.approx(-0.3)
+    page.get_by_text("Pushed with 0.3 N").wait_for()
     page.get_by_label("equilibrium").select_option("down")
     rig.wait(lambda: abs(rig.states[-1].position[1]) > 3)
     before = stamp(rig.states[-1])
@@ -107,8 +110,12 @@ def test_it_enables_limits_and_stops_an_external_plant(rig, browser, dashboard_p
     page.get_by_role("button", name="Enable").click()
     rig.wait(lambda: sum(abs(command.effort[0]) == 3 for command in rig.commands) > 20)
     assert max(abs(command.effort[0]) for command in rig.commands) == 3
+    page.set_viewport_size({"width": 390, "height": 700})
+    place = page.locator("#stop").bounding_box()
+    assert page.evaluate("samples.at(-1).time") < 1000
     page.get_by_role("button", name="Stop").click()
-    page.get_by_text("disabled: by the enable service").wait_for()
+    page.get_by_text("Stopped, because it was told to stop.").wait_for()
+    assert page.locator("#stop").bounding_box() == place
     rig.wait(lambda: rig.commands[-1].effort[0] == 0)
     rig.end("mpc_node")
     page.get_by_text("No word from the MPC").wait_for()

@@ -80,8 +80,10 @@ def _pump(settings: Settings, x: Expr, pole: int) -> Expr:
     if driven == pole:
         return most * lacking * ca.if_else(v[pole] * rig.gain[0] < 0, -1, 1)
 
-    drift, mobility = ca.horzsplit(rig.dynamics.affine_function(q, v, p)[driven, :])
-    response = mobility * rig.gain[0]
+    # The pole's pull on its carrier is not cancelled, which would waste a weak motor.
+    alone = ca.vertcat(*(x[i] if i % rig.n == driven else settings.goal.state[i] for i in range(4)))
+    drift = rig.dynamics.affine_function(*ca.vertsplit(alone, rig.n), p)[driven, 0]
+    response = rig.dynamics.affine_function(q, v, p)[driven, 1] * rig.gain[0]
     size = ca.fmin(PUMP * scales.velocity[driven] * scales.frequency, most * ca.fabs(response))
     coupling = M[pole, driven] / abs(rig.model.mass_matrix(goal)[pole, driven])
     swing = clip(-5 * coupling * (v[pole] / scales.frequency + 0.01), -1, 1)

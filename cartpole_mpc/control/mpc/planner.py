@@ -96,6 +96,7 @@ class Planner:
         chart.let(self._clock, self._clock + elapsed)
         chart.let(self.solver.iterations, 0)
         self._plan_from(self._state, 0)
+        self._tilt.follow_limits(at_once=self._afresh)
         recent = all_of(elapsed >= 0, elapsed < self._plan.grid.horizon / 2)
         with chart.when(all_of(none_of(self._afresh), self._warm_start, recent)):
             self._follow_state()

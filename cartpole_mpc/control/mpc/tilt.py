@@ -32,7 +32,9 @@ class TiltLimit:
         self.of_plan = chart.variable("tilt.of_plan")  # the largest, as a share of the limit
         self._most = chart.variable("tilt.most", rig.n)  # rad; infinite for the other joints
         target = chart.variable("tilt.target", rig.n)
-        limits = chart.variable("planning_limits", 2, rig.nx)
+        self._asked = chart.variable("planning_limits", 2, rig.nx)
+        self._limits = limits = chart.variable("limits_in_force", 2, rig.nx)
+        self._position = state[: rig.n].T
         self._x_bounds = problem.parameters["x_bounds"]
 
         def share(x: Expr) -> Expr:
@@ -52,6 +54,18 @@ class TiltLimit:
         self._bounds[1, : rig.n] = ca.fmin(limits[1, : rig.n], (centre + room).T)
         narrowing = ca.fabs(self._x_bounds - limits)
         self._narrowing = ca.fmin(narrowing[0, :], narrowing[1, :]).T
+
+    def follow_limits(self, at_once: Expr) -> None:
+        """A limit that has moved past the rig waits until that is back, or the pole would fall."""
+        n = self._position.numel()
+        asked, before = self._asked[:, :n], self._limits[:, :n]
+        waits = ca.vertcat(self._position < asked[0, :], self._position > asked[1, :]) * (
+            1 - at_once
+        )
+        wider = ca.vertcat(ca.fmin(asked[0, :], before[0, :]), ca.fmax(asked[1, :], before[1, :]))
+        limits = ca.SX(self._asked)
+        limits[:, :n] = ca.if_else(waits, wider, asked)
+        self.chart.let(self._limits, limits)
 
     def enforce(self, in_force: Expr) -> None:
         """Give the problem the rig's planning limits, narrowed to this one or not."""

@@ -79,12 +79,16 @@ def equations_of(numbers: Numbers, motion: Motion, pull: Expr) -> Equations:
     )
 
 
-def residual(numbers: Numbers, equations: Equations) -> Expr:
-    """[n] the effort that no healthy rig explains."""
+def healthy_factor(numbers: Numbers) -> Expr:
+    """[n] by which a healthy joint's acceleration may differ from the model's."""
     structure = numbers.structure
     factor = np.full(structure.n, PASSIVE_FACTOR)
     factor[structure.driven] = np.where(structure.prescribed, PASSIVE_FACTOR, DRIVEN_FACTOR)
-    factor = ca.if_else(numbers.unsettled, UNSETTLED_FACTOR, ca.SX(factor))
+    return ca.if_else(numbers.unsettled, UNSETTLED_FACTOR, ca.SX(factor))
+
+
+def residual(equations: Equations, factor: Expr) -> Expr:
+    """[n] the effort that no model within that factor explains."""
     least = equations.net - equations.holding
     most = equations.net + equations.holding
     least = ca.fmin(least * factor, least / factor)
@@ -94,7 +98,7 @@ def residual(numbers: Numbers, equations: Equations) -> Expr:
 
 def misfit(numbers: Numbers, equations: Equations) -> Expr:
     """[n] the negative log-likelihood of each equation, from 0 to 1 for a contradiction."""
-    error = residual(numbers, equations) / equations.deviation
+    error = residual(equations, healthy_factor(numbers)) / equations.deviation
     return ca.fmin((error / CONTRADICTION) ** 2, 1)
 
 

@@ -15,7 +15,13 @@ import numpy as np
 
 from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading
-from cartpole_mpc.control.mrt.faults import equations_of, hypotheses, misfit, residual
+from cartpole_mpc.control.mrt.faults import (
+    equations_of,
+    healthy_factor,
+    hypotheses,
+    misfit,
+    residual,
+)
 from cartpole_mpc.control.mrt.motion import Motion
 from cartpole_mpc.control.mrt.noise import OUTLIER
 from cartpole_mpc.control.mrt.numbers import Numbers
@@ -129,7 +135,7 @@ def _learn(numbers: Numbers, guard: Guard, motion: Motion) -> Guard:
     # The pull of a spring or a cable changes as the joint moves, which a stalled one does not.
     travel_rate = structure.selection @ numbers.of_drives(ca.fabs(motion.v) / numbers.size)
     most = scale * motion.after * (travel_rate + 1 / PULL_TIME)
-    pull = guard.pull + clip(residual(numbers, equations) / 2, -most, most)
+    pull = guard.pull + clip(residual(equations, healthy_factor(numbers)) / 2, -most, most)
 
     commanded = numbers.of_drives(equations.drive / scale)
     answered = commanded + numbers.of_drives((equations.inertial - equations.net) / scale)

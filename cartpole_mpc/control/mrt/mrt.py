@@ -215,7 +215,12 @@ class Mrt:
         # In any other mode, a fault or a hand may mislead.
         controls = mode in (Mode.TRACKING, Mode.BALANCING)
         seen = remarks(self.believed, self._state) if controls else {}
-        return Condition(mode, reason, self.disabled, seen, law)
+        rig = self.settings.rig
+        found = zip(
+            rig.model.joint_names, rig.zero, self._state.seen.estimate.zero_error, strict=True
+        )
+        zeros = {name: zero + error for name, zero, error in found if error}
+        return Condition(mode, reason, self.disabled, seen, law, zeros)
 
     @property
     def at_target(self) -> bool:
@@ -314,7 +319,7 @@ class Mrt:
         return self._run(Source.LAW)
 
     def _heed_alarm(self) -> None:
-        self.disabled = stop_of(self._state.guard, self.settings.rig.model.joint_names)
+        self.disabled = stop_of(self._state.guard, self.settings.rig)
         if self._learner:
             self._learner.retract()
 

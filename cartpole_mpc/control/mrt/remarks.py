@@ -1,6 +1,6 @@
 """What the MRT sees that differs from the task, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from cartpole_mpc.control.modes import Cause, Stop
 from cartpole_mpc.control.mrt.guard import Alarm, Guard
 from cartpole_mpc.control.mrt.state import State
 from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.task.rig import Rig
 
 # The differences that are worth a word.
 SHARE = 0.1  # of a rate, of a motor's strength, or of its natural effort
@@ -15,11 +16,12 @@ ZERO = 0.02  # rad
 DRIFT = 0.004  # rad/s
 
 
-def stop_of(guard: Guard, joints: Sequence[str]) -> Stop:
+def stop_of(guard: Guard, rig: Rig) -> Stop:
     """A rig may pass its limit before the fault that sent it there is proven."""
 
     def worded(alarm: Alarm) -> Stop:
-        return Stop.of(Cause(int(alarm.cause)), joints[int(alarm.joint)], float(alarm.value))
+        name, unit = rig.model.joint_names[int(alarm.joint)], rig.position_units[int(alarm.joint)]
+        return Stop.of(Cause(int(alarm.cause)), name, float(alarm.value), unit)
 
     stop = worded(guard.alarm)
     if stop.cause is Cause.PASSED_LIMIT and (suspect := worded(guard.suspect)):

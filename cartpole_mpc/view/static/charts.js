@@ -1,6 +1,7 @@
 // What every page's plots share.
 
-const dark = matchMedia("(prefers-color-scheme: dark)").matches;
+const scheme = matchMedia("(prefers-color-scheme: dark)");
+const touch = matchMedia("(pointer: coarse)").matches;
 const color = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 // Plotly reads tags in its labels, and a joint's name is only text.
 const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;");
@@ -43,6 +44,7 @@ function layout(times, values) {
     hovermode: "x unified",
     hoverlabel: { bgcolor: color("field"), font: { color: color("ink") }, namelength: 24 },
     showlegend: false,
+    dragmode: touch ? false : "zoom", // or a swipe over a plot could not scroll the page
     xaxis: { ...axis, range: [...times], ticksuffix: " s", hoverformat: ".3f" },
     yaxis: { ...axis, range: values, fixedrange: true, exponentformat: "none", automargin: true, ticklabelstandoff: 6 },
   };
@@ -69,7 +71,7 @@ function addKey(place, lines) {
   for (const [name, style] of new Map(lines.map((line) => [line.name, line.style]))) {
     const entry = place.previousElementSibling.appendChild(document.createElement("span"));
     entry.textContent = name;
-    entry.style.setProperty("--color", color(STYLES[style].color));
+    entry.style.setProperty("--color", `var(--${STYLES[style].color})`);
   }
 }
 

@@ -3,6 +3,7 @@
 const WINDOW = 10; // s that a plot shows
 const GAP = 0.5; // s without a sample, across which no line is drawn
 const SILENCE = 3000; // ms after which the connection counts as lost
+const NO_CONNECTION = "Not sent: no connection.";
 const LEVELS = ["good", "warn", "bad", "bad"];
 
 const byId = (id) => document.getElementById(id);
@@ -21,7 +22,7 @@ function say(element, text, level) {
 
 function send(form, request) {
   const output = form.querySelector("output") ?? byId("answer");
-  if (socket.readyState !== WebSocket.OPEN) return say(output, "Not sent: no connection.", 2);
+  if (socket.readyState !== WebSocket.OPEN) return say(output, NO_CONNECTION, 2);
   say(output, "");
   socket.send(JSON.stringify({ sender: output.id, ...request }));
 }
@@ -39,6 +40,11 @@ function showValues() {
 
 function connect() {
   socket = new WebSocket(`ws://${location.host}/panel`);
+  socket.onopen = () => {
+    for (const output of document.querySelectorAll("output")) {
+      if (output.textContent === NO_CONNECTION) say(output, "");
+    }
+  };
   socket.onclose = () => {
     heardAt = -Infinity;
     setTimeout(connect, 1000);
@@ -53,8 +59,15 @@ function connect() {
     say(byId("warnings"), message.warnings.join(" "), 1);
     inForce = message.values;
     showValues();
+    if (message.sample) showScene(true);
     if (message.sample) addSample({ ...message.sample, heardAt });
   };
+}
+
+// Before a measurement, any pose would be made up.
+function showScene(measured) {
+  frame.style.visibility = measured ? "visible" : "hidden";
+  byId("unmeasured").hidden = measured;
 }
 
 function addSample(sample) {
@@ -132,7 +145,12 @@ for (const button of document.querySelectorAll("button[data-action]")) {
 
 const frame = document.querySelector("iframe");
 hideInScene(frame, ".mantine-Notifications-root, .mantine-Paper-root, [data-dock-group]");
-frame.src = dark ? "scene?darkMode" : "scene";
+scheme.onchange = () => {
+  frame.src = scheme.matches ? "scene?darkMode" : "scene";
+  drawn = undefined;
+};
+scheme.onchange();
+showScene(false);
 data.charts.forEach((chart, i) => addKey(places[i], chart.lines.filter((line) => !line.dash)));
 connect();
 setInterval(draw, 200);

@@ -8,7 +8,7 @@ const whole = [0, data.duration];
 const places = [...document.querySelectorAll(".chart")];
 const linesOf = new Map();
 
-const rules = data.marks.map((mark) => ({
+const rules = () => data.marks.map((mark) => ({
   type: "line", x0: mark.time, x1: mark.time, y0: 0, y1: 1, yref: "paper", layer: "below",
   line: { color: color(MARKS[mark.kind]), width: 1, dash: "dot" },
 }));
@@ -25,14 +25,14 @@ function drawEvents(place) {
     hovertemplate: "%{x:.2f} s: %{text}<extra></extra>",
   };
   place.style.height = `${50 + 20 * kinds.length}px`;
-  Plotly.newPlot(place, [points], { ...layout(whole, [-0.5, kinds.length - 0.5]), hovermode: "closest" }, CONFIG);
+  Plotly.react(place, [points], { ...layout(whole, [-0.5, kinds.length - 0.5]), hovermode: "closest" }, CONFIG);
 }
 
 function drawChart(place, { lines, unit }) {
+  if (!linesOf.has(place)) addKey(place, lines);
   linesOf.set(place, lines);
-  addKey(place, lines);
   const traces = lines.map((line) => trace(line, unit));
-  Plotly.newPlot(place, traces, { ...layout(whole, valueRange(lines, whole)), shapes: rules }, CONFIG);
+  Plotly.react(place, traces, { ...layout(whole, valueRange(lines, whole)), shapes: rules() }, CONFIG);
 }
 
 function zoom(times) {
@@ -43,17 +43,21 @@ function zoom(times) {
   }
 }
 
+function draw() {
+  if (data.marks.length) drawEvents(places[0]);
+  places.slice(-data.charts.length).forEach((place, i) => drawChart(place, data.charts[i]));
+  document.querySelectorAll("iframe").forEach((frame, i) => {
+    frame.srcdoc = data.scenes[i].replace("{darkMode:false}", `{darkMode:${scheme.matches}}`);
+  });
+}
+
 CONFIG.doubleClick = false;
-if (data.marks.length) drawEvents(places[0]);
-places.slice(-data.charts.length).forEach((place, i) => drawChart(place, data.charts[i]));
+for (const frame of document.querySelectorAll("iframe")) hideInScene(frame, ".mantine-Notifications-root");
+draw();
+scheme.onchange = draw;
 for (const place of places) {
   place.on("plotly_doubleclick", () => zoom(whole));
   place.on("plotly_relayout", (change) => {
     if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) zoom(place.layout.xaxis.range);
   });
 }
-
-document.querySelectorAll("iframe").forEach((frame, i) => {
-  hideInScene(frame, ".mantine-Notifications-root");
-  frame.srcdoc = data.scenes[i].replace("{darkMode:false}", `{darkMode:${dark}}`);
-});
