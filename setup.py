@@ -4,6 +4,7 @@ from setuptools import find_packages, setup
 
 NAME = "cartpole_mpc"
 MESSAGES = ("std", "sensor", "geometry", "trajectory", "visualization", "diagnostic")
+SHARED = ("config", "config/diagnostics", "launch", "urdf", *glob("firmware/*"))
 NODES = ("mpc_node", "mrt_node", "simulator_node", "board_node", "dashboard_node")
 
 setup(
@@ -16,8 +17,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
-        *((f"share/{NAME}/{name}", glob(f"{name}/*.*")) for name in ("config", "launch", "urdf")),
-        *((f"share/{NAME}/{folder}", glob(f"{folder}/*.*")) for folder in glob("firmware/*")),
+        *((f"share/{NAME}/{folder}", glob(f"{folder}/*.*")) for folder in SHARED),
     ],
     python_requires=">=3.11",
     install_requires=[

@@ -2,11 +2,12 @@
 
 import re
 import shlex
+import signal
 import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, cli
+from helpers import ROOT, cli, executable
 
 from cartpole_mpc.cli.arguments import parse
 from cartpole_mpc.model.tree import UNLIMITED
@@ -33,6 +34,26 @@ def reference():
     return "\n".join(rows) + "\n"
 
 
+def rehearse(up, send):
+    """Two terminals. A run that shakes ends by itself, and another by Ctrl-C."""
+    pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
+    command = [executable("cartpole-mpc"), *up]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("disabled" in line for line in process.stderr)
+            cli(*send)
+            if "--excite" not in up:
+                process.send_signal(signal.SIGINT)
+            _, said = process.communicate(timeout=120)
+            assert process.returncode == 0, said
+        finally:
+            process.terminate()
+
+
+def test_the_manual_is_short():
+    assert sum(len(page.read_text().split()) for page in PAGES) < 21_000
+
+
 def test_the_task_reference_is_the_schema():
     assert REFERENCE.read_text().endswith(reference())
 
@@ -53,7 +74,9 @@ def test_links_lead_somewhere_and_examples_run(page, tmp_path, monkeypatch):
         for line in re.findall(r"^cartpole-mpc (.*)", block.replace("\\\n", ""), re.MULTILINE):
             arguments = shlex.split(line, comments=True)
             parse(arguments)
-            if arguments[0] != "up":  # that runs until Ctrl-C, and has its own tests
+            if "--rehearse" in arguments:
+                rehearse(arguments, shlex.split(block.splitlines()[1], comments=True)[1:])
+            elif arguments[0] not in ("up", "send"):  # they need each other, or hardware
                 cli(*arguments, status=int("fails" in line))
 
 

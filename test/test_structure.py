@@ -37,7 +37,7 @@ INTERNAL = {
     "Mpc": {"believe", "configure", "update"},
     "Policy": {"wraps", "law", "interval", "nodes"},
     "Target": {"at_rest"},
-    "Task": {"changed", "simulated", "column", "equilibria", "state_column", "stated", "tuned"},
+    "Task": {"changed", "simulated", "column", "equilibria", "state_column", "stated", "tuned", "urged"},
 }
 
 

@@ -1,4 +1,4 @@
-"""What the controller is asked to do."""
+"""The reference that the MPC follows: a set-point, or waypoints in time."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,9 @@ MAX_WAYPOINTS = 10_000
 class Target:
     """A reference that is linear between its points and held before and after them.
 
-    times [P] s of plant time, increasing; states [P, nx]; inputs [P, nu], by default the effort
-    that holds each pose; events [E] s, the ends of phases, at which the final weights apply.
+    times [P] s of plant time, increasing; states [P, 2n], positions and then velocities;
+    inputs [P, nu], by default the command that holds each pose; events [E] s, the ends of
+    phases, at which the final weights apply.
     """
 
     def __init__(

@@ -4,6 +4,10 @@ from collections import deque
 
 EVENTS = 6
 WINDOW = 1.0  # s
+BLIND = (
+    "the check for two drivers or two MRTs is off, as this middleware does not number its messages;"
+    " Fast DDS does"
+)
 
 
 class DuplicateDetector:
@@ -13,12 +17,14 @@ class DuplicateDetector:
     """
 
     def __init__(self) -> None:
+        self.is_blind = False  # a message has come with no number
         self._last = -1
         self._steps_back: deque[float] = deque(maxlen=EVENTS)
 
     def heard(self, sequence_number: int | None, now: float) -> bool:
         """Take a message's number, if the middleware gives one. True if two publish."""
         if sequence_number is None:
+            self.is_blind = True
             return False
         steps_back = sequence_number <= self._last
         self._last = sequence_number

@@ -2,15 +2,16 @@
 
 import re
 import shutil
+import sqlite3
 import struct
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from rosbags import rosbag1, rosbag2
-from rosbags.rosbag2.storage_mcap import McapReader
+from rosbags.rosbag2 import storage_mcap
 from rosbags.typesys import Stores, get_typestore
 
 from cartpole_mpc.errors import InputError
@@ -41,7 +42,8 @@ def messages(path: Path, namespace: str | None, topics: list[str]) -> Iterator[t
     """Each topic and its message. Other topics are not parsed, and a bad message is left out."""
     try:
         with ExitStack() as stack:
-            readers = [stack.enter_context(reader) for reader in _readers(path, stack)]
+            with _ignoring_schemas():
+                readers = [stack.enter_context(reader) for reader in _readers(path, stack)]
             prefix = _prefix({c.topic for reader in readers for c in reader.connections}, namespace)
             names = {topic if topic[0] == "/" else prefix + topic: topic for topic in topics}
             for reader in readers:
@@ -51,6 +53,17 @@ def messages(path: Path, namespace: str | None, topics: list[str]) -> Iterator[t
                     yield topic, message
     except Exception as error:  # a damaged bag fails in each of the layers that read it
         raise InputError(f"{path}: cannot read the recording: {error}") from None
+
+
+@contextmanager
+def _ignoring_schemas() -> Iterator[None]:
+    """rosbags refuses a whole MCAP file for one schema that it does not know, and we need none."""
+    original = storage_mcap.get_msgdef
+    storage_mcap.get_msgdef = lambda schema: original(None)
+    try:
+        yield
+    finally:
+        storage_mcap.get_msgdef = original
 
 
 def _readers(path: Path, stack: ExitStack) -> list[Any]:
@@ -65,7 +78,33 @@ def _readers(path: Path, stack: ExitStack) -> list[Any]:
         metadata = path / "metadata.yaml"
         if not files or (metadata.is_file() and _COMPRESSED.search(metadata.read_bytes())):
             files = [path]
-    return [rosbag2.Reader(file if _is_whole(file) else _repaired(file, stack)) for file in files]
+    return [rosbag2.Reader(_readable(file, stack)) for file in files]
+
+
+def _readable(path: Path, stack: ExitStack) -> Path:
+    if path.suffix == ".db3" and path.is_file():
+        return _without_schemas(path, stack) if _has_unknown_schema(path) else path
+    return path if _is_whole(path) else _repaired(path, stack)
+
+
+def _has_unknown_schema(path: Path) -> bool:
+    query = "SELECT 1 FROM message_definitions WHERE encoding NOT IN ('ros2msg', 'ros2idl')"
+    address = f"{path.absolute().as_uri()}?immutable=1"
+    # Before Iron there is no such table.
+    with closing(sqlite3.connect(address, uri=True)) as database, suppress(sqlite3.Error):
+        return bool(database.execute(query).fetchone())
+    return False
+
+
+def _without_schemas(path: Path, stack: ExitStack) -> Path:
+    copy = _copied(path, stack)
+    with closing(sqlite3.connect(copy)) as database, database:
+        database.execute("DELETE FROM message_definitions")
+    return copy
+
+
+def _copied(path: Path, stack: ExitStack) -> Path:
+    return shutil.copyfile(path, Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name))
 
 
 def _prefix(topics: set[str], namespace: str | None) -> str:
@@ -95,7 +134,7 @@ def _parsed(reader: Any, names: dict[str, str]) -> Iterator[tuple[str, Any]]:
 def _stored(reader: Any, connections: list[Any]) -> Any:
     """An MCAP file with no index is read as it lies, since rosbags refuses it if not in order."""
     storage = getattr(reader, "storage", None)
-    if isinstance(storage, McapReader) and not storage.chunks:
+    if isinstance(storage, storage_mcap.McapReader) and not storage.chunks:
         return storage.messages_scan(connections)
     return reader.messages(connections)
 
@@ -110,8 +149,7 @@ def _is_whole(path: Path) -> bool:
 
 def _repaired(path: Path, stack: ExitStack) -> Path:
     """A copy of an MCAP file that was cut off, with what is sound of it and a proper end."""
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
-    shutil.copyfile(path, copy)
+    copy = _copied(path, stack)
     size = copy.stat().st_size
     with copy.open("r+b") as file:
         # A power cut can leave zeros in the last record, so one counts only if another follows.

@@ -55,6 +55,7 @@ class MpcNode(TaskNode):
         self._answered: object = None
         self._time = self._solved_at = 0.0
         self._mirroring = False
+        self._refused: set[str] = set()  # rqt shows a refused value until it hears the true one
         self._policies = self.create_publisher(Float64MultiArray, "mpc_policy", 1)
         self._shared = self.create_publisher(String, "mpc_settings", 10)
         self.inbox.listen(String, "mpc_settings", self._on_settings, 10)
@@ -109,6 +110,7 @@ class MpcNode(TaskNode):
             if changes and not self._mirroring:
                 self._apply(self._mpc.settings.tuned(changes))
         except InputError as error:
+            self._refused.update(changes)
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
 
@@ -134,10 +136,12 @@ class MpcNode(TaskNode):
         values = {k: v for k, v in settings.task.values.items() if k.startswith(NUMBERS)}
         values |= {f"joints.{joint}.target_position": position for joint, position in goal}
         values["mpc.equilibrium"] = settings.equilibrium
+        stale = {k for k, value in values.items() if self.get_parameter(k).value != value}
         self._mirroring = True
         self.set_parameters(
-            [Parameter(k, value=v) for k, v in values.items() if self.get_parameter(k).value != v]
+            [Parameter(k, value=v) for k, v in values.items() if k in stale or k in self._refused]
         )
+        self._refused.clear()
         self._mirroring = False
 
 

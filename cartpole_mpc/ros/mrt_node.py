@@ -9,7 +9,6 @@ import math
 from time import monotonic
 from typing import Any
 
-from rclpy.duration import Duration
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
@@ -21,7 +20,7 @@ from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.symbolic import ABSURD
-from cartpole_mpc.protocol.duplicates import DuplicateDetector
+from cartpole_mpc.protocol.duplicates import BLIND, DuplicateDetector
 from cartpole_mpc.protocol.election import HEARTBEAT_PERIOD
 from cartpole_mpc.protocol.fields import pick, seconds
 from cartpole_mpc.protocol.health import Health
@@ -32,6 +31,7 @@ from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.arming import Arming
 from cartpole_mpc.ros.arrival import Arrival
 from cartpole_mpc.ros.board_watch import BoardWatch
+from cartpole_mpc.ros.commands import Commands
 from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, OK, Statistic, TaskNode, run
 from cartpole_mpc.ros.standby import Standby
@@ -57,22 +57,16 @@ class MrtNode(TaskNode):
         self._remarked: set[str] = set()
         fastest = self._mrt.settings.rig.scales.frequencies[-1]
         self._late_age = max(3 / min(task.mpc.rate, task.mrt.rate), LATE / fastest)
-        self._command = JointState(name=task.actuated)
         observed = messages.ObservationNames.of(self._mrt.settings)
         self._observation = JointState(name=[name for names in observed for name in names])
-        self._interfaces = [task.joints[name].command_interface for name in task.actuated]
         self._has_stepper = bool(self._mrt.settings.rig.prescribed.any())
         self._drivers = DuplicateDetector()
         self._controllers = DuplicateDetector()
         self._echo = Inbox(self)  # effort_command, while the graph lists another publisher of it
-        self._commands = self.create_publisher(JointState, "effort_command", 10)
+        self._commands = Commands(self, task)
         self._observations = self.create_publisher(JointState, "mpc_observation", 10)
         self._shared = self.create_publisher(String, "mpc_settings", 10)
         self._policy_age = Statistic(self, "policy_age")
-        self._controller = None
-        if task.mrt.controller:
-            topic = f"{task.mrt.controller}/commands"
-            self._controller = self.create_publisher(Float64MultiArray, topic, 10)
         self.inbox.listen(JointState, "joint_states", self._on_measurement, stream(5))
         self.inbox.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(2))
         self.inbox.listen(JointTrajectory, "mpc_target", self._on_target, 10)
@@ -108,8 +102,7 @@ class MrtNode(TaskNode):
         if self._answered_at == math.inf or self._mrt.standing_by:
             return  # a zero would start a waiting simulator, or undo the other MRT's command
         self._send(self._mrt.release("told to quit"))
-        for publisher in filter(None, (self._commands, self._controller)):
-            publisher.wait_for_all_acked(Duration(seconds=0.3))
+        self._commands.flush()
 
     def _on_measurement(self, message: JointState) -> None:
         mrt = self._mrt
@@ -140,7 +133,7 @@ class MrtNode(TaskNode):
         if observation is not None:
             mrt.ask(observation)
         self._measured_at = monotonic()
-        self._command.header.stamp = message.header.stamp
+        self._commands.answer(message.header.stamp)
         self._unanswered = True
         self._answer()
         self._ask(observation)
@@ -204,16 +197,7 @@ class MrtNode(TaskNode):
     def _send(self, effort: Array) -> None:
         if not self._is_leader:
             return
-        self._command.effort = messages.doubles(effort)
-        if self._has_stepper:
-            self._command.position, self._command.velocity = map(
-                messages.doubles, self._mrt.setpoint
-            )
-        self._commands.publish(self._command)
-        if self._controller is not None:
-            data = [getattr(self._command, field)[i] for i, field in enumerate(self._interfaces)]
-            if all(map(math.isfinite, data)):  # no position is known before the first measurement
-                self._controller.publish(Float64MultiArray(data=data))
+        self._commands.send(effort, self._mrt.setpoint if self._has_stepper else None)
         self._announce()
 
     def _announce(self) -> None:
@@ -229,7 +213,10 @@ class MrtNode(TaskNode):
 
     def _remark(self) -> None:
         """Each kind of remark goes into the log once."""
-        for name, words in self._mrt.condition.remarks.items():
+        remarks = dict(self._mrt.condition.remarks)
+        if self._drivers.is_blind:
+            remarks["duplicates"] = BLIND
+        for name, words in remarks.items():
             if name not in self._remarked:
                 self._remarked.add(name)
                 self.get_logger().warning(words)

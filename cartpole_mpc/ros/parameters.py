@@ -19,6 +19,7 @@ from cartpole_mpc.task.schema import Key
 from cartpole_mpc.task.stage import travel
 from cartpole_mpc.task.task import Task
 
+NOTCHES = 100  # of rqt_reconfigure's sliders
 COMMAND_KEYS = ("max_effort", "min_effort", "max_voltage", "max_acceleration", "effort_weight")
 
 
@@ -77,9 +78,11 @@ def with_slider(node: Node, task: Task, descriptor: ParameterDescriptor) -> Para
     if not (key.live and key.kind is float):
         return descriptor
     reach = _slider_reach(task, name, node.get_parameter(name).value)
-    ends = {"from_value": float(max(key.low, -reach)), "to_value": float(min(key.high, reach))}
+    low = float(max(key.low, -reach))
+    high = float(min(key.high, reach))
+    step = (high - low) / NOTCHES
     described = copy(descriptor)
-    described.floating_point_range = [FloatingPointRange(**ends)]
+    described.floating_point_range = [FloatingPointRange(from_value=low, to_value=high, step=step)]
     return described
 
 

@@ -3,10 +3,12 @@
 import ctypes
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -17,12 +19,16 @@ from rclpy.exceptions import InvalidNamespaceException
 
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.ros.last_command import LastCommand
 from cartpole_mpc.ros.monitor import Monitor
 from cartpole_mpc.ros.node import NO_LOG_FILES, start_ros
 from cartpole_mpc.ros.processes import ENVIRONMENT, GATED, Process, Restarts
 from cartpole_mpc.task.task import Task
 
 _PR_SET_PDEATHSIG = 1
+PLANTS = ("simulator_node", "board_node")
+PATIENCE = 1.5  # s for a node to end; all that time, a hung MRT's last command stands
+TAKEN = "another controller is running here; use --namespace or another ROS_DOMAIN_ID"
 
 
 class Child:
@@ -70,8 +76,9 @@ class Child:
 
     def wait(self) -> None:
         try:
-            self.popen.wait(5)
+            self.popen.wait(PATIENCE)
         except subprocess.TimeoutExpired:
+            log.warning("%s does not end, so it is killed", self.process.name)
             self.popen.kill()
             self.popen.wait()
 
@@ -134,6 +141,7 @@ def supervise(
 ) -> Iterator[Supervisor]:
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     with ExitStack() as stack:
+        stack.enter_context(_claim(namespace))
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "parameters.yaml")
         content = {"/**": {"ros__parameters": dict(parameters)}}
         file.write_text(yaml.safe_dump(content, default_style='"'))
@@ -152,18 +160,36 @@ def supervise(
         stack.callback(monitor.destroy_node)
         time.sleep(0.4)  # for discovery
         if monitor.count_publishers("effort_command"):
-            raise RunError(
-                "another controller is running here; use --namespace or another ROS_DOMAIN_ID"
-            )
-        stack.callback(_stop, children)  # before the monitor goes, or the MRT would wait for it
+            raise RunError(TAKEN)
+        # Before the monitor goes, or the MRT would wait for it.
+        stack.callback(_stop_at_zero, children, LastCommand(monitor, task))
         yield Supervisor(task, monitor, children)
 
 
+@contextmanager
+def _claim(namespace: str) -> Iterator[None]:
+    """Two `up`s that start together cannot see each other in ROS's graph yet.
+
+    The kernel gives the name of an abstract socket to one process, for as long as that lives.
+    """
+    place = f"{os.environ.get('ROS_DOMAIN_ID') or 0}/{namespace.strip('/')}"
+    with socket.socket(socket.AF_UNIX) as claim:
+        try:
+            claim.bind(f"\0cartpole-mpc/{zlib.crc32(place.encode())}")
+        except OSError:
+            raise RunError(TAKEN) from None
+        yield
+
+
+def _stop_at_zero(children: list[Child], last_command: LastCommand) -> None:
+    """The plant outlives the MRT, so that the zero reaches it."""
+    _stop([child for child in children if child.process.name not in PLANTS])
+    last_command.withdraw()
+    _stop(children)
+
+
 def _stop(children: list[Child]) -> None:
-    """The MRT ends before the plant, so that its zero reaches that."""
-    plants = [child for child in children if child.process.name in ("simulator_node", "board_node")]
-    for group in [child for child in children if child not in plants], plants:
-        for child in group:
-            child.popen.terminate()
-        for child in group:
-            child.wait()
+    for child in children:
+        child.popen.terminate()
+    for child in children:
+        child.wait()

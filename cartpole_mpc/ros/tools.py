@@ -1,10 +1,12 @@
 """ROS's own tools that the launch file can start, set up for a task. This imports no ROS."""
 
+import xml.etree.ElementTree as ET
 from typing import Any, NamedTuple
 
 import numpy as np
 import pinocchio as pin
 
+from cartpole_mpc.errors import Array
 from cartpole_mpc.paths import share
 from cartpole_mpc.protocol.fields import topic_prefix
 from cartpole_mpc.task.stage import CAMERA, camera_pose
@@ -40,7 +42,7 @@ def tools(task: Task, namespace: str, rviz: bool, plot: bool, sim_time: bool) ->
 
 
 def _viewers(task: Task, clock: dict[str, bool]) -> list[Tool]:
-    robot = {"robot_description": task.model.tree.description.xml, "publish_frequency": 60.0}
+    robot = {"robot_description": _as_the_encoders_see_it(task), "publish_frequency": 60.0}
     view = ["-d", str(share() / "config/cartpole.rviz"), "-f", task.model.link_names[0]]
     apart = []
     renamed = []
@@ -52,6 +54,32 @@ def _viewers(task: Task, clock: dict[str, bool]) -> list[Tool]:
         Tool(publisher, publisher, [], clock | robot, TF + apart + renamed),
         Tool("rviz2", "rviz2", view, clock, TF + apart),
     ]
+
+
+def _as_the_encoders_see_it(task: Task) -> str:
+    """The URDF with each joint moved back by its `zero`, since joint_states has raw readings."""
+    robot = ET.fromstring(task.model.tree.description.xml)
+    for joint in robot.findall("joint"):
+        name = joint.attrib["name"]
+        if name not in task.joints or not task.joints[name].zero:
+            continue
+        (origin,) = joint.findall("origin")
+        (axis,) = joint.findall("axis")
+        direction = _vector(axis, "xyz")
+        back = -task.joints[name].zero * direction / np.linalg.norm(direction)
+        position = _vector(origin, "xyz")
+        rotation = pin.rpy.rpyToMatrix(_vector(origin, "rpy"))
+        if joint.attrib["type"] == "prismatic":
+            position += rotation @ back
+        else:
+            rotation = rotation @ pin.exp3(back)
+        origin.set("xyz", " ".join(map(str, position)))
+        origin.set("rpy", " ".join(map(str, pin.rpy.matrixToRpy(rotation))))
+    return ET.tostring(robot, "unicode")
+
+
+def _vector(element: ET.Element, attribute: str) -> Array:
+    return np.array(element.attrib[attribute].split(), float)
 
 
 def _camera_frame(task: Task) -> list[str]:

@@ -8,7 +8,6 @@ from typing import Any
 from cartpole_mpc.errors import InputError, as_dict, unknown
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.paths import bundled_tasks, resolve
-from cartpole_mpc.task.defaults import urged
 from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.schema import ARGUMENTS, KEYS
@@ -80,8 +79,9 @@ def load_task(
             return task
         key = "mpc.urgency"
         before = KEYS[key].parse(key, stored.get(key, KEYS[key].default))
-        in_file = {key: task.given[key] for key in stored if key not in overrides}
-        return task.changed(urged(in_file, before, task.mpc.urgency))
+        in_file = [name for name in stored if name not in overrides]
+        scaled = task.urged(in_file, before, task.mpc.urgency)
+        return task.changed(scaled) if scaled else task
     except InputError as error:
         error.args = (f"{source}: {error}",)
         raise

@@ -172,6 +172,7 @@ class MrtKeys:
     policy_timeout: float = key(None, "Plant time for which a policy is followed, s.", 1e-3, 1e3)
     measurement_timeout: float = key(None, "Silence after which the command is zero, s.", 1e-3, 1e3)
     controller: str = key("", "A ros2_control controller to command as well, by name.")
+    heartbeat: bool = key(False, "Send `controller` one more number, which always changes.")
     start_enabled: bool = key(True, "Drive the rig from the start. If false, wait for `enable`.")
     swing_up: bool = key(True, "If false, wait for a hand to lift the pole, and only balance.")
     standby: bool = key(False, "Run two MRTs, so that one takes over if the other falls silent.")

@@ -1,7 +1,7 @@
 """A task: checked configuration, with every key resolved."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -121,6 +121,16 @@ class Task:
             return True
         return key in self.derived and key.endswith(UNFROZEN)
 
+    def urged(self, keys: Iterable[str], before: float, after: float) -> dict[str, float]:
+        """Those weights among `keys` that are stated, moved from one urgency to another.
+
+        They stay while the command's weight is derived, since urgency then works through that.
+        """
+        if any(f"joints.{joint}.effort_weight" in self.derived for joint in self.actuated):
+            return {}
+        stated = {key: self._values[key] for key in keys if key in self._values}
+        return urged({k: v for k, v in stated.items() if k not in self.derived}, before, after)
+
     def tuned(self, changes: Mapping[str, Any]) -> "Task":
         """This task with other weights, limits or targets. Only mpc.urgency derives any anew."""
         for key in changes:
@@ -132,8 +142,7 @@ class Task:
             anew = self.changed({"mpc.urgency": changes["mpc.urgency"]})
             following = [key for key in kept if key in self.derived and key.endswith(URGED)]
             kept |= {key: anew.values[key] for key in following}
-            stated = {key: value for key, value in kept.items() if key not in self.derived}
-            kept |= urged(stated, self.mpc.urgency, anew.mpc.urgency)
+            kept |= self.urged(kept, self.mpc.urgency, anew.mpc.urgency)
         provenance = Provenance(self.given, self.derived.difference(changes))
         return Task(self.model, kept | dict(changes), provenance)
 

@@ -1,1 +1,1 @@
-"""Recordings, reports and the dashboard."""
+"""What people look at: reports, pictures and the dashboard."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import edited, simulate
+from helpers import cli_json, edited, simulate
 
 from cartpole_mpc import load_task
 from cartpole_mpc.analysis.verdict import Verdict
@@ -103,3 +103,13 @@ def test_a_pole_whose_stops_keep_it_from_hanging_is_told_a_start_that_works(tmp_
     assert verdict.failed and "keep it from hanging" in verdict.findings()[0]
     key, value = verdict.findings()[0].partition("with ")[2].partition(". ")[0].split("=")
     assert simulate(urdf, keys | {key: value}, 6)[0].settled
+
+
+def test_a_pole_that_stands_has_settled_although_its_encoder_is_off():
+    verdict, _ = simulate("dc_cart", {"plant.joints.hinge.zero": 0.06}, 12)
+    assert verdict.settled
+
+
+def test_a_run_that_survived_an_unstated_delay_names_it():
+    verdict = cli_json("run", "--set", "plant.delay=0.09")
+    assert "delay" in " ".join([*verdict["findings"], str(verdict["remarks"])])

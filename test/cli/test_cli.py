@@ -156,6 +156,28 @@ def test_up_in_lock_step_records_what_run_does(tmp_path):
     assert recorded(tmp_path / "up") == recorded(tmp_path / "run")
 
 
+def test_of_two_ups_one_runs_and_it_ends_at_zero_although_its_mrt_hangs(rig):
+    ups = {name: rig.spawn(name, [executable("cartpole-mpc"), "up"]) for name in ("a", "b")}
+    (refused,) = rig.wait(lambda: [name for name, up in ups.items() if up.poll() is not None])
+    assert ups.pop(refused).returncode == 1 and "another controller" in rig.log(refused)
+    ((name, up),) = ups.items()
+    rig.advance(0.3)
+    (mrt,) = [pid for pid in children(up) if "mrt_node" in Path(f"/proc/{pid}/cmdline").read_text()]
+    os.kill(mrt, signal.SIGSTOP)
+    rig.pause(0.2)
+    assert rig.commands[-1].effort[0] != 0
+    rig.end(name, signal.SIGINT)
+    rig.wait(lambda: rig.commands[-1].effort[0] == 0, timeout=5)
+    assert "one was sent in its place" in rig.log(name)
+
+
+@needs_ros
+@pytest.mark.parametrize("node", ["mrt_node", "simulator_node"])
+def test_a_node_gives_its_help_and_does_not_start(node):
+    done = subprocess.run([executable(node), "--help"], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0 and "--ros-args" in done.stdout
+
+
 def test_up_restarts_the_mpc_refuses_a_twin_and_ends_cleanly_on_ctrl_c(rig, tmp_path):
     up = rig.spawn(
         "up", [executable("cartpole-mpc"), "up", "--out", tmp_path / "run"], process_group=0

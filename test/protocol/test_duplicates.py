@@ -22,3 +22,9 @@ def test_restarts_lost_messages_and_a_middleware_with_no_numbers_are_not_duplica
 
 def test_a_duplicate_that_has_gone_is_not_named_again():
     assert not any(verdicts([*in_turn(500, 1), *range(520, 560)])[-40:])
+
+
+def test_it_knows_when_the_middleware_gives_no_numbers():
+    detector = DuplicateDetector()
+    assert not detector.heard(1, 0.0) and not detector.is_blind
+    assert not detector.heard(None, 0.0) and detector.is_blind

@@ -1,6 +1,7 @@
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
 
 import numpy as np
@@ -98,6 +99,24 @@ def test_what_cannot_be_parsed_does_not_spoil_a_bag(swing, storage, tmp_path):
         bag.write(states, 0, b"\0\1\0\0?")
         for k, (_, message) in enumerate(messages(swing[0], None, ["joint_states"])):
             bag.write(states, k, STORE.serialize_cdr(message, kind))
+    assert read_run(tmp_path / "bag", load_task(), None).verdict.duration == 4
+
+
+@pytest.mark.parametrize("storage", list(StoragePlugin))
+def test_a_topic_whose_schema_encoding_is_unknown_is_passed_over(swing, storage, tmp_path):
+    kind = TOPICS["joint_states"]
+    with Writer(tmp_path / "bag", version=8, storage_plugin=storage) as bag:
+        bag.write(bag.add_connection("/odd", "lab/msg/Odd", msgdef="", rihs01="x"), 0, b"?")
+        states = bag.add_connection("/joint_states", kind, typestore=STORE)
+        for k, (_, message) in enumerate(messages(swing[0], None, ["joint_states"])):
+            bag.write(states, k, STORE.serialize_cdr(message, kind))
+    (file,) = (tmp_path / "bag").glob("bag*.*")
+    if file.suffix == ".mcap":
+        assert b"Odd\7\0\0\0ros2msg" in file.read_bytes()
+        file.write_bytes(file.read_bytes().replace(b"Odd\7\0\0\0ros2msg", b"Odd\7\0\0\0unknown"))
+    else:
+        with sqlite3.connect(file) as database:
+            database.execute("UPDATE message_definitions SET encoding = 'unknown' WHERE id = 1")
     assert read_run(tmp_path / "bag", load_task(), None).verdict.duration == 4
 
 

@@ -38,3 +38,19 @@ def test_the_cameras_frame_is_where_mujoco_has_it_with_z_ahead_and_y_down():
     assert [x, y, z] == pytest.approx(data.cam_xpos[0])
     rotation = pin.Quaternion(np.array(quaternion)).matrix()
     assert rotation == pytest.approx(data.cam_xmat[0].reshape(3, 3) * [1, -1, -1], abs=1e-6)
+
+
+def test_rviz_draws_raw_readings_where_the_links_are():
+    zeros = np.array([0.2, 2.5])
+    task = load_task("cartpole", {"joints.slider.zero": zeros[0], "joints.hinge.zero": zeros[1]})
+    publisher, _ = tools(task, "", rviz=True, plot=False, sim_time=True)
+
+    def tip(xml, q):
+        model = pin.buildModelFromXML(xml)
+        data = model.createData()
+        pin.framesForwardKinematics(model, data, pin.integrate(model, pin.neutral(model), q))
+        return data.oMf[model.getFrameId("tip")].homogeneous
+
+    q = np.array([-0.3, 0.7])
+    drawn = tip(publisher.parameters["robot_description"], q + zeros)
+    assert drawn == pytest.approx(tip(task.model.tree.description.xml, q))

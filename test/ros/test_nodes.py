@@ -9,6 +9,7 @@ from helpers import ROOT, UPRIGHT, cartpole_step, executable, simulate, tilt
 pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 
 from geometry_msgs.msg import WrenchStamped
+from rcl_interfaces.msg import ParameterEvent
 from rcl_interfaces.srv import DescribeParameters
 from ros_rig import NODES, joint_state, stamp, target
 from rosgraph_msgs.msg import Clock
@@ -133,6 +134,12 @@ def test_live_tuning_is_described_checked_and_reaches_the_clamp(rig):
     ).descriptors
     assert weight.description and not weight.read_only and steps.read_only
     assert 10 < weight.floating_point_range[0].to_value <= 100  # a slider has 100 notches
+    (span,) = weight.floating_point_range
+    assert span.step == pytest.approx((span.to_value - span.from_value) / 100)
+    events = rig.watch("/parameter_events", ParameterEvent)
+    assert not rig.set("mpc.urgency", 7.0).successful  # and rqt is told what is in force
+    told = rig.wait(lambda: [p for e in events for p in e.changed_parameters])
+    assert (told[0].name, told[0].value.double_value) == ("mpc.urgency", 0.5)
     assert rig.set(names[0], 1000.0).successful and rig.set(names[0], 10.0).successful
     assert "max_position" in rig.set("joints.slider.min_position", 2.0).reason
     for key, value in ("mpc.steps", 50), (names[0], -1.0), (names[0], math.nan), (names[0], "lots"):

@@ -98,3 +98,11 @@ def test_a_task_chooses_an_equilibrium_by_name():
 def test_an_imperfect_rig_keeps_further_from_its_limits_and_a_quick_one_further_still():
     names = "cartpole", "cartpole_rig", "desktop_rotary"
     assert [load_task(name).mpc.limit_margin for name in names] == [0.03, 0.1, 0.2]
+
+
+def test_urgency_moves_a_task_that_states_all_its_weights():
+    stated = load_task("cartpole")
+    live = stated.tuned({"mpc.urgency": 1})
+    assert live.joints["slider"].effort_weight < stated.joints["slider"].effort_weight
+    assert weights(live) == weights(load_task("cartpole", {"mpc.urgency": 1}))
+    assert weights(live.tuned({"mpc.urgency": 0.5})) == pytest.approx(weights(stated), rel=1e-5)

@@ -1,0 +1,112 @@
+"""A law in the MPC's place, copies of a controller, and `at_target`."""
+
+import copy
+import math
+import pickle
+
+import numpy as np
+import pytest
+from bench.laws import random_run
+from helpers import UPRIGHT, cli_json, tilt, write
+from scipy.linalg import solve_continuous_are
+
+from cartpole_mpc import Controller, Mode, Mpc, Plant, load_task, simulate
+
+
+def go(controller, plant, reading, steps):
+    for _ in range(steps):
+        reading = plant.step(controller.step(*reading))
+    return reading
+
+
+@pytest.mark.parametrize("name", ["dc_cart", "stepper_cart", "desktop_rotary"])
+def test_random_full_commands_use_the_travel_and_meet_no_stop(name):
+    runs = [random_run(name, seed) for seed in range(2)]
+    assert 0.7 < max(run.travel.max() for run in runs) < 1.01
+
+
+@pytest.mark.parametrize("name", ["cartpole", "furuta", "pendulum", "dc_cart", "stepper_cart"])
+def test_the_energy_law_swings_up(name):
+    task = load_task(name)
+    run = simulate(task, 20, Controller(task, law="energy"))
+    assert all(tilt(angle) < 0.1 for angle in run.positions[-200:, -1])
+
+
+def test_an_lqr_from_the_linearisation_balances_a_cart_with_dry_friction():
+    task = load_task("dc_cart", UPRIGHT)
+    system = task.linearize()
+    assert abs(system.poles).max() < 50
+    cost = solve_continuous_are(system.A, system.B, np.diag([100, 100, 1, 1]), [[0.1]])
+    gain = 10 * system.B.T @ cost
+    run = simulate(task, 3, Controller(task, law=lambda t, x: -gain @ x))
+    assert abs(run.positions[:, 1]).max() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("law", "words"),
+    [
+        (lambda t, x: 1 / 0, "division by zero"),
+        (lambda t, x: [math.nan], "NaN"),
+        (lambda t, x: [1.0, 2.0], "its command"),
+    ],
+)
+def test_a_law_that_fails_stops_the_rig_with_its_own_error(law, words):
+    controller = Controller("cartpole", law=law)
+    commands = [controller.step(k / 400, [0, 3], [0, 0]) for k in range(3)]
+    assert not np.any(commands)
+    assert controller.mode is Mode.STOPPED and words in controller.reason
+
+
+def test_compare_ranks_laws_and_names_them(tmp_path):
+    law = write(tmp_path / "idle.py", "def law(task):\n    return lambda t, x: [0.0]\n")
+    options = ["--law", "mpc", "--law", law, "--seeds", 2, "--duration", 4]
+    figures = cli_json("compare", "dc_cart", *options, "--out", tmp_path / "out")
+    assert [figures["laws"][name]["settled"] for name in ("mpc", "idle")] == [2, 0]
+    assert "idle.py" in (tmp_path / "out/comparison.html").read_text()
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize(
+    ("name", "keys", "law"),
+    [("cartpole_rig", {}, None), ("dc_cart", {"mrt.adapt": True}, None), ("dc_cart", {}, "energy")],
+)
+def test_a_copy_made_in_mid_swing_goes_on_identically(copied, name, keys, law):
+    task = copied(load_task(name, keys))
+    controller, plant = Controller(task, law=law), Plant(task)
+    reading = go(controller, plant, plant.reset(seed=1), 151)
+    twin, its_plant = copied((controller, plant))
+    go(controller, plant, reading, 150)
+    go(twin, its_plant, reading, 150)
+    assert its_plant.state.tolist() == plant.state.tolist()
+
+
+def test_a_copy_of_an_mpc_plans_identically():
+    mpc = Mpc("cartpole")
+    x = mpc.solve(0.0, mpc.task.initial_state).states[1]
+    twin = pickle.loads(pickle.dumps(mpc))
+    assert twin.solve(0.05, x).inputs.tolist() == mpc.solve(0.05, x).inputs.tolist()
+
+
+def test_a_script_can_move_wait_and_move_again():
+    task = load_task("cartpole", UPRIGHT)
+    controller, plant = Controller(task), Plant(task)
+    reading = plant.reset()
+    for place in 0.4, -0.3:
+        controller.tune({"joints.slider.target_position": place})
+        assert not controller.at_target
+        while not controller.at_target:
+            reading = go(controller, plant, reading, 10)
+            assert reading[0] < 20
+        assert plant.state[0] == pytest.approx(place, abs=0.1)
+
+
+def test_a_limit_that_moves_past_the_rig_brings_it_back():
+    task = load_task("cartpole", UPRIGHT | {"joints.slider.initial_position": 0.6})
+    controller, plant = Controller(task), Plant(task)
+    reading = go(controller, plant, plant.reset(), 10)
+    controller.tune({"joints.slider.max_position": 0.3})
+    leans = []
+    for _ in range(50):
+        reading = go(controller, plant, reading, 40)
+        leans.append(tilt(plant.state[1]))
+    assert plant.state[0] < 0.3 and max(leans) < 0.4
