@@ -1,19 +1,24 @@
 PYTHON ?= python3
 WORKERS ?= 2
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
 
 # The virtual environment brings its own ROS, which must not mix with a sourced one.
 unexport PYTHONPATH LD_LIBRARY_PATH AMENT_PREFIX_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
+unexport PYTHONDONTWRITEBYTECODE  # or each of the tests' many processes compiles the package again
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export ROS_DOMAIN_ID ?= 87
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-all lint bench
 
 demo: .venv/.run
 	@$(BIN)/cartpole-mpc up --duration 10 --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/.test
-	$(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-all: .venv/.test
+	$(PYTEST)
 
 lint: .venv/.test
 	$(BIN)/ruff check .

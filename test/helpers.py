@@ -10,6 +10,7 @@ from pathlib import Path
 import casadi as ca
 import numpy as np
 import pytest
+from forked import FORKED, run_forked
 
 from cartpole_mpc import Target, load_task
 from cartpole_mpc.simulation.loop import Loop
@@ -141,7 +142,10 @@ def executable(name):
 
 def cli(*arguments, status=0, **options):
     command = [executable("cartpole-mpc"), *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=180, **options)
+    if options or not set(command[1:2]) & FORKED:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=180, **options)
+    else:
+        done = run_forked(command)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -167,10 +167,10 @@ class Rig:
         )
         return next(statuses, None)
 
-    def await_health(self, text, node="mrt_node"):
+    def await_health(self, text, node="mrt_node", timeout=60):
         self.seen["/diagnostics"].clear()
         return self.wait(
-            lambda: (status := self.health(node)) and text in status.message and status
+            lambda: (status := self.health(node)) and text in status.message and status, timeout
         )
 
     def await_log(self, node, text):

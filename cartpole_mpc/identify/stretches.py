@@ -5,11 +5,11 @@ They are found by the guard's own equations, with the fitted model in place of t
 
 import math
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
-from scipy.signal import lfilter
 
 from cartpole_mpc.control.mrt.faults import CONTRADICTION, equations_of, residual
 from cartpole_mpc.control.mrt.motion import SLIP, Motion, first_motion
@@ -116,5 +116,5 @@ def _twice_integrated(commands: Commands, t: Array, rig: Rig, i: int, delay: flo
     values = np.append(0.0, commands.values)[commands.times.searchsorted(grid + h / 2 - delay)]
     net = values - values.clip(-rig.dead_band[i], rig.dead_band[i])
     share = h / (h + rig.parameters.lag[rig.driven[i]])
-    lagged, _ = lfilter([share], [1, share - 1], net, zi=[(1 - share) * net[0]])
+    lagged = np.fromiter(accumulate(net.tolist(), lambda y, u: y + share * (u - y)), float)
     return np.interp(t, grid, rig.gain[i] * lagged.cumsum().cumsum() * h * h)

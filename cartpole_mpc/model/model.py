@@ -48,12 +48,12 @@ class Model:
     def from_urdf(
         cls,
         path: str | os.PathLike[str],
-        gravity: float | None = None,
+        gravity: float | None = 9.81,
         arguments: Mapping[str, str] | None = None,
     ) -> "Model":
         """Read a URDF or MJCF file, or a xacro file with its `arguments`.
 
-        `gravity` is by default 9.81, or an MJCF file's own.
+        A `gravity` of None takes an MJCF file's own.
         """
         texts = {name: str(value) for name, value in as_dict("arguments", arguments).items()}
         description = read_urdf(Path(path), texts)

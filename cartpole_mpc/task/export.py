@@ -69,7 +69,7 @@ def _keys(task: Task, values: Mapping[str, float]) -> dict[str, Any]:
         for key, value in task.given.items()
         if not (key.startswith("plant.") and key.rpartition(".")[2] in MISMATCHES)
         and not key.startswith(ARGUMENTS)
-        and key != "mrt.excite"
+        and key not in ("mrt.excite", "board.port")
         and (key, value) != ("plant.backend", "external")  # it moves hardware only when told to
     }
     keys["model.urdf"] = URDF_FILE

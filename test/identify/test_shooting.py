@@ -17,7 +17,7 @@ def test_the_derivatives_are_those_of_finite_differences():
     shooting = Shooting(rig, unknowns)
     rows = Cart().record(seconds=2, swing=1)
     logs = [Log("", rows[:, 0], rows[:, 1:3], {"slider": Commands(rows[:, 0], rows[:, 3])})]
-    windows = cut(logs, rig)
+    windows = cut(logs, rig, 3.0)
     theta = np.random.default_rng(0).uniform(0.1, 0.3, unknowns.size)
     x0 = shooting.first_states(logs, windows, theta)
     motion = shooting.simulate(logs, windows, theta, x0)

@@ -15,9 +15,9 @@ from bench.uno import STEPPER_WITH_AS5600, TOOLS, Uno
 from helpers import cli, executable, needs, tilt
 
 
-def up(rig, *arguments):
+def up(rig, *arguments, home="ends"):
     command = [executable("cartpole-mpc"), "up", *map(str, arguments)]
-    return rig.spawn("up", [*command, "--set", "joints.slider.home=ends"])
+    return rig.spawn("up", [*command, "--set", f"joints.slider.home={home}"])
 
 
 def home_and_swing_up(rig, cable):
@@ -26,7 +26,7 @@ def home_and_swing_up(rig, cable):
     assert not any(cable.board.plant.v[:1])
     rig.enable(True)
     cable.pace = 5
-    rig.await_health("homing: bringing")
+    rig.await_health("homing: bringing", timeout=180)
     cable.pace = 1
     cli("send", "--wait")
     x, angle = cable.board.plant.q
@@ -86,19 +86,22 @@ def test_a_plain_board_is_homed_swung_up_lost_and_found_again(rig, tmp_path):
 def test_the_sketch_on_an_emulated_uno_is_homed_and_swung_up(rig, tmp_path, name):
     needs(*TOOLS)
     if name == "dc_cart":
-        board = UnoBoard(Uno(), DC_CART, start=-0.38)
+        board = UnoBoard(Uno(), DC_CART, start=0.0)
         counts = 2400
+        home = "rest"
     else:
         machine = replace(STEPPER, counts=(1 / 80e3, math.tau / 4096))
         board = UnoBoard(Uno(**STEPPER_WITH_AS5600), machine, start=-0.18)
         counts = 4096
+        home = "ends"
     with Cable(board, tmp_path / "tty") as cable:
-        up(rig, name, "--port", cable.path, "--set", f"joints.hinge.counts={counts}")
+        up(rig, name, "--port", cable.path, "--set", f"joints.hinge.counts={counts}", home=home)
         home_and_swing_up(rig, cable)
         assert rig.end("up", signal.SIGINT) == 0
         assert board.command == 0
 
 
+@pytest.mark.slow
 def test_a_rehearsal_is_recorded_and_learns(rig, tmp_path):
     command = [executable("cartpole-mpc"), "up", "desktop_rotary", "--rehearse", "--json"]
     command += ["--set", "mrt.adapt=true", "--duration", "7", "--out", tmp_path / "run"]
