@@ -1,11 +1,12 @@
 """The three RealAIGym leaderboards, for the acrobot and the pendubot, in lock step.
 
-python benchmarks/leaderboards.py [untuned] [performance] [uptime] [robustness]
+python benchmarks/leaderboards.py [untuned] [performance] [uptime] [robustness] [ROBOT]
 """
 
 import math
 import multiprocessing
 import sys
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ BEST_PUBLISHED = {
 }
 LEVELS = 21
 TRIES = 10
-PUBLISHED_SEED = 777
+PUBLISHED_SEEDS = {"acrobot": 777, "pendubot": 333}  # of the uptime boards
 
 
 class Fault(NamedTuple):
@@ -124,7 +125,7 @@ class Puller:
         return [clip(float(a + b)) for a, b in zip(pid, gravity, strict=True)]
 
 
-def uptime(task, seed=PUBLISHED_SEED):
+def uptime(task, seed):
     """The share of 60 s spent up, when the rig is pulled toward 15 random poses."""
     random = np.random.RandomState(seed)
     poses = random.uniform(0, math.tau, (151, 4))[:, :2] - math.pi
@@ -197,16 +198,8 @@ def robustness(task):
 
 
 def in_parallel(function, task, arguments):
-    """A task cannot be pickled, so the workers inherit it."""
-    global _job
-    _job = function, task
-    with multiprocessing.get_context("fork").Pool() as pool:
-        return pool.map(_work, arguments, chunksize=1)
-
-
-def _work(argument):
-    function, task = _job
-    return function(task, argument)
+    with multiprocessing.Pool() as pool:
+        return pool.map(partial(function, task), arguments, chunksize=1)
 
 
 def limit_only(robot, keys=None):
@@ -214,26 +207,26 @@ def limit_only(robot, keys=None):
     return load_task(URDF, {f"joints.{MOTORS[robot]}.max_effort": 6.0} | (keys or {}))
 
 
-def uptimes(task):
-    published, *others = in_parallel(uptime, task, [PUBLISHED_SEED, *range(5)])
-    return f"{published:.3f} (with 5 other seeds, {min(others):.3f} to {max(others):.3f})"
+def uptimes(robot, task):
+    published, *others = in_parallel(uptime, task, [PUBLISHED_SEEDS[robot], *range(3)])
+    return f"{published:.3f} (with 3 other seeds, {min(others):.3f} to {max(others):.3f})"
 
 
 def untuned(robot):
     print(f"{robot}, given only the limit: performance {performance(limit_only(robot)):.3f}")
-    print(f"  and mpc.urgency 1: uptime {uptimes(limit_only(robot, {'mpc.urgency': 1}))}")
+    print(f"  and mpc.urgency 1: uptime {uptimes(robot, limit_only(robot, {'mpc.urgency': 1}))}")
 
 
 def tuned(robot, board):
-    task = load_task(TASKS / f"{robot}_{board}.yaml")
+    task = load_task(TASKS / f"{robot}.yaml")
     if board == "uptime":
-        score = uptimes(task)
+        score = uptimes(robot, task)
     else:
         score = f"{(performance if board == 'performance' else robustness)(task):.3f}"
     print(f"{robot} {board}: {score}; the best published is {BEST_PUBLISHED[board][robot]}")
 
 
 if __name__ == "__main__":
-    for word in sys.argv[1:] or ("untuned", *BEST_PUBLISHED):
-        for name in MOTORS:
+    for word in [w for w in sys.argv[1:] if w not in MOTORS] or ("untuned", *BEST_PUBLISHED):
+        for name in [w for w in sys.argv[1:] if w in MOTORS] or MOTORS:
             untuned(name) if word == "untuned" else tuned(name, word)

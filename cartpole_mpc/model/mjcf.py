@@ -13,8 +13,8 @@ import pinocchio as pin
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.sanitize import MAX_LINKS
 
-HINGE = mujoco.mjtJoint.mjJNT_HINGE
-SLIDE = mujoco.mjtJoint.mjJNT_SLIDE
+HINGE = mujoco.mjtJoint.mjJNT_HINGE.value
+SLIDE = mujoco.mjtJoint.mjJNT_SLIDE.value
 GEOM = mujoco.mjtGeom
 
 
@@ -58,7 +58,7 @@ def _unsupported(m: Any) -> Iterator[str]:
     yield from (f"the equality constraint '{_name(m, 'equality', i)}'" for i in range(m.neq))
     for i in range(m.nu):
         plain = not (m.actuator_dyntype[i] or m.actuator_gaintype[i] or m.actuator_biastype[i])
-        if not (plain and m.actuator_trntype[i] == mujoco.mjtTrn.mjTRN_JOINT):
+        if not (plain and m.actuator_trntype[i] == mujoco.mjtTrn.mjTRN_JOINT.value):
             yield f"the actuator '{_name(m, 'actuator', i)}', which is no plain <motor> on a joint"
         elif m.actuator_trnid[i, 0] in m.actuator_trnid[:i, 0]:
             yield f"a second actuator on joint '{_name(m, 'joint', m.actuator_trnid[i, 0])}'"
@@ -154,7 +154,7 @@ def _add_joint(
 def _visuals(m: Any, body: int, frame: Any) -> Iterator[ET.Element]:
     """A capsule is drawn as a cylinder, and a mesh as its box."""
     for i in np.flatnonzero(m.geom_bodyid == body):
-        kind, size = m.geom_type[i], m.geom_size[i]
+        kind, size = GEOM(m.geom_type[i]), m.geom_size[i]
         if kind in (GEOM.mjGEOM_PLANE, GEOM.mjGEOM_HFIELD):
             continue
         shape = ET.Element("box", size=_text(2 * size))

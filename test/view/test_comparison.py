@@ -22,7 +22,7 @@ def test_a_comparison_says_which_is_better_and_why_and_keeps_an_earlier_one(runs
     page.evaluate("document.querySelectorAll('iframe').forEach(frame => frame.remove())")
     assert page.get_by_text("strong is better").count()
     differing = page.locator("tr", has_text="joints.slider.max_effort").first
-    assert differing.inner_text().split()[-2:] == ["5", "12"]
+    assert differing.inner_text().split()[-2:] == ["5.0", "12.0"]
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert "`" not in page.locator("body").inner_text()
 

@@ -13,6 +13,7 @@ from cartpole_mpc.task.linear import linearized
 CATCH = 0.5  # rad from the goal, within which the LQR takes over if its command is in reach
 PUMP = 0.3  # of the carrier's natural acceleration, if the drive has that much
 EASING = 0.15  # of the pole's whole energy: nearer than this to the goal's, it pumps less
+AT_REST = 0.999  # of that energy: lacking so much, the pole needs a first push
 CENTRING = 0.35  # of the natural frequency
 
 
@@ -41,8 +42,8 @@ class Lqr:
 class Energy(Lqr):
     """Astrom and Furuta's swing-up, and then the LQR.
 
-    With its carrier held, the pole has the energy E, and dE/dt = -M_pj a_j v_p. So the carrier
-    accelerates to bring E to that of the goal, beside a weak spring to its own target.
+    The swing has the energy E, with the carrier's recoil in it. If the two together accelerate at a,
+    then dE/dt = -M_pj a v_p. So a brings E to that of the goal, beside a weak spring to the target.
     """
 
     def aim(self, settings: Settings) -> None:
@@ -74,20 +75,24 @@ def _pump(settings: Settings, x: Expr, pole: int) -> Expr:
     terms = rig.dynamics.terms(q, v, p)
     at_goal = rig.dynamics.terms(ca.SX(goal), 0 * v, p).gravitational_energy
     M = terms.mass_matrix
-    energy = M[pole, pole] * v[pole] ** 2 / 2 + terms.gravitational_energy - at_goal
+    recoils = driven != pole and not rig.prescribed[0]
+    recoil = M[pole, driven] / M[driven, driven] if recoils else 0
+    inertia = M[pole, pole] - recoil * M[pole, driven]
+    energy = inertia * v[pole] ** 2 / 2 + terms.gravitational_energy - at_goal
     lacking = clip(-energy / (EASING * depth[pole, pole]), -1, 1)
     most = rig.command_limits.upper[0]
     if driven == pole:
         return most * lacking * ca.if_else(v[pole] * rig.gain[0] < 0, -1, 1)
 
-    # The pole's pull on its carrier is not cancelled, which would waste a weak motor.
+    # Only the carrier's own losses are cancelled. The pole's pull would use up a weak motor.
     alone = ca.vertcat(*(x[i] if i % rig.n == driven else settings.goal.state[i] for i in range(4)))
     drift = rig.dynamics.affine_function(*ca.vertsplit(alone, rig.n), p)[driven, 0]
     response = rig.dynamics.affine_function(q, v, p)[driven, 1] * rig.gain[0]
     size = ca.fmin(PUMP * scales.velocity[driven] * scales.frequency, most * ca.fabs(response))
     coupling = M[pole, driven] / abs(rig.model.mass_matrix(goal)[pole, driven])
-    swing = clip(-5 * coupling * (v[pole] / scales.frequency + 0.01), -1, 1)
+    hangs_still = energy < -AT_REST * depth[pole, pole]
+    swing = clip(-5 * coupling * ca.if_else(hangs_still, 1, v[pole] / scales.frequency), -1, 1)
     w = CENTRING * scales.frequency
     offset = rig.difference(q, ca.SX(goal))[driven] * (not scales.wheels[driven])
-    acceleration = size * lacking * swing - w * w * offset - w * v[driven]
+    acceleration = size * lacking * swing - w * w * offset - w * (v[driven] + recoil * v[pole])
     return (acceleration - drift) / response

@@ -1,4 +1,4 @@
-# The weights and the horizon come from a random search on the board's score.
+# The weights and the horizon come from a random search on the performance board's score.
 /**:
   ros__parameters:
     version: 1
@@ -6,11 +6,13 @@
       urdf: package://cartpole_mpc/urdf/pendubot.urdf
     joints:
       shoulder:
+        encoder_noise: 1.0e-4
         position_weight: 0.089
         velocity_weight: 0.043
         final_position_weight: 380
         final_velocity_weight: 30
       elbow:
+        encoder_noise: 1.0e-4
         max_effort: 6
         effort_weight: 5
         position_weight: 0.089
@@ -22,3 +24,5 @@
       steps: 100
     mrt:
       rate: 500
+      adapt: true
+      estimator: true

@@ -1,4 +1,4 @@
-# The weights and the horizon come from a random search on the board's score.
+# The weights and the horizon come from a random search on the performance board's score.
 /**:
   ros__parameters:
     version: 1
@@ -6,6 +6,7 @@
       urdf: package://cartpole_mpc/urdf/pendubot.urdf
     joints:
       shoulder:
+        encoder_noise: 1.0e-4
         max_effort: 6
         effort_weight: 3
         position_weight: 0.17
@@ -13,6 +14,7 @@
         final_position_weight: 300
         final_velocity_weight: 24
       elbow:
+        encoder_noise: 1.0e-4
         position_weight: 0.13
         velocity_weight: 0.078
         final_position_weight: 62
@@ -22,3 +24,5 @@
       steps: 200
     mrt:
       rate: 500
+      adapt: true
+      estimator: true
