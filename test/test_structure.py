@@ -37,7 +37,16 @@ INTERNAL = {
     "Mpc": {"believe", "configure", "update"},
     "Policy": {"wraps", "law", "interval", "nodes"},
     "Target": {"at_rest"},
-    "Task": {"changed", "simulated", "column", "equilibria", "state_column", "stated", "tuned", "urged"},
+    "Task": {
+        "changed",
+        "simulated",
+        "column",
+        "equilibria",
+        "state_column",
+        "stated",
+        "tuned",
+        "urged",
+    },
 }
 
 

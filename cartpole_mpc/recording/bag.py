@@ -104,7 +104,9 @@ def _without_schemas(path: Path, stack: ExitStack) -> Path:
 
 
 def _copied(path: Path, stack: ExitStack) -> Path:
-    return shutil.copyfile(path, Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name))
+    return shutil.copyfile(
+        path, Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
+    )
 
 
 def _prefix(topics: set[str], namespace: str | None) -> str:

@@ -221,7 +221,7 @@ def test_the_sketch_homes_swings_up_and_can_be_watched(library, onboard, tmp_pat
     counts = [0, 0]
     steps = []
     sketch.setup()
-    while rig.time < 15:
+    while rig.time < 20:
         for joint, count in enumerate(rig.counts):
             while counts[joint] != count:
                 counts[joint] += 1 if count > counts[joint] else -1

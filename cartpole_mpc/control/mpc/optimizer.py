@@ -126,7 +126,8 @@ class Optimizer:
     def believe(self, objective: Objective) -> None:
         """The same, if only the model is new. What follows from it takes the next few updates."""
         self.objective = objective
-        parts = "model", "segments", "equilibrium", "weights", "guesses", "reach"
+        self._refresh("model")  # or the MRT would refuse a plan that its model cannot follow
+        parts = "segments", "equilibrium", "weights", "guesses", "reach"
         self._stale += [part for part in parts if part not in self._stale]
 
     def update(self, t: float, x: Sequence[float], disturbance: Sequence[float]) -> Policy | Status:
