@@ -3,7 +3,7 @@
 python benchmarks/export.py [TASK ...] [SEEDS]
 
 Computing takes its time at 84 MHz and 1.5 cycles an instruction, and the step interrupts the plan.
-Each run starts within a tenth of the travel, and 0.3 rad of hanging. The first three are knocked over.
+Each run starts within a tenth of the travel, and 0.3 rad of hanging. Three are knocked over.
 """
 
 import json

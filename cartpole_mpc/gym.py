@@ -31,7 +31,7 @@ BOUND = 1e9  # on each entry of an observation: a simulation ends long before
 
 
 class RigEnv(gymnasium.Env):
-    """With `randomize`, each reset draws the masses, lengths, friction and gains within that share."""
+    """Each reset draws the masses, lengths, friction and gains within the share `randomize`."""
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 

@@ -77,7 +77,7 @@ class Board:
                 raise Restarted("the board started again")
             if not self._strays:
                 elapsed = self._clock.advance(micros, time())
-                moved = (self._counts.follow(counts) - self._origin) * self._scale.count
+                moved = (self._counts.follow(counts) - self._origin) * self._scale.count_size
                 moved -= self._absolute * self._zero
                 if not (self.homed or (self.enabled and self.paused)):
                     self._go_on_homing(elapsed, moved, switches)

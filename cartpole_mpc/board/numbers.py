@@ -22,7 +22,7 @@ WIDEST_SWING = (0.1, 1.5)  # from side to side: of a cart's natural size, and in
 
 
 class Scale(NamedTuple):
-    count: Array  # [n] m or rad for each, with its sign
+    count_size: Array  # [n] m or rad, with its sign
     command: Array  # [nu] what is sent for a unit of command, or of a stepper's velocity
     largest: Array  # [nu] that may be sent
 
@@ -87,7 +87,7 @@ def homing_numbers(task: Task) -> Numbers:
     friction = abs(rig.command_against(rig.parameters.static_friction))
     inertia = rig.model.mass_matrix(task.initial_state[: rig.n]).diagonal()[driven]
     most = np.minimum(GENTLE * rig.command_scale + friction, rig.net(rig.command_limits.upper))
-    count = abs(scale_of(task).count)
+    count = abs(scale_of(task).count_size)
     return Numbers(
         structure=numbers_of(settings).structure,
         p=rig.p,

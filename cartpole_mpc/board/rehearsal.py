@@ -69,7 +69,7 @@ class Rehearsal:
 
         t, position, _ = simulator.measurement
         switches = int((low + 2 * high) @ 4 ** np.arange(rig.nu))
-        counts = [signed(round(c), 32) for c in (position - self._origin) / self._scale.count]
+        counts = [signed(round(c), 32) for c in (position - self._origin) / self._scale.count_size]
         with suppress(BlockingIOError):  # nobody reads
             os.write(self._board, lines.encode("m", round(t * 1e6) % 2**32, switches, *counts))
 

@@ -113,16 +113,16 @@ def _remarks(
 ) -> Iterator[str]:
     for joint in by_hand:
         yield (
-            f"'{joint}' moved with no command, as by hand. Its motion was taken as given, so nothing"
-            " was learnt of its own mass, friction or drive."
+            f"'{joint}' moved with no command, as by hand. Its motion was taken as given, so"
+            " nothing was learnt of its own mass, friction or drive."
         )
     if not any(each.commands for each in logs):
-        yield "With no commands, the log cannot show the scale of the masses, so that stays as stated."
+        yield "With no commands, the log cannot show the scale of the masses. It stays as stated."
     stretches = identified.left_out
-    for k, start, end, joint in stretches[:MAX_NAMED]:
+    for k, start, end, i in stretches[:MAX_NAMED]:
         yield (
             f"Left out {start:.2f} to {end:.2f} s of {logs[k].name}: the commands do not explain"
-            f" '{list(task.joints)[joint]}' there, as in a push, a hand or an end stop."
+            f" '{list(task.joints)[i]}' there, as in a push, a hand or an end stop."
         )
     if len(stretches) > MAX_NAMED:
         yield f"Left out {len(stretches) - MAX_NAMED} more such stretches, which --json lists."

@@ -113,7 +113,7 @@ class Onboard:
         return Optimizer(self.planner, self.compiled, objective, UPDATE_WORK * poles**2)
 
     def _with_first_plan(self, optimizer: Optimizer) -> Array:
-        """From the task's initial state, and searched for at leisure, so that the rig need not wait.
+        """From the task's initial state, and searched for at leisure, so the rig need not wait.
 
         It is interpreted, which gives the same numbers on any computer.
         """

@@ -37,7 +37,7 @@ def _top_block(task: Task, text: str) -> str:
         "The firmware for `cartpole-mpc up --port`": "The rig, with no computer",
         "BAUD 115200": f"BAUD {task.board.baud}",
         '\n#include "serve.h"': (
-            "#define BUTTON_PIN 12       /* It closes to ground, to stop the rig or to start it. */\n"
+            "#define BUTTON_PIN 12       /* It closes to ground, to stop or start the rig. */\n"
             '\n#include <cartpole_mpc.h>\n\n#include "standalone.h"'
         ),
     }
@@ -78,7 +78,7 @@ def _homing_files(task: Task) -> dict[str, str]:
         GENERATED + "#include <math.h>\n" + defines(constants),
         floats("homing_numbers", flatten(numbers)),
         floats("homing", flatten(first)).replace("const ", ""),
-        floats("count_sizes", scale.count),
+        floats("count_sizes", scale.count_size),
         floats("counts_in_a_turn", turns * (turns == turns.round())),
         floats("zeros", rig.zero),
         floats("absolute", np.array([keys.home == "none" for keys in task.joints.values()], float)),

@@ -97,8 +97,8 @@ class Identification:
         fit.reweigh(theta)
         theta = self._try_breakaways(fit, theta)
         held_out = self._fit(logs, windows[unseen])
-        errors = (held_out.residuals(each).errors for each in (0 * theta, theta))
-        check = Check(held_out.windows, *errors, noise_of(logs, self._rig))
+        before, after = (held_out.residuals(each).errors for each in (0 * theta, theta))
+        check = Check(held_out.windows, before, after, noise_of(logs, self._rig))
 
         # The check is made, so the result need not do without those windows.
         fit, theta = self._lengthen(logs, windows, theta)
@@ -187,14 +187,14 @@ class Identification:
         short = self._lively(logs, LENGTHS[0])
         if len(short) < LEAST_WINDOWS:
             raise PoorRecordingError(
-                f"the rig moves too little to fit in these {_length(logs):.3g} s. If that is not how"
-                f" long they took, time is not in seconds. {WHAT_TO_RECORD}"
+                f"the rig moves too little to fit in these {_length(logs):.3g} s. If that is not"
+                f" how long they took, time is not in seconds. {WHAT_TO_RECORD}"
             )
         windows = self._lively(logs, np.clip(LENGTHS[0] * len(short) / ENOUGH, *LENGTHS))
         return windows if windows.measured.sum() > 0.7 * short.measured.sum() else short
 
     def _lively(self, logs: list[Log], time_constants: float) -> Windows:
-        """Those in which the rig moves clearly beyond its noise, and not far less than in others."""
+        """Those in which the rig moves clearly beyond its noise, and not far less than usual."""
         windows = cut(logs, self._rig, time_constants)
         beyond_noise = windows.curvature() - 4 * noise_of(logs, self._rig) ** 2
         motion = np.sqrt(beyond_noise.clip(0) / self._rig.scales.position**2).max(axis=1)
@@ -281,8 +281,9 @@ class Identification:
             raise PoorFitError(finding, finding)
         if unexplained > FAIR_FIT:
             raise PoorFitError(
-                f"a poor fit: no model of this rig explains the recording, as {min(unexplained, 1):.0%} of a"
-                " joint's motion is left over. Check the units, the columns and the URDF's axes,"
+                f"a poor fit: no model of this rig explains the recording, as"
+                f" {min(unexplained, 1):.0%} of a joint's motion is left over."
+                " Check the units, the columns and the URDF's axes,"
                 f" and keep hands and end stops off the rig. {WHAT_TO_RECORD}"
             )
         if wild:

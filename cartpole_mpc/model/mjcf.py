@@ -84,7 +84,7 @@ def _keys(m: Any) -> Iterator[tuple[str, float]]:
         leaves = {leaf: value for leaf, value in leaves.items() if value}
         if stopped.any():
             leaves["initial_position"] = m.qpos0[i]
-        for actuator in np.flatnonzero(m.actuator_trnid[:, 0] == i):
+        for actuator in np.flatnonzero(m.actuator_trnid[:, 0] == i).tolist():
             low, high = _efforts(m, actuator, i)
             if high < math.inf:
                 leaves |= {"max_effort": high} | ({"min_effort": low} if low != -high else {})

@@ -193,7 +193,7 @@ def _pass_gate() -> None:
 
 
 def _options(make: Callable[..., TaskNode], options: Mapping[str, str]) -> dict[str, str | None]:
-    """A file of code is an argument and not a parameter, since a task file can set any parameter."""
+    """A file of code is an argument and not a parameter, as a task file can set any parameter."""
     parser = ArgumentParser(
         description=sys.modules[make.__module__].__doc__,
         epilog="Give it the task as ROS parameters: --ros-args -p task:=furuta -p KEY:=VALUE",

@@ -110,10 +110,10 @@ class Defaults:
         self._fill("damping", model.parameters.damping)
         self._fill("static_friction", self._fill("friction", model.parameters.friction))
         self._fill("full_scale", sum(self._given(f"max_{kind}") for kind in KINDS))
-        for joint, counts in zip(joints, self._given("counts"), strict=True):
+        for each, counts in zip(joints, self._given("counts"), strict=True):
             if counts:
-                size = min((1 if joint.slides else math.tau) / abs(float(counts)), 1.0)
-                self._values.setdefault(f"plant.joints.{joint.name}.resolution", size)
+                size = min((1 if each.slides else math.tau) / abs(float(counts)), 1.0)
+                self._values.setdefault(f"plant.joints.{each.name}.resolution", size)
         pairs = zip(model.joint_names, self._given("max_acceleration") > 0, strict=True)
         self._fill("command_interface", [default_interface(model, *pair) for pair in pairs])
 

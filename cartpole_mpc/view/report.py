@@ -26,7 +26,7 @@ NEARLY = 0.2  # of all that was learnt
 
 
 def write_report(path: Path, runs: Mapping[str, Run], seeds: Sequence[Sequence[str]] = ()) -> None:
-    """`runs` are by name. `seeds` is a table of more runs like them, of which these are the first."""
+    """`runs` are by name. `seeds` is a table of more runs, of which these are the first."""
     title = " and ".join(runs)
     data: dict[str, Any] = {"scenes": [], "marks": _marks(runs)}
     summaries = []

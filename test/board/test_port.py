@@ -100,9 +100,9 @@ def test_a_port_means_hardware_that_waits_to_be_enabled():
     assert (task.plant.backend, task.mrt.start_enabled, task.mrt.guard) == ("external", False, True)
     check_baud(task)
     assert task.simulated().mrt.start_enabled
-    with pytest.raises(InputError, match="lower mrt.rate"):
+    with pytest.raises(InputError, match=r"lower mrt\.rate"):
         check_baud(task.changed({"mrt.rate": 1000}))
-    with pytest.raises(InputError, match="joints.slider.counts and joints.hinge.counts"):
+    with pytest.raises(InputError, match=r"joints\.slider\.counts and joints\.hinge\.counts"):
         homing_numbers(load_task("cartpole"))
     tuned = task.tuned({"joints.shoulder.max_voltage": 5})
     assert tuned.joints["shoulder"].full_scale == 10

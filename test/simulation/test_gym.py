@@ -5,8 +5,9 @@ import pytest
 
 from cartpole_mpc import Controller, Plant, load_task, observation, simulate
 
-gymnasium = pytest.importorskip("gymnasium")
+pytest.importorskip("gymnasium")
 
+import gymnasium
 from gymnasium.utils.env_checker import check_env
 
 RIG = "cartpole_mpc.gym:Rig-v0"

@@ -42,7 +42,7 @@ class Lqr:
 class Energy(Lqr):
     """Astrom and Furuta's swing-up, and then the LQR.
 
-    The swing has the energy E, with the carrier's recoil in it. If the two together accelerate at a,
+    The swing has the energy E, with the carrier's recoil in it. If the two accelerate at a,
     then dE/dt = -M_pj a v_p. So a brings E to that of the goal, beside a weak spring to the target.
     """
 
