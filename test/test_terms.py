@@ -267,6 +267,7 @@ def test_the_pole_swings_up_beside_the_wall(wall):
     assert reach == pytest.approx(wall - 0.02, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_crane_goes_round_the_pillar_and_arrives_without_sway():
     task = load_task(CRANE.with_suffix(".yaml"))
     _, q = closed_loop(task, CRANE, 7.5)
@@ -279,6 +280,7 @@ def test_the_crane_goes_round_the_pillar_and_arrives_without_sway():
 
 
 @pytest.mark.parametrize("example", [WALL, CRANE], ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_an_example_draws_its_picture(example, tmp_path, monkeypatch):
     picture = tmp_path / "picture.png"
     monkeypatch.setattr(sys, "argv", [str(example), str(picture)])

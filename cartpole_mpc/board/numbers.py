@@ -62,7 +62,7 @@ def scale_of(task: Task) -> Scale:
     full_scale = task.column("full_scale")[rig.driven]
     steps = np.sign(full_scale) / count[rig.driven]
     return Scale(
-        count=count,
+        count_size=count,
         command=np.where(rig.prescribed, steps, lines.FULL_SCALE / full_scale),
         largest=np.where(rig.prescribed, 1e9, lines.FULL_SCALE),
     )

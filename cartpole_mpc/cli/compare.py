@@ -55,7 +55,7 @@ def command(arguments: Namespace) -> Result:
         raise RunError(f"{failed[0]['law']}, seed {failed[0]['seed']}: {failed[0]['error']}")
 
     figures = {name: _summary([row for row in rows if row["law"] == name]) for name in names}
-    table = [["law", "settled", "median time", "slowest", "peak command"]]
+    table = [["law", "settled", "poles up, median", "slowest", "peak command"]]
     unit = Rig.from_task(task).units[0]
     for name, each in figures.items():
         times = (f"{each[k]:.2f} s" if each["settled"] else "" for k in ("median", "slowest"))

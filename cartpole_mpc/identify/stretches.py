@@ -44,7 +44,7 @@ def unexplained_stretches(
     if not scored:
         return []
     usual = np.median(np.concatenate([scores for _, _, scores in scored]), axis=0)
-    limit = np.maximum(USUAL * usual, CONTRADICTION / 2)
+    limit = np.maximum(USUAL * usual, CONTRADICTION)
     stretches = []
     for k, times, scores in scored:
         odd = np.flatnonzero((scores > limit).any(axis=1))

@@ -25,7 +25,7 @@ def value_table(values: list[Value]) -> list[list[str]]:
     rows = [["value", "before", "after", "+/-", "unit", ""]]
     for value in values:
         deviation = f"{value.deviation:.2g}" if value.deviation else ""
-        numbers = [f"{value.before:.4g}", f"{value.after:.4g}", deviation]
+        numbers = [f"{value.before:z.4g}", f"{value.after:z.4g}", deviation]
         rows.append([value.name, *numbers, value.unit or "factor", value.remark])
     return rows
 

@@ -120,6 +120,7 @@ def test_a_sweep_keeps_the_rest_when_one_run_fails(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_ends_a_sweep_and_its_workers_quietly_and_text_stays_text(number, tmp_path):
     vary = [
         "--vary",
@@ -140,6 +141,7 @@ def test_a_signal_ends_a_sweep_and_its_workers_quietly_and_text_stays_text(numbe
 
 
 @needs_ros
+@pytest.mark.slow
 def test_up_settles_in_real_time():
     assert cli_json("up", "--duration", 10)["settled"]
 
