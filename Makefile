@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE  # or each of the tests' many processes compile
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export ROS_DOMAIN_ID ?= 87
 
-.PHONY: demo test test-all lint bench
+.PHONY: demo test test-all lint bench bench-quick
 
 demo: .venv/.run
 	@$(BIN)/cartpole-mpc up --duration 10 --out runs/demo-$$(date +%Y%m%d-%H%M%S)
@@ -25,10 +25,12 @@ lint: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.run
+bench: .venv/.test
 	$(BIN)/pip install --quiet -c constraints.txt crocoddyl
-	$(BIN)/python benchmarks/solver.py
-	$(BIN)/python benchmarks/updates.py
+	$(BIN)/python benchmarks/all.py
+
+bench-quick: .venv/.test
+	$(BIN)/python benchmarks/all.py quick
 
 .venv/.run: setup.py constraints.txt
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("Python 3.11 to 3.13 is needed: make PYTHON=python3.12 ...")'

@@ -6,12 +6,8 @@ import numpy as np
 
 from cartpole_mpc.analysis.advice import LATENESS
 from cartpole_mpc.identify.faults import pressed_to_stop
-from cartpole_mpc.identify.identification import (
-    Identification,
-    Identified,
-    PoorFitError,
-    PoorRecordingError,
-)
+from cartpole_mpc.identify.identification import Identification, Identified, PoorFitError
+from cartpole_mpc.identify.selection import PoorRecordingError
 from cartpole_mpc.identify.sources import LEAST_ROWS, log_of
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.recording.run import Run

@@ -12,23 +12,24 @@ from cartpole_mpc.errors import Array, RunError
 from cartpole_mpc.identify.faults import fault_hypotheses, frozen_encoder, reversed_motor
 from cartpole_mpc.identify.fit import Fit
 from cartpole_mpc.identify.grade import WHAT_TO_RECORD, Check, Grade, Value, describe, judge
+from cartpole_mpc.identify.selection import (
+    LEAST_WINDOWS,
+    PoorRecordingError,
+    choose,
+    duration,
+    lively,
+)
 from cartpole_mpc.identify.shooting import Shooting
 from cartpole_mpc.identify.stretches import Stretch, unexplained_stretches, without
-from cartpole_mpc.identify.windows import Windows, cut, noise_of, split
+from cartpole_mpc.identify.windows import Windows, noise_of
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Quantity, Unknowns, any_weighed
 
-# In the fastest time constant. Longer windows show more, but a short recording must give enough.
-LENGTHS = (3.0, 7.5)
-ENOUGH = 12  # windows
 LONGER = 3.0  # the factor by which windows then grow, for as long as the rig stays predictable
-MAX_WINDOWS = 300  # of a longer recording, those in which the rig moves most are used
 ROUGH_WINDOWS = 30
-LEAST_WINDOWS = 3
 HELD_OUT = 5  # one window in so many is kept from the fit, to check it
-LIVELY = 0.003  # of a joint's natural size: a path that bends less than this shows nothing
 GOOD_FIT = 0.03  # the largest share of a joint's motion that a model may leave unexplained
 FAIR_FIT = 0.15  # the same, if no fault in the recording would explain more
 MAX_DELAY = 0.5  # s
@@ -45,10 +46,6 @@ class PoorFitError(RunError):
     def __init__(self, message: str, cause: str = "") -> None:
         super().__init__(message)
         self.cause = cause
-
-
-class PoorRecordingError(RunError):
-    """The logs show too little to fit."""
 
 
 class Identified(NamedTuple):
@@ -78,17 +75,21 @@ class Identification:
 
     def run(self, logs: list[Log]) -> Identified:
         self._smooth = self._without(self._uncertain, self._gauge(logs))
-        whole = self._choose(logs)
+        whole = choose(logs, self._rig)
         if finding := frozen_encoder(logs, self._rig):
             raise PoorFitError(finding, finding)
         theta, unexplained = self._rough(logs, whole)
         cleaned, left_out, clean_theta, left = self._clean(logs, theta, unexplained)
-        if left > GOOD_FIT or self._wild_value(clean_theta) or _length(cleaned) < _length(logs) / 2:
+        if (
+            left > GOOD_FIT
+            or self._wild_value(clean_theta)
+            or duration(cleaned) < duration(logs) / 2
+        ):
             self._explain_failure(logs, clean_theta, max(left, min(unexplained, FAIR_FIT)))
         else:
             self._doubt_sign(cleaned, clean_theta, left)
         logs, theta, unexplained = cleaned, clean_theta, left
-        windows = self._choose(logs)
+        windows = choose(logs, self._rig)
         unseen = np.arange(len(windows)) % HELD_OUT == LEAST_WINDOWS - 1
 
         fit = self._fit(logs, windows[~unseen])
@@ -127,7 +128,7 @@ class Identification:
                 break
             cleaned = without(logs, stretches)
             try:
-                best = cleaned, stretches, *self._rough(cleaned, self._choose(cleaned))
+                best = cleaned, stretches, *self._rough(cleaned, choose(cleaned, self._rig))
             except PoorRecordingError:  # then it is the model that is wrong
                 break
         return best
@@ -140,7 +141,7 @@ class Identification:
         error = fit.mean_square(theta).mean(axis=0) + (1e-5 * self._rig.scales.position) ** 2
         while not any(log.commands for log in logs):
             span = np.ptp(fit.windows.times[0]) * self._rig.scales.frequencies[-1]
-            longer = self._lively(logs, LONGER * span)
+            longer = lively(logs, self._rig, LONGER * span)
             kept = longer.measured.sum() / fit.windows.measured.sum()
             if kept < 0.6 or longer.times.shape[1] <= fit.windows.times.shape[1]:
                 break
@@ -173,34 +174,6 @@ class Identification:
             if twin not in kept and not (joint.parent >= 0 and rig.angles[joint.parent]):
                 names.append(f"{joint.name}.armature")
         return [quantity for quantity in self._unknowns.quantities if quantity.name in names]
-
-    def _choose(self, logs: list[Log]) -> Windows:
-        rig = self._rig
-        shortest = LENGTHS[0] / rig.scales.frequencies[-1]  # s
-        if not logs or len(cut(logs, rig, LENGTHS[0])) < LEAST_WINDOWS:
-            pieces = [np.ptp(piece.times) for log in logs for piece in split(log, rig)]
-            raise PoorRecordingError(
-                f"the recording is too short to fit: it needs {LEAST_WINDOWS} stretches of"
-                f" {shortest:.2g} s without a gap, but has {sum(pieces):.3g} s in pieces of up to"
-                f" {max(pieces, default=0):.2g} s. {WHAT_TO_RECORD}"
-            )
-        short = self._lively(logs, LENGTHS[0])
-        if len(short) < LEAST_WINDOWS:
-            raise PoorRecordingError(
-                f"the rig moves too little to fit in these {_length(logs):.3g} s. If that is not"
-                f" how long they took, time is not in seconds. {WHAT_TO_RECORD}"
-            )
-        windows = self._lively(logs, np.clip(LENGTHS[0] * len(short) / ENOUGH, *LENGTHS))
-        return windows if windows.measured.sum() > 0.7 * short.measured.sum() else short
-
-    def _lively(self, logs: list[Log], time_constants: float) -> Windows:
-        """Those in which the rig moves clearly beyond its noise, and not far less than usual."""
-        windows = cut(logs, self._rig, time_constants)
-        beyond_noise = windows.curvature() - 4 * noise_of(logs, self._rig) ** 2
-        motion = np.sqrt(beyond_noise.clip(0) / self._rig.scales.position**2).max(axis=1)
-        least = np.clip(motion.max(initial=0) / 20, LIVELY / 30, LIVELY)
-        lively = min(int((motion > least).sum()), MAX_WINDOWS)
-        return windows[np.sort(np.argsort(-motion)[:lively])]
 
     def _fit(self, logs: list[Log], windows: Windows) -> Fit:
         self._shooting = self._shooting or Shooting(self._rig, self._unknowns)
@@ -250,7 +223,7 @@ class Identification:
         late = later * self._rig.scales.frequencies[-1] > LATE
         if late or (unexplained > GOOD_FIT / 10 and any(log.commands for log in logs)):
             finding, undone = reversed_motor(logs)
-            if self._rough(undone, self._choose(undone))[1] < unexplained / 3:
+            if self._rough(undone, choose(undone, self._rig))[1] < unexplained / 3:
                 raise PoorFitError(finding, finding)
 
     def _wild_value(self, theta: Array) -> str:
@@ -269,7 +242,7 @@ class Identification:
         finding = ""
         for hypothesis in fault_hypotheses(logs, self._rig):
             try:
-                trial, left = self._rough(hypothesis.logs, self._choose(hypothesis.logs))
+                trial, left = self._rough(hypothesis.logs, choose(hypothesis.logs, self._rig))
             except PoorRecordingError:
                 continue
             if left < best and not self._wild_value(trial):
@@ -342,7 +315,3 @@ class Identification:
     @staticmethod
     def _without(mask: np.ndarray, quantities: list[Quantity]) -> np.ndarray:
         return mask & ~np.isin(np.arange(len(mask)), [k for q in quantities for k in q.entries])
-
-
-def _length(logs: list[Log]) -> float:
-    return sum(np.ptp(log.times) for log in logs)

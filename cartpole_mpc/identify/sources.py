@@ -9,7 +9,7 @@ import numpy as np
 
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.identify.grade import WHAT_TO_RECORD
-from cartpole_mpc.identify.identification import PoorRecordingError
+from cartpole_mpc.identify.selection import PoorRecordingError
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.recording.log import Commands, Log, increasing
 from cartpole_mpc.recording.playback import read_run, saved_task
