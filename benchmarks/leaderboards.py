@@ -1,6 +1,6 @@
 """The three RealAIGym leaderboards, for the acrobot and the pendubot, in lock step.
 
-python benchmarks/leaderboards.py [untuned] [performance] [uptime] [robustness] [ROBOT]
+python benchmarks/leaderboards.py [untuned] [performance] [uptime] [robustness] [thin] [ROBOT]
 """
 
 import math
@@ -25,6 +25,7 @@ BEST_PUBLISHED = {
 }
 LEVELS = 21
 TRIES = 10
+THIN = 5, 1, 20  # levels, tries and pushes of an estimate that takes a sixth of the time
 PUBLISHED_SEEDS = {"acrobot": 777, "pendubot": 333}  # of the uptime boards
 
 
@@ -189,9 +190,9 @@ def passes(task, tries):
     return sum(results) > len(tries) / 2
 
 
-def robustness(task):
+def robustness(task, thin):
     shares = {}
-    for kind, levels in robustness_trials().items():
+    for kind, levels in robustness_trials(*THIN if thin else ()).items():
         shares[kind] = np.mean(in_parallel(passes, task, levels))
         print(f"  {kind}: {shares[kind]:.3f}", flush=True)
     return np.mean(list(shares.values()))
@@ -221,8 +222,11 @@ def tuned(robot, board):
     task = load_task(TASKS / f"{robot}.yaml")
     if board == "uptime":
         score = uptimes(robot, task)
+    elif board == "performance":
+        score = f"{performance(task):.3f}"
     else:
-        score = f"{(performance if board == 'performance' else robustness)(task):.3f}"
+        score = f"{robustness(task, board == 'thin'):.3f}"
+        board = "robustness"
     print(f"{robot} {board}: {score}; the best published is {BEST_PUBLISHED[board][robot]}")
 
 
