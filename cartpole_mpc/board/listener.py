@@ -26,7 +26,7 @@ class Listener:
         if not task.board.port:
             raise BoardError(f"watch needs --port. {ports_seen()}")
         self.state = "waiting for a board that runs the exported sketch"
-        self._count = scale_of(task).count
+        self._count = scale_of(task).count_size
         self._unit = np.array([abs(task.joints[j].full_scale) for j in task.actuated]) / FULL_SCALE
         self._port = Port(task.board.port, task.board.baud, len(task.joints))
         self._clock: BoardClock | None = None
