@@ -58,14 +58,23 @@ def test_the_task_reference_is_the_schema():
     assert REFERENCE.read_text().endswith(reference())
 
 
+SLOW = dict.fromkeys(("commands", "reports", "adapt", "tuning"), pytest.mark.slow)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_examples_run(page, tmp_path, monkeypatch):
+def test_links_lead_somewhere(page):
+    assert page.read_text().startswith("# ")
+    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        assert (page.parent / link).exists(), link
+
+
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, id=page.name, marks=SLOW.get(page.stem, ())) for page in PAGES]
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
     """A block whose first line is a comment that names a file is saved as that file."""
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text(), {}
-    assert text.startswith("# ")
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
     for language, block in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language in ("xml", "yaml"):
             (tmp_path / re.match(r"(?:<!--|#) (\S+)", block)[1]).write_text(block)

@@ -82,18 +82,17 @@ def test_a_plain_board_is_homed_swung_up_lost_and_found_again(rig, tmp_path):
         assert_lets_go(rig, board, supervisor.kill)
 
 
+@pytest.mark.parametrize("home", ["rest", pytest.param("ends", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ["dc_cart", "stepper_cart"])
-def test_the_sketch_on_an_emulated_uno_is_homed_and_swung_up(rig, tmp_path, name):
+def test_the_sketch_on_an_emulated_uno_is_homed_and_swung_up(rig, tmp_path, name, home):
     needs(*TOOLS)
     if name == "dc_cart":
-        board = UnoBoard(Uno(), DC_CART, start=0.0)
+        board = UnoBoard(Uno(), DC_CART, start=-0.38 * (home == "ends"))
         counts = 2400
-        home = "rest"
     else:
         machine = replace(STEPPER, counts=(1 / 80e3, math.tau / 4096))
-        board = UnoBoard(Uno(**STEPPER_WITH_AS5600), machine, start=-0.18)
+        board = UnoBoard(Uno(**STEPPER_WITH_AS5600), machine, start=-0.18 * (home == "ends"))
         counts = 4096
-        home = "ends"
     with Cable(board, tmp_path / "tty") as cable:
         up(rig, name, "--port", cable.path, "--set", f"joints.hinge.counts={counts}", home=home)
         home_and_swing_up(rig, cable)

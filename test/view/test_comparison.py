@@ -26,10 +26,10 @@ def test_a_comparison_says_which_is_better_and_why_and_keeps_an_earlier_one(runs
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert "`" not in page.locator("body").inner_text()
 
-    chart = page.locator(".chart").first
+    chart = page.locator(".chart").nth(1)
     chart.scroll_into_view_if_needed()
-    page.wait_for_function("document.querySelector('.chart').data")
-    lines = chart.evaluate("chart => chart.data.map(line => [line.name, line.line.color])")
+    page.wait_for_function("document.querySelectorAll('.chart')[1].data")
+    lines = chart.evaluate("chart => chart.data.map(line => [line.name, line.line?.color])")
     weak, strong = ({c for name, c in lines if run.name in name} for run in runs)
     assert weak and strong and not weak & strong
     light = chart.evaluate("chart => chart.layout.font.color")
