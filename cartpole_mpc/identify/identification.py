@@ -131,7 +131,9 @@ class Identification:
                 best = cleaned, stretches, *self._rough(cleaned, choose(cleaned, self._rig))
             except PoorRecordingError:  # then it is the model that is wrong
                 break
-        return best
+        # If the rest is not explained well either, the model lacks something, and nobody pushed.
+        lacking = best[3] > GOOD_FIT and unexplained < FAIR_FIT
+        return (logs, [], theta, unexplained) if lacking else best
 
     def _lengthen(self, logs: list[Log], windows: Windows, theta: Array) -> tuple[Fit, Array]:
         """A slow decay shows only over many swings. An unstable rig allows no such windows."""
