@@ -51,6 +51,15 @@ class Check(NamedTuple):
     def rms(self, errors: Array) -> Array:
         return np.sqrt((errors[self.windows.measured] ** 2).mean(axis=0))
 
+    def motion(self, rig: Rig) -> Array:
+        """[n] RMS, but never nothing: a joint that barely moves has only noise to explain."""
+        return np.sqrt(self.windows.curvature().mean(axis=0)) + 1e-3 * rig.scales.position
+
+    def missed(self, rig: Rig) -> Array:
+        """[n] the error beyond the noise, as a share of the motion."""
+        square = self.rms(self.after) ** 2 - (NOISE_ALLOWANCE * self.noise) ** 2
+        return np.sqrt(square.clip(0)) / self.motion(rig)
+
 
 def describe(unknowns: Unknowns, theta: Array, covariance: Array, free: np.ndarray) -> list[Value]:
     before = unknowns.values(0 * theta)
@@ -76,9 +85,8 @@ def describe(unknowns: Unknowns, theta: Array, covariance: Array, free: np.ndarr
 def judge(check: Check, rig: Rig, left_out: float) -> tuple[Grade, str]:
     """With the reason, as sentences. `left_out` is a share of the motion."""
     errors = check.rms(check.after)
-    # A joint that barely moves has only noise to explain.
-    motion = np.sqrt(check.windows.curvature().mean(axis=0)) + 1e-3 * rig.scales.position
-    missed = np.sqrt((errors**2 - (NOISE_ALLOWANCE * check.noise) ** 2).clip(0)) / motion
+    motion = check.motion(rig)
+    missed = check.missed(rig)
     i = int(np.lexsort((errors / motion, missed))[-1])
     unit = f"m{rig.position_units[i]}"
     words = (

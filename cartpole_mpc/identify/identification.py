@@ -11,7 +11,7 @@ from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, RunError
 from cartpole_mpc.identify.faults import fault_hypotheses, frozen_encoder, reversed_motor
 from cartpole_mpc.identify.fit import Fit
-from cartpole_mpc.identify.grade import WHAT_TO_RECORD, Check, Grade, Value, describe, judge
+from cartpole_mpc.identify.grade import GOOD, WHAT_TO_RECORD, Check, Grade, Value, describe, judge
 from cartpole_mpc.identify.selection import (
     LEAST_WINDOWS,
     PoorRecordingError,
@@ -88,7 +88,21 @@ class Identification:
             self._explain_failure(logs, clean_theta, max(left, min(unexplained, FAIR_FIT)))
         else:
             self._doubt_sign(cleaned, clean_theta, left)
-        logs, theta, unexplained = cleaned, clean_theta, left
+        identified = self._finish(cleaned, clean_theta, left, left_out, whole)
+        if left_out and identified.check.missed(self._rig).max() > GOOD and unexplained < FAIR_FIT:
+            # The rest is not explained either, so the model lacks something, and nobody pushed.
+            return self._finish(logs, theta, unexplained, [], whole)
+        return identified
+
+    def _finish(
+        self,
+        logs: list[Log],
+        theta: Array,
+        unexplained: float,
+        left_out: list[Stretch],
+        whole: Windows,
+    ) -> Identified:
+        """From a rough fit to the last one, with its check."""
         windows = choose(logs, self._rig)
         unseen = np.arange(len(windows)) % HELD_OUT == LEAST_WINDOWS - 1
 
@@ -131,9 +145,7 @@ class Identification:
                 best = cleaned, stretches, *self._rough(cleaned, choose(cleaned, self._rig))
             except PoorRecordingError:  # then it is the model that is wrong
                 break
-        # If the rest is not explained well either, the model lacks something, and nobody pushed.
-        lacking = best[3] > GOOD_FIT and unexplained < FAIR_FIT
-        return (logs, [], theta, unexplained) if lacking else best
+        return best
 
     def _lengthen(self, logs: list[Log], windows: Windows, theta: Array) -> tuple[Fit, Array]:
         """A slow decay shows only over many swings. An unstable rig allows no such windows."""

@@ -1,5 +1,6 @@
 """A run that cannot succeed says why."""
 
+import pytest
 from helpers import edited, simulate
 
 from cartpole_mpc import load_task
