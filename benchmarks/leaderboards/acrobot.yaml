@@ -1,4 +1,4 @@
-# The weights and the horizon come from a random search on the performance board's score.
+# The weights and the horizon come from a search on the boards' scores.
 /**:
   ros__parameters:
     version: 1

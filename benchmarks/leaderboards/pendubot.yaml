@@ -1,4 +1,4 @@
-# The weights and the horizon come from a random search on the performance board's score.
+# The weights and the horizon come from a search on the boards' scores.
 /**:
   ros__parameters:
     version: 1
@@ -20,8 +20,8 @@
         final_position_weight: 62
         final_velocity_weight: 2700
     mpc:
-      horizon: 2
-      steps: 200
+      horizon: 1.6
+      steps: 160
     mrt:
       rate: 500
       adapt: true
