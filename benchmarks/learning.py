@@ -23,7 +23,7 @@ from cartpole_mpc.task.export import export
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.view.plots import sweep_figure
 
-DOCS = Path(__file__).parents[1] / "docs"
+PLOTS = Path("runs")
 RATE = 200.0  # Hz
 KINDS = ("effort", "voltage", "acceleration", "rotary")
 FIRST_SEED = 1000
@@ -181,7 +181,8 @@ def masses(pool):
             row["plant.mass_error"] for row in rows if row["settled"] and row["with"] == option
         )
         print(f"with {option}, of 6: {[counts[error] for error in errors]}")
-    (DOCS / "robustness_mass.png").write_bytes(sweep_figure(["plant.mass_error", "with"], rows))
+    PLOTS.mkdir(exist_ok=True)
+    (PLOTS / "robustness_mass.png").write_bytes(sweep_figure(["plant.mass_error", "with"], rows))
 
 
 def hour():

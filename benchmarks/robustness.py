@@ -14,7 +14,7 @@ from tqdm import tqdm
 from cartpole_mpc.simulation.sweep import Case, grid, sweep
 from cartpole_mpc.view.plots import sweep_figure
 
-DOCS = Path(__file__).parents[1] / "docs"
+PLOTS = Path("runs")
 ENCODERS = {
     "plant.measure_velocity": False,
     "plant.joints.slider.resolution": 1e-4,
@@ -113,7 +113,8 @@ def delays(seeds=6):
         counts = {v: sum(row["settled"] for row in results if row[key] == v) for v in values}
         print(f"compensated={compensated}: of {seeds}, {counts}", flush=True)
         rows += results
-    (DOCS / "robustness_delay.png").write_bytes(sweep_figure([key, "compensated"], rows))
+    PLOTS.mkdir(exist_ok=True)
+    (PLOTS / "robustness_delay.png").write_bytes(sweep_figure([key, "compensated"], rows))
 
 
 if __name__ == "__main__":
