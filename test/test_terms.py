@@ -387,6 +387,7 @@ def test_a_task_file_or_a_recording_never_runs_a_file(tmp_path):
     assert not mark.exists()
 
 
+@pytest.mark.slow
 def test_the_node_takes_terms_whose_parameter_is_live(rig):
     """The cart's target is behind the wall, so the pole balances where the wall is."""
     keys = UPRIGHT | {"joints.slider.target_position": 0.8, "plant.lockstep": True}

@@ -182,6 +182,7 @@ def test_a_node_gives_its_help_and_does_not_start(node):
     assert done.returncode == 0 and "--ros-args" in done.stdout
 
 
+@pytest.mark.slow
 def test_up_restarts_the_mpc_refuses_a_twin_and_ends_cleanly_on_ctrl_c(rig, tmp_path):
     up = rig.spawn(
         "up", [executable("cartpole-mpc"), "up", "--out", tmp_path / "run"], process_group=0

@@ -143,6 +143,7 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize("message", REFUSALS)
+@pytest.mark.slow
 def test_a_poor_recording_is_refused_with_the_cause(message, tmp_path):
     with pytest.raises((InputError, RunError), match=message):
         identify(save("a.csv", REFUSALS[message]()))

@@ -67,6 +67,7 @@ def test_a_file_that_another_recorder_left_unclosed_and_out_of_order_is_read(tmp
     assert [message.data for _, message in messages(file, None, ["mpc_settings"])] == list("2134")
 
 
+@pytest.mark.slow
 def test_a_full_disk_ends_the_recording_and_not_the_run(tmp_path):
     def little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
