@@ -18,6 +18,7 @@ from cartpole_mpc.errors import Array, as_array
 from cartpole_mpc.simulation.camera import Camera
 from cartpole_mpc.simulation.mujoco_model import build
 from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.simulation.starts import random_starts
 from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import Key
@@ -26,7 +27,6 @@ from cartpole_mpc.task.task import Task
 __all__ = ["RigEnv", "observation"]
 
 EPISODE = 40  # time constants
-START_SPREAD = 0.1  # of each joint's natural size, unless the task has its own
 BOUND = 1e9  # on each entry of an observation: a simulation ends long before
 
 
@@ -50,9 +50,7 @@ class RigEnv(gymnasium.Env):
         self._repeat = Key(int, 1, "", 1, 1000).parse("action_repeat", action_repeat)
         self.metadata = self.metadata | {"render_fps": round(task.mrt.rate / self._repeat)}
         self._duration = EPISODE / rig.scales.frequency
-        spread = START_SPREAD * np.minimum(rig.scales.position, 1)
-        keys = {f"plant.joints.{j}.position_spread": spread[i] for i, j in enumerate(task.joints)}
-        self._plant_task = task.changed({k: v for k, v in keys.items() if k not in task.given})
+        self._plant_task = task.changed(random_starts(task))
         self._simulator = Simulator(self._plant_task)
         self._command = [0.0] * rig.nu
         self._limits = np.transpose(rig.command_limits).tolist()

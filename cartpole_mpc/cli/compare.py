@@ -16,11 +16,10 @@ from cartpole_mpc.control.laws.law import load_law
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.recording.playback import read_run
 from cartpole_mpc.recording.table import as_text
+from cartpole_mpc.simulation.starts import random_starts
 from cartpole_mpc.simulation.sweep import COLUMNS, grid, sweep
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.view.report import MAX_RUNS, write_report
-
-START_SPREAD = 0.1  # of each joint's natural size, unless the task has its own
 
 
 def command(arguments: Namespace) -> Result:
@@ -36,9 +35,7 @@ def command(arguments: Namespace) -> Result:
         raise InputError(f"{folder} is not empty, and is not overwritten")
     folder.mkdir(parents=True, exist_ok=True)
 
-    sizes = zip(task.joints, Rig.from_task(task).scales.position.clip(max=1), strict=True)
-    spread = {f"plant.joints.{joint}.position_spread": START_SPREAD * size for joint, size in sizes}
-    keys = {k: v for k, v in spread.items() if k not in task.given} | arguments.overrides
+    keys = random_starts(task) | arguments.overrides
     seeds = range(task.plant.seed, task.plant.seed + arguments.seeds)
     cases = [
         case._replace(law=law, label={"law": name, **case.label}, out=None if k else folder / name)

@@ -7,10 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
-from rclpy.exceptions import InvalidNamespaceException
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
@@ -20,7 +18,7 @@ from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, stream
-from cartpole_mpc.ros.node import NO_LOG_FILES, start_ros
+from cartpole_mpc.ros.joining import joined
 
 PATIENCE = 10.0  # s for a rig to be found
 
@@ -108,13 +106,5 @@ class Remote(Node):
 @contextmanager
 def remote(namespace: str) -> Iterator[Remote]:
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    try:
-        start_ros(NO_LOG_FILES)
-        node = Remote(namespace)
-    except (InvalidNamespaceException, RuntimeError) as error:
-        raise InputError(f"ROS did not start: {error}") from None
-    try:
+    with joined(lambda: Remote(namespace)) as node:
         yield node
-    finally:
-        node.destroy_node()
-        rclpy.shutdown()

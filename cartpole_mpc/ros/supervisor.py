@@ -13,15 +13,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import rclpy
 import yaml
-from rclpy.exceptions import InvalidNamespaceException
 
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.ros.joining import joined
 from cartpole_mpc.ros.last_command import LastCommand
 from cartpole_mpc.ros.monitor import Monitor
-from cartpole_mpc.ros.node import NO_LOG_FILES, start_ros
+from cartpole_mpc.ros.node import NO_LOG_FILES
 from cartpole_mpc.ros.processes import ENVIRONMENT, GATED, Process, Restarts
 from cartpole_mpc.task.task import Task
 
@@ -151,13 +150,7 @@ def supervise(
         stack.callback(_stop, children)
         children += (Child(process, arguments) for process in wanted)
 
-        try:
-            start_ros(NO_LOG_FILES)
-            stack.callback(rclpy.shutdown)
-            monitor = Monitor(task, namespace, duration)
-        except (InvalidNamespaceException, RuntimeError) as error:
-            raise InputError(f"ROS did not start: {error}") from None
-        stack.callback(monitor.destroy_node)
+        monitor = stack.enter_context(joined(lambda: Monitor(task, namespace, duration)))
         time.sleep(0.4)  # for discovery
         if monitor.count_publishers("effort_command"):
             raise RunError(TAKEN)

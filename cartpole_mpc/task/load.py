@@ -8,6 +8,7 @@ from typing import Any
 from cartpole_mpc.errors import InputError, as_dict, unknown
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.paths import bundled_tasks, resolve
+from cartpole_mpc.task.drives import KINDS
 from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.schema import ARGUMENTS, KEYS
@@ -89,7 +90,7 @@ def load_task(
 
 def _stated_in_file(model: Model, given: Mapping[str, Any]) -> dict[str, float]:
     """An MJCF file's keys, but not its motor where the task gives that joint a drive."""
-    limits = ("max_effort", "max_voltage", "max_acceleration")
+    limits = [f"max_{kind}" for kind in KINDS]
     driven = [j for j in model.joint_names if any(f"joints.{j}.{leaf}" in given for leaf in limits)]
     replaced = {f"joints.{joint}.{end}_effort" for joint in driven for end in ("min", "max")}
     return {k: v for k, v in model.tree.description.keys.items() if k not in replaced}
