@@ -74,6 +74,8 @@ class Cause(IntEnum):
     FROZEN_ENCODER = auto()
     REVERSED_ENCODER = auto()
     FAILED_LAW = auto()
+    MISSED_PERIODS = auto()
+    BAD_READING = auto()
 
 
 CAUSES = {
@@ -104,6 +106,8 @@ CAUSES = {
     ),
     Cause.FROZEN_ENCODER: "the encoder of '{joint}' is frozen, or else that joint is stalled",
     Cause.REVERSED_ENCODER: "the encoder of '{joint}' counts the wrong way: it is reversed",
+    Cause.MISSED_PERIODS: "the chip missed too many periods: it is too slow, or was held up",
+    Cause.BAD_READING: "a reading is NaN, infinite or absurdly large: check the sensors' wires",
 }
 
 

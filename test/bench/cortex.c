@@ -57,6 +57,7 @@ void on_reset(void) {
   from_host = host(1, (uintptr_t) "in", 1, 2);
   to_host = host(1, (uintptr_t) "out", 5, 3);
   cartpole_mpc_init(&controller);
+  cartpole_mpc_enable(&controller, true);
   REGISTER(0xE000E014) = TICKS - 1;
   REGISTER(0xE000E010) = 7;
   for (;;) {

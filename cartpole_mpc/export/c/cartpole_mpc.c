@@ -10,6 +10,7 @@
 enum { JOINTS = CARTPOLE_MPC_JOINTS, DRIVES = CARTPOLE_MPC_DRIVES, STATES = CARTPOLE_MPC_STATES };
 enum { NODES = CARTPOLE_MPC_POLICY_NODES, NODE_SIZE = CARTPOLE_MPC_NODE_SIZE };
 #define PERIOD (1.0f / CARTPOLE_MPC_RATE)
+#define MADE_UP (PERIOD / 20) /* of the time lost, by each good step */
 #define COUNT(array) (int)(sizeof array / sizeof *array)
 
 static void copy(volatile float* to, const volatile float* from, int count) {
@@ -26,34 +27,69 @@ void cartpole_mpc_init(cartpole_mpc* c) {
   copy(c->state, first_state, COUNT(first_state));
   copy(c->request, first_request, COUNT(first_request));
   scatter(c->memory, memory_places, first_memory, COUNT(first_memory));
-  if (!STARTS_ENABLED) c->state[STATE_CAUSE] = CARTPOLE_MPC_CAUSE_STARTS_DISABLED;
+  c->state[STATE_CAUSE] = CARTPOLE_MPC_CAUSE_STARTS_DISABLED;
+  c->cause = CARTPOLE_MPC_CAUSE_STARTS_DISABLED;
+  c->target_reached = c->targets - 1;
 }
 
 bool cartpole_mpc_set_target(cartpole_mpc* c, const float* position) {
   float aim[CARTPOLE_MPC_AIM_SIZE] = {0};
+  c->no_target = true;
   for (int i = 0; i < JOINTS; i++) {
-    if (!isfinite(position[i])) return false;
+    if (!(lowest_target[i] <= position[i] && position[i] <= highest_target[i])) return false;
   }
   cartpole_mpc_aim(first_numbers, aim, position);
   copy(c->target[(c->targets + 1) % 2], aim, COUNT(aim));
   c->targets = c->targets + 1;
+  c->no_target = false;
   return true;
 }
 
 void cartpole_mpc_enable(cartpole_mpc* c, bool enabled) {
   c->enabled = enabled;
-  c->orders = c->orders + 1;
+  if (enabled) {
+    c->starts = c->starts + 1;
+  } else {
+    c->stops = c->stops + 1;
+  }
 }
+
+void cartpole_mpc_missed(cartpole_mpc* c, uint32_t periods) { c->missed = c->missed + periods; }
 
 /* The step. */
 
+static bool stopped(const cartpole_mpc* c) { return c->state[STATE_CAUSE] > 0; }
+
+/* The first cause is the one that is kept. */
+static void stop(cartpole_mpc* c, cartpole_mpc_cause cause) {
+  if (!stopped(c)) c->state[STATE_CAUSE] = (float)cause;
+}
+
 static void obey(cartpole_mpc* c) {
-  c->orders_obeyed = c->orders;
-  if (!c->enabled) {
-    c->state[STATE_CAUSE] = CARTPOLE_MPC_CAUSE_USER;
-  } else if (c->state[STATE_CAUSE] > 0) {
+  if (c->stops_obeyed != c->stops) {
+    c->stops_obeyed = c->stops;
+    stop(c, CARTPOLE_MPC_CAUSE_USER);
+  } else if (c->starts_obeyed != c->starts) {
+    c->starts_obeyed = c->starts;
+    if (!c->enabled || !stopped(c)) return;
     copy(c->state + STATE_KEPT, first_state + STATE_KEPT, COUNT(first_state) - STATE_KEPT);
+    c->blind_for = 0;
   }
+}
+
+static void lose_time(cartpole_mpc* c, float seconds, cartpole_mpc_cause cause) {
+  c->blind_for += seconds;
+  if (c->blind_for > LONGEST_BLIND) stop(c, cause);
+}
+
+/* s since the last step. */
+static float keep_time(cartpole_mpc* c) {
+  const uint32_t missed = c->missed - c->missed_counted;
+  c->missed_counted += missed;
+  c->tick += 1 + missed;
+  c->blind_for = c->blind_for > MADE_UP ? c->blind_for - MADE_UP : 0;
+  lose_time(c, (float)missed * PERIOD, CARTPOLE_MPC_CAUSE_MISSED_PERIODS);
+  return (1 + (float)missed) * PERIOD;
 }
 
 static void follow_target(cartpole_mpc* c) {
@@ -86,34 +122,41 @@ static void follow_policy(cartpole_mpc* c) {
   }
 }
 
+static void tell_program(cartpole_mpc* c) {
+  const bool blind = !stopped(c) && !(c->state[STATE_VALID] > 0);
+  c->cause = blind ? CARTPOLE_MPC_CAUSE_BAD_READING : (cartpole_mpc_cause)(int)c->state[STATE_CAUSE];
+  c->target_reached = c->state[STATE_DWELL] >= 1 ? c->targets_followed : c->targets_followed - 1;
+  copy(c->velocity, c->state + STATE_VELOCITY, DRIVES);
+}
+
 cartpole_mpc_mode cartpole_mpc_step(cartpole_mpc* c, const float* position, float* command) {
-  float readings[1 + 2 * JOINTS] = {PERIOD};
+  float readings[1 + 2 * JOINTS] = {keep_time(c)};
   for (int i = 0; i < JOINTS; i++) {
     readings[1 + i] = position[i];
     readings[1 + JOINTS + i] = NAN; /* no velocity is measured */
   }
-  c->tick++;
-  if (c->orders_obeyed != c->orders) obey(c);
+  obey(c);
   if (c->targets_followed != c->targets) follow_target(c);
   cartpole_mpc_observe(c->numbers, c->state, readings);
-  if (c->state[STATE_VALID] > 0) tell_planner(c);
+  if (c->state[STATE_VALID] > 0) {
+    tell_planner(c);
+  } else {
+    lose_time(c, PERIOD, CARTPOLE_MPC_CAUSE_BAD_READING);
+  }
   follow_policy(c);
   cartpole_mpc_command(c->numbers, c->state, c->request);
   copy(command, c->state + STATE_COMMAND, DRIVES);
+  tell_program(c);
   return modes[(int)c->state[STATE_PHASE]];
 }
 
-float cartpole_mpc_velocity(const cartpole_mpc* c, int drive) {
-  return c->state[STATE_VELOCITY + drive];
-}
+float cartpole_mpc_velocity(const cartpole_mpc* c, int drive) { return c->velocity[drive]; }
 
 bool cartpole_mpc_at_target(const cartpole_mpc* c) {
-  return c->state[STATE_DWELL] >= 1 && c->targets_followed == c->targets;
+  return !c->no_target && c->target_reached == c->targets;
 }
 
-cartpole_mpc_cause cartpole_mpc_stopped_by(const cartpole_mpc* c) {
-  return (cartpole_mpc_cause)(int)c->state[STATE_CAUSE];
-}
+cartpole_mpc_cause cartpole_mpc_stopped_by(const cartpole_mpc* c) { return c->cause; }
 
 /* The planner. */
 
