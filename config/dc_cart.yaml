@@ -13,6 +13,8 @@
         friction: 1.5
         static_friction: 2.4
         counts: 20000.0
+        full_scale: 12.0
+        home: ends
       hinge: {counts: 2400.0}
     mrt: {rate: 200.0}
     plant: {measure_velocity: false}

@@ -9,5 +9,7 @@
         resistance: 8.4
         stiffness: 0.002
         counts: 2048.0
+        full_scale: 10.0
+        home: ends
       hinge: {counts: 2048.0}
     plant: {measure_velocity: false}

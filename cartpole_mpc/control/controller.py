@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.policy import FAILURES, Policy
-from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.settings import Settings, moves_target
 from cartpole_mpc.control.target import Target
-from cartpole_mpc.errors import Array, InputError, as_array
+from cartpole_mpc.errors import Array, InputError, as_array, as_dict
 from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.task import Task
 
@@ -89,7 +90,7 @@ class Controller:
         return self._mrt.settings
 
     def enable(self, enabled: bool = True) -> None:
-        """While it is disabled every command is zero, but the guard brakes a moving rig first."""
+        """Once it is disabled, the commands brake a moving rig to rest, and are then zero."""
         if not isinstance(enabled, bool | np.bool_ | int):
             raise InputError(f"enable takes True or False, not {enabled!r:.60}")
         if enabled:
@@ -98,10 +99,11 @@ class Controller:
             self._mrt.disable(self._mrt.disabled or Stop.of(Cause.USER))
 
     def set_target(self, target: Target) -> None:
-        settings = self.settings.aimed(target)
-        if self._mpc:
-            self._mpc.configure(settings)
-        self._mrt.configure(settings)
+        with self._new_target():
+            settings = self.settings.aimed(target)
+            if self._mpc:
+                self._mpc.configure(settings)
+            self._mrt.configure(settings)
 
     def set_weights(
         self, Q: ArrayLike | None = None, R: ArrayLike | None = None, Q_f: ArrayLike | None = None
@@ -113,9 +115,10 @@ class Controller:
 
     def tune(self, changes: Mapping[str, Any]) -> None:
         """Change weights, limits or target positions, by their task keys."""
-        if self._mpc:
-            self._mpc.tune(changes)
-        self._mrt.configure(self._mpc.settings if self._mpc else self.settings.tuned(changes))
+        with self._new_target() if moves_target(as_dict("changes", changes)) else nullcontext():
+            if self._mpc:
+                self._mpc.tune(changes)
+            self._mrt.configure(self._mpc.settings if self._mpc else self.settings.tuned(changes))
 
     def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
         """The command, in each drive's own unit, for a measurement at time `t`.
@@ -142,6 +145,13 @@ class Controller:
         command = mrt.command()
         assert command is not None  # only an MRT that has asked another process waits
         return command
+
+    @contextmanager
+    def _new_target(self) -> Iterator[None]:
+        """It counts as refused unless the block runs to its end."""
+        self._mrt.refuse_target()
+        yield
+        self._mrt.accept_target()
 
     def _plan(self, mpc: Mpc, observation: Observation) -> None:
         t, x, disturbance, learnt = observation

@@ -10,7 +10,7 @@ class Mode(StrEnum):
     WAITING = "waiting"  # for a first measurement, a first policy, or a hand to lift the pole
     TRACKING = "tracking"  # a fresh policy
     BALANCING = "balancing"  # no policy, near the goal: LQR
-    BRAKING = "braking"  # no policy, far from the goal, or stopped by the guard: come to rest
+    BRAKING = "braking"  # no policy, far from the goal, or just disabled: come to rest
     STOPPED = "stopped"  # disabled, or no measurements: a zero command
     EXCITING = "exciting"  # with mrt.excite: shaking the rig
     HOMING = "homing"  # a board finds its zeros, and tries its wiring
@@ -35,17 +35,17 @@ class Phase(IntEnum):
     OWN_LAW = auto()
 
 
-# The words may take the cause of a stop, or why there is no policy to follow.
+# The words may take the cause of a stop, or why there is no policy to follow or no swing-up.
 PHASES = {
     Phase.NO_MEASUREMENT: (Mode.WAITING, "no measurement yet"),
     Phase.NO_POLICY: (Mode.WAITING, "no policy yet"),
     Phase.STANDING_BY: (Mode.WAITING, "standing by"),
-    Phase.AWAITING_HAND: (Mode.WAITING, "lift the pole to the top, as mrt.swing_up is off"),
+    Phase.AWAITING_HAND: (Mode.WAITING, "lift the pole to the top, as {no_swing}"),
     Phase.TRACKING: (Mode.TRACKING, "following the MPC"),
     Phase.OWN_LAW: (Mode.TRACKING, "following the law '{law}'"),
     Phase.BALANCING: (Mode.BALANCING, "{no_policy}"),
     Phase.BRAKING: (Mode.BRAKING, "{no_policy}"),
-    Phase.FALLEN: (Mode.BRAKING, "the pole fell, and mrt.swing_up is off"),
+    Phase.FALLEN: (Mode.BRAKING, "the pole fell, and {no_swing}"),
     Phase.STOPPING: (Mode.BRAKING, "disabled: {stop}"),
     Phase.DISABLED: (Mode.STOPPED, "disabled: {stop}"),
     Phase.BAD_READING: (Mode.STOPPED, "a position or velocity is NaN, infinite or absurdly large"),

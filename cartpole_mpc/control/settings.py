@@ -1,8 +1,9 @@
 """The task and the target in force, with what users have changed since the start."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,13 @@ class Settings:
         return self if learnt is None or learnt is self.learnt else replace(self, learnt=learnt)
 
     def aimed(self, target: Target) -> "Settings":
+        """With a target that a user asks for. It is refused unless the rig may go there."""
+        settings = self.following(target)
+        _check_reach(self.task, target.states, self.task.joints)
+        return settings
+
+    def following(self, target: Target) -> "Settings":
+        """With a target that was accepted elsewhere: by another node, or in a recording."""
         if not isinstance(target, Target):
             raise InputError("set_target takes a Target, such as Target.set_point(state)")
         as_array("the target's states", target.states, None, 2 * len(self.task.joints))
@@ -101,6 +109,7 @@ class Settings:
         if any(moved):
             last = target.states[-1, : len(moved)]
             target = Target.at_rest(np.where(moved, task.column("target_position"), last))
+            _check_reach(task, target.states, list(compress(task.joints, moved)))
         for i, (joint, keys) in enumerate(task.joints.items()):
             q = target.states[-1, i]
             excluded = {
@@ -114,3 +123,22 @@ class Settings:
                         " move the target first"
                     )
         return replace(self, task=task, target=target, changes=merged, revision=self.revision + 1)
+
+
+def moves_target(keys: Collection[str]) -> bool:
+    """Whether tuning these keys asks for a target."""
+    return any(str(key).endswith((".target_position", "mpc.equilibrium")) for key in keys)
+
+
+def _check_reach(task: Task, states: Array, joints: Collection[str]) -> None:
+    """Raise if the waypoints `states` [P, 2 n] take one of `joints` where no plan may go."""
+    rig = _stated_rig(task)
+    for i, joint in enumerate(task.joints):
+        lower, upper = (bound[i] for bound in rig.planning_limits)
+        excess = abs(states[:, i] - states[:, i].clip(lower, upper))
+        if joint in joints and excess.max() > 1e-9:  # the margin's own rounding
+            unit = rig.position_units[i]
+            raise InputError(
+                f"the target of '{joint}', {states[excess.argmax(), i]:g} {unit}, is out of reach:"
+                f" its limits, less mpc.limit_margin, are {lower:g} to {upper:g} {unit}"
+            )

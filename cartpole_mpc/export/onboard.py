@@ -89,7 +89,7 @@ class Onboard:
         )
         own = task.column("target_position")
         poses = [own, *(np.where(rig.scales.swinging, q, own) for q in task.equilibria().values())]
-        aimed = [settings, *(settings.aimed(Target.at_rest(q)) for q in poses[1:])]
+        aimed = [settings, *(settings.following(Target.at_rest(q)) for q in poses[1:])]
         self.numbers = numbers_of(settings)
         self.routines = [*routines_of(self.numbers), aim_routine(self.numbers, poses)]
         self.pose_numbers = np.array([flatten(numbers_of(each)) for each in aimed])

@@ -35,7 +35,7 @@ def decode(ours: Settings, text: str, check_robot: bool = True) -> Settings:
     if (check_robot and robot != checksum(ours.base)) or not 0 <= revision < 2**50:
         raise InputError("it is for another robot")
     task = ours.task if changes == ours.changes else ours.base.tuned(changes)
-    return replace(ours.aimed(target), task=task, changes=changes, revision=revision)
+    return replace(ours.following(target), task=task, changes=changes, revision=revision)
 
 
 class Decoder:

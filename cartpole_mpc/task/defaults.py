@@ -60,9 +60,9 @@ class Defaults:
         choose_drive(model, values, notes)
         if values.get("board.port"):
             values["plant.backend"] = "external"
-            values.setdefault("mrt.start_enabled", False)
             values.setdefault("mrt.rate", BOARD_RATE)
             values.setdefault("mrt.delay", BOARD_DELAY)
+        values.setdefault("mrt.start_enabled", values.get("plant.backend") != "external")
         self._fill_joints()
         joints = [section(JointKeys, f"joints.{name}", values) for name in model.joint_names]
         for name, keys in zip(model.joint_names, joints, strict=True):
@@ -74,7 +74,6 @@ class Defaults:
         self._fill_weights(scales)
         self._fill_grid(scales, with_drives(self.model, joints))
         _fill_timeouts(values)
-        values.setdefault("mrt.guard", values.get("plant.backend") == "external")
 
     def _fill(self, leaf: str, defaults: Any) -> Array:
         """Give each joint's key its default if it has no value. Returns the values [n]."""
@@ -110,6 +109,7 @@ class Defaults:
         self._fill("damping", model.parameters.damping)
         self._fill("static_friction", self._fill("friction", model.parameters.friction))
         self._fill("full_scale", sum(self._given(f"max_{kind}") for kind in KINDS))
+        self._fill("home", "rest")
         for each, counts in zip(joints, self._given("counts"), strict=True):
             if counts:
                 size = min((1 if each.slides else math.tau) / abs(float(counts)), 1.0)

@@ -57,7 +57,7 @@ def load_task(
     overrides = as_dict("overrides", overrides)
     bare = path.suffix.lower() in (".urdf", ".xacro", ".xml", ".mjcf", ".sdf", ".world")
     stored = {"model.urdf": str(path)} if bare else read_task_file(path)
-    given = stored | overrides
+    given = _without_start(stored) | overrides
     try:
         head = {
             key: find_key(key, []).parse(key, value)
@@ -86,6 +86,12 @@ def load_task(
     except InputError as error:
         error.args = (f"{source}: {error}",)
         raise
+
+
+def _without_start(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A file that was written for the simulator may come to hardware, so no file starts a rig."""
+    start = "mrt.start_enabled"
+    return {k: v for k, v in stored.items() if k != start or not KEYS[k].parse(k, v)}
 
 
 def _stated_in_file(model: Model, given: Mapping[str, Any]) -> dict[str, float]:

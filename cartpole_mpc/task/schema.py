@@ -138,9 +138,13 @@ class JointKeys:
     )
     counts: float = key(0.0, "For each turn or metre; negative if it counts the other way.")
     full_scale: float = key(
-        None, "What a board's 10000 stands for; by default the limit. Negative reverses the motor."
+        None, "What a bridge gives at full power, which a board needs. Negative reverses the motor."
     )
-    home: str = key("rest", "How a board finds its zero.", choices=("rest", "ends", "none"))
+    home: str = key(
+        None,
+        "How a board finds its zero: rest, but a driven joint with limits must say.",
+        choices=("rest", "ends", "none"),
+    )
 
 
 @dataclass(frozen=True)
@@ -172,13 +176,13 @@ class MrtKeys:
     policy_timeout: float = key(None, "Plant time for which a policy is followed, s.", 1e-3, 1e3)
     measurement_timeout: float = key(None, "Silence after which the command is zero, s.", 1e-3, 1e3)
     controller: str = key("", "A ros2_control controller to command as well, by name.")
-    heartbeat: bool = key(False, "Send `controller` one more number, which always changes.")
-    start_enabled: bool = key(True, "Drive the rig from the start. If false, wait for `enable`.")
+    heartbeat: bool = key(True, "Send `controller` one more number, which always changes.")
+    start_enabled: bool = key(None, "Start with no `enable`; by default only in the simulator.")
     swing_up: bool = key(True, "If false, wait for a hand to lift the pole, and only balance.")
     standby: bool = key(False, "Run two MRTs, so that one takes over if the other falls silent.")
     adapt: bool = key(False, "Learn masses, friction, gain and delay while it runs.")
     excite: bool = key(False, "Shake the hanging rig for `identify`, and then stop.")
-    guard: bool = key(None, "Stop if the rig does not answer its commands; by default on hardware.")
+    guard: bool = key(True, "Stop if the rig does not answer its commands.")
 
 
 @dataclass(frozen=True)

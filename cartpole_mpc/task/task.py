@@ -33,7 +33,8 @@ from cartpole_mpc.task.schema import (
 )
 
 # Left to their defaults, these follow the backend, the readings, the URDF or another key.
-UNFROZEN = ("mrt.guard", ".encoder_noise", ".damping", ".friction", ".static_friction")
+UNFROZEN = ("mrt.start_enabled", ".encoder_noise", ".damping", ".friction", ".static_friction")
+UNFROZEN += (".home", ".full_scale")  # a board must not take these for the user's word
 ON_HARDWARE = ("board.port", "plant.backend", "mrt.start_enabled")
 URGED = ("_weight", "mpc.horizon")  # what follows a live change of mpc.urgency, if it is derived
 
@@ -155,7 +156,7 @@ class Task:
         if not self.board.port:
             return self
         given = {k: v for k, v in self.given.items() if k not in ON_HARDWARE}
-        return Task(self.model, {"mrt.rate": self.mrt.rate, "mrt.guard": True} | given)
+        return Task(self.model, {"mrt.rate": self.mrt.rate} | given)
 
     def linearize(self) -> LinearSystem:
         """At the target, with x = [q, v] and commands in the drives' units."""

@@ -43,8 +43,9 @@ class Machine:
         return "shoulder" if self.arm_length else "slider"
 
     def task(self, keys):
-        """As on hardware: with encoders only, and the guard on."""
+        """As on hardware, with encoders only."""
         hardware = {"plant.backend": "external", "plant.measure_velocity": False}
+        hardware["mrt.start_enabled"] = True
         hardware[f"plant.joints.{self.joint}.resolution"] = self.counts[0]
         hardware["plant.joints.hinge.resolution"] = self.counts[1]
         if self.bundled:

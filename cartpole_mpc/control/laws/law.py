@@ -34,6 +34,11 @@ class Law(NamedTuple):
             raise InputError("its command is NaN or infinite")
         return values
 
+    @property
+    def only_balances(self) -> bool:
+        """It cannot lift the pole, so it waits for a hand to."""
+        return type(self.function) is Lqr
+
     def aim(self, settings: Settings) -> None:
         if isinstance(self.function, Lqr):
             self.function.aim(settings)

@@ -5,7 +5,7 @@ net --> a stepper's speed limit --> compensation --> limit keeper --> slew and s
 
 import casadi as ca
 
-from cartpole_mpc.control.modes import Cause, Phase
+from cartpole_mpc.control.modes import Phase
 from cartpole_mpc.control.mrt import stepper
 from cartpole_mpc.control.mrt.compensation import against_friction, past_dead_band
 from cartpole_mpc.control.mrt.encoders import MAX_MISSED
@@ -13,6 +13,7 @@ from cartpole_mpc.control.mrt.keeper import BRAKING_SHARE, safe_commands
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.control.mrt.state import Request, Sent, State
 from cartpole_mpc.control.mrt.stepper import Setpoint
+from cartpole_mpc.control.mrt.stopping import is_sound
 from cartpole_mpc.model.symbolic import ABSURD, Expr, any_of, clip, is_in
 from cartpole_mpc.solver.vector import choose
 
@@ -40,8 +41,7 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
     safe = safe_commands(numbers, state.travel, coming, last.command, state.guard.strength, period)
     unsafe = ca.logic_or(numbers.net(asked) < safe.lower, numbers.net(asked) > safe.upper)
     u = ca.if_else(unsafe, numbers.gross(clip(numbers.net(asked), *safe)), asked)
-    # After any other cause, the estimate that the keeper goes by may be wrong.
-    sound = is_in(state.guard.alarm.cause, Cause.PASSED_LIMIT, Cause.FAILED_LAW)
+    sound = is_sound(state.guard.alarm)  # or the estimate that the keeper goes by may be wrong
     brake = past_dead_band(numbers, ca.if_else(sound, clip(net, *safe), net))
     u = ca.if_else(stops, brake, u)
     u = ca.if_else(controls + stops, numbers.within_slew(u, last.command, period), 0)
@@ -53,7 +53,7 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
     )
     # A set-point runs on through a lost reading or two, as a sudden halt would lose steps.
     coasts = (phase == Phase.BAD_READING) * (state.encoders.missed <= MAX_MISSED)
-    moves = controls + coasts * (last.driving_for > 0) + follows * any_of(u != 0)
+    moves = controls + stops * sound + coasts * (last.driving_for > 0) + follows * any_of(u != 0)
     setpoint = _setpoint(numbers, state, drives.output, moves)
     given = follows * any_of(ca.fabs(request.setpoint.velocity) < ABSURD)
     return Sent(
@@ -61,7 +61,7 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
         command=u,
         setpoint=choose(given, request.setpoint, setpoint),
         drive_states=ca.vertcat(ca.SX(0, 1), *drives.state),
-        driving_for=(moves + stops) * (last.driving_for + period),
+        driving_for=ca.logic_or(moves, stops) * (last.driving_for + period),
     )
 
 

@@ -23,7 +23,7 @@ class Fallback(NamedTuple):
 
 
 class Catch(NamedTuple):
-    """With mrt.swing_up off."""
+    """With mrt.swing_up off, or a law that only balances."""
 
     caught: Expr = 0.0  # a hand has brought the pole to rest near the top, and it has not fallen
     braking_for: Expr = 0.0  # s more, since it fell
@@ -44,12 +44,15 @@ def tilt(numbers: Numbers, x: Expr, goal: Expr) -> Expr:
     return ca.mmax(ca.fabs(error) * np.array(structure.swinging, float))
 
 
-def await_hand(numbers: Numbers, last: Catch, target: Expr, x: Expr, dt: Expr) -> Catch:
+def await_hand(
+    numbers: Numbers, last: Catch, target: Expr, x: Expr, dt: Expr, tries: Expr
+) -> Catch:
+    """If it `tries`, any pole that has not fallen counts as caught."""
     structure = numbers.structure
     off = tilt(numbers, x, target)
     rates = ca.fabs(x[structure.n : 2 * structure.n]) * np.array(structure.swinging, float)
     lifted = (off < LIFTED) * (ca.mmax(rates) < 2 * LIFTED * numbers.frequency)
-    caught = ca.if_else(last.caught, off <= FALLEN, lifted)
+    caught = ca.if_else(ca.logic_or(last.caught, tries), off <= FALLEN, lifted)
     fell = last.caught * (1 - caught)
     braking_for = ca.if_else(fell, COAST / numbers.frequency, ca.fmax(last.braking_for - dt, 0))
     return Catch(caught, braking_for)

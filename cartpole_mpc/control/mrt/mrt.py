@@ -18,10 +18,12 @@ from cartpole_mpc.control.mrt.policies import Observation, Policies
 from cartpole_mpc.control.mrt.remarks import remarks, stop_of
 from cartpole_mpc.control.mrt.state import Source
 from cartpole_mpc.control.mrt.stepper import Setpoint
+from cartpole_mpc.control.mrt.stopping import SOUND
 from cartpole_mpc.control.mrt.tracking import PlanWindow
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.model.angles import nearest_turn
 from cartpole_mpc.task.task import Task
 
 _PHASES = list(Phase)
@@ -48,6 +50,8 @@ class Mrt:
         self._now = -math.inf  # when the next command takes effect
         self._swings = False  # the policy would, though mrt.swing_up is off
         self._released_for = ""
+        self._refused_target = False  # the last that was asked for
+        self._step.request.only_balances[()] = law is not None and law.only_balances
         self._step.request.target[:] = settings.target.states[-1]
         if not task.mrt.start_enabled:
             self.disable(Stop.of(Cause.STARTS_DISABLED))
@@ -62,7 +66,7 @@ class Mrt:
     def configure(self, settings: Settings) -> None:
         """Take new limits or a new target, for the same rig."""
         if not np.array_equal(settings.target.states, self.settings.target.states):
-            self._state.dwell[()] = 0
+            self.accept_target()
         if self.law:
             self.law.aim(settings)
         self.settings = settings
@@ -70,6 +74,15 @@ class Mrt:
         if self._learner:
             self._learner.configure(settings)
         self._load(self._learner.numbers if self._learner else numbers_of(settings))
+
+    def accept_target(self) -> None:
+        """A target was asked for, and is in force. The rig has yet to settle there."""
+        self._refused_target = False
+        self._state.dwell[()] = 0
+
+    def refuse_target(self) -> None:
+        """Wherever the rig rests now, it is not where it was asked to be."""
+        self._refused_target = True
 
     def restore(self, learnt: Array) -> None:
         """Go on from what an earlier MRT learnt."""
@@ -95,10 +108,14 @@ class Mrt:
             self._begin()
 
     def disable(self, stop: Stop) -> None:
-        """Command zero from now on, until `enable`."""
+        """Brake to rest, if the cause leaves the rig fit for that. Then zero, until `enable`."""
         self.disabled = stop
-        self._state.guard.alarm.cause[()] = Cause.USER  # the guard's own causes brake first
-        self._run(Source.NONE)
+        brakes = stop.cause in SOUND and not self.held
+        alarm = self._state.guard.alarm
+        if not alarm.cause:  # the guard may be braking already, for a fault that it knows
+            alarm.cause[()] = stop.cause if brakes else Cause.USER
+        if not (brakes and self.phase is Phase.STOPPING):
+            self._run(Source.POLICY if brakes else Source.NONE)
 
     def hold(self, held: Hold | None) -> None:
         """Command zero for that reason, or with None go on."""
@@ -207,8 +224,13 @@ class Mrt:
         if self._swings:
             no_policy = "the MPC plans a swing, and mrt.swing_up is off"
         law = self.law.name if self.law else ""
+        swings_up = self.settings.task.mrt.swing_up
         reason = words.format(
-            stop=self.disabled.words, no_policy=no_policy, release=self._released_for, law=law
+            stop=self.disabled.words,
+            no_policy=no_policy,
+            release=self._released_for,
+            law=law,
+            no_swing=f"the law '{law}' only balances" if swings_up else "mrt.swing_up is off",
         )
         if self._shows_hold() and self.held:
             mode, reason = self.held
@@ -225,7 +247,8 @@ class Mrt:
     @property
     def at_target(self) -> bool:
         times = self.settings.target.times
-        return bool(self._state.dwell >= 1 and (len(times) == 1 or self._now >= times[-1]))
+        is_final = len(times) == 1 or self._now >= times[-1]
+        return bool(self._state.dwell >= 1 and is_final and not self._refused_target)
 
     @property
     def effort(self) -> Array:
@@ -287,12 +310,14 @@ class Mrt:
         return self.held.mode is Mode.HOMING or not self.disabled
 
     def _run(self, source: Source) -> Array:
-        request = self._step.request
-        request.source[()] = source
-        if len(self.settings.target.times) > 1:
-            request.target[:] = self.settings.target.state_at(self._now)
+        self._step.request.source[()] = source
+        self._follow_waypoints()
         self._step.command()
         return self.effort
+
+    def _follow_waypoints(self) -> None:
+        if len(self.settings.target.times) > 1:
+            self._step.request.target[:] = self.settings.target.state_at(self._now)
 
     def _begin(self) -> None:
         if self._excitation:
@@ -307,15 +332,20 @@ class Mrt:
             self._step.request.command[:] = excitation.command(self._now, q, encoders.velocity)
         except StopExcitation as end:
             self.disable(end.stop)
+            return self.effort
         return self._run(Source.EXCITATION)
 
     def _obey(self, law: Law) -> Array:
         request = self._step.request
+        self._follow_waypoints()
+        x = self.expected
+        rig = self.settings.rig
+        x[: rig.n] = nearest_turn(x[: rig.n].tolist(), request.target[: rig.n].tolist(), rig.wraps)
         try:
-            request.command[:] = law.command(self.time, self.expected, len(request.command))
+            request.command[:] = law.command(self.time, x, len(request.command))
         except InputError as error:
-            self.disabled = Stop(Cause.FAILED_LAW, f"the law '{law.name}' failed: {error}")
-            self._state.guard.alarm.cause[()] = Cause.FAILED_LAW
+            self.disable(Stop(Cause.FAILED_LAW, f"the law '{law.name}' failed: {error}"))
+            return self.effort
         return self._run(Source.LAW)
 
     def _heed_alarm(self) -> None:

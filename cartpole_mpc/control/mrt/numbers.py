@@ -91,6 +91,7 @@ class Numbers(NamedTuple):
     velocities: Bounds  # [n]
     commands: Bounds  # [nu]
     margin: Expr  # [n] how far inside the position limits plans stay
+    rocking: Expr  # [nu] how far swinging poles may move a joint that is let go with no momentum
     tolerance: Expr  # [n] within which a joint is at its target
 
     # Times, in s.
@@ -217,6 +218,7 @@ def numbers_of(settings: Settings) -> Numbers:
         velocities=Bounds(lower[n : 2 * n], upper[n : 2 * n]),
         commands=rig.command_limits,
         margin=rig.margin[:n],
+        rocking=_rocking(rig),
         tolerance=np.where(scales.swinging, 1, 0.5) * tolerances(task, rig),
         period=period,
         delay=keys.delay,
@@ -235,6 +237,14 @@ def numbers_of(settings: Settings) -> Numbers:
 
 def balancing_gain(goal: Goal, period: float, longest_step: float) -> Array:
     return goal.balancing_gain(max(period, longest_step / 4), longest_step / 4)
+
+
+def _rocking(rig: Rig) -> Array:
+    """From one side to the other, but no more than half of the way from an end to the middle."""
+    M = abs(rig.model.tree.mass_matrices + np.diag(rig.parameters.armature))[:, rig.driven]
+    own = M[:, range(rig.nu), rig.driven]
+    recoil = (M @ rig.scales.swinging / own).max(axis=0) * ~rig.scales.swinging[rig.driven]
+    return np.minimum(2 * recoil * ~rig.prescribed, rig.state_limits.half_range[rig.driven] / 2)
 
 
 def _longest_step(rig: Rig) -> float:

@@ -43,6 +43,7 @@ class Request(NamedTuple):
     target: Expr  # [2 n] at present
     command: Expr  # [nu] of the user's law, of the excitation or of the other MRT
     setpoint: Setpoint  # of the other MRT; NaN if it gave none
+    only_balances: Expr = 0.0  # the law cannot swing up
 
 
 class Seen(NamedTuple):
@@ -98,7 +99,7 @@ def first_state(numbers: Numbers) -> State:
         seen=Seen(0.0, 0.0, Estimate(x, joints, joints), x, x, x),
         catch=Catch(),
         rest=joints,
-        stopping=Stopping(drives, drives),
+        stopping=Stopping(drives, drives, drives),
         dwell=0.0,
         sent=Sent(
             Phase.NO_MEASUREMENT, drives, Setpoint(drives + np.nan, drives), x[2 * dynamics.n :]

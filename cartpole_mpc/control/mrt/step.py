@@ -21,7 +21,7 @@ from cartpole_mpc.control.mrt.motion import sample
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.control.mrt.reckoning import reckon
 from cartpole_mpc.control.mrt.state import Readings, Request, Seen, Source, State
-from cartpole_mpc.control.mrt.stopping import come_to_rest, trusted_velocity
+from cartpole_mpc.control.mrt.stopping import come_to_rest, trusted_state
 from cartpole_mpc.control.mrt.timing import tick
 from cartpole_mpc.control.mrt.tracking import track
 from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, clip, is_in
@@ -89,17 +89,18 @@ def command(numbers: Numbers, state: State, request: Request) -> State:
     alarm = state.guard.alarm
 
     target = reachable(numbers, request.target)
-    catch = await_hand(numbers, state.catch, target, x, state.timing.dt)
-    may_balance = ca.logic_or(numbers.swings_up, catch.caught)
+    tries = numbers.swings_up * (last == Phase.NO_MEASUREMENT)
+    catch = await_hand(numbers, state.catch, target, x, state.timing.dt, tries)
+    may_balance = ca.logic_or(numbers.swings_up * (1 - request.only_balances), catch.caught)
     disturbance = state.seen.estimate.disturbance
     fallback = fall_back(numbers, target, state.rest, x, disturbance, last, may_balance)
     was_stopping = last == Phase.STOPPING
     was_driving = state.sent.driving_for > 0
-    velocity = trusted_velocity(numbers, alarm, state.encoders, state.seen.reckoned)
+    trusted = trusted_state(numbers, alarm, state.encoders, state.seen.reckoned, x)
     stopping, brake = come_to_rest(
-        numbers, state.stopping, alarm, state.encoders, velocity, period, begins=1 - was_stopping
+        numbers, state.stopping, alarm, trusted, period, begins=1 - was_stopping
     )
-    must_brake = (alarm.cause >= Cause.PASSED_LIMIT) * was_driving * any_of(stopping.time_left > 0)
+    must_brake = (alarm.cause != Cause.NONE) * was_driving * any_of(stopping.time_left > 0)
 
     # The table of transitions. The first line that holds gives the phase.
     transitions = [
@@ -129,7 +130,7 @@ def command(numbers: Numbers, state: State, request: Request) -> State:
     net = ca.if_else(phase == Phase.STOPPING, brake, net)
     sent = actuate(numbers, state, request, phase, net)
     holds = pursues + (phase == Phase.BAD_READING)
-    near_for = holds * dwell(numbers, state.dwell, x, target, state.timing.dt)
+    near_for = holds * dwell(numbers, state.dwell, x, request.target, state.timing.dt)
     return state._replace(
         catch=catch, rest=fallback.rest, stopping=stopping, dwell=near_for, sent=sent
     )
