@@ -111,3 +111,22 @@ def test_a_limit_that_moves_past_the_rig_brings_it_back():
         reading = go(controller, plant, reading, 40)
         leans.append(tilt(plant.state[1]))
     assert plant.state[0] < 0.3 and max(leans) < 0.4
+
+
+def test_the_lqr_waits_for_a_hand_to_lift_its_pole():
+    controller = Controller("dc_cart", law="lqr")
+    angles = np.append(np.linspace(math.pi, 0.05, 400), np.full(40, 0.05))
+    commands = [controller.step(k / 200, [0, angle]).item() for k, angle in enumerate(angles[:380])]
+    assert not any(commands)
+    assert controller.reason == "lift the pole to the top, as the law 'lqr' only balances"
+    assert any(controller.step(k / 200, [0, angles[k]]).item() for k in range(380, 440))
+
+
+@pytest.mark.parametrize("turns", [-1, 1, 3])
+def test_a_law_gets_its_angles_within_half_a_turn_of_the_target(turns):
+    seen = []
+    task = load_task("cartpole", {"mrt.guard": False})
+    controller = Controller(task, law=lambda t, x: seen.append(x[1]) or [0.0])
+    for k, angle in enumerate(np.linspace(math.pi, turns * math.tau + 0.1, 300)):
+        controller.step(k / 400, [0, angle], [0, 0])
+    assert max(map(abs, seen)) <= math.pi and seen[-1] == pytest.approx(0.1)

@@ -111,12 +111,24 @@ def brake(numbers: Numbers, x: Expr, disturbance: Expr, rest: Expr) -> Expr:
     structure = numbers.structure
     w = numbers.frequency
     q, v = x[: structure.n], x[structure.n : 2 * structure.n]
-    affine = structure.smoothed.affine_function(q, v, disturbed(numbers.smoothed_p, disturbance))
-    drift = affine[structure.driven, 0]
-    mobility = affine[structure.driven, 1:]
+    mobility = _affine(numbers, x, disturbance)[:, 1:]
     wanted = numbers.of_drives(w * w * structure.difference(rest, q) - 2 * w * v)
-    holding = ca.solve(mobility, wanted - drift)
-    damping = -w * numbers.of_drives(v) / ca.diag(mobility)
+    holding = accelerating(numbers, x, wanted, disturbance)
+    damping = -w * numbers.of_drives(v) / ca.diag(mobility) / numbers.gain
     unlimited = numbers.positions.half_range >= UNLIMITED
     free = unlimited * np.logical_or(structure.swinging, structure.wheels).astype(float)
-    return ca.if_else(numbers.of_drives(free), damping, holding) / numbers.gain
+    return ca.if_else(numbers.of_drives(free), damping, holding)
+
+
+def accelerating(numbers: Numbers, x: Expr, wanted: Expr, disturbance: Expr) -> Expr:
+    """[nu] the net command that gives the driven joints the `wanted` accelerations."""
+    affine = _affine(numbers, x, disturbance)
+    return ca.solve(affine[:, 1:], wanted - affine[:, 0]) / numbers.gain
+
+
+def _affine(numbers: Numbers, x: Expr, disturbance: Expr) -> Expr:
+    """[nu, 1 + nu] the driven joints' accelerations: with no output, and for a unit of each."""
+    structure = numbers.structure
+    q, v = x[: structure.n], x[structure.n : 2 * structure.n]
+    p = disturbed(numbers.smoothed_p, disturbance)
+    return structure.smoothed.affine_function(q, v, p)[structure.driven, :]

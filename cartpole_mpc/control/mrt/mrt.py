@@ -110,12 +110,15 @@ class Mrt:
     def disable(self, stop: Stop) -> None:
         """Brake to rest, if the cause leaves the rig fit for that. Then zero, until `enable`."""
         self.disabled = stop
-        brakes = stop.cause in SOUND and not self.held
-        alarm = self._state.guard.alarm
+        sent, alarm = self._state.sent, self._state.guard.alarm
+        brakes = stop.cause in SOUND and sent.driving_for > 0 and not self.held
         if not alarm.cause:  # the guard may be braking already, for a fault that it knows
             alarm.cause[()] = stop.cause if brakes else Cause.USER
-        if not (brakes and self.phase is Phase.STOPPING):
-            self._run(Source.POLICY if brakes else Source.NONE)
+        if brakes:  # from the next measurement on, which may never come
+            sent.phase[()] = Phase.STOPPING
+            sent.command[:] = 0.0
+        else:
+            self._run(Source.NONE)
 
     def hold(self, held: Hold | None) -> None:
         """Command zero for that reason, or with None go on."""
@@ -332,7 +335,6 @@ class Mrt:
             self._step.request.command[:] = excitation.command(self._now, q, encoders.velocity)
         except StopExcitation as end:
             self.disable(end.stop)
-            return self.effort
         return self._run(Source.EXCITATION)
 
     def _obey(self, law: Law) -> Array:
@@ -345,7 +347,6 @@ class Mrt:
             request.command[:] = law.command(self.time, x, len(request.command))
         except InputError as error:
             self.disable(Stop(Cause.FAILED_LAW, f"the law '{law.name}' failed: {error}"))
-            return self.effort
         return self._run(Source.LAW)
 
     def _heed_alarm(self) -> None:

@@ -99,7 +99,7 @@ def first_state(numbers: Numbers) -> State:
         seen=Seen(0.0, 0.0, Estimate(x, joints, joints), x, x, x),
         catch=Catch(),
         rest=joints,
-        stopping=Stopping(drives, drives, drives),
+        stopping=Stopping(drives, drives),
         dwell=0.0,
         sent=Sent(
             Phase.NO_MEASUREMENT, drives, Setpoint(drives + np.nan, drives), x[2 * dynamics.n :]

@@ -21,7 +21,7 @@ from cartpole_mpc.control.mrt.motion import sample
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.control.mrt.reckoning import reckon
 from cartpole_mpc.control.mrt.state import Readings, Request, Seen, Source, State
-from cartpole_mpc.control.mrt.stopping import come_to_rest, trusted_state
+from cartpole_mpc.control.mrt.stopping import come_to_rest
 from cartpole_mpc.control.mrt.timing import tick
 from cartpole_mpc.control.mrt.tracking import track
 from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, clip, is_in
@@ -94,13 +94,11 @@ def command(numbers: Numbers, state: State, request: Request) -> State:
     may_balance = ca.logic_or(numbers.swings_up * (1 - request.only_balances), catch.caught)
     disturbance = state.seen.estimate.disturbance
     fallback = fall_back(numbers, target, state.rest, x, disturbance, last, may_balance)
-    was_stopping = last == Phase.STOPPING
     was_driving = state.sent.driving_for > 0
-    trusted = trusted_state(numbers, alarm, state.encoders, state.seen.reckoned, x)
-    stopping, brake = come_to_rest(
-        numbers, state.stopping, alarm, trusted, period, begins=1 - was_stopping
+    stopping, brake, brakes = come_to_rest(
+        numbers, state.stopping, alarm, x, state.encoders, state.seen.reckoned, period
     )
-    must_brake = (alarm.cause != Cause.NONE) * was_driving * any_of(stopping.time_left > 0)
+    must_brake = (alarm.cause != Cause.NONE) * was_driving * brakes
 
     # The table of transitions. The first line that holds gives the phase.
     transitions = [
@@ -129,6 +127,7 @@ def command(numbers: Numbers, state: State, request: Request) -> State:
     net += pursues * shake
     net = ca.if_else(phase == Phase.STOPPING, brake, net)
     sent = actuate(numbers, state, request, phase, net)
+    stopping = choose(phase == Phase.STOPPING, stopping, state.stopping)
     holds = pursues + (phase == Phase.BAD_READING)
     near_for = holds * dwell(numbers, state.dwell, x, request.target, state.timing.dt)
     return state._replace(

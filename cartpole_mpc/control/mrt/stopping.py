@@ -1,92 +1,133 @@
 """Bringing the driven joints to rest once the rig is disabled, before the command becomes zero.
 
-The brake acts on each joint's momentum. With none left, a swinging pole only rocks its cart, and
-does not drag it along. So the brake also leaves the joint room to rock in.
+A joint is let go with no momentum, so that a swinging pole rocks it but does not drag it along.
 """
 
-import math
 from typing import NamedTuple
 
 import casadi as ca
 
 from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.control.mrt.encoders import Encoders, smoothing_time
+from cartpole_mpc.control.mrt.fallback import accelerating
 from cartpole_mpc.control.mrt.guard import Alarm
 from cartpole_mpc.control.mrt.motion import SLIP
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, clip, is_in
+from cartpole_mpc.solver.vector import choose
 
 # After any other cause, the fault may have misled the filter.
 SOUND = (Cause.USER, Cause.EXCITED, Cause.PASSED_LIMIT, Cause.FAILED_LAW)
-STILL = 1e-4  # of a joint's natural velocity: it would drift for an hour on a rail with no friction
+PATIENCE = 10.0  # time constants in which a joint leaves the end of its rail, and its pole turns
 
 
 class Stopping(NamedTuple):
     """[nu] each."""
 
-    fastest: Expr  # if a joint passes this speed, braking does harm
-    time_left: Expr  # s, at the most
-    settling: Expr  # s in which what is left of its momentum dies away
+    fastest: Expr  # if a joint passes this speed, braking does harm; 0 before it begins
+    time_left: Expr  # s
+
+
+class Brake(NamedTuple):
+    """[nu] each."""
+
+    command: Expr  # net
+    needed: Expr
+    is_last: Expr  # this command leaves no momentum
+    speed: Expr  # of the joint, as far as it tells of a brake that does harm
+    usual_speed: Expr  # the most that this may come to under a brake that works
+    patience: Expr  # s for which it may go on after the joint has stopped
 
 
 def is_sound(alarm: Alarm) -> Expr:
     return is_in(alarm.cause, *SOUND)
 
 
-def trusted_state(
-    numbers: Numbers, alarm: Alarm, encoders: Encoders, reckoned: Expr, estimate: Expr
-) -> Expr:
-    """[2 n] the estimate, or after a fault the encoders, with reckoning for one that is frozen."""
-    n = numbers.structure.n
-    sign = _sign(alarm, Cause.REVERSED_ENCODER, n)
-    q = sign * encoders.position - _accused(alarm, Cause.JUMPED_COUNT, n) * alarm.value
-    frozen = (encoders.still_for > numbers.spacing) * ca.sum2(numbers.structure.selection)
-    v = ca.if_else(frozen, reckoned[n : 2 * n], sign * encoders.velocity)
-    return ca.if_else(is_sound(alarm), estimate[: 2 * n], ca.vertcat(q, v))
-
-
 def come_to_rest(
-    numbers: Numbers, last: Stopping, alarm: Alarm, x: Expr, period: Expr, begins: Expr
-) -> tuple[Stopping, Expr]:
-    """Gives the net command [nu] too. It is over when no joint has time left."""
-    structure = numbers.structure
-    n = structure.n
-    q, velocity = ca.vertsplit(x, n)
-    sound = is_sound(alarm)
-    v = numbers.common_velocity(q, velocity)
-    polarity = numbers.of_drives(_sign(alarm, Cause.REVERSED_MOTOR, n))
-    response = polarity * numbers.response(q)
-    deceleration = ca.fabs(response) * numbers.net(numbers.commands.upper)
+    numbers: Numbers,
+    last: Stopping,
+    alarm: Alarm,
+    estimate: Expr,
+    encoders: Encoders,
+    reckoned: Expr,
+    period: Expr,
+) -> tuple[Stopping, Expr, Expr]:
+    """Gives the net command [nu] too, and whether it is to be sent."""
+    n = numbers.structure.n
     lateness = smoothing_time(numbers) + numbers.delay + numbers.of_drives(numbers.model.lag)
     time_constant = 2 * (lateness + period)  # s: any quicker, and the loop would ring
+    deceleration = ca.fabs(numbers.response(estimate[:n])) * numbers.net(numbers.commands.upper)
+    brake = choose(
+        is_sound(alarm),
+        _hold(numbers, estimate, time_constant, period),
+        _damp(numbers, alarm, encoders, reckoned, time_constant),
+    )
+    begins = last.fastest == 0
+    allowed = 3 * brake.usual_speed / deceleration + 4 * time_constant + brake.patience
+    fastest = ca.if_else(begins, brake.usual_speed + deceleration * time_constant, last.fastest)
+    time_left = ca.if_else(begins, allowed, last.time_left - period)
+    goes_on = brake.needed * (time_left > 0) * (brake.speed < fastest)
+    stopping = Stopping(fastest, goes_on * (1 - brake.is_last) * time_left)
+    return stopping, ca.if_else(goes_on, brake.command, 0), ca.mmax(goes_on)
 
+
+def _hold(numbers: Numbers, x: Expr, time_constant: Expr, period: Expr) -> Brake:
+    """Hold each joint still, with room to rock in, until its poles have no momentum along it.
+
+    That comes twice in a swing, whatever the poles really weigh.
+    """
+    n = numbers.structure.n
+    q, v = x[:n], x[n : 2 * n]
+    position, velocity = numbers.of_drives(q), numbers.of_drives(v)
     lower, upper = map(numbers.of_drives, numbers.positions)
-    position = numbers.of_drives(q)
-    inward = clip(position, lower + numbers.rocking, upper - numbers.rocking) - position
-    creep = sound * SLIP * numbers.of_drives(numbers.speed) * ca.sign(inward)
+    clear = clip(position, lower + numbers.rocking, upper - numbers.rocking)
+    inward = numbers.frequency * (clear - position)
+    holding = accelerating(numbers, x, (inward - velocity) / time_constant, ca.SX.zeros(n))
 
+    common = numbers.common_velocity(q, v)
+    kick = -common / (period * numbers.response(q))
+    speed = numbers.of_drives(numbers.speed)
+    still = ca.fabs(velocity) + ca.fabs(inward) < SLIP * speed
+    is_last = still * (ca.fabs(kick) < numbers.net(numbers.commands.upper))
+    speeds = ca.fabs(common), ca.fabs(velocity)
+    return Brake(
+        command=ca.if_else(is_last, kick, holding),
+        needed=ca.fmax(*speeds) + ca.fabs(inward) > 0,
+        is_last=is_last,
+        speed=ca.fmin(*speeds),
+        usual_speed=ca.fmax(*speeds) + numbers.frequency * numbers.rocking,
+        patience=PATIENCE / numbers.frequency + 0 * speed,
+    )
+
+
+def _damp(
+    numbers: Numbers, alarm: Alarm, encoders: Encoders, reckoned: Expr, time_constant: Expr
+) -> Brake:
+    """Damp each joint's momentum, by the encoders alone and by reckoning for one that is frozen."""
+    structure = numbers.structure
+    n = structure.n
+    sign = _sign(alarm, Cause.REVERSED_ENCODER, n)
+    q = sign * encoders.position - _accused(alarm, Cause.JUMPED_COUNT, n) * alarm.value
+    frozen = (encoders.still_for > numbers.spacing) * ca.sum2(structure.selection)
+    v = numbers.common_velocity(
+        q, ca.if_else(frozen, reckoned[n : 2 * n], sign * encoders.velocity)
+    )
+    polarity = numbers.of_drives(_sign(alarm, Cause.REVERSED_MOTOR, n))
+
+    # A stepper's driver stops it.
+    dead = numbers.of_drives(_accused(alarm, Cause.DEAD_MOTOR, n))
+    able = (1 - structure.prescribed) * (1 - dead)
     # A pole whose encoder is frozen may hold momentum that only shows later.
     hidden = (alarm.cause == Cause.FROZEN_ENCODER) * (1 - is_in(alarm.joint, *structure.driven))
-    allowed = 3 * ca.fabs(v) / deceleration + 4 * time_constant
-    allowed += (hidden + sound * math.tau) / numbers.frequency
-    margin = deceleration * time_constant + ca.fabs(creep)
-    fastest = ca.if_else(begins, ca.fabs(v), last.fastest)
-    time_left = ca.if_else(begins, allowed, last.time_left - period)
-
-    speed = numbers.of_drives(numbers.speed)
-    coasts = ca.fabs(v) > SLIP / 4 * speed
-    decay = time_constant * ca.log(ca.fabs(v) / (STILL * speed) + 1e-9)
-    settling = ca.if_else(ca.logic_or(begins, coasts), decay, last.settling - period)
-    # Where the joint itself stands still too, no wrong mass of a pole can hide any momentum.
-    rocks = ca.fabs(numbers.of_drives(velocity)) > SLIP / 4 * speed
-    unsettled = sound * ((settling > 0) + rocks + (inward != 0))
-    moving = coasts + hidden + unsettled > 0
-
-    dead = numbers.of_drives(_accused(alarm, Cause.DEAD_MOTOR, n))
-    halted = (1 - sound) * structure.prescribed  # by its driver
-    goes_on = (dead + halted == 0) * moving * (time_left > 0) * (ca.fabs(v) < fastest + margin)
-    command = goes_on * (creep - v) / (time_constant * response)
-    return Stopping(fastest, goes_on * time_left, settling), command
+    moving = ca.fabs(v) > SLIP / 4 * numbers.of_drives(numbers.speed)
+    return Brake(
+        command=-v / (time_constant * polarity * numbers.response(q)),
+        needed=able * ca.logic_or(moving, hidden),
+        is_last=0 * v,
+        speed=ca.fabs(v),
+        usual_speed=ca.fabs(v),
+        patience=hidden / numbers.frequency + 0 * v,
+    )
 
 
 def _accused(alarm: Alarm, cause: Cause, n: int) -> Expr:
