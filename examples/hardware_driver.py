@@ -1,13 +1,15 @@
 """A minimal driver. Replace Board with your own encoder and motor calls.
 
 cartpole-mpc up --plant external --set mrt.rate=200
-python examples/hardware_driver.py
+python examples/hardware_driver.py   # in a second terminal
+cartpole-mpc send enable             # in a third; nothing moves until then
 
 `effort` is in the drive's own unit: here N, and V for a DC motor. A stepper's driver takes
 `velocity` or `position` from the same message, and on a time-out sets a velocity of zero.
 """
 
 import math
+import os
 import signal
 import time
 
@@ -73,8 +75,10 @@ class Driver(Node):
 if __name__ == "__main__":
     stop = []
     board = Board()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.append(True))
+    # A sourced ROS would let anyone on the subnet find this node, and command the motor.
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     driver = Driver(board)
     executor = rclpy.get_global_executor()

@@ -12,7 +12,15 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from cartpole_mpc.control.mpc.mpc import check_terms
 from cartpole_mpc.control.mpc.terms import load_terms
-from cartpole_mpc.ros.processes import ENVIRONMENT, Process, Restarts, parameters, processes
+from cartpole_mpc.ros.processes import (
+    ENVIRONMENT,
+    Process,
+    Restarts,
+    discovery,
+    lineage,
+    parameters,
+    processes,
+)
 from cartpole_mpc.ros.tools import tools
 from cartpole_mpc.ros.transport import dds_profile
 from cartpole_mpc.task.load import load_task, parse_overrides
@@ -31,6 +39,7 @@ ARGUMENTS = {
     "rviz": ("false", "Start RViz and robot_state_publisher."),
     "plot": ("false", "Start rqt_plot."),
     "dashboard": ("false", "Serve the browser dashboard on 127.0.0.1."),
+    "network": ("false", "Let other machines find the nodes, and command the motor."),
     "use_sim_time": ("", "true to follow /clock, as under Gazebo; by default with our simulator."),
 }
 FLAG = Key(bool, False, "")
@@ -46,6 +55,7 @@ def nodes(context: LaunchContext) -> list[Action]:
     overrides |= {key: value for key, value in shorthand.items() if value}
     task = load_task(given["task"], overrides)  # bad input stops the launch before anything starts
     rviz, plot, dashboard = (FLAG.parse(n, given[n]) for n in ("rviz", "plot", "dashboard"))
+    reach = discovery(FLAG.parse("network", given["network"]))
     namespace = given["namespace"]
     terms = Path(given["terms"]).expanduser() if given["terms"] else None
     check_terms(task, load_terms(terms))
@@ -64,10 +74,9 @@ def nodes(context: LaunchContext) -> list[Action]:
             namespace=namespace,
             arguments=list(process.arguments),
             parameters=[_as_typed(values)],
-            additional_env=ENVIRONMENT,
             output="screen",
         )
-        actions.append(_kept_running(process, node))
+        actions.append(_kept_running(process, node, ENVIRONMENT | reach))
     for tool in tools(task, namespace, rviz, plot, sim_time):
         action = Node(
             package=tool.package,
@@ -76,26 +85,29 @@ def nodes(context: LaunchContext) -> list[Action]:
             arguments=tool.arguments,
             parameters=[_as_typed(tool.parameters)],
             remappings=tool.remappings,
-            additional_env=dds_profile(),
+            additional_env=dds_profile() | reach,
         )
         actions.append(TimerAction(period=tool.delay, actions=[action]))
     return actions
 
 
-def _kept_running(process: Process, node: Callable[..., Node]) -> Node:
+def _kept_running(process: Process, node: Callable[..., Node], environment: dict[str, str]) -> Node:
     """launch's own limit on respawns counts every death, however long the node had run."""
     restarts = Restarts()
+
+    def start(restarted: bool) -> Node:
+        return node(on_exit=on_exit, additional_env=environment | lineage(restarted))
 
     def on_exit(event: Any, context: LaunchContext) -> list[Action]:
         if context.is_shutdown:
             return []
         if process.respawn and restarts.allows(event.returncode):
-            return [TimerAction(period=0.5, actions=[node(on_exit=on_exit)])]
+            return [TimerAction(period=0.5, actions=[start(restarted=True)])]
         if restarts.has_run or process.name == "dashboard_node":  # the rest may hold the pole up
             return [LogInfo(msg=f"{process.name} keeps failing, so it is not started again")]
         return [Shutdown(reason=f"{process.name} ended")]
 
-    return node(on_exit=on_exit)
+    return start(restarted=False)
 
 
 def _as_typed(values: dict) -> dict:

@@ -44,6 +44,14 @@ def target(*points, joint="slider"):
     return message
 
 
+def node_of(supervisor, name):
+    """The process id of a node that `up` runs."""
+    for child in Path(f"/proc/{supervisor.pid}/task/{supervisor.pid}/children").read_text().split():
+        if f"__node:={name}".encode() in Path(f"/proc/{child}/cmdline").read_bytes():
+            return int(child)
+    raise AssertionError(name)
+
+
 class Rig:
     def __enter__(self):
         os.environ.update(dds_profile())
@@ -83,6 +91,11 @@ class Rig:
         ]
         for name in names or NODES:
             self.spawn(f"{namespace}/{name}".lstrip("/"), [executable(name), *arguments])
+
+    def up(self, *arguments, keys=None, **options):
+        command = [executable("cartpole-mpc"), "up", *map(str, arguments)]
+        command += [f"--set={key}={value}" for key, value in (keys or {}).items()]
+        return self.spawn("up", command, **options)
 
     def end(self, name, how=signal.SIGKILL):
         self.processes[name].send_signal(how)

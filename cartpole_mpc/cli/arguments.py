@@ -134,6 +134,7 @@ def _parser() -> ArgumentParser:
     add("up", "--rehearse", "have the simulator play that board", **FLAG)
     add("send", "words", "enable, stop, reset or KEY=VALUE", nargs="*", metavar="ORDER")
     add("send", "--wait", "return once the rig has settled at its target", **FLAG)
+    add("up", "--network", "let other machines find the nodes, and command the motor", **FLAG)
     add("up", "--dashboard", "serve the browser dashboard on 127.0.0.1", **FLAG)
     add("inspect", "--write-task", "write the resolved task to this new file", **FILE)
     add("inspect", "--write-mjcf", "write MuJoCo's model to this new file", **FILE)

@@ -28,7 +28,7 @@ def command(arguments: Namespace) -> Result:
 
             recorder = stack.enter_context(Recorder(arguments.out, task))
         supervisor = stack.enter_context(
-            supervise(task, wanted, given, arguments.namespace or "", duration)
+            supervise(task, wanted, given, arguments.namespace or "", duration, arguments.network)
         )
         monitor = supervisor.monitor
         if recorder is not None:

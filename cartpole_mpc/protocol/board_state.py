@@ -11,6 +11,7 @@ class BoardState(NamedTuple):
     homed: bool
     homing: str  # what it does just now, if it is homing
     stop: str  # why the MRT is to be disabled; it is repeated until it is
+    quitting: bool = False  # it waits for the MRT to brake the rig
 
 
 def encode(state: BoardState) -> str:
@@ -19,7 +20,9 @@ def encode(state: BoardState) -> str:
 
 def decode(text: str) -> BoardState:
     try:
-        session, homed, homing, stop = BoardState(**json.loads(text))
+        session, homed, homing, stop, quitting = BoardState(**json.loads(text))
     except (ValueError, TypeError, RecursionError):
         raise InputError("it is not the JSON that the nodes send") from None
-    return BoardState(str(session), homed is True, str(homing)[:300], str(stop)[:300])
+    return BoardState(
+        str(session), homed is True, str(homing)[:300], str(stop)[:300], quitting is True
+    )

@@ -18,7 +18,7 @@ class Heartbeat(NamedTuple):
     sender: int  # a random number; if neither leads, the higher goes first
     leading: bool
     term: int  # counts the changes of leader
-    revision: int  # counts the changes of `disabled`
+    revision: int  # when `disabled` last changed, in microseconds; it always grows
     disabled: Stop
 
     def encode(self) -> str:
@@ -75,9 +75,11 @@ class Election:
         if (theirs.revision, theirs.disabled) > (ours.revision, ours.disabled):
             self._ours = self._ours._replace(revision=theirs.revision, disabled=theirs.disabled)
 
-    def change(self, disabled: Stop) -> None:
+    def change(self, disabled: Stop, now: float) -> None:
+        """By a mere count, a stop would lose if it came before the other MRT was first heard."""
         if disabled != self._ours.disabled:
-            self._ours = self._ours._replace(revision=self._ours.revision + 1, disabled=disabled)
+            revision = max(self._ours.revision + 1, round(now * 1e6))
+            self._ours = self._ours._replace(revision=revision, disabled=disabled)
 
     def _give_way(self, now: float) -> None:
         self._ours = self._ours._replace(leading=False)

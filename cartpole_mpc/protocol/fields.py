@@ -9,6 +9,9 @@ from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.tree import UNLIMITED
 
 MAX_NAMES = 1000
+# The frame_id of our simulator's measurements: until its first command, and after it.
+NEW_SIMULATOR = "new_simulator"
+SIMULATOR = "simulator"
 
 
 def topic_prefix(namespace: str) -> str:

@@ -16,6 +16,7 @@ NOTHING = "{}"  # the backup of an MPC that has heard from no MRT
 class MrtState(NamedTuple):
     stop: Stop
     learnt: list[float]  # with mrt.adapt
+    braking: bool = False  # for its stop, so it still needs measurements
 
 
 def stop_fields(stop: Stop) -> dict[str, str]:
@@ -29,7 +30,8 @@ def read_stop(fields: dict[str, Any]) -> Stop:
 
 
 def encode(state: MrtState, robot: int) -> str:
-    return json.dumps({"robot": robot, **stop_fields(state.stop), "learnt": state.learnt})
+    fields = {"robot": robot, **stop_fields(state.stop)}
+    return json.dumps(fields | {"learnt": state.learnt, "braking": state.braking})
 
 
 def decode(text: str, robot: int | None) -> MrtState | None:
@@ -41,6 +43,6 @@ def decode(text: str, robot: int | None) -> MrtState | None:
         if robot is not None and fields["robot"] != robot:
             return None
         learnt = as_array("learnt", fields.get("learnt", []), None)
-        return MrtState(read_stop(fields), learnt.tolist())
+        return MrtState(read_stop(fields), learnt.tolist(), fields.get("braking") is True)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         raise InputError("it is not the JSON that the nodes send") from None

@@ -23,7 +23,8 @@ from cartpole_mpc.protocol import board_state, mrt_state
 from cartpole_mpc.protocol.fields import bounded, pick
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import stream
-from cartpole_mpc.ros.node import ERROR, OK, WARN, TaskNode, run
+from cartpole_mpc.ros.node import ERROR, OK, WARN, run
+from cartpole_mpc.ros.plant_node import PlantNode
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import REHEARSAL
 
@@ -31,7 +32,7 @@ POLL = 0.001  # s
 TIMEOUT = 0.05  # s for which a word from the MRT holds
 
 
-class BoardNode(TaskNode):
+class BoardNode(PlantNode):
     def __init__(self) -> None:
         super().__init__("board_node")
         task = self.task
@@ -52,7 +53,6 @@ class BoardNode(TaskNode):
         self._states = self.create_publisher(JointState, "joint_states", 100)
         self._news = self.create_publisher(String, "board_state", 1)
         self.inbox.listen(JointState, "effort_command", self._on_command, stream(1))
-        self.inbox.listen(String, "mrt_state", self._on_mrt_state, stream(1))
         self.every(POLL, self._poll)
         self.every(TIMEOUT / 3, self._tell)
         self.every(0.25, self._keep_in_touch)
@@ -67,6 +67,18 @@ class BoardNode(TaskNode):
             doing = words.activity(self.task, board.homing)
             return WARN, f"homing: {doing}" if doing else "waiting to be enabled", values
         return WARN if self._remarks else OK, "running", values
+
+    def heed(self, state: mrt_state.MrtState) -> None:
+        super().heed(state)
+        if state.stop.words == self._stop[:300]:
+            self._stop = ""
+        self._board.enabled = self.running and not (state.stop or self._stop)
+        self._permitted_at = monotonic()
+
+    def wind_down(self) -> None:
+        self._board.enabled = False
+        self._tell()
+        super().wind_down()
 
     def close(self) -> None:
         self._board.close()
@@ -131,19 +143,11 @@ class BoardNode(TaskNode):
             self._commanded_at = monotonic()
             self._board.drive(command)
 
-    def _on_mrt_state(self, message: String) -> None:
-        state = mrt_state.decode(message.data, None)
-        if state is None:
-            return
-        if state.stop.words == self._stop[:300]:
-            self._stop = ""
-        self._board.enabled = not (state.stop or self._stop)
-        self._permitted_at = monotonic()
-
     def _tell(self, again: bool = False) -> None:
         board = self._board
         doing = "" if self._fault else words.activity(self.task, board.homing)
-        state = board_state.BoardState(self._session, board.homed, doing, self._stop)
+        quitting = not self.running
+        state = board_state.BoardState(self._session, board.homed, doing, self._stop, quitting)
         if again or state != self._told or not board.homed:
             self._news.publish(String(data=board_state.encode(state)))
         if board.homed and not (self._told and self._told.homed):

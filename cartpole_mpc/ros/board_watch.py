@@ -25,12 +25,14 @@ class BoardWatch:
 
     def _on_state(self, message: String) -> None:
         mrt = self._mrt
-        session, homed, homing, stop = board_state.decode(message.data)
+        session, homed, homing, stop, quitting = board_state.decode(message.data)
         if self._session not in ("", session):
             mrt.restart()
             mrt.disable(Stop(Cause.BOARD, stop or "the board's node started again"))
         elif stop:
             mrt.disable(Stop(Cause.BOARD, stop))
+        elif quitting and not mrt.disabled:
+            mrt.disable(Stop(Cause.USER, "the board's node was told to quit"))
         self._session = session
         mrt.hold(None if homed else Hold(Mode.HOMING, homing) if homing else NOT_HOMED)
         self._answer()

@@ -55,6 +55,8 @@ class DashboardNode(TaskNode):
         self._measured = False  # since the page was last drawn
         self._knows_settings = False
         self._reset_at = -math.inf
+        self._order: Request | None = None  # the last Stop or Enable
+        self._lost_stop: Request | None = None  # that, if it is a Stop that no MRT has answered
         self._healths: dict[str, tuple[float, Health]] = {}  # by node, with when it was heard
         self._polled = Inbox(self)  # the other nodes report bad messages
         self._wrenches = self.create_publisher(WrenchStamped, "external_wrench", 10)
@@ -71,6 +73,7 @@ class DashboardNode(TaskNode):
         }
         self.every(DISPLAY_PERIOD / 5, self._obey)
         self.every(DISPLAY_PERIOD, self._show)
+        self.every(DISPLAY_PERIOD, self._repeat_stop)
         self.get_logger().info(f"the dashboard is at {self._page.address}")
 
     def close(self) -> None:
@@ -166,7 +169,22 @@ class DashboardNode(TaskNode):
         self._tuner.call(SetParameters.Request(parameters=[parameter]), on_answer)
 
     def _enable(self, enabled: bool, request: Request) -> None:
-        self._enabler.call(SetBool.Request(data=enabled), partial(self._confirm, request, "MRT"))
+        self._order = request
+        self._lost_stop = None
+
+        def on_answer(response: SetBool.Response | None) -> None:
+            if response is not None:
+                return self._page.answer(request, "")
+            self._confirm(request, "MRT", response)
+            if not enabled and request is self._order:
+                self._lost_stop = request
+
+        self._enabler.call(SetBool.Request(data=enabled), on_answer)
+
+    def _repeat_stop(self) -> None:
+        """An MRT that is restarting would otherwise go on with the rig."""
+        if self._lost_stop is not None:
+            self._enable(False, self._lost_stop)
 
     def _reset(self, request: Request) -> None:
         mpc, simulator = self._resets

@@ -23,6 +23,12 @@ class LastCommand:
         self._inbox = Inbox(node)
         self._inbox.listen(JointState, "effort_command", self._keep, stream(1))
 
+    def has_changed(self) -> bool:
+        """Whether a command has come since the last call."""
+        before = self._last
+        self._inbox.drain()
+        return self._last is not before
+
     def withdraw(self) -> None:
         """Replace it by zero if it still drives a motor. Call this once no MRT runs."""
         self._inbox.drain()

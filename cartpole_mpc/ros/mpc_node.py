@@ -1,10 +1,13 @@
 """The MPC as a node.
 
 Subscribes to mpc_observation, mpc_target, mpc_settings and mrt_state. Serves mpc_reset.
-Publishes mpc_policy, mpc_settings, mrt_backup, /diagnostics and the views in views.py.
+Publishes mpc_policy, mpc_settings, target_accepted, mrt_backup, /diagnostics and the views in
+views.py.
 Its weights, limits, urgency and targets are parameters that can change while it runs.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -12,13 +15,13 @@ from typing import Any
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import Bool, Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.control.policy import Policy, Status
-from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.settings import Settings, moves_target
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.settings import Decoder, encode
@@ -58,6 +61,7 @@ class MpcNode(TaskNode):
         self._refused: set[str] = set()  # rqt shows a refused value until it hears the true one
         self._policies = self.create_publisher(Float64MultiArray, "mpc_policy", 1)
         self._shared = self.create_publisher(String, "mpc_settings", 10)
+        self._accepted = self.create_publisher(Bool, "target_accepted", latched())
         self.inbox.listen(String, "mpc_settings", self._on_settings, 10)
         self.inbox.listen(JointTrajectory, "mpc_target", self._on_target, 10)
         self.inbox.listen(
@@ -96,8 +100,20 @@ class MpcNode(TaskNode):
         self._policies.publish(self._message)
 
     def _on_target(self, message: JointTrajectory) -> None:
-        target = messages.read_target(message, self._names, self._mpc.settings.target, self._time)
-        self._apply(self._mpc.settings.aimed(target))
+        settings = self._mpc.settings
+        with self._judging_target():
+            target = messages.read_target(message, self._names, settings.target, self._time)
+            self._apply(settings.aimed(target))
+
+    @contextmanager
+    def _judging_target(self) -> Iterator[None]:
+        """Say whether it was taken, as the MRT does not hear of those that come as parameters."""
+        accepted = False
+        try:
+            yield
+            accepted = True
+        finally:
+            self._accepted.publish(Bool(data=accepted))
 
     def _on_settings(self, message: String) -> None:
         theirs = self._decode_settings(self._mpc.settings, message.data)
@@ -108,7 +124,8 @@ class MpcNode(TaskNode):
         changes = {p.name: p.value for p in parameters if p.name in self.task.values}
         try:
             if changes and not self._mirroring:
-                self._apply(self._mpc.settings.tuned(changes))
+                with self._judging_target() if moves_target(changes) else nullcontext():
+                    self._apply(self._mpc.settings.tuned(changes))
         except InputError as error:
             self._refused.update(changes)
             return SetParametersResult(successful=False, reason=str(error))

@@ -1,6 +1,7 @@
 """The MRT as a node.
 
-Subscribes to joint_states, mpc_policy, mpc_target, mpc_settings and mrt_backup. Serves enable.
+Subscribes to joint_states, mpc_policy, mpc_target, mpc_settings, target_accepted and mrt_backup.
+Serves enable.
 Publishes effort_command, mpc_observation, mpc_settings, mrt_state, at_target, stats/policy_age and
 /diagnostics, and <mrt.controller>/commands if that key is set. See standby.py for a pair of them.
 """
@@ -13,7 +14,6 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
-from cartpole_mpc.control.laws.law import load_law
 from cartpole_mpc.control.modes import Cause, Mode, Stop
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.control.mrt.policies import Observation
@@ -33,17 +33,19 @@ from cartpole_mpc.ros.arrival import Arrival
 from cartpole_mpc.ros.board_watch import BoardWatch
 from cartpole_mpc.ros.commands import Commands
 from cartpole_mpc.ros.inbox import Inbox, stream
+from cartpole_mpc.ros.law_process import isolated_law
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, OK, Statistic, TaskNode, run
 from cartpole_mpc.ros.standby import Standby
 
 LATE = 0.3  # of the fastest time constant: an older policy is late, if it has missed updates too
+PLANT_GONE = 0.5  # s of silence after which there is no use in waiting to brake
 
 
 class MrtNode(TaskNode):
     def __init__(self, law: str | None = None) -> None:
         super().__init__("mrt_node")
         task = self.task
-        self._mrt = Mrt(task, load_law(law, task))
+        self._mrt = Mrt(task, isolated_law(law, task))
         self._names = list(task.joints)
         self._stamps = Stamps(task)
         self._reported: object = Mode.WAITING, Stop(), task.mrt.standby, None
@@ -98,11 +100,27 @@ class MrtNode(TaskNode):
             return OK, "standing by", values
         return bytes([level]), message, values
 
+    def wind_down(self) -> None:
+        """One that stands by just leaves. The one that commands stops the rig, for both."""
+        mrt = self._mrt
+
+        def is_braking() -> bool:
+            return mrt.mode is Mode.BRAKING and monotonic() < self._measured_at + PLANT_GONE
+
+        if self._has_commanded:
+            self._arming.quit()
+            self.linger(is_braking)
+        elif not mrt.standing_by:
+            self._arming.leave()
+
     def close(self) -> None:
-        if self._answered_at == math.inf or self._mrt.standing_by:
-            return  # a zero would start a waiting simulator, or undo the other MRT's command
-        self._send(self._mrt.release("told to quit"))
-        self._commands.flush()
+        if self._has_commanded:  # or a zero would start a waiting simulator, or undo another's
+            self._send(self._mrt.release("told to quit"))
+            self._commands.flush()
+
+    @property
+    def _has_commanded(self) -> bool:
+        return self._answered_at < math.inf and not self._mrt.standing_by
 
     def _on_measurement(self, message: JointState) -> None:
         mrt = self._mrt
@@ -113,6 +131,7 @@ class MrtNode(TaskNode):
         measured = [v for v in velocity or () if not math.isnan(v)]
         if not sum(map(abs, position + measured)) < ABSURD:
             raise InputError("a position or velocity is NaN, infinite or absurdly large")
+        self._arming.hear(message.header.frame_id)
         if self._drivers.heard(self.inbox.sequence_number, monotonic()):
             self._refuse_duplicate(
                 "joint_states", "two drivers publish these joints on joint_states"
@@ -123,8 +142,11 @@ class MrtNode(TaskNode):
                 unit = ", and must be in seconds" if t > mrt.time else ""
                 raise InputError(f"out of order: {jump}{unit}")
             self.complain("joint_states", f"time jumped, so a new run begins: {jump}")
+            self._arming.begin_run(message.header.frame_id)
             if t < mrt.time and len(mrt.settings.target.times) > 1:  # waypoints of the old run
-                mrt.configure(mrt.settings.aimed(Target.set_point(mrt.settings.target.states[-1])))
+                mrt.configure(
+                    mrt.settings.following(Target.set_point(mrt.settings.target.states[-1]))
+                )
         if t == mrt.time:
             return self._on_repeat(t)
         if self._standby is not None and mrt.standing_by:
@@ -162,9 +184,10 @@ class MrtNode(TaskNode):
     def _on_target(self, message: JointTrajectory) -> None:
         settings = self._mrt.settings
         now = max(self._mrt.time, 0.0)
+        self._arrival.expect(accepted=False)  # which stands if it is refused
         target = messages.read_target(message, self._names, settings.target, now)
         self._mrt.configure(settings.aimed(target))
-        self._arrival.publish()
+        self._arrival.expect(accepted=True)
 
     def _on_settings(self, message: String) -> None:
         ours = self._mrt.settings
@@ -172,7 +195,7 @@ class MrtNode(TaskNode):
         self._mpc_is_behind = theirs.revision < ours.revision
         if theirs is not ours and not self._mpc_is_behind:
             self._mrt.configure(theirs)
-            self._arrival.publish()
+            self._arrival.keep_refusal()
 
     def _ask(self, observation: Observation | None) -> None:
         if observation is not None and not self._mrt.standing_by:
@@ -180,8 +203,10 @@ class MrtNode(TaskNode):
             self._observations.publish(message)
 
     def _answer(self) -> None:
-        awaits_policy = self.task.plant.lockstep and self._mrt.unanswered and not self._mrt.disabled
-        if not (self._unanswered and self._arming.ready and self._is_leader) or awaits_policy:
+        if not (self._unanswered and self._arming.ready and self._is_leader):
+            return
+        self._arming.check(takes_over=self._standby is not None and self._standby.has_followed)
+        if self.task.plant.lockstep and self._mrt.unanswered and not self._mrt.disabled:
             return
         if (effort := self._mrt.command()) is not None:
             self._send(effort)

@@ -8,6 +8,7 @@ import sys
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn
 
@@ -30,7 +31,13 @@ from cartpole_mpc.protocol.health import RUNNING
 from cartpole_mpc.ros.inbox import Inbox
 from cartpole_mpc.ros.messages import set_stamp
 from cartpole_mpc.ros.parameters import declare_task, with_slider
-from cartpole_mpc.ros.processes import GATED
+from cartpole_mpc.ros.processes import (
+    BRAKING_TIME,
+    DISCOVERY_RANGE,
+    GATED,
+    LAUNCHER,
+    end_with_parent,
+)
 from cartpole_mpc.ros.transport import dds_profile, widen_receive_buffers
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -84,6 +91,14 @@ class TaskNode(Node):
     def describe_parameter(self, name: str) -> ParameterDescriptor:
         """With a range for sliders. rclpy would enforce a declared one, and this is only advice."""
         return with_slider(self, self.task, super().describe_parameter(name))
+
+    def wind_down(self) -> None:
+        """It has been told to quit. It may `linger` first."""
+
+    def linger(self, is_needed: Callable[[], bool]) -> None:
+        """Go on working while the rig is braked, but not for long."""
+        deadline = monotonic() + BRAKING_TIME
+        self.spin(lambda: is_needed() and monotonic() < deadline)
 
     def close(self) -> None:
         """The last thing that the node does; it can still publish."""
@@ -139,7 +154,7 @@ class TaskNode(Node):
             self.report()
         self._audience = audience
 
-    def spin(self) -> None:
+    def spin(self, goes_on: Callable[[], bool]) -> None:
         """Wait on the subscriptions directly, as rclpy.wait_for_message does.
 
         rclpy's executor rebuilds its lists and makes a task for every message, which takes longer
@@ -154,7 +169,7 @@ class TaskNode(Node):
         executor.add_node(self)
         gc.freeze()  # or a full collection would pause the loop to walk every imported module
         tick = min(self._ticks, key=lambda tick: tick.due)
-        while self.running:
+        while goes_on():
             waits.clear_entities()
             for handle in inputs.values():
                 waits.add_subscription(handle)
@@ -174,6 +189,7 @@ class TaskNode(Node):
                 last, tick = tick, min(self._ticks, key=lambda tick: tick.due)
                 if tick is last:
                     break
+        executor.remove_node(self)
 
 
 class _ServiceExecutor(SingleThreadedExecutor):
@@ -183,8 +199,17 @@ class _ServiceExecutor(SingleThreadedExecutor):
 
 def start_ros(arguments: list[str] | None = None) -> None:
     os.environ.update(dds_profile())
+    os.environ.setdefault(DISCOVERY_RANGE, "LOCALHOST")
     # With rclpy's own signal handling, the MRT could not send its last zero.
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+
+
+def _follow_launcher() -> None:
+    """On SIGTERM, `ros2 launch` ends and leaves its nodes running."""
+    if launcher := os.environ.get(LAUNCHER):
+        end_with_parent(signal.SIGTERM)
+        if not Path("/proc", launcher).exists():  # it ended while this node was loading
+            sys.exit(0)
 
 
 def _pass_gate() -> None:
@@ -219,6 +244,7 @@ def run(make: Callable[..., TaskNode], **options: str) -> NoReturn:
 
     for number in STOP_SIGNALS:
         signal.signal(number, stop)
+    _follow_launcher()
     start_log()
     try:
         given = _options(make, options)
@@ -235,7 +261,8 @@ def run(make: Callable[..., TaskNode], **options: str) -> NoReturn:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     try:
-        node.spin()
+        node.spin(lambda: made.running)
+        node.wind_down()
     finally:
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)

@@ -19,6 +19,7 @@ from cartpole_mpc.task.schema import Key
 from cartpole_mpc.task.stage import travel
 from cartpole_mpc.task.task import Task
 
+START_ENABLED = "mrt.start_enabled"
 NOTCHES = 100  # of rqt_reconfigure's sliders
 COMMAND_KEYS = ("max_effort", "min_effort", "max_voltage", "max_acceleration", "effort_weight")
 
@@ -38,6 +39,8 @@ def declare_task(node: Node, tunable: bool) -> Task:
         node.undeclare_parameter(name)
     if "model.urdf" in given:  # a task file given as --params-file names its own robot
         given["model.urdf"] = _beside_its_file(str(given["model.urdf"]))
+    if given.get(START_ENABLED) is True and not _is_typed(START_ENABLED):
+        del given[START_ENABLED]  # as in any task file, where it may be no choice of the user's
     source = str(given.pop("task", given.get("model.urdf", "cartpole")))
     task = load_task(source, given)
 
@@ -95,6 +98,11 @@ def _slider_reach(task: Task, name: str, value: float) -> float:
         wanted = max(*ends, abs(value))
     power = 10.0 ** math.floor(math.log10(wanted))
     return next(round_ * power for round_ in (1, 2, 5, 10) if round_ * power >= wanted)
+
+
+def _is_typed(key: str) -> bool:
+    """Whether it is on the command line. The launchers use a file, but pass every key as text."""
+    return any(f"{key}:=" in word for word in sys.argv)
 
 
 def _beside_its_file(urdf: str) -> str:

@@ -1,6 +1,8 @@
 """The processes that `cartpole-mpc up` and the launch file both start. This imports no ROS."""
 
+import ctypes
 import importlib.util
+import os
 import signal
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +20,11 @@ ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 # If this is set, a node waits for a byte on its standard input before it joins the graph, and for
 # another before it begins. So all can load at once, and still start in order.
 GATED = "CARTPOLE_MPC_GATED"
+LAUNCHER = "CARTPOLE_MPC_LAUNCHER"  # the id of the process that started a node, which ends with it
+RESTARTED = "CARTPOLE_MPC_RESTARTED"  # set for a node that takes the place of one that died
+DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+BRAKING_TIME = 4.0  # s at most, once told to quit; `ros2 launch` grows impatient after 5
+_PR_SET_PDEATHSIG = 1
 SHORT_LIFE = 30.0  # s
 MAX_FAILURES = 3
 
@@ -49,6 +56,23 @@ class Restarts:
         self.has_run |= not failed
         self._started_at = monotonic()
         return self._failures < MAX_FAILURES
+
+
+def discovery(network: bool) -> dict[str, str]:
+    """The environment that says who can find the nodes. A sourced ROS has opened it to all."""
+    if network:
+        return {DISCOVERY_RANGE: "SUBNET"}
+    return {DISCOVERY_RANGE: "OFF" if os.environ.get(DISCOVERY_RANGE) == "OFF" else "LOCALHOST"}
+
+
+def lineage(restarted: bool) -> dict[str, str]:
+    """The environment that tells a node how it came to be started."""
+    return {LAUNCHER: str(os.getpid())} | ({RESTARTED: "1"} if restarted else {})
+
+
+def end_with_parent(number: signal.Signals) -> None:
+    """Have Linux send this signal when the parent ends, even if that is killed."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
 
 def processes(

@@ -1,6 +1,7 @@
 """Talking to a rig that runs, for `cartpole-mpc send`."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,13 +12,13 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from std_msgs.msg import String
+from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool, Trigger
 
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.ros.calls import Caller
-from cartpole_mpc.ros.inbox import Inbox, stream
+from cartpole_mpc.ros.inbox import Inbox, latched, stream
 from cartpole_mpc.ros.joining import joined
 
 PATIENCE = 10.0  # s for a rig to be found
@@ -29,9 +30,13 @@ class Remote(Node):
         self._inbox = Inbox(self)
         self._mrt: Health | None = None
         self._revision: int | None = None  # of the MPC's settings
+        self._refused = False  # the last target
 
     def enable(self, enabled: bool) -> str:
-        return self._call(SetBool, "enable", SetBool.Request(data=enabled)).message
+        answer = self._call(SetBool, "enable", SetBool.Request(data=enabled))
+        if not answer.success:
+            raise RunError(f"the rig stays {answer.message}")
+        return answer.message
 
     def reset(self) -> str:
         answer = self._call(Trigger, "mpc_reset", Trigger.Request()).message
@@ -55,8 +60,10 @@ class Remote(Node):
         return ", ".join(f"{key} is {text}" for key, text in changes.items())
 
     def await_target(self) -> str:
-        """The MRT must have heard of every change first."""
+        """The MRT must have heard of every change, and say so twice: one may predate a reset."""
+        arrived_at = math.inf  # plant time
         self._inbox.listen(String, "mpc_settings", self._on_settings, stream(1))
+        self._inbox.listen(Bool, "target_accepted", self._on_accepted, latched())
         self._inbox.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, stream(20))
         while True:
             self._mrt = None
@@ -65,8 +72,17 @@ class Remote(Node):
             if self._mrt.stop:
                 raise RunError(f"the rig is disabled: {self._mrt.stop.words}")
             current = self._mrt.number("revision") >= self._revision
-            if current and self._mrt.values.get("at_target") == "True":
+            if current and self._refused:
+                raise RunError("the last target was refused, so the rig is not there; send another")
+            if not (current and self._mrt.values.get("at_target") == "True"):
+                arrived_at = math.inf
+            elif self._mrt.number("time") > arrived_at:
                 return "at the target"
+            else:
+                arrived_at = self._mrt.number("time")
+
+    def _on_accepted(self, message: Bool) -> None:
+        self._refused = not message.data
 
     def _on_settings(self, message: String) -> None:
         self._revision = json.loads(message.data)["revision"]
@@ -105,6 +121,5 @@ class Remote(Node):
 
 @contextmanager
 def remote(namespace: str) -> Iterator[Remote]:
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     with joined(lambda: Remote(namespace)) as node:
         yield node

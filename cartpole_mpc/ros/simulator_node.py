@@ -1,6 +1,6 @@
 """The simulated plant as a node.
 
-Subscribes to effort_command and external_wrench. Serves simulator_reset.
+Subscribes to effort_command, external_wrench and mrt_state. Serves simulator_reset.
 Publishes joint_states, /clock, /diagnostics and the sensors in sensors.py.
 """
 
@@ -12,10 +12,18 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
 from cartpole_mpc.errors import InputError, RunError
-from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
+from cartpole_mpc.protocol.fields import (
+    NEW_SIMULATOR,
+    SIMULATOR,
+    bounded,
+    pick,
+    read_wrench,
+    seconds,
+)
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import stream
-from cartpole_mpc.ros.node import ERROR, OK, WARN, TaskNode, run
+from cartpole_mpc.ros.node import ERROR, OK, WARN, run
+from cartpole_mpc.ros.plant_node import PlantNode
 from cartpole_mpc.ros.sensors import CameraSensor, WrenchSensors
 from cartpole_mpc.simulation.plants import MujocoPlant
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
@@ -25,7 +33,7 @@ REPEAT_PERIOD = 0.03  # s between repeats of a state that has had no answer
 WALL_CLOCK = 1e8  # s: a later stamp was typed or taken from the wall, and answers no measurement
 
 
-class SimulatorNode(TaskNode):
+class SimulatorNode(PlantNode):
     def __init__(self) -> None:
         super().__init__("simulator_node")
         task = self.task
@@ -33,6 +41,7 @@ class SimulatorNode(TaskNode):
         self._lockstep = task.plant.lockstep
         self._selection = Rig.from_task(task).selection
         self._message = JointState(name=list(task.joints))
+        self._message.header.frame_id = NEW_SIMULATOR
         self._tick = Clock()
         self._states = self.create_publisher(JointState, "joint_states", 100)
         self._times = self.create_publisher(Clock, "/clock", 10)
@@ -90,6 +99,7 @@ class SimulatorNode(TaskNode):
         self._effort = effort
         self._halt = asks_to_halt(effort, message.velocity)
         self._started = True
+        self._message.header.frame_id = SIMULATOR
         self._commanded_at = now
         if self._lockstep:
             self._step()

@@ -37,6 +37,7 @@ class Standby:
         self._on_change = on_change
         self._robot = checksum(node.task)
         self._election: Election | None = None
+        self._at_first = mrt.disabled  # the task's word, which yields to any change by either
         self._commands: deque[_Command] = deque(maxlen=100)  # the other's, not yet followed
         self._heartbeats = node.create_publisher(String, "mrt_lead", 10)
         # Only `beat` takes these in, as it passes on at once what they change.
@@ -50,7 +51,7 @@ class Standby:
     def begin(self) -> None:
         """Once it is known whether an earlier MRT was disabled."""
         if self._election is None:
-            self._election = Election(secrets.randbits(48), monotonic(), self._mrt.disabled)
+            self._election = Election(secrets.randbits(48), monotonic(), self._at_first)
 
     @property
     def is_leader(self) -> bool:
@@ -63,7 +64,7 @@ class Standby:
         if election is None:
             return
         before = mrt.standing_by, mrt.disabled
-        election.change(mrt.disabled)
+        election.change(mrt.disabled, monotonic())
         self._heard.drain()
         beat = election.beat(monotonic())
         self._heartbeats.publish(String(data=beat.encode()))

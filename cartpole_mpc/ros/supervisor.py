@@ -1,8 +1,6 @@
 """Starting the nodes as processes with no ROS installed, and ending them all."""
 
-import ctypes
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -21,10 +19,17 @@ from cartpole_mpc.ros.joining import joined
 from cartpole_mpc.ros.last_command import LastCommand
 from cartpole_mpc.ros.monitor import Monitor
 from cartpole_mpc.ros.node import NO_LOG_FILES
-from cartpole_mpc.ros.processes import ENVIRONMENT, GATED, Process, Restarts
+from cartpole_mpc.ros.processes import (
+    BRAKING_TIME,
+    ENVIRONMENT,
+    GATED,
+    Process,
+    Restarts,
+    discovery,
+    lineage,
+)
 from cartpole_mpc.task.task import Task
 
-_PR_SET_PDEATHSIG = 1
 PLANTS = ("simulator_node", "board_node")
 PATIENCE = 1.5  # s for a node to end; all that time, a hung MRT's last command stands
 TAKEN = "another controller is running here; use --namespace or another ROS_DOMAIN_ID"
@@ -40,23 +45,22 @@ class Child:
         module = f"cartpole_mpc.ros.{process.executable}"
         self._command = [sys.executable, "-m", module, *process.arguments, *arguments]
         self._command += ["-r", f"__node:={process.name}"]
-        self.start()
+        self.start(restarted=False)
 
-    def start(self) -> None:
-        prctl = ctypes.CDLL(None).prctl
+    def start(self, restarted: bool) -> None:
         self.popen = subprocess.Popen(
             self._command,
             env={
                 "RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}",
                 **ENVIRONMENT,
                 **os.environ,
+                **lineage(restarted),
                 GATED: "1",
             },
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             process_group=0,  # Ctrl-C reaches only the supervisor, which ends them in order
-            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),  # even if it is killed
         )
         assert self.popen.stdout is not None
         self._output = self.popen.stdout
@@ -73,9 +77,9 @@ class Child:
             if not line.startswith("error: "):  # that one goes into the supervisor's own error
                 log.info("[%s] %s", self.process.name, line)
 
-    def wait(self) -> None:
+    def wait(self, patience: float) -> None:
         try:
-            self.popen.wait(PATIENCE)
+            self.popen.wait(patience)
         except subprocess.TimeoutExpired:
             log.warning("%s does not end, so it is killed", self.process.name)
             self.popen.kill()
@@ -115,7 +119,7 @@ class Supervisor:
             elif child.restarts.allows(status):
                 log.warning("%s ended with %s; starting it again", name, how)
                 self.monitor.health[name] = "restarting"
-                child.start()
+                child.start(restarted=True)
                 child.open_gates(2)
             else:
                 self._give_up(child)
@@ -137,8 +141,9 @@ def supervise(
     parameters: Mapping[str, str],
     namespace: str,
     duration: float,
+    network: bool,
 ) -> Iterator[Supervisor]:
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    os.environ.update(discovery(network))
     with ExitStack() as stack:
         stack.enter_context(_claim(namespace))
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "parameters.yaml")
@@ -175,8 +180,19 @@ def _claim(namespace: str) -> Iterator[None]:
 
 
 def _stop_at_zero(children: list[Child], last_command: LastCommand) -> None:
-    """The plant outlives the MRT, so that the zero reaches it."""
-    _stop([child for child in children if child.process.name not in PLANTS])
+    """The plant outlives the MRT, so that it is braked and the zero reaches it."""
+    controllers = [child for child in children if child.process.name not in PLANTS]
+    for child in controllers:
+        child.popen.terminate()
+    began = commanded_at = time.monotonic()
+    while any(child.popen.poll() is None for child in controllers):
+        if last_command.has_changed():  # it brakes, and has not hung
+            commanded_at = min(time.monotonic(), began + BRAKING_TIME)
+        if time.monotonic() > commanded_at + PATIENCE:
+            break
+        time.sleep(0.01)
+    for child in controllers:
+        child.wait(0)
     last_command.withdraw()
     _stop(children)
 
@@ -185,4 +201,4 @@ def _stop(children: list[Child]) -> None:
     for child in children:
         child.popen.terminate()
     for child in children:
-        child.wait()
+        child.wait(PATIENCE)

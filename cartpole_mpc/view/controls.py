@@ -67,20 +67,13 @@ def in_force(settings: Settings) -> dict[str, str]:
 
 
 def read_entry(settings: Settings, key: str, text: str) -> float | str:
-    """The value that was typed. Raises InputError, with the reason, if it must be refused."""
+    """The value that was typed. Raises InputError if it is none; the MPC judges the rest."""
     task = settings.task
     if key not in in_force(settings):
         raise InputError(f"{key:.80} is not on this page")
     if text.strip().lower() == NO_LIMIT and _may_be_unlimited(key):
         text = str(-UNLIMITED if key.endswith("min_position") else UNLIMITED)
-    value = find_key(key, list(task.joints)).parse(key, text)
-    if key.endswith(".target_position"):
-        stem = key.removesuffix("target_position")
-        low, high = (task.values[stem + leaf] for leaf in ("min_position", "max_position"))
-        if not low <= value <= high:
-            raise InputError(f"the target must be inside the limits, from {low:g} to {high:g}")
-    settings.tuned({key: value})
-    return value
+    return find_key(key, list(task.joints)).parse(key, text)
 
 
 class Pusher:

@@ -223,7 +223,8 @@ def test_up_with_no_driver_says_that_nothing_ran(rig, tmp_path):
 def test_on_hardware_the_duration_begins_with_the_first_command(rig):
     rig.spawn("driver", [sys.executable, ROOT / "examples/hardware_driver.py"])
     rig.wait(lambda: rig.states)
-    figures = cli_json("up", "--plant", "external", "--set", "mrt.rate=200", "--duration", 1.5)
+    keys = ["--set", "mrt.rate=200", "--set", "mrt.start_enabled=true"]
+    figures = cli_json("up", "--plant", "external", *keys, "--duration", 1.5)
     assert figures["peak_effort"]["slider"] > 4
 
 

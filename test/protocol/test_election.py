@@ -46,14 +46,25 @@ def test_whatever_stalls_one_commands_soon_and_never_two(seed):
 def test_a_new_mrt_does_not_depose_the_leader_and_learns_of_a_stop():
     pair = Pair(np.random.default_rng(0))
     pair.run(DISCOVERY + 0.1, running=(0,))
-    pair.elections[0].change(BY_THE_GUARD)
+    pair.elections[0].change(BY_THE_GUARD, pair.now)
     pair.elections[1] = Election(99, pair.now, Stop())
     pair.queues[1].clear()
     pair.run(DISCOVERY + 0.1)
     assert pair.leaders() == [0] and pair.elections[1].disabled == BY_THE_GUARD
-    pair.elections[1].change(Stop())
+    pair.elections[1].change(Stop(), pair.now)
     pair.run(0.02)
     assert pair.elections[0].disabled == Stop()
+
+
+def test_a_stop_holds_although_its_mrt_has_not_yet_heard_the_other():
+    pair = Pair(np.random.default_rng(0))
+    for stop in BY_THE_GUARD, Stop(), BY_THE_GUARD, Stop():
+        pair.run(0.1, running=(0,))
+        pair.elections[0].change(stop, pair.now)
+    pair.run(0.1, running=(0,))
+    pair.elections[1].change(BY_THE_GUARD, pair.now)
+    pair.run(0.1)
+    assert [election.disabled for election in pair.elections] == [BY_THE_GUARD] * 2
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"sender": "x"}'])

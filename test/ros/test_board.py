@@ -14,6 +14,10 @@ from bench.boards import Cable, PlainBoard, UnoBoard
 from bench.uno import STEPPER_WITH_AS5600, TOOLS, Uno
 from helpers import cli, executable, needs, tilt
 
+pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
+
+from ros_rig import node_of
+
 
 def up(rig, *arguments, home="ends"):
     command = [executable("cartpole-mpc"), "up", *map(str, arguments)]
@@ -32,13 +36,6 @@ def home_and_swing_up(rig, cable):
     x, angle = cable.board.plant.q
     assert abs(x) < 0.04 and tilt(angle) < 0.06
     assert cable.board.impact < 0.16
-
-
-def node_of(supervisor, name):
-    for child in Path(f"/proc/{supervisor.pid}/task/{supervisor.pid}/children").read_text().split():
-        if f"ros.{name}".encode() in Path(f"/proc/{child}/cmdline").read_bytes():
-            return int(child)
-    raise AssertionError(name)
 
 
 def assert_lets_go(rig, board, action):

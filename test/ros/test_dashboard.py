@@ -72,12 +72,13 @@ def test_what_is_typed_is_sent_once_or_refused_with_the_reason(rig, browser, das
     rig.await_cart(-0.5)
     assert {json.loads(message.data)["revision"] for message in settings} <= {0, 1}
 
-    for text, reason in ("1.5", "inside the limits"), ("0,3", "such as 2.5"):
+    for text, reason in ("1.5", "out of reach"), ("0,3", "such as 2.5"):
         box = enter(page, "slider target", text)
         page.get_by_text(re.compile(f"Refused: .*{reason}")).wait_for()
         assert box.input_value() == "-0.5"
     enter(page, "slider min position", "-0.3")
-    page.get_by_text(re.compile("Refused: .*target")).wait_for()
+    page.get_by_text(re.compile("Refused: .*move the target first")).wait_for()
+    assert page.get_by_text("Refused").count() == 1
     box = enter(page, "slider position", "400")
     page.wait_for_function("box => box.value === '400'", arg=box.element_handle())
     assert rig.get("joints.slider.position_weight") == 400
@@ -98,7 +99,7 @@ def test_what_is_typed_is_sent_once_or_refused_with_the_reason(rig, browser, das
 
 
 def test_it_enables_limits_and_stops_an_external_plant(rig, browser, dashboard_port):
-    keys = {"plant.backend": "external", "mrt.rate": 200, "mrt.start_enabled": False}
+    keys = {"plant.backend": "external", "mrt.rate": 200}
     keys["mrt.guard"] = False  # a busy machine stalls the stand-in for the board
     rig.start("mpc_node", "mrt_node", keys=keys)
     rig.spawn("driver", [sys.executable, ROOT / "examples/hardware_driver.py"])

@@ -66,7 +66,7 @@ def test_a_stepper_is_told_where_to_be_and_on_a_stop_to_stay_there(rig, interfac
 
     wanted = {getattr(c, interface)[0] for c in rig.commands}
     assert len(wanted & {message.data[0] for message in forwarded}) > 20
-    assert forwarded[-1].data == getattr(stopped[-1], interface)
+    assert forwarded[-1].data[:-1] == getattr(stopped[-1], interface)
 
 
 def test_a_stepper_whose_mrt_is_killed_comes_to_rest(rig):
@@ -84,6 +84,7 @@ def test_velocities_that_are_nan_are_estimated_and_the_clock_follows_the_plant(r
     simulator = Simulator(load_task("cartpole", UPRIGHT | {"mrt.rate": 100}))
     keys = {"plant.lockstep": True, "mrt.rate": 100, "use_sim_time": True}
     rig.start("mpc_node", "mrt_node", keys=keys)
+    rig.enable(True)
     while simulator.time < 1.5:
         t, q, v = simulator.measurement
         v[unmeasured] = np.nan

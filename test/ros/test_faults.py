@@ -63,14 +63,6 @@ def test_the_mrt_and_the_simulator_restart_and_the_target_survives(rig):
     assert "time jumped" in rig.log("mrt_node")
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_the_last_command_of_an_mrt_told_to_quit_is_zero(rig, how):
-    rig.start()
-    rig.wait(lambda: rig.commands and abs(rig.commands[-1].effort[0]) > 1)
-    assert rig.end("mrt_node", how) == 0
-    rig.wait(lambda: list(rig.commands[-1].effort) == [0], timeout=5)
-
-
 def test_nonsense_on_every_input_is_named_and_does_no_harm(rig):
     policies = rig.watch("mpc_policy", Float64MultiArray)
     rig.start(keys=UPRIGHT)
@@ -155,6 +147,7 @@ def test_nonsense_on_every_input_is_named_and_does_no_harm(rig):
 
 def test_stamps_that_stay_zero_end_in_zero_effort_and_say_why(rig):
     rig.start("mrt_node", "mpc_node")
+    rig.enable(True)
     rig.wait(
         lambda: (
             rig.publish("joint_states", joint_state(0, **REST))

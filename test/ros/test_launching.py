@@ -8,7 +8,7 @@ import pinocchio as pin
 import pytest
 
 from cartpole_mpc import load_task
-from cartpole_mpc.ros.processes import Restarts
+from cartpole_mpc.ros.processes import Restarts, discovery
 from cartpole_mpc.ros.tools import tools
 from cartpole_mpc.simulation.mujoco_model import build
 
@@ -19,6 +19,20 @@ def test_a_node_that_keeps_failing_is_given_up_but_one_that_is_killed_is_not():
     assert not failing.has_run
     killed = Restarts()
     assert all(killed.allows(status) for status in [-signal.SIGKILL, 1] * 50)
+
+
+@pytest.mark.parametrize(
+    ("before", "network", "after"),
+    [
+        ("SUBNET", False, "LOCALHOST"),
+        ("SYSTEM_DEFAULT", False, "LOCALHOST"),
+        ("OFF", False, "OFF"),
+        ("LOCALHOST", True, "SUBNET"),
+    ],
+)
+def test_only_network_opens_discovery(monkeypatch, before, network, after):
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", before)
+    assert discovery(network) == {"ROS_AUTOMATIC_DISCOVERY_RANGE": after}
 
 
 def test_beside_hardware_the_robot_description_is_left_to_the_rig():

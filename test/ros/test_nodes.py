@@ -63,6 +63,7 @@ def test_the_test_plays_the_plant_with_epoch_stamps_other_joints_and_wrapped_ang
         keys=LOCKSTEP
         | {"plant.backend": "external", "mrt.controller": "cart", "mrt.measurement_timeout": 100},
     )
+    rig.enable(True)
     x = np.array([0, 3.14, 0, 0])
     for k in range(750):
         t = 1.8e9 + k / 100
@@ -82,7 +83,7 @@ def test_the_test_plays_the_plant_with_epoch_stamps_other_joints_and_wrapped_ang
         x = cartpole_step(x, rig.commands[-1].effort[0], 0.01).full().ravel()
         assert abs(x[0]) < 1
     assert tilt(x[1]) < 0.05
-    rig.wait(lambda: forwarded[-1].data == rig.commands[-1].effort)
+    rig.wait(lambda: forwarded[-1].data[:-1] == rig.commands[-1].effort)
 
 
 def test_the_mpc_skips_a_backlog(rig):
@@ -196,6 +197,7 @@ def test_two_rigs_keep_apart(rig):
 def test_the_example_driver_is_swung_up(rig):
     rig.start("mrt_node", "mpc_node", keys={"plant.backend": "external", "mrt.rate": 200})
     rig.await_health("waiting", "mpc_node")
+    rig.enable(True)
     rig.spawn("driver", [sys.executable, ROOT / "examples/hardware_driver.py"])
     rig.wait(
         lambda: len(rig.states) > 400 and max(tilt(s.position[1]) for s in rig.states[-400:]) < 0.1

@@ -47,7 +47,7 @@ def test_the_heartbeat_stops_the_motor_of_an_inactive_controller_and_of_a_dead_m
         hardware.write(*controller.interfaces)
         return hardware.motor
 
-    rig.start(keys=UPRIGHT | {"mrt.controller": "cart", "mrt.heartbeat": True})
+    rig.start(keys=UPRIGHT | {"mrt.controller": "cart"})
     rig.wait(motor)
     controller.active = False
     rig.wait(lambda: not motor(), timeout=2)

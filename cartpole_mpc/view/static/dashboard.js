@@ -23,6 +23,7 @@ function say(element, text, level) {
 function send(form, request) {
   const output = form.querySelector("output") ?? byId("answer");
   if (socket.readyState !== WebSocket.OPEN) return say(output, NO_CONNECTION, 2);
+  for (const old of document.querySelectorAll("output.bad")) say(old, ""); // refusals of what is past
   say(output, "");
   socket.send(JSON.stringify({ sender: output.id, ...request }));
 }
