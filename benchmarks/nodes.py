@@ -25,6 +25,7 @@ from cartpole_mpc.ros.inbox import stream
 from cartpole_mpc.simulation.simulator import Simulator
 
 MRTS = "mrt_node", "second_mrt_node"
+PLAYED = {"plant.backend": "external", "mrt.start_enabled": True, "mrt.measurement_timeout": 100}
 
 
 def take(subscription):
@@ -69,7 +70,7 @@ def latency():
             rig.start(
                 "mrt_node",
                 "mpc_node",
-                keys={"task": task, "mrt.measurement_timeout": 100},
+                keys=PLAYED | {"task": task},
                 namespace=task,
             )
             plants[task] = Plant(rig, task, task)

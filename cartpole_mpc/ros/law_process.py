@@ -4,6 +4,7 @@ A thread or a signal would not do: neither gets its turn while C code holds the 
 """
 
 import atexit
+import gc
 import math
 import multiprocessing
 import signal
@@ -45,6 +46,7 @@ class LawProcess:
         self._deadline: float | None = None  # of the call that is open
         began = monotonic()
         self._start()
+        atexit.register(self._close)
         self._receive()  # it has loaded, or raises why not
         self._load_time = monotonic() - began
 
@@ -88,9 +90,15 @@ class LawProcess:
         self._pipe, theirs = forking.Pipe()
         self._process = forking.Process(target=_serve, args=(theirs, self._source, self._task))
         self._process.start()
-        atexit.register(self._process.kill)  # or Python would wait for it
         theirs.close()
         self._timeout = FIRST_TIMEOUT
+
+    def _close(self) -> None:
+        """The law may have files to finish."""
+        with suppress(OSError):
+            self._pipe.send(None)
+            self._process.join(TIMEOUT)
+        self._end()
 
     def _end(self) -> None:
         self._process.kill()
@@ -109,9 +117,11 @@ def _serve(pipe: Connection, source: str, task: Task) -> None:
         return pipe.send(str(error))
     assert law is not None
     pipe.send(None)
-    while True:
-        t, x = pipe.recv()
+    while question := pipe.recv():
+        t, x = question
         try:
             pipe.send(law.command(t, np.array(x), len(task.actuated)).tolist())
         except InputError as error:
             pipe.send(str(error))
+    del law
+    gc.collect()  # which closes its files

@@ -47,8 +47,7 @@ def backups(rig):
 @pytest.mark.parametrize("mode", ["balancing", "tracking"], ids=["alone", "with an MPC"])
 def test_enable_acts_before_the_next_command(rig, mode):
     rig.start("mrt_node", *["mpc_node"] * (mode == "tracking"), keys=PLAYED)
-    rig.await_health("no measurement yet")
-    rig.enable(False)
+    rig.await_health("it starts disabled")
     step = leaning_pole(rig)
     assert not any(command.effort[0] for command in rig.commands)
     rig.enable(True)

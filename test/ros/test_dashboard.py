@@ -118,6 +118,14 @@ def test_it_enables_limits_and_stops_an_external_plant(rig, browser, dashboard_p
     page.get_by_text("Stopped, because it was told to stop.").wait_for()
     assert page.locator("#stop").bounding_box() == place
     rig.wait(lambda: rig.commands[-1].effort[0] == 0)
+
+    page.get_by_role("button", name="Enable").click()
+    rig.await_health("tracking")
+    rig.end("mrt_node")
+    page.get_by_role("button", name="Stop").click()  # it must reach the next MRT
+    page.get_by_text("The MRT did not answer.").wait_for()
+    rig.start("mrt_node", keys=keys)
+    rig.await_health("stopped: disabled: by the enable service")
     rig.end("mpc_node")
     page.get_by_text("No word from the MPC").wait_for()
     rig.end("dashboard_node")

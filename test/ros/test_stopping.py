@@ -87,6 +87,16 @@ def test_a_law_that_hangs_is_named_and_its_rig_is_braked(rig, tmp_path):
     assert rig.end("up", signal.SIGINT) == 1
 
 
+def test_what_a_law_writes_is_kept(tmp_path):
+    path = tmp_path / "logs.py"
+    path.write_text(
+        f"log = open({str(tmp_path / 'log')!r}, 'a')\n"
+        "def law(task):\n    return lambda t, x: print(t, file=log) or [0.0]\n"
+    )
+    cli("up", "--law", path, "--lockstep", "--duration", 0.05)
+    assert (tmp_path / "log").read_text().startswith("0.0\n")
+
+
 def called(law, until):
     """The commands that it gives, as the MRT would ask for them."""
     commands = []
