@@ -73,8 +73,10 @@ class Board:
                 continue
             self._strays = 0 if self._clock.elapsed(micros) else self._strays + 1
             if self._strays >= STRAYS:
+                in_use = self.enabled or self.homed  # else, old lines may have come before a reset
                 self.forget()
-                raise Restarted("the board started again")
+                if in_use:
+                    raise Restarted("the board started again")
             if not self._strays:
                 elapsed = self._clock.advance(micros, time())
                 moved = (self._counts.follow(counts) - self._origin) * self._scale.count_size

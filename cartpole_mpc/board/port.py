@@ -4,6 +4,7 @@ import errno
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from time import monotonic
 
 import serial
@@ -39,6 +40,9 @@ class Port:
             self._serial = serial.Serial(path, baud, timeout=0, write_timeout=0, exclusive=True)
         except (OSError, ValueError) as error:
             raise BoardError(_refusal(path, error)) from None
+        # An FTDI adapter would hold its bytes for 16 ms. Most other ports have no such setting.
+        with suppress(ValueError, NotImplementedError):
+            self._serial.set_low_latency_mode(True)
 
     def close(self) -> None:
         self._serial.close()
@@ -69,7 +73,8 @@ class Port:
                 yield line
             else:
                 self.heard = True
-                self._deadline = monotonic() + SILENCE
+                # This may be an old line from the adapter's buffer, while the board resets.
+                self._deadline = max(self._deadline, monotonic() + SILENCE)
                 self._sample = b""
                 self._widths.clear()
                 yield line

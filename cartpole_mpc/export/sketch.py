@@ -37,14 +37,14 @@ def _top_block(task: Task, text: str) -> str:
         "The firmware for `cartpole-mpc up --port`": "The rig, with no computer",
         "BAUD 115200": f"BAUD {task.board.baud}",
         '\n#include "serve.h"': (
-            "#define BUTTON_PIN 12       /* It closes to ground, to stop or start the rig. */\n"
+            "#define BUTTON_PIN 12       /* It closes to ground, to start or stop the rig. */\n"
             '\n#include <cartpole_mpc.h>\n\n#include "standalone.h"'
         ),
     }
     rig = Rig.from_task(task)
     if rig.prescribed.any():
         sensor = f"SENSOR_{rig.driven[0] + 1}"
-        edits["BRIDGE        /* or STEPPER */"] = "STEPPER       /* or BRIDGE */"
+        edits["MOTOR BRIDGE "] = "MOTOR STEPPER"
         edits[f"{sensor} QUADRATURE"] = f"{sensor} STEPS"
     if rig.n == 1:
         edits["SENSOR_2 QUADRATURE"] = "SENSOR_2 NO_SENSOR"
@@ -62,7 +62,6 @@ def _homing_files(task: Task) -> dict[str, str]:
     first = first_homing(numbers)
     places = places_in(first)
     constants = {
-        "STARTS_ENABLED": int(task.mrt.start_enabled),
         "COMMAND_SCALE": literal(scale.command.item()),
         "LINE_SCALE": literal(FULL_SCALE / abs(task.joints[task.actuated[0]].full_scale)),
         "STEPS_FOR_EACH_LINE": int(np.ceil(BITS * LINES_LENGTH * task.mrt.rate / task.board.baud)),

@@ -1,33 +1,49 @@
-/* A DC motor's bridge. A command is in ten-thousandths of the supply. */
+/* A DC motor's bridge. A command is in ten-thousandths of the supply.
+
+   Equal inputs put no voltage on the motor. Both high brakes on each common bridge, where both low
+   lets some coast. So a zero brakes first. Then all pins go low, as they are at power-on, since a
+   loose wire beside a high one would be full power. */
 #pragma once
 
-#ifdef UNO
-/* Fast PWM of 10 bits, at 15.6 kHz. Arduino's own has 8 bits, and whines at 490 Hz. */
-static void pwm_start(void) {
-  TCCR1A = _BV(WGM11) | _BV(WGM10);
-  TCCR1B = _BV(WGM12) | _BV(CS10);
+#if MOTOR == TWO_PWM
+/* One input stays high, and a pulse pulls the other low. So it brakes between pulses. */
+static void motor_apply(int32_t command) {
+  command = constrain(command, -FULL, FULL);
+  pwm_write(MOTOR_PIN, command < 0 ? FULL + command : FULL);
+  pwm_write(SECOND_PWM_PIN, command > 0 ? FULL - command : FULL);
 }
 
-static void pwm_write(uint16_t duty) {
-  OCR1A = (uint16_t)(duty * 1022ul / 10000); /* a bootstrapped bridge cannot stay on for ever */
-  /* A compare value of 0 would still give spikes. */
-  TCCR1A = _BV(WGM11) | _BV(WGM10) | (duty ? _BV(COM1A1) : 0);
-  if (!duty) PORTB &= (uint8_t)~_BV(PB1);
+static void motor_rest(void) {
+  pwm_write(MOTOR_PIN, 0);
+  pwm_write(SECOND_PWM_PIN, 0);
 }
-#else
-static void pwm_start(void) { analogWrite(MOTOR_PIN, 0); }
-
-static void pwm_write(uint16_t duty) { analogWrite(MOTOR_PIN, (int)((duty * 255L + 5000) / 10000)); }
-#endif
 
 static void motor_start(void) {
-  pinMode(BACKWARD_PIN, OUTPUT);
-  pwm_start();
+  pinMode(SECOND_PWM_PIN, OUTPUT);
+  pwm_begin(MOTOR_PIN);
+  pwm_begin(SECOND_PWM_PIN);
+  motor_rest();
 }
+#else
+constexpr int32_t LONGEST_PULSE = FULL - 10; /* a bootstrapped bridge cannot stay on for ever */
 
 static void motor_apply(int32_t command) {
-  command = constrain(command, -10000, 10000);
-  set_direction(command);
-  digitalWrite(BACKWARD_PIN, command < 0);
-  pwm_write((uint16_t)labs(command));
+  command = constrain(command, -LONGEST_PULSE, LONGEST_PULSE);
+  pwm_write(MOTOR_PIN, labs(command));
+  digitalWrite(FORWARD_PIN, command >= 0);
+  digitalWrite(BACKWARD_PIN, command <= 0);
 }
+
+static void motor_rest(void) {
+  pwm_write(MOTOR_PIN, 0);
+  digitalWrite(FORWARD_PIN, LOW);
+  digitalWrite(BACKWARD_PIN, LOW);
+}
+
+static void motor_start(void) {
+  pinMode(FORWARD_PIN, OUTPUT);
+  pinMode(BACKWARD_PIN, OUTPUT);
+  pwm_begin(MOTOR_PIN);
+  motor_rest();
+}
+#endif

@@ -1,36 +1,15 @@
 /* The motor and its limit switches. */
 #pragma once
-#include <Arduino.h>
+#include "chip.h"
 
-#define BRIDGE 1
-#define STEPPER 2
-#if defined(__AVR_ATmega328P__)
-#define UNO 1
-#if MOTOR_PIN != 9
-#error "On an Uno or a Nano, MOTOR_PIN must be 9."
-#endif
-#endif
+constexpr uint32_t BRAKE_TIME = 1000; /* ms of a zero command, after which the motor rests */
 
-#ifdef ARDUINO_ARCH_ESP32
-#define IN_RAM IRAM_ATTR /* as its interrupts need */
-#else
-#define IN_RAM
-#endif
+static volatile uint16_t steps; /* of a stepper; it wraps */
 
-static volatile uint16_t steps; /* it wraps */
-static volatile int8_t direction = 1;
-
-static void IN_RAM set_direction(int32_t command) {
-  direction = command < 0 ? -1 : 1;
-  digitalWrite(FORWARD_PIN, command >= 0);
-}
-
-#if MOTOR == BRIDGE
-#include "bridge.h"
-#elif MOTOR == STEPPER
+#if MOTOR == STEPPER
 #include "stepper.h"
 #else
-#error "MOTOR must be BRIDGE or STEPPER."
+#include "bridge.h"
 #endif
 
 /* Bit 0 is the low end, and bit 1 the high end. */
@@ -41,15 +20,23 @@ static uint8_t read_switches(void) {
 /* Call it often, so that a switch acts at once. */
 static void drive(int32_t command) {
   static int32_t applied;
+  static uint32_t applied_at;
+  static bool resting = true;
   if (read_switches() & (command < 0 ? 1 : 2)) command = 0;
-  if (command != applied) motor_apply(command);
-  applied = command;
+  if (command != applied) {
+    motor_apply(command);
+    applied = command;
+    applied_at = millis();
+    resting = false;
+  } else if (!command && !resting && millis() - applied_at > BRAKE_TIME) {
+    motor_rest();
+    resting = true;
+  }
 }
 
 static void motor_begin(void) {
+  pinMode(MOTOR_PIN, OUTPUT);
+  motor_start();
   pinMode(LOW_SWITCH_PIN, INPUT_PULLUP);
   pinMode(HIGH_SWITCH_PIN, INPUT_PULLUP);
-  pinMode(MOTOR_PIN, OUTPUT);
-  pinMode(FORWARD_PIN, OUTPUT);
-  motor_start();
 }

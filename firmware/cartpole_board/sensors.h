@@ -2,15 +2,7 @@
 #pragma once
 #include "motor.h"
 
-#define NO_SENSOR 1
-#define QUADRATURE 2
-#define AS5600 3
-#define STEPS 4
-#define USES(kind) (SENSOR_1 == kind || SENSOR_2 == kind)
 #define JOINTS (SENSOR_2 == NO_SENSOR ? 1 : 2)
-#if SENSOR_1 == AS5600 && SENSOR_2 == AS5600
-#error "Two AS5600s cannot share the bus, as they have the same address."
-#endif
 
 #ifdef UNO
 #define LEVELS(a, b, port) ((port & _BV(a) ? 2 : 0) | (port & _BV(b) ? 1 : 0))
@@ -42,21 +34,18 @@ static void watch_pin(uint8_t pin) {
   PCICR |= _BV(PCIE2);
 }
 #else
-static void IN_RAM on_edge(void) { count_edges(0); }
+static void on_edge(void) { count_edges(0); }
 
 static void watch_pin(uint8_t pin) { attachInterrupt(digitalPinToInterrupt(pin), on_edge, CHANGE); }
 #endif
 
 #if USES(AS5600)
-#include <Wire.h>
 enum { AS5600_ADDRESS = 0x36, RAW_ANGLE = 0x0C };
 
 static void as5600_begin(void) {
   Wire.begin();
   Wire.setClock(400000);
-#ifdef WIRE_HAS_TIMEOUT
-  Wire.setWireTimeout(2000, true); /* a stuck bus must not stop the watchdog */
-#endif
+  bus_limit_wait();
 }
 
 /* From 0 to 4095, or -1 if it does not answer. */

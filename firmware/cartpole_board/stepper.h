@@ -3,6 +3,13 @@
 
 #define MAX_STEP_RATE 50000L
 
+static volatile int8_t direction = 1;
+
+static void set_direction(int32_t command) {
+  direction = command < 0 ? -1 : 1;
+  digitalWrite(FORWARD_PIN, command >= 0);
+}
+
 #ifdef UNO
 #define TIMER_RATE (F_CPU / 8)
 
@@ -35,58 +42,50 @@ static void timer_set(int32_t command) {
   interrupts();
 }
 #else
-#define TICK_RATE (2 * MAX_STEP_RATE)
+/* The timer ticks a whole number of times for each step: as few as keep it above this rate, so that
+   a new command is soon taken up. */
+constexpr int32_t SLOWEST_TICK = 4000; /* Hz */
+constexpr int32_t WHOLE_STEP = 1L << 28;
 
-static volatile int32_t step_rate;
+static volatile int32_t stride; /* the part of a step that a tick is worth, with its sign */
 
-/* A pulse lasts one tick, and the direction changes only between pulses. */
-static void IN_RAM tick(void) {
+/* The pulse, and the wait after a new direction, last over 2 us. */
+static void tick(void) {
   static int32_t phase;
-  static bool high;
-  const int32_t rate = step_rate;
-  phase += labs(rate);
-  if (high) {
-    digitalWrite(MOTOR_PIN, high = false);
-  } else if (rate && (rate < 0) != (direction < 0)) {
-    set_direction(rate);
-  } else if (phase >= TICK_RATE) {
-    phase -= TICK_RATE;
-    steps = (uint16_t)(steps + direction);
-    digitalWrite(MOTOR_PIN, high = true);
-  }
+  const int32_t part = stride;
+  if (!part) return;
+  if ((part < 0) != (direction < 0)) return set_direction(part);
+  phase += labs(part);
+  if (phase < WHOLE_STEP) return;
+  phase -= WHOLE_STEP;
+  digitalWrite(MOTOR_PIN, HIGH);
+  steps = (uint16_t)(steps + direction);
+  delayMicroseconds(2);
+  digitalWrite(MOTOR_PIN, LOW);
 }
 
-static void timer_start(void) {
-#if defined(TEENSYDUINO)
-  static IntervalTimer timer;
-  timer.begin(tick, 1000000 / TICK_RATE);
-#elif defined(ARDUINO_ARCH_STM32)
-  static HardwareTimer timer(TIM3);
-  timer.setOverflow(TICK_RATE, HERTZ_FORMAT);
-  timer.attachInterrupt(tick);
-  timer.resume();
-#elif defined(ARDUINO_ARCH_ESP32)
-  hw_timer_t* timer = timerBegin(1000000);
-  timerAttachInterrupt(timer, tick);
-  timerAlarm(timer, 1000000 / TICK_RATE, true, 0);
-#else
-#error "For a stepper on this board, start a timer here that calls tick() at TICK_RATE."
-#endif
-}
+static void timer_start(void) { ticker_begin(tick); }
 
-static void timer_set(int32_t command) { step_rate = command; }
+static void timer_set(int32_t command) {
+  const int32_t ticks = command ? SLOWEST_TICK / labs(command) + 1 : 0;
+  stride = ticks ? (command < 0 ? -WHOLE_STEP : WHOLE_STEP) / ticks : 0;
+  ticker_set(ticks ? ticks * labs(command) : SLOWEST_TICK);
+}
 #endif
 
 static void motor_start(void) {
   digitalWrite(BACKWARD_PIN, HIGH); /* no current until the first move */
   pinMode(BACKWARD_PIN, OUTPUT);
+  pinMode(FORWARD_PIN, OUTPUT);
   digitalWrite(BACKWARD_PIN, HIGH);
   set_direction(1);
   timer_start();
 }
 
-/* From then on it keeps its current, or a hand could move it without being counted. */
 static void motor_apply(int32_t command) {
   digitalWrite(BACKWARD_PIN, LOW);
   timer_set(constrain(command, -MAX_STEP_RATE, MAX_STEP_RATE));
 }
+
+/* It keeps its current, or a hand could move it without being counted. */
+static void motor_rest(void) {}

@@ -1,29 +1,39 @@
 /* Homing, and then the exported controller, with lines for `cartpole-mpc watch`. */
 #pragma once
 #ifndef __AVR__ /* for which the library has said what to do */
-#include "lines.h"
+#include "button.h"
+#include "outbox.h"
 #include "rig.h"
 #include "sensors.h"
 
 static_assert(JOINTS == CARTPOLE_MPC_JOINTS, "There must be a sensor for each joint.");
+#ifdef SPARE_RAM
+static_assert(sizeof(cartpole_mpc) <= SPARE_RAM, "This board has too little RAM for this controller. Use a Nucleo-F401RE or a Teensy 4. Or flash firmware/cartpole_board, and run `cartpole-mpc up --port` on a computer.");
+#endif
 static const uint32_t PERIOD = (uint32_t)(1e6f / CARTPOLE_MPC_RATE + 0.5f); /* us */
+static const uint32_t SECOND_THOUGHT = 1000; /* ms after any stop, in which a press still means stop */
 
 static cartpole_mpc controller;
-static bool enabled = STARTS_ENABLED;
+static bool enabled;
+static int trouble; /* that ended the last homing */
 static int32_t command;
 static uint32_t stepped_at, longest_pass;
 
 static bool homed(void) { return homing[HOMING_STAGE] == HOMED; }
 
-/* A press stops the rig, or starts one that is stopped. */
+/* A press stops the rig, or starts one that is stopped. The controller brakes by itself. */
 static void heed_button(void) {
-  static uint32_t pressed_at;
-  if (digitalRead(BUTTON_PIN)) return;
-  if (millis() - pressed_at > 100) {
-    enabled = !enabled || (homed() && cartpole_mpc_stopped_by(&controller));
-    cartpole_mpc_enable(&controller, enabled);
+  static bool ran_lately;
+  static uint32_t ran_at;
+  if (enabled && !(homed() && cartpole_mpc_stopped_by(&controller))) {
+    ran_lately = true;
+    ran_at = millis();
   }
-  pressed_at = millis();
+  if (millis() - ran_at > SECOND_THOUGHT) ran_lately = false;
+  if (!button_pressed()) return;
+  enabled = !ran_lately;
+  if (enabled) trouble = 0;
+  if (homed()) cartpole_mpc_enable(&controller, enabled);
 }
 
 /* m or rad. False if a sensor does not answer. */
@@ -39,11 +49,6 @@ static bool read_moves(float moved[JOINTS]) {
     moved[i] = (float)(int32_t)(counts[i] - origins[i]) * count_sizes[i] - absolute[i] * zeros[i];
   }
   return begun = true;
-}
-
-static void send(Line* line) {
-  line_end(line);
-  if (Serial.availableForWrite() >= line->length) Serial.write((uint8_t*)line->text, line->length);
 }
 
 static void tell(const float position[JOINTS], int mode, int cause, float asked) {
@@ -62,23 +67,40 @@ static void tell(const float position[JOINTS], int mode, int cause, float asked)
   send(&line);
 }
 
-static void step(void) {
-  float sensed[JOINTS + 3] = {1 / CARTPOLE_MPC_RATE}, position[JOINTS], asked = 0, output = 0;
-  const bool answers = read_moves(sensed + 1);
-  for (int i = 0; i < JOINTS; i++) {
-    position[i] = answers ? sensed[1 + i] + homing[HOMING_OFFSET + i] + zeros[i] : NAN;
+/* `moved` is null if a sensor does not answer. It gives the command. */
+static float go_on_homing(const float* moved, uint32_t missed) {
+  if (!moved) {
+    enabled = false;
+    return 0;
   }
-  int mode = CARTPOLE_MPC_HOMING, cause = 0;
+  float sensed[JOINTS + 3] = {(float)(1 + missed) / CARTPOLE_MPC_RATE};
+  memcpy(sensed + 1, moved, JOINTS * sizeof *moved);
+  sensed[JOINTS + 1] = read_switches() != 0;
+  sensed[JOINTS + 2] = enabled;
+  cartpole_mpc_home(homing_numbers, homing, sensed);
+  if (homing[HOMING_STAGE] == FAILED) {
+    trouble = (int)homing[HOMING_TROUBLE];
+    enabled = false;
+  }
+  if (homed()) cartpole_mpc_enable(&controller, enabled);
+  return homing[HOMING_COMMAND];
+}
+
+/* `missed` is the number of periods since the last step that had none. */
+static void step(uint32_t missed) {
+  float moved[JOINTS], position[JOINTS], asked = 0, output;
+  const bool answers = read_moves(moved);
+  for (int i = 0; i < JOINTS; i++) {
+    position[i] = answers ? moved[i] + homing[HOMING_OFFSET + i] + zeros[i] : NAN;
+  }
+  int mode = CARTPOLE_MPC_HOMING, cause = trouble;
   if (homed()) {
+    cartpole_mpc_missed(&controller, missed);
     mode = cartpole_mpc_step(&controller, position, &asked);
     cause = cartpole_mpc_stopped_by(&controller);
     output = MOTOR == STEPPER ? cartpole_mpc_velocity(&controller, 0) : asked;
-  } else if (answers) {
-    sensed[JOINTS + 1] = read_switches() != 0;
-    sensed[JOINTS + 2] = enabled;
-    cartpole_mpc_home(homing_numbers, homing, sensed);
-    output = homing[HOMING_COMMAND];
-    cause = homing[HOMING_STAGE] == FAILED ? (int)homing[HOMING_TROUBLE] : 0;
+  } else {
+    output = go_on_homing(answers ? moved : nullptr, missed);
   }
   command = (int32_t)lroundf(output * COMMAND_SCALE);
   drive(command);
@@ -91,18 +113,21 @@ void setup(void) {
   pinMode(BUTTON_PIN, INPUT_PULLUP);
   Serial.begin(BAUD);
   cartpole_mpc_init(&controller);
+  watchdog_begin();
   stepped_at = micros();
 }
 
 /* The planner works one pass at a time, while there is room before the next step. So this needs
    no timer, which each kind of board would start in its own way. */
 void loop(void) {
-  const uint32_t now = micros(), since = now - stepped_at;
+  keep_alive();
+  heed_button();
   drive(command);
+  send_more();
+  const uint32_t now = micros(), since = now - stepped_at;
   if (since >= PERIOD) {
     stepped_at = now - since % PERIOD;
-    heed_button();
-    step();
+    step(since / PERIOD - 1);
   } else if (since + longest_pass < PERIOD || since < PERIOD / 2) {
     cartpole_mpc_plan_for(&controller, 0);
     const uint32_t took = micros() - now;

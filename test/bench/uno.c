@@ -6,13 +6,21 @@
 #include <simavr/sim_elf.h>
 #include <stdlib.h>
 
+enum { DIRECTION = 2, STEP = 4 };   /* in `levels` */
+enum { MCUSR = 0x54, WDRF = 8 };    /* the cause of a reset, and the watchdog's bit in it */
+enum { WDTCSR = 0x60 };
+enum { TWCR = 0xBC, TWINT = 0x80 }; /* the bus's control register, and its bit to go on */
+
 typedef struct {
   long counts[2]; /* of the encoders */
   long angle;     /* of the AS5600; below 0, it does not answer */
   long steps;
   long longest_gap, shortest_gap; /* cycles between two steps */
-  long driven;                    /* cycles with the motor's pin high, with their sign */
-  long released;                  /* the level of BACKWARD_PIN */
+  long cycles[16];                /* spent at each set of levels */
+  long levels;                    /* of the pins 7 to 10, from bit 0 */
+  long reset;                     /* the watchdog has reset the chip, so a bootloader would run */
+  long watchdog;                  /* its control register */
+  long stuck;                     /* the bus never ends a transfer */
   long received;
   unsigned char bytes[4096];
 } Wires;
@@ -20,8 +28,11 @@ typedef struct {
 typedef struct {
   Wires wires;
   avr_t* avr;
-  avr_cycle_count_t rose_at, stepped_at;
-  int high, forward, selected, reg;
+  avr_cycle_count_t changed_at, stepped_at;
+  int selected, reg;
+  avr_io_write_t write_bus;
+  void* bus;
+  avr_ioport_external_t pulls[2];
 } Uno;
 
 static avr_irq_t* pin(Uno* uno, char port, int bit) {
@@ -29,31 +40,33 @@ static avr_irq_t* pin(Uno* uno, char port, int bit) {
 }
 
 static void add_up(Uno* uno) {
-  uno->wires.driven += uno->high * (uno->forward ? 1 : -1) * (long)(uno->avr->cycle - uno->rose_at);
-  uno->rose_at = uno->avr->cycle;
+  uno->wires.cycles[uno->wires.levels] += (long)(uno->avr->cycle - uno->changed_at);
+  uno->changed_at = uno->avr->cycle;
 }
 
-static void on_motor(avr_irq_t* irq, uint32_t level, void* self) {
+static void on_output(avr_irq_t* irq, uint32_t level, void* self) {
   Uno* uno = self;
   Wires* wires = &uno->wires;
+  const int bit = 1 << (irq->irq + 1) % 8; /* from PD7, PB0, PB1 and PB2 */
   add_up(uno);
-  if ((level & 1) && !uno->high) {
+  if (bit == STEP && (level & 1) && !(wires->levels & STEP)) {
     const long gap = (long)(uno->avr->cycle - uno->stepped_at);
     if (gap > wires->longest_gap) wires->longest_gap = gap;
     if (gap < wires->shortest_gap) wires->shortest_gap = gap;
     uno->stepped_at = uno->avr->cycle;
-    wires->steps += uno->forward ? 1 : -1;
+    wires->steps += wires->levels & DIRECTION ? 1 : -1;
   }
-  uno->high = level & 1;
+  wires->levels = level & 1 ? wires->levels | bit : wires->levels & ~bit;
 }
 
-static void on_forward(avr_irq_t* irq, uint32_t level, void* self) {
-  add_up(self);
-  ((Uno*)self)->forward = level & 1;
-}
-
-static void on_backward(avr_irq_t* irq, uint32_t level, void* self) {
-  ((Uno*)self)->wires.released = level & 1;
+/* While a line is held low, the chip's bus unit takes orders, and never finishes one. */
+static void on_bus_order(avr_t* avr, avr_io_addr_t address, uint8_t order, void* self) {
+  Uno* uno = self;
+  if (uno->wires.stuck && (order & TWINT)) {
+    avr->data[address] = order & ~TWINT;
+  } else {
+    uno->write_bus(avr, address, order, uno->bus);
+  }
 }
 
 static void on_byte(avr_irq_t* irq, uint32_t byte, void* self) {
@@ -81,8 +94,7 @@ static void on_bus(avr_irq_t* irq, uint32_t value, void* self) {
 }
 
 static void set_input(Uno* uno, char port, int bit, int level) {
-  static avr_ioport_external_t pulls[2];
-  avr_ioport_external_t* pull = &pulls[port == 'D'];
+  avr_ioport_external_t* pull = &uno->pulls[port == 'D'];
   pull->name = port;
   pull->mask |= 1 << bit;
   pull->value = (pull->value & ~(1 << bit)) | level << bit;
@@ -96,9 +108,17 @@ static void set_count(Uno* uno, int encoder, long count) {
   set_input(uno, 'D', 3 + 2 * encoder, count >> 1 & 1);
 }
 
-void uno_switch(Uno* uno, int closed) {
-  set_input(uno, 'B', 2, !(closed & 1));
-  set_input(uno, 'B', 3, !(closed & 2));
+void uno_set_pin(Uno* uno, int number, int level) {
+  set_input(uno, number < 8 ? 'D' : 'B', number % 8, level);
+}
+
+/* The program goes astray, into an endless loop at the end of the flash. */
+void uno_hang(Uno* uno) {
+  avr_t* avr = uno->avr;
+  while (!avr->sreg[S_I] || avr->interrupts.running_ptr) avr_run(avr);
+  avr->pc = avr->flashend - 1;
+  avr->flash[avr->pc] = 0xFF;
+  avr->flash[avr->pc + 1] = 0xCF;
 }
 
 Uno* uno_open(const char* elf) {
@@ -111,12 +131,14 @@ Uno* uno_open(const char* elf) {
   avr_load_firmware(avr, &firmware);
   uint32_t flags = 0; /* no printing, and no sleeping */
   avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
-  avr_irq_register_notify(pin(uno, 'B', 1), on_motor, uno);
-  avr_irq_register_notify(pin(uno, 'B', 0), on_forward, uno);
-  avr_irq_register_notify(pin(uno, 'D', 7), on_backward, uno);
+  avr_irq_register_notify(pin(uno, 'D', 7), on_output, uno);
+  for (int bit = 0; bit < 3; bit++) avr_irq_register_notify(pin(uno, 'B', bit), on_output, uno);
+  uno->write_bus = avr->io[AVR_DATA_TO_IO(TWCR)].w.c;
+  uno->bus = avr->io[AVR_DATA_TO_IO(TWCR)].w.param;
+  avr->io[AVR_DATA_TO_IO(TWCR)].w.c = on_bus_order;
+  avr->io[AVR_DATA_TO_IO(TWCR)].w.param = uno;
   avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_OUTPUT), on_byte, uno);
   avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_TWI_GETIRQ(0), TWI_IRQ_OUTPUT), on_bus, uno);
-  uno_switch(uno, 0);
   set_count(uno, 0, 0);
   set_count(uno, 1, 0);
   return uno;
@@ -139,6 +161,7 @@ void uno_run(Uno* uno, long cycles, long first, long second) {
   }
   while (uno->avr->cycle < end) {
     avr_run(uno->avr);
+    if (uno->avr->data[MCUSR] & WDRF) uno->wires.reset = 1;
     for (int i = 0; i < 2; i++) {
       const long count = uno->wires.counts[i];
       if (uno->avr->cycle < due[i] || count == goal[i]) continue;
@@ -147,4 +170,5 @@ void uno_run(Uno* uno, long cycles, long first, long second) {
     }
   }
   add_up(uno);
+  uno->wires.watchdog = uno->avr->data[WDTCSR];
 }

@@ -37,8 +37,8 @@ def configured(sketch, block):
     """The text of a sketch with its top block edited, as a user would."""
     text = sketch.read_text()
     for name, value in block.items():
-        text, count = re.subn(rf"(#define {name}) \S+", rf"\1 {value}", text)
-        assert count == 1, name
+        text, count = re.subn(rf"(#define {name}) .*", rf"\1 {value}", text)
+        assert count, name
     return text
 
 
@@ -75,10 +75,15 @@ def _library():
     return library
 
 
+def _longs(names):
+    return [(name, ctypes.c_long) for name in names.split()]
+
+
 class Wires(ctypes.Structure):
-    _numbers = "first second angle steps longest_gap shortest_gap driven released received"
     _fields_ = (
-        *((name, ctypes.c_long) for name in _numbers.split()),
+        *_longs("first second angle steps longest_gap shortest_gap"),
+        ("cycles", ctypes.c_long * 16),
+        *_longs("levels reset watchdog stuck received"),
         ("bytes", ctypes.c_ubyte * 4096),
     )
 
@@ -86,18 +91,34 @@ class Wires(ctypes.Structure):
 class Uno:
     def __init__(self, **block):
         self._uno = _library().uno_open(bytes(build(**block)))
+        self._two_pwm = block.get("MOTOR") == "TWO_PWM"
         self.wires = self._uno.contents
+        self.switch(0)
 
     def run(self, seconds, counts=None):
         """Gives the bridge's mean duty, from -1 to 1."""
         counts = counts or (self.wires.first, self.wires.second)
-        cycles = round(seconds * CLOCK)
-        self.wires.driven = 0
-        _library().uno_run(self._uno, *map(ctypes.c_long, (cycles, *counts)))
-        return self.wires.driven / cycles
+        self.wires.cycles[:] = [0] * 16
+        _library().uno_run(self._uno, *map(ctypes.c_long, (round(seconds * CLOCK), *counts)))
+        if self._two_pwm:
+            return self.mean(lambda pin: pin[9] - pin[10])
+        return self.mean(lambda pin: pin[9] * (2 * pin[8] - 1))
+
+    def mean(self, function):
+        """Over the last run, of a function of the levels of the pins 7 to 10."""
+        total = sum(
+            cycles * function({7 + bit: levels >> bit & 1 for bit in range(4)})
+            for levels, cycles in enumerate(self.wires.cycles)
+            if cycles
+        )
+        return total / sum(self.wires.cycles)
 
     def switch(self, closed):
-        _library().uno_switch(self._uno, closed)
+        _library().uno_set_pin(self._uno, 7 if self._two_pwm else 10, not closed & 1)
+        _library().uno_set_pin(self._uno, 11, not closed & 2)
+
+    def hang(self):
+        _library().uno_hang(self._uno)
 
     def send(self, data):
         _library().uno_send(self._uno, data, ctypes.c_long(len(data)))

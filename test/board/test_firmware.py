@@ -2,8 +2,23 @@
 
 import pytest
 from bench.boards import framed, unframed
-from bench.uno import CLOCK, STEPPER_WITH_AS5600, TOOLS, Uno
-from helpers import needs
+from bench.uno import CLOCK, SKETCH, STEPPER_WITH_AS5600, TOOLS, Uno, compiler
+from helpers import needs, write
+
+COASTS = None
+# The data sheets' truth tables: the motor's voltage, with any enable pin high. Zero brakes.
+CHIPS = {
+    "L298N": lambda in1, in2, pwm: in1 - in2,
+    "BTS7960": lambda in1, in2, pwm: in1 - in2,
+    "DRV8871": lambda in1, in2, pwm: in1 - in2 if in1 or in2 else COASTS,
+    "TB6612": lambda in1, in2, pwm: pwm * (in1 - in2) if in1 or in2 else COASTS,
+}
+
+
+def wired(chip, motor):
+    if motor == "TWO_PWM":
+        return lambda pin: CHIPS[chip](pin[9], pin[10], 1)
+    return lambda pin: CHIPS[chip](pin[8], pin[7], pin[9])
 
 
 @pytest.fixture(autouse=True)
@@ -33,17 +48,92 @@ def last_line(uno):
     return [int(word) for word in unframed(uno.receive())[-1][1:]]
 
 
-@pytest.mark.parametrize("value", [-10000, -2500, 0, 300, 99999])
-def test_a_bridge_gets_the_duty_that_is_commanded(value):
-    assert commanded(started(), value)[0] == pytest.approx(min(value / 1e4, 1), abs=0.01)
+@pytest.mark.parametrize(("motor", "chips"), [("BRIDGE", ["TB6612"]), ("TWO_PWM", CHIPS)])
+@pytest.mark.parametrize("value", [-10000, -2500, 300, 99999])
+def test_a_bridge_gets_the_duty_that_is_commanded_and_brakes_between_pulses(motor, chips, value):
+    uno = started(MOTOR=motor)
+    commanded(uno, -value)
+    commanded(uno, value)
+    for chip in chips:
+        assert uno.mean(lambda pin, chip=chip: wired(chip, motor)(pin) is COASTS) == 0
+        assert uno.mean(wired(chip, motor)) == pytest.approx(min(value / 1e4, 1), abs=0.01)
+
+
+@pytest.mark.parametrize("motor", ["BRIDGE", "TWO_PWM"])
+def test_the_pwm_is_above_15_khz(motor):
+    uno = started(MOTOR=motor)
+    commanded(uno, -5000)
+    uno.wires.longest_gap = 0
+    uno.run(0.01)
+    assert 0 < uno.wires.longest_gap < CLOCK / 15e3
+
+
+@pytest.mark.parametrize("motor", ["BRIDGE", "TWO_PWM"])
+@pytest.mark.parametrize("how", ["zero", "time-out", "switch"])
+def test_off_brakes_on_every_bridge_and_ends_with_all_pins_low_as_at_power_on(motor, how):
+    used = (7, 8, 9) if motor == "BRIDGE" else (9, 10)
+    uno = started(MOTOR=motor)
+    assert uno.mean(lambda pin: any(pin[k] for k in used)) == 0
+    commanded(uno, 8000)
+    if how == "zero":
+        uno.send(framed("c 0"))
+    uno.switch(2 * (how == "switch"))
+    uno.run(0.035 if how == "time-out" else 0.002)
+    uno.run(0.01)
+    assert uno.mean(lambda pin: all(wired(chip, motor)(pin) == 0 for chip in CHIPS)) == 1
+    uno.run(1.0)
+    uno.run(0.01)
+    assert uno.mean(lambda pin: any(pin[k] for k in used)) == 0
+
+
+def test_a_stuck_bus_stops_the_motor_at_once_and_the_board_goes_on_when_it_is_free():
+    uno = started(SENSOR_2="AS5600")
+    assert commanded(uno, 8000)[0] > 0.79
+    before = last_line(uno)[0]
+    uno.wires.stuck = True
+    uno.run(0.008)
+    for _ in range(5):
+        assert commanded(uno, 8000)[0] == 0
+    uno.wires.stuck = False
+    uno.run(0.01)
+    assert last_line(uno)[0] > before + 100_000  # its clock has run on
+    assert commanded(uno, 8000)[0] > 0.79
+
+
+@pytest.mark.parametrize("block", [{}, {"MOTOR": "TWO_PWM"}, STEPPER_WITH_AS5600], ids=str)
+def test_a_hang_stops_the_motor_and_restarts_the_sketch_with_no_bootloader(block):
+    uno = started(**block)
+    assert commanded(uno, 8000)[0]
+    uno.hang()
+    uno.run(0.035)
+    assert uno.run(0.01) == 0
+    assert last_line(uno)[0] < 35_000  # by its clock, the computer knows of the restart
+    assert not uno.wires.reset
+    assert commanded(uno, 8000)[0]
+
+
+def test_the_watchdog_is_set_to_reset_a_chip_that_cannot_take_its_interrupt():
+    """simavr lacks that second time-out, so this reads the register: WDIE, WDE and 32 ms."""
+    assert started().wires.watchdog == 0b0100_1001
+
+
+def test_the_released_top_block_still_compiles(tmp_path):
+    block = "BAUD 115200,MOTOR BRIDGE,MOTOR_PIN 9,FORWARD_PIN 8,BACKWARD_PIN 7,LOW_SWITCH_PIN 10"
+    block += ",HIGH_SWITCH_PIN 11,SENSOR_1 QUADRATURE,SENSOR_1_A 2,SENSOR_1_B 3"
+    block += ",SENSOR_2 QUADRATURE,SENSOR_2_A 4,SENSOR_2_B 5"
+    text = "".join(f"#define {line}\n" for line in block.split(",")) + '#include "serve.h"\n'
+    built = compiler(
+        "-std=gnu++11", "-fsyntax-only", f"-I{SKETCH}", write(tmp_path / "a.cpp", text)
+    )
+    assert not built.returncode, built.stderr
 
 
 @pytest.mark.parametrize("rate", [-48000, -500, 12345])
 def test_a_stepper_gets_even_steps_and_counts_them(rate):
     uno = started(**STEPPER_WITH_AS5600)
-    assert uno.wires.released
+    assert uno.mean(lambda pin: pin[7]) > 0.95  # its ENABLE
     assert commanded(uno, rate)[1] == pytest.approx(rate, rel=0.02, abs=50)
-    assert not uno.wires.released
+    assert uno.mean(lambda pin: pin[7]) == 0
     uno.wires.longest_gap, uno.wires.shortest_gap = 0, CLOCK
     uno.run(0.02)
     assert (uno.wires.longest_gap - uno.wires.shortest_gap) / CLOCK < 30e-6
@@ -52,7 +142,7 @@ def test_a_stepper_gets_even_steps_and_counts_them(rate):
 
 
 @pytest.mark.parametrize("block", [{}, STEPPER_WITH_AS5600], ids=["bridge", "stepper"])
-def test_the_watchdog_stops_the_motor_and_damaged_lines_do_not_feed_it(block):
+def test_the_time_out_stops_the_motor_and_damaged_lines_do_not_feed_it(block):
     uno = started(**block)
     assert all(commanded(uno, 5000, 0.04))
     for damaged in (b"c 5000*00\n", b"c 5000\n", b"c " + b"5" * 40 + b"\n", framed("x 5000")):

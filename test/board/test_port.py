@@ -5,10 +5,12 @@ import random
 import tty
 
 import pytest
+import serial
 from bench.boards import framed
 
 from cartpole_mpc import InputError, load_task
 from cartpole_mpc.board import lines, port
+from cartpole_mpc.board.board import Board
 from cartpole_mpc.board.counters import BoardClock, Counts
 from cartpole_mpc.board.numbers import check_baud, homing_numbers
 
@@ -62,6 +64,33 @@ def test_a_board_that_is_not_understood_gets_its_cause(cable, monkeypatch, sent,
     with pytest.raises(InputError, match=words):
         while True:
             list(opened.measurements())
+
+
+def test_old_lines_do_not_shorten_the_wait_for_a_board_that_resets(cable, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(port, "monotonic", lambda: now[0])
+    board = Board(load_task("desktop_rotary"))
+    board.open(cable[1])
+    os.write(cable[0], framed("m 90000000 0 7 7"))
+    while not board.port.heard:
+        list(board.measurements())
+    now[0] = 2.5
+    assert not list(board.measurements())
+    os.write(cable[0], b"".join(framed(f"m {5000 * k} 0 0 0") for k in range(1, 9)))
+    while not list(board.measurements()):
+        pass
+    now[0] = 4.1
+    with pytest.raises(InputError, match="silent"):
+        while True:
+            list(board.measurements())
+            now[0] += 0.1
+
+
+def test_an_adapter_is_asked_for_low_latency(cable, monkeypatch):
+    asked = []
+    monkeypatch.setattr(serial.Serial, "set_low_latency_mode", lambda _, on: asked.append(on))
+    port.Port(cable[1], 115200, 2).close()
+    assert asked == [True]
 
 
 def test_a_port_that_cannot_be_opened_gets_its_cause(cable, tmp_path):

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 import subprocess
 import tty
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 from bench import DC_CART, uno
 from bench.boards import PERIOD, Wired
-from helpers import ROOT, needs, tilt
+from helpers import needs, tilt, write
 
 from cartpole_mpc import load_task
 from cartpole_mpc.board.listener import Listener
@@ -46,54 +47,138 @@ def test_the_sketch_tells_an_uno_to_use_the_port(library):
     assert "too small" in refused and "--port" in refused
 
 
-def test_the_sketch_homes_swings_up_and_can_be_watched(library, onboard, tmp_path):
-    """It is built as C++ for this computer, on a stand-in for Arduino's pins and clock."""
-    flags = ["-shared", "-fPIC", *STRICT, "-DCARTPOLE_MPC_AS_BUILT", f"-I{HERE}/arduino"]
+def test_a_board_with_too_little_ram_is_told_so(library, tmp_path):
+    """The R4's drivers are left out, as only its own core has their headers."""
+    example = shutil.copytree(library / "examples/standalone", tmp_path / "example")
+    write(example / "chip_uno_r4.h", (example / "chip_other.h").read_text())
+    flags = ["-DARDUINO_ARCH_RENESAS", "-DARDUINO_UNOR4_MINIMA", *includes(library)]
+    command = ["cc", *flags, "-fsyntax-only", "-xc++", example / "standalone.ino"]
+    refused = subprocess.run(command, capture_output=True, text=True).stderr
+    (error,) = (line for line in refused.splitlines() if "error: " in line)
+    assert "too little RAM" in error and "--port" in error
+
+
+def includes(library):
+    return [f"-I{HERE}/arduino", f"-I{library}/src"]
+
+
+@pytest.fixture(scope="module")
+def program(library):
+    """The sketch, built for this computer on a stand-in for a Nucleo's pins and clock."""
+    flags = ["-shared", "-fPIC", *STRICT, "-DCARTPOLE_MPC_AS_BUILT", "-DARDUINO_NUCLEO_F401RE"]
     example = library / "examples/standalone"
-    sources = [*library.glob("src/*.c"), example / "homing.c"]
-    command = [
-        "cc",
-        *flags,
-        f"-I{library}/src",
-        "-xc",
-        *sources,
-        "-xc++",
-        example / "standalone.ino",
-    ]
-    subprocess.run([*command, "-o", tmp_path / "sketch.so"], check=True)
-    served = [
-        "cc",
-        *flags,
-        "-fsyntax-only",
-        "-xc++",
-        ROOT / "firmware/cartpole_board/cartpole_board.ino",
-    ]
-    subprocess.run(
-        [*served, f"-I{library}/src", library / "src/cartpole_mpc_observe.c"], check=True
-    )
-    sketch = ctypes.CDLL(str(tmp_path / "sketch.so"))
-    now, duty, printed = (ctypes.c_int.in_dll(sketch, name) for name in ("now", "duty", "printed"))
-    levels = (ctypes.c_int * 16).in_dll(sketch, "levels")
-    board, computer = os.openpty()
-    tty.setraw(computer)
-    listener = Listener(onboard.task.changed({"board.port": os.ttyname(computer)}))
-    rig = Wired(DC_CART, -0.35, 0.0, PERIOD)
-    counts = [0, 0]
-    steps = []
-    sketch.setup()
-    while rig.time < 20:
-        for joint, count in enumerate(rig.counts):
-            while counts[joint] != count:
-                counts[joint] += 1 if count > counts[joint] else -1
-                sketch.turn(2 + 2 * joint, counts[joint])
-        now.value += 5000
-        for _ in range(60):
-            sketch.loop()
-        rig.advance(duty.value / 255 * (levels[8] - levels[7]))
-        os.write(board, (ctypes.c_char * printed.value).in_dll(sketch, "text").raw)
+    sources = ["-xc", *library.glob("src/*.c"), example / "homing.c"]
+    sources += ["-xc++", example / "standalone.ino"]
+    path = library / "sketch.so"
+    subprocess.run(["cc", *flags, *includes(library), *sources, "-o", path], check=True)
+    return path
+
+
+class Nucleo:
+    """It runs the sketch, wired to a cart, and is watched through a port."""
+
+    def __init__(self, path, task):
+        self.sketch = ctypes.CDLL(str(path))
+        self.levels = (ctypes.c_int * 16).in_dll(self.sketch, "levels")
+        self.duties = (ctypes.c_int * 16).in_dll(self.sketch, "duties")
+        self.levels[10:13] = 1, 1, 1
+        self.ends = os.openpty()
+        tty.setraw(self.ends[1])
+        self.listener = Listener(task.changed({"board.port": os.ttyname(self.ends[1])}))
+        self.rig = Wired(DC_CART, -0.35, 0.0, PERIOD)
+        self.steps = []
+        self._counts = [0, 0]
+        self.sketch.setup()
+
+    def number(self, name):
+        return ctypes.c_int.in_dll(self.sketch, name)
+
+    def run(self, seconds, button=False, hangs=False):
+        """Gives the largest duty."""
+        self.levels[12] = not button
+        largest = 0
+        for _ in range(round(seconds / PERIOD)):
+            for joint, count in enumerate(self.rig.counts):
+                while self._counts[joint] != count:
+                    self._counts[joint] += 1 if count > self._counts[joint] else -1
+                    self.sketch.turn(2 + 2 * joint, self._counts[joint])
+            self.number("now").value += 5000
+            for _ in range(0 if hangs else 60):
+                self.sketch.loop()
+            duty = self.duties[9] / (2 ** self.number("pwm_bits").value - 1)
+            self.rig.advance(duty * (self.levels[8] - self.levels[7]))
+            largest = max(largest, duty)
+            self._watch()
+        return largest
+
+    def press(self):
+        self.run(0.1, button=True)
+
+    def swing_up(self):
+        self.run(0.1)
+        self.press()
+        self.run(25)
+        assert tilt(self.rig.plant.q[1]) < 0.05 and abs(self.rig.plant.q[0]) < 0.05
+
+    def _watch(self):
+        printed = self.number("printed")
+        os.write(self.ends[0], (ctypes.c_char * printed.value).in_dll(self.sketch, "text").raw)
         printed.value = 0
-        steps += listener.steps()
-    assert tilt(rig.plant.q[1]) < 0.05 and abs(rig.plant.q[0]) < 0.05
-    assert rig.impact < 0.16
-    assert tilt(steps[-1].measurement.position[1]) < 0.05
-    assert max(abs(step.effort.item()) for step in steps) == pytest.approx(12)
+        self.steps += self.listener.steps()
+
+
+@pytest.fixture
+def board(program, onboard, tmp_path):
+    board = Nucleo(shutil.copy(program, tmp_path), onboard.task)  # a copy has its own memory
+    yield board
+    board.listener.close()
+    for end in board.ends:
+        os.close(end)
+
+
+def test_only_a_press_starts_it_and_not_a_button_held_at_power_on_or_a_noisy_pin(board):
+    assert board.run(2, button=True) == 0
+    for _ in range(50):
+        assert board.run(0.01) == board.run(0.01, button=True) == 0
+    assert board.run(3) == 0
+    board.press()
+    assert board.run(2) > 0
+    board.press()
+    assert board.run(3) == 0
+
+
+def test_it_has_fast_pwm_and_feeds_a_quick_watchdog(board):
+    board.run(0.1)
+    assert board.number("pwm_rate").value > 15e3 and board.number("pwm_bits").value >= 10
+    assert 0 < board.number("watchdog_time").value <= 50_000
+    assert board.number("watchdog_fed_at").value == board.number("now").value
+
+
+def test_it_homes_swings_up_and_can_be_watched(board):
+    board.swing_up()
+    assert board.rig.impact < 0.16
+    assert tilt(board.steps[-1].measurement.position[1]) < 0.05
+    assert max(abs(step.effort.item()) for step in board.steps) == pytest.approx(12)
+
+
+def test_the_button_lets_the_controller_brake_a_moving_cart(board):
+    board.run(0.1)
+    board.press()
+    while abs(board.rig.plant.v[0]) < 0.5:
+        board.run(PERIOD)
+        assert board.rig.time < 30
+    board.run(0.04, button=True)
+    assert board.run(0.05) > 0
+    board.run(2)
+    assert board.run(2) == 0 and "user" in board.listener.state
+
+
+def test_missed_periods_stop_it_and_a_press_just_after_a_stop_does_not_start_it(board):
+    board.swing_up()
+    board.run(0.035, hangs=True)
+    board.run(0.2)
+    board.press()
+    board.run(2)
+    assert board.run(2) == 0 and "missed periods" in board.listener.state
+    board.press()
+    assert board.run(1) > 0
