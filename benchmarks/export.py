@@ -68,8 +68,8 @@ def measure(name, seeds, folder):
         f"{name}, {said['steps']} steps: {np.isfinite(times).sum()} of {seeds} up, in"
         f" {np.median(times):.2f} s, which is {np.median(times) / np.median(desktop):.2f} x the"
         f" desktop's; after a knock in {np.round(again, 2)} s\n"
-        f"  flash {flash / 1e3:.0f} kB (it said {said['flash'] / 1e3:.0f}), RAM"
-        f" {said['ram'] / 1e3:.1f} kB, stack {max(c.stack for c in chips) / 1e3:.1f} kB\n"
+        f"  flash {flash / 1e3:.0f} kB (it said {said['library_flash'] / 1e3:.0f}), RAM"
+        f" {said['library_ram'] / 1e3:.1f} kB, stack {max(c.stack for c in chips) / 1e3:.1f} kB\n"
         f"  instructions: step {steps.max():.0f} at most ({said['step_instructions']}); plan"
         f" {np.median(plans):.0f} at the median ({said['plan_instructions']}),"
         f" {max(c.longest_plan for c in chips):.0f} at worst",

@@ -39,8 +39,10 @@ def command(arguments: Namespace) -> Result:
         f"The exported C {outcome} in the simulator. {verdict.headline()}.",
         *(() if verdict.settled else verdict.findings()),
         f"  It plans over {size}.",
-        f"  Flash: about {needs.flash / 1e3:.0f} kB.",
-        f"  RAM: {needs.ram / 1e3:.1f} kB, and about 6 kB of stack.",
+        f"  Flash: about {needs.flash / 1e3:.0f} kB with the sketch and its Arduino core. The"
+        f" library alone takes {needs.library_flash / 1e3:.0f} kB.",
+        f"  RAM: about {needs.ram / 1e3:.0f} kB with those and the stack. The controller alone"
+        f" takes {needs.library_ram / 1e3:.1f} kB.",
         f"  Rates: step at {rate:g} Hz, and plan at {needs.plan_rate:.3g} Hz. That is about"
         f" {share:.0%} of a Cortex-M4F at 84 MHz, and searches use the rest.",
         *(f"Your changes were kept in {path}." for path in edited),

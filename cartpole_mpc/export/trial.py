@@ -21,15 +21,21 @@ CHIP = 84e6 / 1.5  # instructions a second, of a Cortex-M4F
 INSTRUCTIONS = 2.3  # for each of the planner's operations
 STEP_INSTRUCTIONS = 2.6  # for each of the step's
 FLASH = 6.1  # bytes for each statement
+STACK = 6000  # bytes
+# What the sketch and its Arduino core add, in bytes, as linked for a Nucleo with an AS5600.
+SKETCH_FLASH = 42_000
+SKETCH_RAM = 3500
 
 _SIZE = "unsigned long cartpole_mpc_size(void) { return sizeof(cartpole_mpc); }\n"
 
 
 class Needs(NamedTuple):
-    """All but the RAM are estimates for a Cortex-M4F."""
+    """Estimates for a Cortex-M4F."""
 
-    flash: int  # bytes
-    ram: int  # bytes, without the stack
+    flash: int  # bytes, with the sketch and its core
+    ram: int  # likewise, and with the stack
+    library_flash: int
+    library_ram: int  # exactly, without the stack
     step_instructions: int
     plan_instructions: int  # the median
     plan_rate: float  # Hz
@@ -86,9 +92,12 @@ def try_out(onboard: Onboard, files: dict[str, str]) -> tuple[Verdict, Needs]:
     work = onboard.compiled.work
     update = sum(map(work, ("linearize", "backward", "linear_forward", "update_multipliers")))
     code = "".join(text for name, text in files.items() if name.startswith("src/"))
+    flash = round(FLASH * code.count(";") + 4 * code.count(", "))
     return loop.verdict, Needs(
-        flash=round(FLASH * code.count(";") + 4 * code.count(", ")),
-        ram=len(exported.memory),
+        flash=flash + SKETCH_FLASH,
+        ram=len(exported.memory) + SKETCH_RAM + STACK,
+        library_flash=flash,
+        library_ram=len(exported.memory),
         step_instructions=round(step),
         plan_instructions=round(INSTRUCTIONS * update),
         plan_rate=task.mrt.rate / steps_for_each_plan(onboard),
