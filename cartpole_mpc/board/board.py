@@ -46,8 +46,7 @@ class Board:
 
     @property
     def knows_positions(self) -> bool:
-        watched = self.homing.stage != Stage.WATCHING
-        return self.homed or bool(watched and not self._numbers.finds_ends.any())
+        return self.homed or bool(self.homing.has_zeros and not self._numbers.finds_ends.any())
 
     def open(self, path: str) -> None:
         self.port = Port(path, self._task.board.baud, len(self._task.joints))

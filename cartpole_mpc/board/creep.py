@@ -20,7 +20,7 @@ class Leg(IntEnum):
     TO_LOW = 0
     TO_HIGH = auto()
     TO_MIDDLE = auto()
-    BACK_HOME = auto()
+    BACK_HOME = auto()  # where it is held
     # These end it.
     WRONG_WAY = auto()
     STUCK = auto()
@@ -55,7 +55,8 @@ def creep(numbers: Numbers, last: Creep, q: Expr, switches: Expr, dt: Expr) -> t
     """Gives the command [nu] too."""
     stepper = ca.SX(numbers.structure.prescribed)
     returns = last.leg == Leg.TO_MIDDLE
-    middle = ca.if_else(numbers.finds_ends, (last.low + last.high) / 2, last.home)
+    home = ca.if_else(numbers.sweeps, numbers.initial[numbers.structure.driven], last.home)
+    middle = ca.if_else(numbers.finds_ends, (last.low + last.high) / 2, home)
     direction = ca.if_else(returns, ca.sign(middle - last.start), 2 * last.leg - 1)
     direction *= last.leg < Leg.BACK_HOME
     speed = numbers.speed * ca.if_else(returns, _braking(numbers, middle - q), 1)
@@ -73,8 +74,10 @@ def creep(numbers: Numbers, last: Creep, q: Expr, switches: Expr, dt: Expr) -> t
     strains = ca.logic_or(stepper, ca.fabs(net) > 0.99 * numbers.most)
     stalled_for = (1 - advances) * (last.stalled_for + strains * dt)
     blocked = ca.logic_or(stalled_for > STALL_TIME, switches * (1 - last.was_closed))
+    swept = direction * (q - numbers.middle) > numbers.least_travel / 2
     nudged = (1 - numbers.finds_ends) * (direction * (q - last.home) > numbers.nudge)
-    ends = ca.if_else(returns, direction * (q - middle) >= 0, nudged)
+    far_enough = ca.if_else(numbers.sweeps, swept, nudged)
+    ends = ca.if_else(returns, direction * (q - middle) >= 0, far_enough)
     ends = ca.logic_or(ends, blocked) * (last.leg < Leg.BACK_HOME)
 
     leg = last.leg + ends
@@ -98,7 +101,7 @@ def creep(numbers: Numbers, last: Creep, q: Expr, switches: Expr, dt: Expr) -> t
         # A switch bounces as it opens, so it counts again only when the joint is clear of it.
         was_closed=ca.if_else(goes_on, last.was_closed * (along < 4 * numbers.nudge), switches),
     )
-    return crept, goes_on * ca.fabs(direction) * command
+    return crept, goes_on * command
 
 
 def _braking(numbers: Numbers, distance: Expr) -> Expr:

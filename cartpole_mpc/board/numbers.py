@@ -1,5 +1,6 @@
 """What a board's counts and commands stand for, and all that homing knows of the rig."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.angles import count_size
 from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.task.drives import kind_of, max_command, min_command
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
@@ -19,6 +21,8 @@ FASTEST_CREEP = (0.12, 0.8)  # m/s and rad/s
 NUDGE = 0.03  # of its natural size
 GENTLE = 0.5  # of its natural command
 WIDEST_SWING = (0.1, 1.5)  # from side to side: of a cart's natural size, and in rad for a pole
+STICKING = 0.05  # rad from hanging, at which friction that no task states may hold a pole
+PLAIN_SWING = 10  # counts: a pole that should swing so far does move, whatever its friction
 
 
 class Scale(NamedTuple):
@@ -37,9 +41,13 @@ class Numbers(NamedTuple):
     initial: Expr
     count: Expr  # the size of one
     widest_swing: Expr
+    hangs: Expr  # gravity brings it back to where it came to rest
+    slack: Expr  # rad between two places where it may do so
+    must_swing: Expr  # by many counts, as the drives creep
 
     # [nu] each.
     finds_ends: Expr
+    sweeps: Expr  # it is homed at rest, where only a hand has put it, so its room is tried
     middle: Expr
     travel: Expr  # from end to end
     least_travel: Expr  # in which plans still fit
@@ -76,7 +84,8 @@ def homing_numbers(task: Task) -> Numbers:
     homes = np.array([keys.home for keys in task.joints.values()])
     rests = homes == "rest"
     free = rests & scales.swinging & ~rig.limited
-    if free.any() and Goal(rig, task.initial_state).topples:
+    topples = Goal(rig, task.initial_state).topples
+    if free.any() and topples:
         name = rig.model.joint_names[free.argmax()]
         raise InputError(
             f"'{name}' is homed where it comes to rest, so joints.{name}.initial_position must be"
@@ -85,9 +94,19 @@ def homing_numbers(task: Task) -> Numbers:
     lower, upper = (bound[driven] for bound in rig.state_limits)
     speed = np.minimum(CREEP * scales.velocity, np.choose(rig.angles, FASTEST_CREEP))[driven]
     friction = abs(rig.command_against(rig.parameters.static_friction))
-    inertia = rig.model.mass_matrix(task.initial_state[: rig.n]).diagonal()[driven]
+    M = rig.model.mass_matrix(task.initial_state[: rig.n])
+    inertia = M.diagonal()[driven]
     most = np.minimum(GENTLE * rig.command_scale + friction, rig.net(rig.command_limits.upper))
+    most = np.minimum(most, -rig.net(rig.command_limits.lower))
     count = abs(scale_of(task).count_size)
+    if lacking := list(_unstated(task, rig)):
+        raise InputError("; ".join(lacking))
+    _check_full_scale(task)
+    speed = np.minimum(speed, task.column("max_velocity")[driven] / 2)
+    hangs = rests & scales.swinging & rig.angles & (not topples)
+    hangs &= (rests | ~scales.swinging)[driven].all()  # or it may end in another pose
+    sticking = rig.parameters.static_friction / (M.diagonal() * scales.frequency**2)  # rad
+    is_centred = scales.swinging | (task.column("stiffness") > 0)
     return Numbers(
         structure=numbers_of(settings).structure,
         p=rig.p,
@@ -96,16 +115,59 @@ def homing_numbers(task: Task) -> Numbers:
         initial=task.column("initial_position"),
         count=count,
         widest_swing=np.where(scales.swinging, WIDEST_SWING[1], WIDEST_SWING[0] * scales.position),
+        hangs=hangs,
+        slack=2 * (STICKING + sticking) + count,
+        must_swing=hangs & (_swing(rig, M, speed) - sticking > PLAIN_SWING * count),
         finds_ends=(homes == "ends")[driven],
+        sweeps=(rests & rig.limited & ~is_centred)[driven],
         middle=(lower + upper) / 2,
         travel=upper - lower,
         least_travel=upper - lower - rig.margin[driven],
-        speed=np.minimum(speed, task.column("max_velocity")[driven] / 2),
+        speed=speed,
         nudge=np.maximum(NUDGE * np.minimum(scales.position, 1), 20 * count)[driven],
         response=rig.gain / np.where(rig.prescribed, 1, inertia),
         most=most,
         dead_band=rig.dead_band,
     )
+
+
+def _unstated(task: Task, rig: Rig) -> Iterator[str]:
+    """A wrong guess at either of these keys would do harm."""
+    for name, joint, is_stepper in zip(task.actuated, rig.driven, rig.prescribed, strict=True):
+        keys = task.joints[name]
+        if rig.limited[joint] and f"joints.{name}.home" not in task.given:
+            yield (
+                f"a board needs joints.{name}.home: add `home: ends` under '{name}' to find its"
+                " middle from its ends, or `home: rest` if you always put it at"
+                f" {keys.initial_position:g} {rig.position_units[joint]} yourself"
+            )
+        if not is_stepper and f"joints.{name}.full_scale" not in task.given:
+            meaning = "the supply's volts" if keys.max_voltage else "the effort at full power"
+            yield (
+                f"a board needs joints.{name}.full_scale: add `full_scale: NUMBER` under '{name}',"
+                f" with {meaning}, whatever its max_{kind_of(keys)} is"
+            )
+
+
+def _check_full_scale(task: Task) -> None:
+    for name in task.actuated:
+        keys = task.joints[name]
+        limit = max(max_command(keys), -min_command(keys))
+        if not keys.max_acceleration and limit > abs(keys.full_scale):
+            raise InputError(
+                f"'{name}' may be commanded {limit:g}, but full power is only"
+                f" {abs(keys.full_scale):g}: lower joints.{name}.max_{kind_of(keys)}, or correct"
+                f" joints.{name}.full_scale"
+            )
+
+
+def _swing(rig: Rig, M: Array, speed: Array) -> Array:
+    """[n] rad by which each pole swings at least, when the drives turn round at `speed` [nu]."""
+    poles = [i for i in range(rig.n) if i not in rig.driven]
+    kick = np.linalg.solve(M[np.ix_(poles, poles)], M[np.ix_(poles, rig.driven)] @ (2 * speed))
+    swing = np.zeros(rig.n)
+    swing[poles] = abs(kick) / rig.scales.frequencies[-1]
+    return swing
 
 
 def check_baud(task: Task) -> None:

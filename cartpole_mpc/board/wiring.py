@@ -20,7 +20,7 @@ CLEAR = 0.3  # the least size of a sense that counts
 
 
 class Wiring(NamedTuple):
-    q: Expr  # [n] smoothed
+    q: Expr  # [n] smoothed, from wherever the counts began
     v: Expr  # [n]
     sums: Expr  # [2, 3] of the two terms on the right, times each of the three
 
@@ -30,17 +30,20 @@ def first_wiring(numbers: Numbers) -> Wiring:
     return Wiring(np.zeros(n), np.zeros(n), np.zeros((2, 3)))
 
 
-def observe_wiring(numbers: Numbers, last: Wiring, q: Expr, dt: Expr, moving: Expr) -> Wiring:
+def observe_wiring(
+    numbers: Numbers, last: Wiring, moved: Expr, offset: Expr, dt: Expr, moving: Expr
+) -> Wiring:
+    """`offset` [n] is added after the smoothing, as a new zero is no motion."""
     structure = numbers.structure
     w = CUTOFF * numbers.frequency
-    a = (w * w * (q - last.q) - 2 * w * last.v) / (1 + w * dt) ** 2  # implicit, for any dt
+    a = (w * w * (moved - last.q) - 2 * w * last.v) / (1 + w * dt) ** 2  # implicit, for any dt
     v = last.v + a * dt
     smoothed = Wiring(last.q + v * dt, v, last.sums)
     if structure.n != 2 or len(structure.driven) != 1:  # with more poles, the guard must tell
         return smoothed
     (driven,) = structure.driven
     pole = 1 - driven
-    terms = structure.dynamics.terms(smoothed.q, v, numbers.p)
+    terms = structure.dynamics.terms(smoothed.q + offset, v, numbers.p)
     M = terms.mass_matrix
     row = ca.horzcat(-M[pole, driven] * a[driven], terms.gravity[pole], M[pole, pole] * a[pole])
     row /= M[pole, pole] * numbers.frequency**2

@@ -33,12 +33,24 @@ TROUBLES = {
     ),
     Trouble.NO_END: "'{joint}' found no end: check its switches, and joints.{joint}.counts",
     Trouble.SHORT: "{travel}",
+    Trouble.OFF_CENTRE: (
+        "'{joint}' met its end too soon, so it did not rest at its initial position: put it there"
+        " and enable again, or set joints.{joint}.home=ends"
+    ),
+    Trouble.POLE_HELD: (
+        "'{joint}' did not swing as the rig moved: let it hang freely, and enable again. If it"
+        " does, check its encoder"
+    ),
+    Trouble.POLE_OFF_ZERO: (
+        "'{joint}' does not swing about the zero that was taken at enable, so it was held aside or"
+        " its encoder slips: let it hang freely, and enable again"
+    ),
 }
 
 
 def activity(task: Task, homing: Homing) -> str:
     """Empty unless it is homing just now."""
-    if homing.stage == Stage.WATCHING:
+    if homing.stage in (Stage.WATCHING, Stage.ZEROING):
         return "waiting for the rig to come to rest"
     if homing.stage not in (Stage.CREEPING, Stage.PAUSING):
         return ""

@@ -6,24 +6,28 @@ import tty
 from dataclasses import replace
 
 import pytest
-from bench import CARTPOLE, DC_CART, ROTARY, SMALL_CART, STEPPER, sticky_cart
-from bench.boards import PlainBoard
-from helpers import tilt
+from bench import CARTPOLE, DC_CART, ROTARY, SMALL_CART, SMALL_STEPPER, STEPPER, sticky_cart
+from bench.boards import PERIOD, PlainBoard
+from bench.machines import GRAVITY
+from helpers import tilt, under
 
+from cartpole_mpc import InputError, load_task
 from cartpole_mpc.board import words
 from cartpole_mpc.board.board import Board
 from cartpole_mpc.board.homing import Stage
+from cartpole_mpc.board.numbers import homing_numbers
+from cartpole_mpc.board.rehearsal import Rehearsal
 
 
 class Homed:
-    def __init__(self, machine, home="ends", start=0.3, swing=0.0, signs=(1, 1, 1), **real):
+    def __init__(
+        self, machine, home="ends", start=0.3, swing=0.0, signs=(1, 1, 1), keys=None, **real
+    ):
         unit = math.tau if machine.arm_length else 1
-        keys = {f"joints.{machine.joint}.counts": unit / machine.counts[0]}
-        keys |= {
-            f"joints.{machine.joint}.home": home,
-            "joints.hinge.counts": math.tau / machine.counts[1],
-        }
-        self.task = machine.task(keys)
+        stated = under(f"joints.{machine.joint}", counts=unit / machine.counts[0], home=home)
+        stated[f"joints.{machine.joint}.full_scale"] = machine.max_command
+        stated["joints.hinge.counts"] = math.tau / machine.counts[1]
+        self.task = machine.task(stated | (keys or {}))
         self.rig = PlainBoard(replace(machine, **real), start * machine.travel, swing, damage=0.01)
         self.rig.signs = signs
         self.board = Board(self.task)
@@ -32,18 +36,40 @@ class Homed:
         os.set_blocking(self._ends[0], False)
         self.board.open(os.ttyname(self._ends[1]))
         self.position = None
-        self.top_speed = 0.0
+        self.top_speed = self.top_command = 0.0
+        self.sticking = 0.0  # rad from hanging, at which the pivot's friction holds the pole
+        self.held = False
+        advance = self.rig.plant.advance
+        self.rig.plant.advance = lambda command, _: advance(command, [0.0, self._bearing()])
 
-    def run(self, seconds=60.0, enabled=True):
+    def run(self, seconds=90.0, enabled=True, until=Stage.HOMED):
         board = self.board
         board.enabled = enabled
         end = self.rig.time + seconds
-        while self.rig.time < end and board.homing.stage < Stage.HOMED:
+        while self.rig.time < end and (board.homing.stage < until or not enabled):
+            angle = self.rig.plant.q[1]
             os.write(self._ends[0], self.rig.step(self._received()))
+            self._rub(angle)
             for _, self.position, _ in board.measurements():
                 board.drive(board.homing.command)
             self.top_speed = max(self.top_speed, abs(self.rig.plant.v[0]))
+            self.top_command = max(self.top_command, abs(self.rig.command))
         return self
+
+    def _bearing(self):
+        """N m with which a hand bears the pole's weight."""
+        machine = self.rig.machine
+        weight = GRAVITY * machine.pole_mass * machine.pole_length / 2
+        return -self.held * weight * math.sin(self.rig.plant.q[1])
+
+    def _rub(self, angle):
+        """Coulomb's friction in the pivot, or a hand, over the period that began at `angle`."""
+        plant = self.rig.plant
+        loss = self.sticking * 1.5 * GRAVITY / self.rig.machine.pole_length * PERIOD
+        if self.held or abs(plant.v[1]) < loss:
+            plant.q[1], plant.v[1] = angle, 0.0
+        else:
+            plant.v[1] -= math.copysign(loss, plant.v[1])
 
     def _received(self):
         try:
@@ -96,12 +122,92 @@ def test_nothing_moves_until_it_is_enabled_and_a_stop_ends_it():
     assert homed.run().board.homed
 
 
-def test_rest_knows_its_positions_before_it_is_enabled_and_then_moves_only_a_little():
-    homed = Homed(DC_CART, "rest", start=0).run(1, enabled=False)
+def test_rest_knows_its_positions_before_it_is_enabled_and_a_sprung_arm_moves_only_a_little():
+    homed = Homed(ROTARY, "rest", start=0).run(1, enabled=False)
     assert homed.board.knows_positions
     assert homed.position == pytest.approx([0, math.pi], abs=0.01)
     assert homed.run(4).board.homed
-    assert abs(homed.rig.plant.q[0]) < 0.02
+    assert abs(homed.rig.plant.q[0]) < 0.1
+
+
+@pytest.mark.parametrize("machine", [DC_CART, STEPPER], ids=["dc", "stepper"])
+def test_rest_on_a_rail_tries_its_room_and_refuses_a_cart_that_was_off_centre(machine):
+    centred = Homed(machine, "rest", start=0).run(3).run(1, enabled=False)
+    assert centred.rig.plant.q[0] < -0.05
+    assert centred.run().board.homed and not centred.rig.impact
+    assert abs(centred.rig.plant.q[0]) < 0.02
+    for start in -0.6, 0.2:
+        homed = Homed(machine, "rest", start).run()
+        assert "joints.slider.home=ends" in homed.trouble
+        assert homed.rig.impact < 0.16
+
+
+@pytest.mark.parametrize("held_for", [0.3, 2])
+def test_a_pole_that_is_let_go_before_enable_gets_its_true_zero(held_for):
+    homed = Homed(DC_CART, "none", 0, swing=0.5)
+    homed.held = True
+    homed.run(held_for, enabled=False).held = False
+    assert homed.run(0.1, enabled=False).run().board.homed
+    assert tilt(homed.position[1] - homed.rig.plant.q[1]) < 0.02
+
+
+@pytest.mark.parametrize("aside", [-0.3, 1.6])
+@pytest.mark.parametrize(
+    ("until", "more"),
+    [(Stage.CREEPING, 0.1), (Stage.PAUSING, 0), (Stage.PAUSING, 1.4), (Stage.HOMED, 0)],
+)
+@pytest.mark.parametrize("machine", [DC_CART, STEPPER], ids=["dc", "stepper"])
+def test_a_pole_that_is_held_through_enable_is_refused_until_it_hangs(machine, until, more, aside):
+    homed = Homed(machine, "none", 0, aside, pole_damping=20e-4)
+    homed.held = True
+    homed.run(until=until).run(more).held = False
+    assert "'hinge'" in homed.run().trouble and "let it hang freely" in homed.trouble
+    if until is Stage.HOMED:
+        assert homed.run(3, enabled=False).run().board.homed
+        assert tilt(homed.position[1] - homed.rig.plant.q[1]) < 0.03
+
+
+@pytest.mark.parametrize(("sticking", "counts"), [(0.05, 2400), (0.03, 400), (0, 100)])
+@pytest.mark.parametrize("machine", MACHINES.values(), ids=MACHINES)
+def test_a_stiff_pivot_or_a_coarse_encoder_is_not_taken_for_a_hand(machine, sticking, counts):
+    coarse = replace(machine, counts=(machine.counts[0], math.tau / counts))
+    homed = Homed(coarse, "none", 0, 0.9 * sticking)
+    homed.sticking = sticking
+    assert homed.run().board.homed, homed.trouble
+
+
+def test_two_poles_that_still_swing_are_homed_in_a_rehearsal():
+    task = load_task("double_cartpole", {"board.port": "rehearsal"})
+    cart, *poles = task.joints
+    keys = under(f"joints.{cart}", counts=2e4, home="none", full_scale=20)
+    for pole in poles:
+        keys |= under(f"joints.{pole}", counts=2400, initial_velocity=0.5)
+    task = task.changed(keys)
+    rehearsal, board = Rehearsal(task), Board(task)
+    board.open(rehearsal.path)
+    board.enabled = True
+    while board.homing.stage < Stage.HOMED:
+        rehearsal.step()
+        for _ in board.measurements():
+            board.drive(board.homing.command)
+    assert board.homed, words.trouble(task, board.homing)
+
+
+def test_neither_home_nor_full_scale_is_guessed():
+    keys = {"joints.slider.counts": 2e4, "joints.hinge.counts": 2400}
+    with pytest.raises(InputError, match=r"`home: ends` under 'slider'.*`full_scale: "):
+        homing_numbers(SMALL_CART.task(keys))
+    keys["joints.slider.home"] = "rest"
+    homing_numbers(SMALL_STEPPER.task(keys))
+    with pytest.raises(InputError, match=r"commanded 12, but full power is only 9"):
+        homing_numbers(SMALL_CART.task(keys | {"joints.slider.full_scale": -9}))
+
+
+def test_a_lower_limit_holds_in_homing():
+    homed = Homed(DC_CART, keys={"joints.slider.max_voltage": 6}).run()
+    assert homed.board.homed and 5 < 12 * homed.top_command <= 6
+    homed = Homed(SMALL_CART, keys={"joints.slider.min_effort": -3}).run()
+    assert homed.board.homed and 12 * homed.top_command <= 3
 
 
 @pytest.mark.parametrize("swing", [0, 0.25])
