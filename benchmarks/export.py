@@ -39,11 +39,11 @@ def swing_up(bench):
     return math.inf
 
 
-def start(name, seed):
+def start(name, rate, seed):
     task = load_task(name)
     rig = Rig.from_task(task)
     spread = np.where(rig.scales.swinging, 0.3, 0.1 * rig.scales.position)
-    keys = encoder_keys(name) | {"mrt.rate": task.mrt.rate, "plant.seed": seed}
+    keys = encoder_keys(name) | {"mrt.rate": rate, "plant.seed": seed}
     pairs = zip(task.joints, spread, strict=True)
     return keys | {f"plant.joints.{joint}.position_spread": size for joint, size in pairs}
 
@@ -55,9 +55,10 @@ def measure(name, seeds, folder):
     program, flash = build(folder)
     times, again, desktop, chips = [], [], [], []
     for seed in range(seeds):
-        desktop.append(swing_up(Bench(name, start(name, seed))))
+        keys = start(name, said["rate"], seed)
+        desktop.append(swing_up(Bench(name, keys)))
         with Cortex(program) as chip:
-            bench = Bench(name, start(name, seed), controller=chip)
+            bench = Bench(name, keys, controller=chip)
             times.append(swing_up(bench))
             if seed < KNOCKED:
                 bench.add(faults.Push(bench.rig.n - 1, 1.5 * (-1) ** seed, 0.02))

@@ -20,6 +20,7 @@ from cartpole_mpc.export.aim import aim_routine
 from cartpole_mpc.solver.compiled import CompiledChart
 from cartpole_mpc.solver.vector import flatten
 from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.schema import REHEARSAL
 from cartpole_mpc.task.task import Task
 
 MAX_JOINTS = 4
@@ -41,6 +42,7 @@ LONGEST_STEP = 0.45  # of the fastest time constant
 def sizes(task: Task, fixed: Collection[str]) -> Iterator[Task]:
     """The task with ever more effort for the planner, but with the `fixed` keys as they are."""
     _check(task)
+    task = _as_rehearsed(task)
     scales = Rig.from_task(task).scales
     poles = max(int(scales.swinging.sum()), 1)
     for steps, guesses, iterations in SIZES:
@@ -57,6 +59,13 @@ def sizes(task: Task, fixed: Collection[str]) -> Iterator[Task]:
             "mrt.guard": task.given.get("mrt.guard", True),
         }
         yield task.changed(on_a_board | {k: v for k, v in chosen.items() if k not in fixed})
+
+
+def _as_rehearsed(task: Task) -> Task:
+    """As over a port, but with only a stated delay, since a chip waits for no serial line."""
+    rehearsed = task.changed({"board.port": REHEARSAL}).values
+    keys = {key: rehearsed[key] for key in ("mrt.rate", "mpc.limit_margin")}
+    return task.changed(keys | {"plant.delay": task.given.get("plant.delay", task.mrt.delay)})
 
 
 def _check(task: Task) -> None:
