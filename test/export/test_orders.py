@@ -176,8 +176,8 @@ def test_a_chip_with_no_fpu_is_told_what_to_do(tmp_path, chip):
 
 @pytest.mark.parametrize("keys", [{}, {"mrt.rate": 500, "mrt.delay": 0.002}])
 def test_it_runs_at_the_rate_of_a_rehearsal_with_any_stated_delay(keys):
-    rehearsed = load_task("cartpole", keys | {"board.port": "rehearsal"})
-    for task in load_task("cartpole", keys), rehearsed.simulated():
+    rehearsed = load_task("double_cartpole", keys | {"board.port": "rehearsal"})
+    for task in load_task("double_cartpole", keys), rehearsed.simulated():
         sized = next(sizes(task, ()))
         assert sized.mrt.rate == rehearsed.mrt.rate == keys.get("mrt.rate", 200)
         assert sized.mrt.delay == sized.plant.delay == keys.get("mrt.delay", 0)
