@@ -4,11 +4,12 @@
 #include "sensors.h"
 
 constexpr uint32_t COMMAND_LIFE = 50000; /* us */
+constexpr uint8_t SENSOR_LOST = 3;       /* failures. Stopping for one would cost a stepper steps. */
 
 static uint32_t period = 5000; /* us, until the computer gives a rate */
 static uint32_t measured_at, commanded_at;
 static int32_t command;
-static bool sensors_answer;
+static uint8_t failures; /* readings in a row */
 
 /* All that have come, or a slow loop would go on obeying old ones. */
 static void take_commands(void) {
@@ -26,8 +27,11 @@ static void take_commands(void) {
 
 static void measure(void) {
   static uint32_t counts[JOINTS];
-  sensors_answer = read_sensors(counts);
-  if (!sensors_answer) return;
+  if (!read_sensors(counts)) {
+    if (failures < SENSOR_LOST) failures++;
+    return;
+  }
+  failures = 0;
   Line line;
   line_begin(&line, 'm');
   line_add_unsigned(&line, micros());
@@ -47,7 +51,7 @@ void loop(void) {
   keep_alive();
   take_commands();
   const uint32_t now = micros();
-  if (now - commanded_at > COMMAND_LIFE || !sensors_answer) command = 0;
+  if (now - commanded_at > COMMAND_LIFE || failures == SENSOR_LOST) command = 0;
   drive(command);
   send_more();
   if (now - measured_at >= period) {

@@ -86,12 +86,22 @@ def test_off_brakes_on_every_bridge_and_ends_with_all_pins_low_as_at_power_on(mo
     assert uno.mean(lambda pin: any(pin[k] for k in used)) == 0
 
 
-def test_a_stuck_bus_stops_the_motor_at_once_and_the_board_goes_on_when_it_is_free():
+def test_one_failed_reading_does_not_stop_a_stepper():
+    uno = started(**STEPPER_WITH_AS5600)
+    commanded(uno, 5000, 0.01)
+    uno.wires.angle, uno.wires.longest_gap = -1, 0
+    uno.run(0.005)
+    uno.wires.angle = 0
+    uno.run(0.01)
+    assert commanded(uno, 5000)[1] and uno.wires.longest_gap < CLOCK / 4000
+
+
+def test_a_stuck_bus_stops_the_motor_and_the_board_goes_on_when_it_is_free():
     uno = started(SENSOR_2="AS5600")
     assert commanded(uno, 8000)[0] > 0.79
     before = last_line(uno)[0]
     uno.wires.stuck = True
-    uno.run(0.008)
+    uno.run(0.018)
     for _ in range(5):
         assert commanded(uno, 8000)[0] == 0
     uno.wires.stuck = False
