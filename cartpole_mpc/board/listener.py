@@ -16,6 +16,7 @@ from cartpole_mpc.board.homing import Trouble
 from cartpole_mpc.board.lines import FULL_SCALE
 from cartpole_mpc.board.numbers import scale_of
 from cartpole_mpc.board.port import BoardError, Port, ports_seen
+from cartpole_mpc.board.words import trouble_on_chip
 from cartpole_mpc.control.modes import Cause, Condition, Mode, Stop
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.task.task import Task
@@ -26,6 +27,7 @@ class Listener:
         if not task.board.port:
             raise BoardError(f"watch needs --port. {ports_seen()}")
         self.state = "waiting for a board that runs the exported sketch"
+        self._task = task
         self._count = scale_of(task).count_size
         self._unit = np.array([abs(task.joints[j].full_scale) for j in task.actuated]) / FULL_SCALE
         self._port = Port(task.board.port, task.board.baud, len(task.joints))
@@ -51,7 +53,9 @@ class Listener:
         mode = list(Mode)[mode_number]
         if mode is Mode.HOMING:
             trouble = dict(enumerate(Trouble)).get(cause_number)
-            self.state = f"homing failed: {_words(trouble.name)}" if trouble else "homing"
+            self.state = "homing"
+            if trouble:
+                self.state = f"homing failed: {trouble_on_chip(self._task, trouble)}"
             return None
         if self._clock is None or not self._clock.elapsed(micros):
             self._clock = BoardClock(micros, time())

@@ -61,13 +61,25 @@ def activity(task: Task, homing: Homing) -> str:
 
 def trouble(task: Task, homing: Homing) -> str:
     name = list(task.joints)[int(homing.joint)]
+    return _advice(task, Trouble(int(homing.trouble)), name, "; ".join(travels(task, homing, 0.0)))
+
+
+def trouble_on_chip(task: Task, kind: Trouble) -> str:
+    """The sketch tells only the kind, but it has one drive and at most one more joint."""
+    name = task.actuated[0]
+    if kind in (Trouble.REVERSED_POLE, Trouble.POLE_HELD, Trouble.POLE_OFF_ZERO):
+        name = next((joint for joint in task.joints if joint != name), name)
+    short = f"the travel of '{name}' is shorter than its limits: correct those, or its counts"
+    return _advice(task, kind, name, short)
+
+
+def _advice(task: Task, kind: Trouble, name: str, travel: str) -> str:
     keys = task.joints[name]
-    kind = Trouble(int(homing.trouble))
     words = TROUBLES[kind].format(
         joint=name,
         counts=f"joints.{name}.counts={-keys.counts:g}",
         full_scale=f"joints.{name}.full_scale={-keys.full_scale:g}",
-        travel="; ".join(travels(task, homing, 0.0)),
+        travel=travel,
     )
     first = task.joints[task.actuated[0]]
     if kind is Trouble.REVERSED_POLE and first.max_acceleration:  # its count is of its own steps

@@ -8,7 +8,7 @@ from cartpole_mpc.console import log
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.export.library import library_files, write_library, written_before
 from cartpole_mpc.export.onboard import Onboard, sizes
-from cartpole_mpc.export.sketch import FOLDER, sketch_files
+from cartpole_mpc.export.sketch import FOLDER, sketch_files, sketch_refusal
 from cartpole_mpc.export.trial import CHIP, try_out
 
 
@@ -48,8 +48,11 @@ def command(arguments: Namespace) -> Result:
         *(f"Your changes were kept in {path}." for path in edited),
         f"Library: {folder.absolute()}, with a sketch in {FOLDER}",
     ]
+    if refusal := sketch_refusal(sized):
+        lines.append(f"The library is whole, but that sketch cannot be built: {refusal}.")
     figures = verdict.figures() | needs._asdict() | {"rate": rate, "out": str(folder.absolute())}
     figures |= {"horizon": mpc.horizon, "steps": mpc.steps, "guesses": mpc.guesses}
+    figures["sketch_refusal"] = refusal
     return Result(figures, lines, not verdict.settled)
 
 

@@ -34,7 +34,7 @@ def literal(value: float) -> str:
 
 def string(text: str) -> str:
     """Any text, as a C string that can end nothing: not itself, a comment or a line."""
-    plain = re.compile(r"[\w .-]", re.ASCII).fullmatch
+    plain = re.compile(r"[\w .,:;'`=-]", re.ASCII).fullmatch
     return '"' + "".join(chr(b) if plain(chr(b)) else f"\\{b:03o}" for b in text.encode()) + '"'
 
 

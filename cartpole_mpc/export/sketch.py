@@ -25,11 +25,22 @@ def sketch_files(task: Task) -> dict[str, str]:
     files["standalone.ino"] = _top_block(
         task, (firmware / "cartpole_board/cartpole_board.ino").read_text()
     )
-    try:
+    if refusal := sketch_refusal(task):
+        files["rig.h"] = f"#error {string(f'{refusal}. Then export again.')}\n"
+    else:
         files |= _homing_files(task)
-    except InputError as error:  # the library itself needs none of that
-        files["rig.h"] = f"#error {string(f'{error}. Then export again.')}\n"
     return {f"{FOLDER}/{name}": text for name, text in files.items()}
+
+
+def sketch_refusal(task: Task) -> str:
+    """Why the sketch cannot be built, or "". The library itself needs none of that."""
+    if len(task.joints) > 2 or len(task.actuated) > 1:
+        return "the sketch has pins for one motor and two sensors"
+    try:
+        homing_numbers(task)
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def _top_block(task: Task, text: str) -> str:
@@ -55,8 +66,6 @@ def _top_block(task: Task, text: str) -> str:
 
 def _homing_files(task: Task) -> dict[str, str]:
     rig = Rig.from_task(task)
-    if rig.n > 2 or rig.nu > 1:
-        raise InputError("the sketch has pins for one motor and two sensors")
     numbers = homing_numbers(task)
     scale = scale_of(task)
     first = first_homing(numbers)

@@ -10,7 +10,7 @@ import pytest
 from bench import DC_CART, Bench, cortex, encoder_keys
 from bench.boards import PERIOD
 from bench.plants import ClosedForm
-from helpers import cli, cli_json, edited, needs, tilt, under, write
+from helpers import ROOT, cli, cli_json, edited, needs, tilt, under, write
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import InputError, Mpc, Target, load_task
@@ -46,6 +46,15 @@ def test_the_command_swings_up_and_writes_the_same_files_again(library, tmp_path
     figures = cli_json("export", "dc_cart", "--set", "joints.slider.home=ends", "--out", tmp_path)
     assert figures["settled"] and figures["ram"] < 48e3
     assert (tmp_path / "exported.json").read_text() == (library / "exported.json").read_text()
+
+
+def test_the_library_needs_neither_home_nor_full_scale_but_its_sketch_says_so(tmp_path):
+    keys = under("joints.slider", max_effort=20, counts=2e4) | {"joints.hinge.counts": 2400}
+    words = [word for key, value in keys.items() for word in ("--set", f"{key}={value}")]
+    said = cli("export", ROOT / "urdf/dc_cart.urdf", *words, "--out", tmp_path).stdout
+    assert "step at 200 Hz" in said and "sketch cannot be built" in said
+    for text in said, (tmp_path / "examples/standalone/rig.h").read_text():
+        assert "`home: ends`" in text and "`full_scale: " in text
 
 
 def test_it_keeps_what_it_did_not_write(onboard, tmp_path):

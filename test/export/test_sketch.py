@@ -182,3 +182,15 @@ def test_missed_periods_stop_it_and_a_press_just_after_a_stop_does_not_start_it(
     assert board.run(2) == 0 and "missed periods" in board.listener.state
     board.press()
     assert board.run(1) > 0
+
+
+def test_a_pole_that_is_held_aside_ends_its_homing_with_what_to_do(board):
+    board.run(0.1)
+    board.press()
+    plant = board.rig.plant
+    while board.rig.time < 3:
+        plant.q[1], plant.v[1] = 3.7, 0.0
+        board.run(PERIOD)
+    board.run(20)
+    assert board.run(2) == 0 and not board.steps
+    assert "'hinge'" in board.listener.state and "let it hang freely" in board.listener.state
