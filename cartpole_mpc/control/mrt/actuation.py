@@ -7,7 +7,7 @@ import casadi as ca
 
 from cartpole_mpc.control.modes import Phase
 from cartpole_mpc.control.mrt import stepper
-from cartpole_mpc.control.mrt.compensation import against_friction, past_dead_band
+from cartpole_mpc.control.mrt.compensation import against_friction, ahead_of_lag, past_dead_band
 from cartpole_mpc.control.mrt.encoders import MAX_MISSED
 from cartpole_mpc.control.mrt.keeper import BRAKING_SHARE, safe_commands
 from cartpole_mpc.control.mrt.numbers import Numbers
@@ -32,7 +32,9 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
 
     asked = ca.if_else(by_law, net, request.command)
     asked = stepper.within_speed(numbers, asked, x, last.setpoint, period)
-    friction = ca.if_else(by_law, against_friction(numbers, asked, x, disturbance), 0)
+    friction = against_friction(numbers, asked, x, disturbance)
+    friction = ahead_of_lag(numbers, friction, x[2 * numbers.structure.n :, 0], last.drive_states)
+    friction = ca.if_else(by_law, friction, 0)
     asked = ca.if_else(by_law, past_dead_band(numbers, asked + friction), asked)
     asked = clip(asked, *numbers.commands)
 

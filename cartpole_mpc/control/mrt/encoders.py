@@ -29,6 +29,7 @@ class Encoders(NamedTuple):
     noise: Noise
     still_for: Expr  # s since each reading last changed
     offset: Expr  # of the first reading that was passed over, from where it was expected
+    resolution: Expr  # the least that each reading has changed by, which is one count
     count: Expr = 0.0  # of readings, up to 3
     missed: Expr = 0.0  # readings since
     age: Expr = 0.0  # s
@@ -43,7 +44,8 @@ class Reading(NamedTuple):
 
 def first_encoders(numbers: Numbers) -> Encoders:
     none = np.zeros(numbers.structure.n)
-    return Encoders(none, none, none, first_noise(numbers.least_noise), none, none)
+    noise = first_noise(numbers.least_noise)
+    return Encoders(none, none, none, noise, none, none, resolution=numbers.size)
 
 
 def smoothing_time(numbers: Numbers) -> Expr:
@@ -78,6 +80,7 @@ def read(
     noise = measure_noise(last.noise, rate * timing.period, numbers.least_noise)
     noise = choose(last.count > 2, noise, noise._replace(rms=last.noise.rms, count=1.0 + 0 * q))
     still = ca.fabs(move) < numbers.least_noise / 500
+    changed = (1 - still) * (last.count > 0)
     taken = Encoders(
         position=position,
         turns=last.turns + (near + move - position),
@@ -85,6 +88,7 @@ def read(
         noise=noise._replace(rms=ca.if_else(numbers.measures_noise, noise.rms, last.noise.rms)),
         still_for=still * (last.still_for + age),
         offset=0 * offset,
+        resolution=ca.if_else(changed, ca.fmin(ca.fabs(move), last.resolution), last.resolution),
         count=ca.fmin(last.count + 1, 3),
     )
     first_offset = ca.if_else(in_doubt, last.offset, suspect * strays * offset)

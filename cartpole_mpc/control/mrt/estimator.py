@@ -13,6 +13,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
+from cartpole_mpc.control.mrt.counts import evidence
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading
 from cartpole_mpc.control.mrt.noise import Noise, first_noise, measure_noise
 from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
@@ -112,10 +113,11 @@ def correct(
     velocity_noise = measure_noise(predicted.velocity_noise, velocity - predicted.velocity, least)
 
     z, P = _begin_anew(numbers, predicted, encoders, reading.leapt)
-    innovation = structure.difference(encoders.position, z[:n])
-    z[:n] = encoders.position - innovation  # in the encoders' own turn
-    y = ca.vertcat(encoders.position, velocity)
-    V = ca.vertcat(encoders.noise.rms, velocity_noise.rms) ** 2
+    z[:n] = encoders.position - structure.difference(encoders.position, z[:n])  # in their own turn
+    read = evidence(numbers, encoders, reading, z[:n], z[n : 2 * n] * dt)
+    innovation = read.position - z[:n]
+    y = ca.vertcat(read.position, velocity)
+    V = ca.vertcat(read.variance, velocity_noise.rms**2)
     taken = ca.vertcat(ca.repmat(reading.accepted, n), measured)
     for i in range(2 * n):
         S = P[i, i] + V[i]

@@ -32,7 +32,8 @@ from cartpole_mpc.task.rig import Bounds
 PROOF = 0.3  # s of full support
 DRIFT = 0.15
 PULL_TIME = 4.0  # s in which the steady pull on a joint at rest may change by its natural effort
-PROBE_TIME = 4.0  # time constants in which the probe grows to the natural command
+PROBE_WAIT = 2.0  # time constants for which a healthy rig's reading may rest
+PROBE_TIME = 3.0  # and in which the probe then grows to the natural command
 REVERSALS = (Cause.REVERSED_MOTOR, Cause.REVERSED_ENCODER)
 
 
@@ -119,10 +120,10 @@ def raise_alarm(numbers: Numbers, guard: Guard, alarm: Alarm) -> Guard:
 def probe(numbers: Numbers, encoders: Encoders, driving_for: Expr) -> Expr:
     """[nu] a net command that shakes a rig which is too still to show a frozen encoder.
 
-    It begins after one time constant, and grows until every reading has changed.
+    It grows until every reading has changed, and slowly at first, as a healthy rig needs little.
     """
     stillness = numbers.frequency * ca.fmin(ca.mmax(encoders.still_for), driving_for)
-    size = clip((stillness - 1) / PROBE_TIME, 0, 1) * numbers.probes
+    size = clip((stillness - PROBE_WAIT) / PROBE_TIME, 0, 1) ** 3 * numbers.probes
     return size * ca.cos(math.pi * stillness) * numbers.natural_command
 
 

@@ -1,0 +1,43 @@
+"""What a slow pole's encoder really tells. A balanced pole stays within a count or two.
+
+A reading that has just changed puts the pole at the edge between two counts. One that rests says
+only that the pole is somewhere on that count, and is no new sample of its middle.
+"""
+
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from cartpole_mpc.control.mrt.encoders import Encoders, Reading
+from cartpole_mpc.control.mrt.noise import OUTLIER
+from cartpole_mpc.control.mrt.numbers import Numbers
+from cartpole_mpc.model.symbolic import Expr, clip
+
+SHARPNESS = 40.0  # how much more an edge tells than other readings, if counting is the only noise
+
+
+class Evidence(NamedTuple):
+    position: Expr  # [n]
+    variance: Expr  # [n]
+
+
+def evidence(
+    numbers: Numbers, encoders: Encoders, reading: Reading, predicted: Expr, travel: Expr
+) -> Evidence:
+    """`predicted` [n] are the filter's positions, and `travel` [n] its moves in the last period."""
+    count = encoders.resolution
+    variance = encoders.noise.rms**2
+    known = count < OUTLIER * encoders.noise.rms  # or it has only been seen to move fast
+    slow = (ca.fabs(reading.move) < 1.5 * count) * known * (1 - reading.leapt)
+    slow *= np.array(numbers.structure.swinging, float)
+    sharpness = 1 + SHARPNESS * ca.fmin(count**2 / 10 / variance, 1) ** 2
+
+    edge = encoders.position - ca.sign(reading.move) * ca.fmax(count - ca.fabs(travel), 0) / 2
+    nearest = clip(predicted, encoders.position - count / 2, encoders.position + count / 2)
+    rests = encoders.still_for > 0
+    position = ca.if_else(rests, nearest, edge)
+    factor = ca.if_else(rests, ca.if_else(nearest == predicted, sharpness, 1), 1 / sharpness)
+    return Evidence(
+        ca.if_else(slow, position, encoders.position), ca.if_else(slow, factor, 1) * variance
+    )
