@@ -59,8 +59,9 @@ class Driver(Node):
         self.create_timer(1 / RATE, self._measure)
 
     def _measure(self):
-        message = JointState(name=["slider", "hinge"], position=self._board.read_encoders())
-        message.header.stamp = self.get_clock().now().to_msg()  # when the encoders were read
+        message = JointState(name=["slider", "hinge"])
+        message.header.stamp = self.get_clock().now().to_msg()  # when the encoders are read
+        message.position = self._board.read_encoders()
         self._states.publish(message)
         if time.monotonic() - self._commanded_at > TIMEOUT:  # the controller has gone
             self._board.set_force(0.0)

@@ -4,7 +4,6 @@ A thread or a signal would not do: neither gets its turn while C code holds the 
 """
 
 import atexit
-import gc
 import math
 import multiprocessing
 import signal
@@ -94,7 +93,7 @@ class LawProcess:
         self._timeout = FIRST_TIMEOUT
 
     def _close(self) -> None:
-        """The law may have files to finish."""
+        """A law that ends in its own time closes its files."""
         with suppress(OSError):
             self._pipe.send(None)
             self._process.join(TIMEOUT)
@@ -123,5 +122,3 @@ def _serve(pipe: Connection, source: str, task: Task) -> None:
             pipe.send(law.command(t, np.array(x), len(task.actuated)).tolist())
         except InputError as error:
             pipe.send(str(error))
-    del law
-    gc.collect()  # which closes its files

@@ -38,7 +38,6 @@ from cartpole_mpc.ros.node import DISPLAY_PERIOD, OK, Statistic, TaskNode, run
 from cartpole_mpc.ros.standby import Standby
 
 LATE = 0.3  # of the fastest time constant: an older policy is late, if it has missed updates too
-PLANT_GONE = 0.5  # s of silence after which there is no use in waiting to brake
 
 
 class MrtNode(TaskNode):
@@ -103,9 +102,10 @@ class MrtNode(TaskNode):
     def wind_down(self) -> None:
         """One that stands by just leaves. The one that commands stops the rig, for both."""
         mrt = self._mrt
+        timeout = max(self.task.mrt.measurement_timeout, 1.0)  # s; lock step may be slow
 
         def is_braking() -> bool:
-            return mrt.mode is Mode.BRAKING and monotonic() < self._measured_at + PLANT_GONE
+            return mrt.mode is Mode.BRAKING and monotonic() < self._measured_at + timeout
 
         if self._has_commanded:
             self._arming.quit()
@@ -264,8 +264,8 @@ class MrtNode(TaskNode):
     def _on_arming(self) -> None:
         if self._standby is not None and self._arming.ready:
             self._standby.begin()
-        if self._mrt.disabled and self._answered_at < math.inf and self._is_leader:
-            self._send(self._mrt.effort)
+        if self._mrt.disabled and self._has_commanded and not self._unanswered:
+            self._send(self._mrt.effort)  # in place of the last answer
         self._answer()
         self._announce()
 

@@ -8,7 +8,7 @@ from cartpole_mpc.protocol import mrt_state
 from cartpole_mpc.ros.inbox import stream
 from cartpole_mpc.ros.node import TaskNode
 
-NOTICE = 0.5  # s in which an MRT that was told to quit at the same moment says so
+NOTICE = 1.0  # s in which an MRT that was told to quit at the same moment says so
 
 
 class PlantNode(TaskNode):

@@ -51,7 +51,8 @@ def test_a_stepper_is_told_where_to_be_and_on_a_stop_to_stay_there(rig, interfac
     rig.advance(0.5)
 
     cart = {stamp(state): state.position[0] for state in rig.states}
-    moving = [c for c in rig.commands if c.velocity[0]]
+    applied = {stamp(c): c for c in reversed(rig.commands)}  # the plant takes the first answer
+    moving = [applied[t] for t in sorted(applied) if applied[t].velocity[0]]
     reached = [(c.position[0], cart.get(round(stamp(c) + 0.005, 6))) for c in moving]
     errors = [abs(wanted - found) for wanted, found in reached if found is not None]
     assert len(errors) > 50 and max(errors) < 5e-5  # half of what it moves in a period

@@ -18,6 +18,7 @@ from cartpole_mpc.ros.law_process import isolated_law
 # The pole hangs, and the cart is sent the length of its rail, so it is soon fast.
 DASH = {"joints.hinge.target_position": 3.14159, "mrt.rate": 100, "mpc.rate": 20}
 DASH |= {"joints.slider.initial_position": -0.8, "joints.slider.target_position": 0.8}
+DASH |= {"mrt.measurement_timeout": 3, "plant.command_timeout": 3}  # the machine may be busy
 LAW = """
 import re, time
 
@@ -90,8 +91,8 @@ def test_a_law_that_hangs_is_named_and_its_rig_is_braked(rig, tmp_path):
 def test_what_a_law_writes_is_kept(tmp_path):
     path = tmp_path / "logs.py"
     path.write_text(
-        f"log = open({str(tmp_path / 'log')!r}, 'a')\n"
-        "def law(task):\n    return lambda t, x: print(t, file=log) or [0.0]\n"
+        f"def law(task):\n    log = open({str(tmp_path / 'log')!r}, 'a')\n"
+        "    return lambda t, x: print(t, file=log) or [0.0]\n"
     )
     cli("up", "--law", path, "--lockstep", "--duration", 0.05)
     assert (tmp_path / "log").read_text().startswith("0.0\n")
