@@ -7,12 +7,13 @@ import numpy as np
 
 from cartpole_mpc.analysis.samples import Measurement
 from cartpole_mpc.board.counters import BoardClock, Counts
-from cartpole_mpc.board.homing import Sensed, Stage, first_homing, first_sensed, home
+from cartpole_mpc.board.homing import Order, Sensed, Stage, first_homing, first_sensed, home
 from cartpole_mpc.board.numbers import homing_numbers, scale_of
 from cartpole_mpc.board.port import BoardError, Port
 from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.routine import Routine
 from cartpole_mpc.solver.vector import Vector
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 STRAYS = 3  # clock readings in a row that do not follow, after which the board has started again
@@ -39,6 +40,7 @@ class Board:
         self._counts = Counts([])
         self._origin = np.zeros(len(task.joints))  # the first counts, unless they are absolute
         self._strays = 0
+        self.limit(task)
 
     @property
     def homed(self) -> bool:
@@ -47,6 +49,13 @@ class Board:
     @property
     def knows_positions(self) -> bool:
         return self.homed or bool(self.homing.has_zeros and not self._numbers.finds_ends.any())
+
+    def limit(self, task: Task) -> None:
+        """Keep homing within the limits of a task that has been tuned since the start."""
+        rig = Rig.from_task(task)
+        fastest = task.column("max_velocity")[rig.driven]
+        self._lowest = np.where(rig.prescribed, -fastest, rig.command_limits.lower)
+        self._highest = np.where(rig.prescribed, fastest, rig.command_limits.upper)
 
     def open(self, path: str) -> None:
         self.port = Port(path, self._task.board.baud, len(self._task.joints))
@@ -80,7 +89,7 @@ class Board:
                 elapsed = self._clock.advance(micros, time())
                 moved = (self._counts.follow(counts) - self._origin) * self._scale.count_size
                 moved -= self._absolute * self._zero
-                if not (self.homed or (self.enabled and self.paused)):
+                if not self.homed:
                     self._go_on_homing(elapsed, moved, switches)
                 yield Measurement(self._clock.stamp, moved + self.homing.offset + self._zero, None)
 
@@ -105,8 +114,10 @@ class Board:
         sensed.elapsed[()] = elapsed
         sensed.moved[:] = moved
         sensed.switches[:] = [switches >> 2 * i & 3 > 0 for i in range(len(sensed.switches))]
-        sensed.enabled[()] = self.enabled
+        order = Order.WAIT if self.paused else Order.GO
+        sensed.order[()] = order if self.enabled else Order.STOP
         self._home()
+        self.homing.command[:] = self.homing.command.clip(self._lowest, self._highest)
 
 
 class Restarted(BoardError):

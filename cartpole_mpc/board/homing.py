@@ -49,11 +49,17 @@ class Trouble(IntEnum):
     POLE_OFF_ZERO = auto()
 
 
+class Order(IntEnum):
+    STOP = 0
+    GO = auto()
+    WAIT = auto()  # the drives are off for a moment, but the poles swing on
+
+
 class Sensed(NamedTuple):
     elapsed: Expr  # s
     moved: Expr  # [n] m or rad: the counts, from wherever they began
     switches: Expr  # [nu] either of that joint's is closed
-    enabled: Expr
+    order: Expr
 
 
 class Watch(NamedTuple):
@@ -105,6 +111,7 @@ def home(numbers: Numbers, last: Homing, sensed: Sensed) -> Homing:
     q = sensed.moved + offset
     driven = structure.driven
     crept, command = creep(numbers, last.creep, q[driven], sensed.switches, sensed.elapsed)
+    crept = choose(sensed.order == Order.WAIT, last.creep, crept)
     crept = choose(moving, crept, begin_creep(numbers, q[driven], sensed.switches))
     wiring = observe_wiring(numbers, last.wiring, sensed.moved, offset, sensed.elapsed, moving)
     swung = ca.if_else(last.stage == Stage.CREEPING, watch.highest - watch.lowest, last.swung)
@@ -114,12 +121,13 @@ def home(numbers: Numbers, last: Homing, sensed: Sensed) -> Homing:
     paused = (last.stage == Stage.PAUSING) * (time * numbers.frequency > PAUSE * math.tau)
     sound = all_of(crept.leg <= Leg.BACK_HOME)
     over = ca.logic_or(all_of(crept.leg == Leg.BACK_HOME), 1 - sound)
+    goes = sensed.order == Order.GO
     begun = moving + is_in(last.stage, Stage.ZEROING, Stage.FAILED)
 
     # The table of transitions. The first line that holds gives the stage.
     transitions = [
-        (begun * (1 - sensed.enabled), Stage.WAITING),
-        (is_in(last.stage, Stage.WATCHING, Stage.WAITING) * sensed.enabled, Stage.ZEROING),
+        (begun * (sensed.order == Order.STOP), Stage.WAITING),
+        (is_in(last.stage, Stage.WATCHING, Stage.WAITING) * goes, Stage.ZEROING),
         ((last.stage == Stage.WATCHING) * rested, Stage.WAITING),
         ((last.stage == Stage.ZEROING) * rested, Stage.CREEPING),
         ((last.stage == Stage.CREEPING) * over, Stage.PAUSING),
@@ -131,7 +139,7 @@ def home(numbers: Numbers, last: Homing, sensed: Sensed) -> Homing:
         stage = ca.if_else(condition, int(entered), stage)
 
     centring = numbers.finds_ends * (numbers.middle - (crept.low + crept.high) / 2)
-    drives = moving * sound * is_in(stage, Stage.CREEPING, Stage.PAUSING)
+    drives = goes * moving * sound * is_in(stage, Stage.CREEPING, Stage.PAUSING)
     begins = ca.logic_or(stage != last.stage, watching * restless)
     return Homing(
         watch=choose(begins, first_homing(numbers).watch, watch),

@@ -2,6 +2,7 @@
 
 import math
 import os
+import random
 import tty
 from dataclasses import replace
 
@@ -51,7 +52,7 @@ class Homed:
             os.write(self._ends[0], self.rig.step(self._received()))
             self._rub(angle)
             for _, self.position, _ in board.measurements():
-                board.drive(board.homing.command)
+                board.drive(board.homing.command * (not board.paused))
             self.top_speed = max(self.top_speed, abs(self.rig.plant.v[0]))
             self.top_command = max(self.top_command, abs(self.rig.command))
         return self
@@ -206,6 +207,9 @@ def test_neither_home_nor_full_scale_is_guessed():
 def test_a_lower_limit_holds_in_homing():
     homed = Homed(DC_CART, keys={"joints.slider.max_voltage": 6}).run()
     assert homed.board.homed and 5 < 12 * homed.top_command <= 6
+    homed = Homed(DC_CART)
+    homed.board.limit(homed.task.tuned({"joints.slider.max_voltage": 6}))
+    assert homed.run().board.homed and 12 * homed.top_command <= 6
     homed = Homed(SMALL_CART, keys={"joints.slider.min_effort": -3}).run()
     assert homed.board.homed and 12 * homed.top_command <= 3
 
@@ -221,6 +225,18 @@ def test_what_is_wired_backwards_is_found_gently_with_its_key(machine, signs, ke
     assert f"joints.{key.format(machine.joint)}" in homed.trouble
     assert homed.trouble.count("=") == 1
     assert homed.top_speed < (3 if machine.arm_length else 0.35)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_busy_computer_that_keeps_pausing_it_is_no_fault_of_the_rig(seed):
+    homed = Homed(DC_CART, swing=0.1)
+    rng = random.Random(seed)
+    while homed.board.homing.stage < Stage.HOMED:
+        homed.board.paused = not homed.board.paused
+        homed.run(rng.uniform(0.02, 0.7))
+    assert homed.board.homed, homed.trouble
+    assert homed.position[0] == pytest.approx(homed.rig.plant.q[0], abs=0.005)
+    assert tilt(homed.position[1] - homed.rig.plant.q[1]) < 0.015
 
 
 def test_a_motor_with_no_power_is_named():
