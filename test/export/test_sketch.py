@@ -17,25 +17,21 @@ from cartpole_mpc.board.listener import Listener
 from cartpole_mpc.export.library import library_files, write_library
 from cartpole_mpc.export.onboard import Onboard, sizes
 from cartpole_mpc.export.sketch import sketch_files
+from cartpole_mpc.export.trial import try_out
 
 HERE = Path(__file__).parent
-KEYS = {"joints.slider.home": "ends"}
 STRICT = ["-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"]
 
 
-def onboard_of(keys=None):
-    return Onboard(next(sizes(load_task("dc_cart", KEYS | (keys or {})), ())), None)
+@pytest.fixture(scope="module")
+def task():
+    return next(sizes(load_task("dc_cart"), ()))
 
 
 @pytest.fixture(scope="module")
-def onboard():
-    return onboard_of()
-
-
-@pytest.fixture(scope="module")
-def library(onboard, tmp_path_factory):
+def library(task, tmp_path_factory):
     folder = tmp_path_factory.mktemp("library")
-    write_library(folder, library_files(onboard) | sketch_files(onboard.task))
+    write_library(folder, library_files(Onboard(task, None)) | sketch_files(task))
     return folder
 
 
@@ -56,6 +52,14 @@ def test_a_board_with_too_little_ram_is_told_so(library, tmp_path):
     refused = subprocess.run(command, capture_output=True, text=True).stderr
     (error,) = (line for line in refused.splitlines() if "error: " in line)
     assert "too little RAM" in error and "--port" in error
+
+
+def test_the_sizes_that_export_gives_hold_with_a_core(task):
+    """On STM32duino 2.12, with an AS5600, the sketch took 39 kB more flash and 3 kB more RAM."""
+    onboard = Onboard(task, None)
+    _, said = try_out(onboard, library_files(onboard))
+    assert said.flash > said.library_flash + 39e3
+    assert said.ram > said.library_ram + 3e3 + 5.1e3  # and the deepest stack
 
 
 def includes(library):
@@ -103,7 +107,7 @@ class Nucleo:
                     self._counts[joint] += 1 if count > self._counts[joint] else -1
                     self.sketch.turn(2 + 2 * joint, self._counts[joint])
             self.number("now").value += 5000
-            for _ in range(0 if hangs else 60):
+            for _ in range(0 if hangs else 30):
                 self.sketch.loop()
             duty = self.duties[9] / (2 ** self.number("pwm_bits").value - 1)
             self.rig.advance(duty * (self.levels[8] - self.levels[7]))
@@ -128,8 +132,8 @@ class Nucleo:
 
 
 @pytest.fixture
-def board(program, onboard, tmp_path):
-    board = Nucleo(shutil.copy(program, tmp_path), onboard.task)  # a copy has its own memory
+def board(program, task, tmp_path):
+    board = Nucleo(shutil.copy(program, tmp_path), task)  # a copy has its own memory
     yield board
     board.listener.close()
     for end in board.ends:
