@@ -128,7 +128,8 @@ def test_urgency_and_the_equilibrium_are_live(rig):
 
 
 def test_live_tuning_is_described_checked_and_reaches_the_clamp(rig):
-    rig.start(keys={"joints.slider.max_effort": "5", "mpc.steps": "1e2"})
+    # Left with 1 N in mid-swing, the cart may pass its limit, for which the guard would stop it.
+    rig.start(keys={"joints.slider.max_effort": "5", "mpc.steps": "1e2", "mrt.guard": False})
     rig.await_health("tracking")
     names = ["joints.hinge.position_weight", "mpc.steps"]
     weight, steps = rig.call(

@@ -1,5 +1,6 @@
 """Whatever moves can be stopped: it is braked to rest, and the last command is zero."""
 
+import os
 import signal
 import time
 
@@ -9,7 +10,7 @@ from helpers import UPRIGHT, cli
 
 pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 
-from ros_rig import NODES, target
+from ros_rig import NODES, node_of, target
 from std_msgs.msg import Bool
 
 from cartpole_mpc import InputError, load_task
@@ -78,6 +79,14 @@ def test_up_brakes_however_it_ends(rig, how):
     rig.wait(lambda: rig.health("mrt_node").message == "stopped: disabled: told to quit")
     assert_came_to_rest(rig)
     assert "killed" not in rig.log("up")
+
+
+def test_a_board_that_is_told_to_quit_has_the_mrt_stop_first(rig):
+    up = rig.up("dc_cart", "--rehearse", keys={"joints.slider.home": "rest"})
+    rig.enable(True)
+    rig.await_health("homing: moving")
+    os.kill(node_of(up, "board_node"), signal.SIGTERM)
+    rig.await_log("up", "stopped: disabled: the board's node was told to quit")
 
 
 def test_a_law_that_hangs_is_named_and_its_rig_is_braked(rig, tmp_path):
