@@ -72,13 +72,14 @@ class BoardNode(PlantNode):
         super().heed(state)
         if state.stop.words == self._stop[:300]:
             self._stop = ""
-        self._board.enabled = self.running and not (state.stop or self._stop)
+        self._board.enabled = not (state.stop or self._stop)
         self._permitted_at = monotonic()
 
     def wind_down(self) -> None:
-        self._board.enabled = False
+        """Homing is too slow to need braking, and ends at once."""
         self._tell()
-        super().wind_down()
+        if self._board.homed:
+            super().wind_down()
 
     def close(self) -> None:
         self._board.close()
