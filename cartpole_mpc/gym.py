@@ -54,7 +54,9 @@ class RigEnv(gymnasium.Env):
         self._simulator = Simulator(self._plant_task)
         self._command = [0.0] * rig.nu
         self._limits = np.transpose(rig.command_limits).tolist()
-        self._mrt = Mrt(task, Law("the agent", self._asked))
+        # No hardware can break here, and the guard's probe would add to the agent's actions.
+        guarded = {"mrt.guard": task.given.get("mrt.guard", False)}
+        self._mrt = Mrt(task.changed(guarded), Law("the agent", self._asked))
         self._mrt.enable()
         self._camera: Camera | None = None
         self._target = task.column("target_position").tolist()

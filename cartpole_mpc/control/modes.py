@@ -76,6 +76,7 @@ class Cause(IntEnum):
     FAILED_LAW = auto()
     MISSED_PERIODS = auto()
     BAD_READING = auto()
+    WRONG_ZERO = auto()
 
 
 CAUSES = {
@@ -106,6 +107,10 @@ CAUSES = {
     ),
     Cause.FROZEN_ENCODER: "the encoder of '{joint}' is frozen, or else that joint is stalled",
     Cause.REVERSED_ENCODER: "the encoder of '{joint}' counts the wrong way: it is reversed",
+    Cause.WRONG_ZERO: (
+        "'{joint}' does not swing about its zero: let it hang and start the rig anew, or correct"
+        " joints.{joint}.zero"
+    ),
     Cause.MISSED_PERIODS: "the chip missed too many periods: it is too slow, or was held up",
     Cause.BAD_READING: "a reading is NaN, infinite or absurdly large: check the sensors' wires",
 }

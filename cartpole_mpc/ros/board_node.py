@@ -1,6 +1,7 @@
 """A board on a serial port as a node, in the simulator's place.
 
-Subscribes to effort_command and mrt_state. Publishes joint_states, board_state and /diagnostics.
+Subscribes to effort_command, mrt_state and mpc_settings.
+Publishes joint_states, board_state and /diagnostics.
 """
 
 import math
@@ -18,9 +19,11 @@ from cartpole_mpc.board.board import Board, Restarted
 from cartpole_mpc.board.homing import Stage
 from cartpole_mpc.board.numbers import check_baud
 from cartpole_mpc.board.port import BoardError, ports_seen
+from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import board_state, mrt_state
 from cartpole_mpc.protocol.fields import bounded, pick
+from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import stream
 from cartpole_mpc.ros.node import ERROR, OK, WARN, run
@@ -40,6 +43,8 @@ class BoardNode(PlantNode):
             raise InputError(f"board.port is not set. {ports_seen()}")
         check_baud(task)
         self._board = Board(task)
+        self._settings = Settings.initial(task)
+        self._decode_settings = Decoder()
         self._steppers = Rig.from_task(task).prescribed
         self._session = uuid.uuid4().hex
         self._stop = ""  # until the MRT has heard it
@@ -53,6 +58,7 @@ class BoardNode(PlantNode):
         self._states = self.create_publisher(JointState, "joint_states", 100)
         self._news = self.create_publisher(String, "board_state", 1)
         self.inbox.listen(JointState, "effort_command", self._on_command, stream(1))
+        self.inbox.listen(String, "mpc_settings", self._on_settings, stream(1))
         self.every(POLL, self._poll)
         self.every(TIMEOUT / 3, self._tell)
         self.every(0.25, self._keep_in_touch)
@@ -143,6 +149,10 @@ class BoardNode(PlantNode):
         if self._board.homed:
             self._commanded_at = monotonic()
             self._board.drive(command)
+
+    def _on_settings(self, message: String) -> None:
+        if not self._board.homed:  # from then on, the MRT keeps the limits
+            self._board.limit(self._decode_settings(self._settings, message.data).task)
 
     def _tell(self, again: bool = False) -> None:
         board = self._board

@@ -34,7 +34,7 @@ from cartpole_mpc.task.schema import (
 
 # Left to their defaults, these follow the backend, the readings, the URDF or another key.
 UNFROZEN = ("mrt.start_enabled", ".encoder_noise", ".damping", ".friction", ".static_friction")
-UNFROZEN += (".home", ".full_scale")  # a board must not take these for the user's word
+UNGUESSED = (".home", ".full_scale")  # a board must not take these for the user's word
 ON_HARDWARE = ("board.port", "plant.backend", "mrt.start_enabled")
 URGED = ("_weight", "mpc.horizon")  # what follows a live change of mpc.urgency, if it is derived
 
@@ -120,7 +120,7 @@ class Task:
             return not self._values[key]
         if key == "mpc.equilibrium":  # the target positions say the same
             return True
-        return key in self.derived and key.endswith(UNFROZEN)
+        return key in self.derived and key.endswith(UNFROZEN + UNGUESSED)
 
     def urged(self, keys: Iterable[str], before: float, after: float) -> dict[str, float]:
         """Those weights among `keys` that are stated, moved from one urgency to another.

@@ -78,9 +78,10 @@ def test_noise_delay_wrong_masses_and_a_push_do_not_stop_a_healthy_rig(name):
     assert trace.modes[-1] is Mode.TRACKING, trace.reason
 
 
-def test_the_guard_is_on_by_default_only_with_hardware():
-    assert load_task("cartpole", {"plant.backend": "external"}).mrt.guard
-    assert not load_task("cartpole").mrt.guard
+@pytest.mark.parametrize("error", [1.0, -1.6])
+def test_a_pole_that_does_not_swing_about_its_zero_is_stopped(error):
+    trace = Bench("dc_cart", ENCODERS, [faults.Offset(1, error)]).run(15, after_stop=0)
+    assert trace.reason.startswith("disabled: ") and "'hinge'" in trace.reason
 
 
 def test_a_disabled_controller_commands_zero_even_in_a_new_run():
@@ -115,7 +116,7 @@ class Slow(faults.Fault):
     """A hand slows the pole, or it might come over the top so slowly as to be caught again."""
 
     def load(self, bench, efforts):
-        efforts[1] -= 2 * bench.rig.scales.inertia[1] * bench.plant.v[1]
+        efforts[1] -= 8 * bench.rig.scales.inertia[1] * bench.plant.v[1]
 
 
 @pytest.mark.parametrize("name", RIGS)

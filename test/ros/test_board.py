@@ -79,6 +79,19 @@ def test_a_plain_board_is_homed_swung_up_lost_and_found_again(rig, tmp_path):
         assert_lets_go(rig, board, supervisor.kill)
 
 
+def test_a_limit_that_is_lowered_before_enable_holds_in_homing(rig, tmp_path):
+    board = PlainBoard(DC_CART)
+    board.signs[0] = 0  # with no power, homing pushes as hard as it may
+    with Cable(board, tmp_path / "tty") as cable:
+        up(rig, "dc_cart", "--port", cable.path)
+        rig.await_health("waiting to be enabled", "board_node")
+        cli("send", "joints.slider.max_voltage=4")
+        rig.enable(True)
+        seen = set()
+        rig.wait(lambda: seen.add(board.command) or max(seen) > 0.33, nap=0.001)
+        assert max(map(abs, seen)) == pytest.approx(4 / 12, abs=1e-3)
+
+
 @pytest.mark.parametrize("home", ["rest", pytest.param("ends", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ["dc_cart", "stepper_cart"])
 def test_the_sketch_on_an_emulated_uno_is_homed_and_swung_up(rig, tmp_path, name, home):

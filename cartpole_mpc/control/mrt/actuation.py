@@ -5,7 +5,7 @@ net --> a stepper's speed limit --> compensation --> limit keeper --> slew and s
 
 import casadi as ca
 
-from cartpole_mpc.control.modes import Phase
+from cartpole_mpc.control.modes import Cause, Phase
 from cartpole_mpc.control.mrt import stepper
 from cartpole_mpc.control.mrt.compensation import against_friction, ahead_of_lag, past_dead_band
 from cartpole_mpc.control.mrt.encoders import MAX_MISSED
@@ -43,8 +43,10 @@ def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: 
     safe = safe_commands(numbers, state.travel, coming, last.command, state.guard.strength, period)
     unsafe = ca.logic_or(numbers.net(asked) < safe.lower, numbers.net(asked) > safe.upper)
     u = ca.if_else(unsafe, numbers.gross(clip(numbers.net(asked), *safe)), asked)
-    sound = is_sound(state.guard.alarm)  # or the estimate that the keeper goes by may be wrong
-    brake = past_dead_band(numbers, ca.if_else(sound, clip(net, *safe), net))
+    sound = is_sound(state.guard.alarm)
+    # After any other cause, the estimate that the keeper goes by may be wrong.
+    kept = sound + (state.guard.alarm.cause == Cause.PASSED_LIMIT)
+    brake = past_dead_band(numbers, ca.if_else(kept, clip(net, *safe), net))
     u = ca.if_else(stops, brake, u)
     u = ca.if_else(controls + stops, numbers.within_slew(u, last.command, period), 0)
     u = clip(ca.if_else(follows, request.command, u), *numbers.commands)

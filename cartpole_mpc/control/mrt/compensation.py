@@ -9,7 +9,7 @@ from cartpole_mpc.model.symbolic import Expr, clip
 # Compensation sets in over a range and not at once, so that noise does not make it chatter.
 DEAD_BAND_ONSET = 0.1  # of the dead band
 FRICTION_ONSET = 0.0004  # of the joint's natural velocity
-LOOK_AHEAD = 0.05  # time constants, beyond the drive's lag: when the joint's direction is judged
+LOOK_AHEAD = 0.02  # time constants, beyond the drive's lag: when the joint's direction is judged
 
 LEAD = 2.0  # how many times as fast as its drive the compensation takes effect
 

@@ -14,7 +14,7 @@ from cartpole_mpc.control.mrt.noise import OUTLIER
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, clip
 
-SHARPNESS = 40.0  # how much more an edge tells than other readings, if counting is the only noise
+SHARPNESS = 20.0  # how much more an edge tells than other readings, and a rest less
 
 
 class Evidence(NamedTuple):
@@ -28,16 +28,16 @@ def evidence(
     """`predicted` [n] are the filter's positions, and `travel` [n] its moves in the last period."""
     count = encoders.resolution
     variance = encoders.noise.rms**2
-    known = count < OUTLIER * encoders.noise.rms  # or it has only been seen to move fast
-    slow = (ca.fabs(reading.move) < 1.5 * count) * known * (1 - reading.leapt)
+    # Counting is most of the noise. A count of many times that noise has only been seen in a rush.
+    coarse = (count**2 / 10 > variance / 2) * (count < OUTLIER * encoders.noise.rms)
+    slow = (ca.fabs(reading.move) < 1.5 * count) * coarse * (1 - reading.leapt)
     slow *= np.array(numbers.structure.swinging, float)
-    sharpness = 1 + SHARPNESS * ca.fmin(count**2 / 10 / variance, 1) ** 2
 
     edge = encoders.position - ca.sign(reading.move) * ca.fmax(count - ca.fabs(travel), 0) / 2
     nearest = clip(predicted, encoders.position - count / 2, encoders.position + count / 2)
     rests = encoders.still_for > 0
     position = ca.if_else(rests, nearest, edge)
-    factor = ca.if_else(rests, ca.if_else(nearest == predicted, sharpness, 1), 1 / sharpness)
+    factor = ca.if_else(rests, ca.if_else(nearest == predicted, SHARPNESS, 1), 1 / SHARPNESS)
     return Evidence(
         ca.if_else(slow, position, encoders.position), ca.if_else(slow, factor, 1) * variance
     )

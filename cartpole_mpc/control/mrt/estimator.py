@@ -25,7 +25,7 @@ ACCELERATION_NOISE = 0.05
 MODEL_ERROR = 0.03  # more, as a share of the acceleration itself
 DRIFT_DRIVEN = 0.01
 DRIFT_PASSIVE = 0.001
-FRICTION_ERROR = 0.15  # of a joint's static friction and dead band, which are never known well
+FRICTION_ERROR = 0.4  # of a joint's static friction and dead band, which are never known well
 ZERO_ERROR = 0.02  # rad: how far a pole's encoder may be from its stated zero
 ZERO_DRIFT = 0.001
 # While the readings follow the model it is trusted more, so that their noise is smoothed away.

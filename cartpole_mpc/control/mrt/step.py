@@ -15,7 +15,7 @@ from cartpole_mpc.control.mrt.arrival import dwell
 from cartpole_mpc.control.mrt.encoders import Encoders, read
 from cartpole_mpc.control.mrt.estimator import Estimate
 from cartpole_mpc.control.mrt.fallback import await_hand, fall_back, reachable
-from cartpole_mpc.control.mrt.guard import check_reading, probe, watch
+from cartpole_mpc.control.mrt.guard import check_reading, check_zeros, probe, watch
 from cartpole_mpc.control.mrt.keeper import travel_in_force
 from cartpole_mpc.control.mrt.motion import sample
 from cartpole_mpc.control.mrt.numbers import Numbers
@@ -65,6 +65,7 @@ def observe(numbers: Numbers, state: State, readings: Readings) -> State:
     sampler, motion = sample(numbers, state.sampler, timing, encoders, reading, outputs, driving)
     travel = travel_in_force(numbers, state.travel, encoders.position, driving)
     guard = check_reading(numbers, state.guard, encoders, reading, travel)
+    guard = check_zeros(numbers, guard, estimate.zero_error)
     true_motion = motion._replace(q=motion.q - estimate.zero_error)
     guard = watch(numbers, guard, true_motion, encoders)
 

@@ -16,8 +16,7 @@ from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, clip, is_in
 from cartpole_mpc.solver.vector import choose
 
-# After any other cause, the fault may have misled the filter.
-SOUND = (Cause.USER, Cause.EXCITED, Cause.PASSED_LIMIT, Cause.FAILED_LAW)
+SOUND = (Cause.USER, Cause.EXCITED, Cause.FAILED_LAW)  # these find no fault with the rig
 PATIENCE = 10.0  # time constants in which a joint leaves the end of its rail, and its pole turns
 
 
@@ -88,7 +87,7 @@ def _hold(numbers: Numbers, x: Expr, time_constant: Expr, period: Expr) -> Brake
     kick = -common / (period * numbers.response(q))
     speed = numbers.of_drives(numbers.speed)
     still = ca.fabs(velocity) + ca.fabs(inward) < SLIP * speed
-    is_last = still * (ca.fabs(kick) < numbers.net(numbers.commands.upper))
+    is_last = still * (ca.fabs(kick) < numbers.net(numbers.commands.upper) / 2)
     speeds = ca.fabs(common), ca.fabs(velocity)
     return Brake(
         command=ca.if_else(is_last, kick, holding),

@@ -198,7 +198,6 @@ task_files:
       mrt.standby: false
       mrt.adapt: true
       mrt.excite: false
-      mrt.guard: false
       plant.backend: mujoco
       plant.lockstep: false
       plant.seed: 0
