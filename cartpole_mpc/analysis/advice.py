@@ -82,13 +82,18 @@ def causes(run: Metrics, mismatches: list[str] | None) -> list[str]:
     task = run.task
     if not (task.mrt.swing_up or any(run.peaks)):
         return ["mrt.swing_up is off, and nobody lifted the pole to the top."]
-    if mismatches is None and run.duration > task.mpc.horizon:
-        mismatches = [*unstated_delay(run), *_wrong_masses(task)]
-    if found := [*(mismatches or ()), *_impossibilities(run), *_stops(run)]:
+    if found := evident_causes(run, mismatches):
         return found
     if run.fault or run.late_time > LATE or (any(unreachable_targets(run)) and not run.overruns):
         return []
     return [_overrun(run) if run.overruns else _slowness(run)]
+
+
+def evident_causes(run: Metrics, mismatches: list[str] | None) -> list[str]:
+    """Those that the task or a fit shows, whatever the controller made of them."""
+    if mismatches is None and (run.disabled or run.duration > run.task.mpc.horizon):
+        mismatches = [*unstated_delay(run), *_wrong_masses(run.task)]
+    return [*(mismatches or ()), *_impossibilities(run), *_stops(run)]
 
 
 def unstated_delay(run: Metrics) -> Iterator[str]:
@@ -138,9 +143,14 @@ def _stops(run: Metrics) -> Iterator[str]:
             )
 
 
+def last_push(run: Metrics) -> list[str]:
+    times = [push.time - run.start for push in run.pushes]
+    return [f"The rig was pushed, last at {t:.2f} s." for t in times[-1:]]
+
+
 def _overrun(run: Metrics) -> str:
     if run.pushes:
-        return f"The rig was pushed, last at {run.pushes[-1].time - run.start:.2f} s."
+        return last_push(run)[0]
     if run.at_target:
         margin = min(max(2 * run.task.mpc.limit_margin, 0.1), 0.5)
         if cramped := [i for i in run.overruns if _room(run, i) < margin]:

@@ -97,8 +97,12 @@ class Verdict(Metrics):
         unsettled = not (self.settled or self.task.mrt.excite)
         found += advice.lateness(self)
         if self.disabled and not self.excited:
+            asked = self.disabled.cause in (Cause.STARTS_DISABLED, Cause.USER, Cause.FAILED_LAW)
+            if self.advises and not (asked or self.task.mrt.excite):
+                found += advice.evident_causes(self, self.mismatches) or advice.last_push(self)
+            else:
+                found += self.mismatches or ()
             found.append(f"At the end the controller was disabled: {self.disabled.words}.")
-            found += self.mismatches or ()
         elif unsettled and self.advises and not self.law:
             found += advice.causes(self, self.mismatches)
         elif self.advises:

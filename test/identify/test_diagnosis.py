@@ -17,7 +17,8 @@ from cartpole_mpc.recording.recorder import Recorder
 
 
 def diagnose(folder, name, plant=None, signs=1, zeros=0, gain=1, keys=None):
-    task = load_task(name, {"mrt.rate": 100} | (keys or {}))
+    """With no guard, which would name the wiring itself and leave little to fit."""
+    task = load_task(name, {"mrt.rate": 100, "mrt.guard": False} | (keys or {}))
     simulator = Simulator(load_task(name, {"mrt.rate": 100} | (plant or {})))
     controller = Controller(task)
     with Recorder(folder, task) as recorder:

@@ -159,7 +159,7 @@ def test_stamps_that_stay_zero_end_in_zero_effort_and_say_why(rig):
 
 
 def test_a_blow_up_is_reported_and_waits_for_a_reset(rig):
-    rig.start(keys=UPRIGHT)
+    rig.start(keys=UPRIGHT | {"mrt.guard": False})  # whose stop would outlast the reset
     rig.advance(0.2)
     push = WrenchStamped()
     push.header.frame_id, push.wrench.torque.y = "pole", 1e6

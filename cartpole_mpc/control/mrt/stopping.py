@@ -10,6 +10,7 @@ import casadi as ca
 from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.control.mrt.encoders import Encoders, smoothing_time
 from cartpole_mpc.control.mrt.fallback import accelerating
+from cartpole_mpc.control.mrt.faults import UNSETTLED_FACTOR
 from cartpole_mpc.control.mrt.guard import Alarm
 from cartpole_mpc.control.mrt.motion import SLIP
 from cartpole_mpc.control.mrt.numbers import Numbers
@@ -56,9 +57,10 @@ def come_to_rest(
     lateness = smoothing_time(numbers) + numbers.delay + numbers.of_drives(numbers.model.lag)
     time_constant = 2 * (lateness + period)  # s: any quicker, and the loop would ring
     deceleration = ca.fabs(numbers.response(estimate[:n])) * numbers.net(numbers.commands.upper)
+    doubt = ca.if_else(numbers.unsettled, UNSETTLED_FACTOR, 1)  # the rig may be so much lighter
     brake = choose(
         is_sound(alarm),
-        _hold(numbers, estimate, time_constant, period),
+        _hold(numbers, estimate, doubt * time_constant, period),
         _damp(numbers, alarm, encoders, reckoned, time_constant),
     )
     begins = last.fastest == 0
