@@ -73,6 +73,7 @@ def report_on(folder: Path, task: Task, verdict: Verdict) -> Reported:
 
     run = read_run(folder, task, None)
     run.verdict.fault = verdict.fault or run.verdict.fault
+    run.verdict.lost_recording = verdict.lost_recording
     run.verdict.advises = verdict.advises
     write_table(folder / TABLE_FILE, run)
     diagnose(run)

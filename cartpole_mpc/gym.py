@@ -91,9 +91,10 @@ class RigEnv(gymnasium.Env):
             simulator.step(command)
             mrt.observe(*simulator.measurement)
         state = simulator.state
-        reward = self._reward(state.tolist(), shares)
+        failed = bool(mrt.disabled)  # as by an action that is NaN
+        reward = 0.0 if failed else self._reward(state.tolist(), shares)
         truncated = simulator.time >= self._duration
-        return self._observation(), reward, bool(mrt.disabled), truncated, {"state": state}
+        return self._observation(), reward, failed, truncated, {"state": state}
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -14,8 +14,7 @@ from cartpole_mpc import Task, load_task, simulate
 
 class Lqr:
     def __init__(self, task: Task) -> None:
-        upright = task.model.system(task.actuated).linearize(np.zeros(4), [0.0])
-        self.gain = upright.lqr(Q=np.diag([5.0, 10.0, 1.0, 1.0]), R=[[0.5]]).gain
+        self.gain = task.linearize().lqr(Q=np.diag([5.0, 10.0, 1.0, 1.0]), R=[[0.5]]).gain
 
     def step(self, t: float, position: np.ndarray, velocity: np.ndarray) -> np.ndarray:
         return -self.gain @ np.append(position, velocity)

@@ -11,7 +11,7 @@ from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.equilibrium import extreme_pose
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import max_command
-from cartpole_mpc.task.notes import too_quick
+from cartpole_mpc.task.notes import doubled_hinges, too_quick
 from cartpole_mpc.task.task import Task
 
 LATE = 0.1  # s of late policies that are worth a word
@@ -29,6 +29,15 @@ def lateness(run: Metrics) -> Iterator[str]:
             " was too busy. Close other programs, or try"
             f" mpc.steps={max(run.task.mpc.steps // 2, 2)}."
         )
+
+
+def nothing_to_do(run: Metrics) -> str:
+    key = f"joints.{run.task.actuated[0]}.target_position"
+    return (
+        "The rig has nothing to balance and nowhere to move: gravity turns none of its joints, and"
+        " it began at its target. If a pole or a ball is missing from its file, add that with its"
+        f" <inertial>. To move it, set {key}."
+    )
 
 
 def passed_limits(run: Metrics) -> Iterator[str]:
@@ -115,8 +124,9 @@ def _wrong_masses(task: Task) -> Iterator[str]:
 
 def _impossibilities(run: Metrics) -> Iterator[str]:
     goal = Goal(run.rig, np.array(run.targets))
-    if quick := list(too_quick(run.task.model, run.task.mpc)):
-        yield from (f"The {note}." for note in quick)
+    task = run.task
+    if notes := [*doubled_hinges(task.model, task.joints), *too_quick(task.model, task.mpc)]:
+        yield from (f"The {note}." for note in notes)
     elif goal.lacking_effort:
         key, _ = _command_limit(run)
         yield f"The rig cannot rest at its target: check its units, and {key}."

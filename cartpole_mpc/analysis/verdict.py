@@ -17,6 +17,7 @@ class Verdict(Metrics):
         super().__init__(task)
         self.advises = advises
         self.mismatches: list[str] | None = None  # of the rig and its model, if a recording told
+        self.lost_recording = ""  # why the run is not all on the disk
 
     @property
     def broken(self) -> bool:
@@ -25,7 +26,15 @@ class Verdict(Metrics):
 
     @property
     def settled(self) -> bool:
-        return self.at_target and not self.broken
+        return self.at_target and not (self.broken or self.idle)
+
+    @property
+    def idle(self) -> bool:
+        """Whether the rig has no pole, and has never been asked or pushed away from its start."""
+        stayed = self.poles_since == 0 and not (self.retargeted_at or self.pushes)
+        if not stayed or self.rig.scales.swinging.any() or self.task.mrt.excite:
+            return False
+        return self.targets == self.task.initial_state.tolist()
 
     @property
     def settled_since(self) -> float:
@@ -47,7 +56,7 @@ class Verdict(Metrics):
         """A short run is not called a failure for not settling."""
         if self.task.mrt.excite:
             return self.over and not self.excited
-        return self.broken or (not self.settled and self.duration > self._short_run)
+        return self.broken or self.idle or (not self.settled and self.duration > self._short_run)
 
     @property
     def _short_run(self) -> float:
@@ -77,6 +86,8 @@ class Verdict(Metrics):
         if self.task.mrt.excite:
             what = "Stopped exciting the rig after" if self.failed else "Excited the rig for"
             return f"{what} {self.duration:.2f} s"
+        if self.idle and not self.broken:
+            return f"Had nothing to do for {self.duration:.2f} s"
         if self.settled:
             sooner = self.poles_since != self.settled_since
             poles = f"the poles in {self.poles_since:.2f} s; " if sooner else ""
@@ -91,7 +102,7 @@ class Verdict(Metrics):
 
     def findings(self) -> list[str]:
         """What went wrong, and the likely causes, in words."""
-        found = [self.fault] if self.fault else []
+        found = [text for text in (self.fault, self.lost_recording) if text]
         if not self.duration:
             return found or ["No joint_states came with the task's joints and advancing stamps."]
         unsettled = not (self.settled or self.task.mrt.excite)
@@ -103,6 +114,8 @@ class Verdict(Metrics):
             else:
                 found += self.mismatches or ()
             found.append(f"At the end the controller was disabled: {self.disabled.words}.")
+        elif self.idle:
+            found.append(advice.nothing_to_do(self))
         elif unsettled and self.advises and not self.law:
             found += advice.causes(self, self.mismatches)
         elif self.advises:

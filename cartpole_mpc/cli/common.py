@@ -63,11 +63,12 @@ def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
             due = monotonic() + (0.1 if live else 1.0)
             errors = (f"{names[i]} {verdict.errors[i]:+.3f}" for i in aimed)
             text = f"{verdict.duration:6.1f} s  {state}"
+            pursues = bool(verdict.duration) and not (task.mrt.excite or verdict.disabled)
             if verdict.duration and not task.mrt.excite:
                 text += f"; off target: {', '.join(errors)}"
             if live:
                 line.set_description_str(text)
-            elif state != shown or (verdict.duration and not verdict.settled):
+            elif state != shown or (pursues and not verdict.at_target):
                 shown = state
                 print(text, file=sys.stderr)
 
@@ -101,7 +102,7 @@ def summary(
         log.info("writing the report")
         try:
             report, run = report_on(folder, task, verdict)
-        except InputError as error:  # as on a full disk; the verdict still stands
+        except (InputError, OSError) as error:  # as on a full disk; the verdict still stands
             lacking = f"No report was written. {error}"
     figures = verdict.figures()
     rig = Rig.from_task(task)
@@ -127,7 +128,8 @@ def summary(
     elif folder is not None:
         log.warning(lacking)
     broken = verdict.broken and verdict.failed
-    return Result(figures, lines, broken or (verdict.failed and not interrupted))
+    lost = bool(verdict.lost_recording or (folder and verdict.duration and report is None))
+    return Result(figures, lines, broken or lost or (verdict.failed and not interrupted))
 
 
 def aligned(rows: list[list[str]]) -> list[str]:

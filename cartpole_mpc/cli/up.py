@@ -41,6 +41,8 @@ def command(arguments: Namespace) -> Result:
             time.sleep(0.05 if monitor.verdict.duration else 0.01)
             supervisor.poll()
             show(monitor.verdict, monitor.mrt.message if monitor.mrt else "starting the nodes")
+    if recorder is not None:
+        monitor.verdict.lost_recording = recorder.failure
     return summary(
         monitor.verdict, task, arguments.out, interrupted.is_set(), task_words(arguments)
     )

@@ -37,4 +37,6 @@ def command(arguments: Namespace) -> Result:
                     recorder.write_step(step)
             show(verdict, listener.state)
             time.sleep(0.01)
+    if recorder is not None:
+        verdict.lost_recording = recorder.failure
     return summary(verdict, task, arguments.out, interrupted.is_set(), task_words(arguments))

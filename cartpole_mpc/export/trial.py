@@ -50,7 +50,9 @@ class Exported:
         visible = "#define CARTPOLE_MPC_AS_BUILT\n#pragma GCC visibility push(default)\n"
         library = load_library(*(visible + text for text in sources), levels=FOR_ONE_PASS)
         if library is None:
-            raise RunError("export needs a C compiler to try its code: install gcc, or set CC")
+            raise RunError(
+                "export must compile its code to try it, and the warning above says why not"
+            )
         self.library = library
         library.cartpole_mpc_plan_for.restype = ctypes.c_long
         self.memory = ctypes.create_string_buffer(library.cartpole_mpc_size())

@@ -2,7 +2,7 @@
 
 import math
 import xml.etree.ElementTree as ET
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +11,10 @@ import numpy as np
 import pinocchio as pin
 
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.model.mjcf_probe import Passive, Probe
 from cartpole_mpc.model.sanitize import MAX_LINKS
 
+FREE = mujoco.mjtJoint.mjJNT_FREE.value
 HINGE = mujoco.mjtJoint.mjJNT_HINGE.value
 SLIDE = mujoco.mjtJoint.mjJNT_SLIDE.value
 GEOM = mujoco.mjtGeom
@@ -22,23 +24,46 @@ class Converted(NamedTuple):
     robot: ET.Element
     keys: dict[str, float]
     notes: list[str]
+    odd_actuators: dict[str, str]  # as in Description
 
 
 def convert(path: Path) -> Converted:
-    mujoco.set_mju_user_warning(lambda text: None)  # or it writes MUJOCO_LOG.TXT
-    try:
-        m = mujoco.MjModel.from_xml_path(str(path))
-    except (ValueError, mujoco.FatalError) as error:
-        raise InputError(" ".join(f"MuJoCo cannot compile it: {error}".split())) from None
+    m = _compile(path)
     if unsupported := list(dict.fromkeys(_unsupported(m))):
         raise InputError(f"this cannot be modelled: {'; '.join(unsupported):.500}")
+    probe = Probe(m)
+    passive = probe.passive()
     robot = ET.Element("robot", name=path.stem)
     ET.SubElement(robot, "link", name="world").extend(_visuals(m, 0, pin.SE3.Identity()))
     frames = [pin.SE3.Identity()]  # of each body, in the frame of its link
     for body in range(1, m.nbody):
-        frames.append(_add_body(robot, m, body, frames[m.body_parentid[body]]))
+        frames.append(_add_body(robot, m, passive, body, frames[m.body_parentid[body]]))
     collides = m.geom_contype.any() and not m.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_CONTACT
-    return Converted(robot, dict(_keys(m)), ["contacts are left out"] * bool(collides))
+    notes = ["contacts are left out"] * bool(collides)
+    if (passive.limited != m.jnt_limited).any():
+        notes.append("a <flag> switches the joints' ranges off; taken as unlimited")
+    drive_keys, odd = _drives(m, probe)
+    return Converted(robot, dict(_keys(m, probe, passive)) | drive_keys, notes, odd)
+
+
+def check(path: Path, names: list[str], effort: Callable[[Array, Array, Array], Array]) -> None:
+    """Refuse a file for which MuJoCo needs other efforts than effort(q, v, a) of those joints."""
+    m = _compile(path)
+    numbers = {_name(m, "joint", i): i for i in range(m.njnt)}
+    if differing := sorted(set(Probe(m).differences([numbers[name] for name in names], effort))):
+        joints = " and ".join(f"'{_name(m, 'joint', i)}'" for i in differing)
+        raise InputError(
+            f"this cannot be modelled: MuJoCo moves {joints} otherwise than rigid bodies with"
+            " linear damping and stiffness. Take out what adds to those, such as polynomial terms"
+        )
+
+
+def _compile(path: Path) -> Any:
+    mujoco.set_mju_user_warning(lambda text: None)  # or it writes MUJOCO_LOG.TXT
+    try:
+        return mujoco.MjModel.from_xml_path(str(path))
+    except (ValueError, mujoco.FatalError) as error:
+        raise InputError(" ".join(f"MuJoCo cannot compile it: {error}".split())) from None
 
 
 def _name(m: Any, kind: str, index: int) -> str:
@@ -46,22 +71,19 @@ def _name(m: Any, kind: str, index: int) -> str:
 
 
 def _unsupported(m: Any) -> Iterator[str]:
+    """What can be named. `check` finds the rest."""
     if m.nbody > MAX_LINKS:
         yield f"{m.nbody} bodies, as the limit is {MAX_LINKS}"
     for i in range(m.njnt):
-        if m.jnt_type[i] not in (HINGE, SLIDE):
-            kind = mujoco.mjtJoint(m.jnt_type[i]).name.removeprefix("mjJNT_").lower()
-            yield f"the {kind} joint '{_name(m, 'joint', i)}'"
+        name = _name(m, "joint", i)
+        if m.jnt_type[i] == FREE:
+            yield f"the free joint '{name}', as of a two-wheeler: the base must be fixed"
+        elif m.jnt_type[i] not in (HINGE, SLIDE):
+            yield f"the ball joint '{name}'"
         elif m.jnt_stiffness[i] and m.qpos_spring[m.jnt_qposadr[i]]:
-            yield f"the springref of joint '{_name(m, 'joint', i)}'"
+            yield f"the springref of joint '{name}'"
     yield from (f"the tendon '{_name(m, 'tendon', i)}'" for i in range(m.ntendon))
     yield from (f"the equality constraint '{_name(m, 'equality', i)}'" for i in range(m.neq))
-    for i in range(m.nu):
-        plain = not (m.actuator_dyntype[i] or m.actuator_gaintype[i] or m.actuator_biastype[i])
-        if not (plain and m.actuator_trntype[i] == mujoco.mjtTrn.mjTRN_JOINT.value):
-            yield f"the actuator '{_name(m, 'actuator', i)}', which is no plain <motor> on a joint"
-        elif m.actuator_trnid[i, 0] in m.actuator_trnid[:i, 0]:
-            yield f"a second actuator on joint '{_name(m, 'joint', m.actuator_trnid[i, 0])}'"
     gravity = m.opt.gravity
     others = {
         "gravity that is not along -z": math.hypot(*gravity[:2]) > -1e-4 * gravity[2],
@@ -73,36 +95,36 @@ def _unsupported(m: Any) -> Iterator[str]:
     yield from (words for words, present in others.items() if present)
 
 
-def _keys(m: Any) -> Iterator[tuple[str, float]]:
+def _keys(m: Any, probe: Probe, passive: Passive) -> Iterator[tuple[str, float]]:
     weightless = m.opt.disableflags & mujoco.mjtDisableBit.mjDSBL_GRAVITY
     yield "model.gravity", 0.0 if weightless else abs(float(m.opt.gravity[2]))
     # A pole whose stops keep it from swinging starts where the file has it.
-    stopped = m.jnt_limited.astype(bool) & (m.jnt_type == HINGE) & (np.ptp(m.jnt_range, axis=1) < 4)
-    stopped[m.actuator_trnid[:, 0]] = False
+    stopped = passive.limited & (m.jnt_type == HINGE) & (np.ptp(m.jnt_range, axis=1) < 4)
+    stopped[probe.joints[probe.joints >= 0]] = False
     for i in range(m.njnt):
-        leaves = {"armature": m.dof_armature[i], "stiffness": m.jnt_stiffness[i]}
+        leaves = {"armature": passive.armature[i], "stiffness": passive.stiffness[i]}
         leaves = {leaf: value for leaf, value in leaves.items() if value}
         if stopped.any():
             leaves["initial_position"] = m.qpos0[i]
-        for actuator in np.flatnonzero(m.actuator_trnid[:, 0] == i).tolist():
-            low, high = _efforts(m, actuator, i)
-            if high < math.inf:
-                leaves |= {"max_effort": high} | ({"min_effort": low} if low != -high else {})
         yield from ((f"joints.{_name(m, 'joint', i)}.{k}", float(v)) for k, v in leaves.items())
 
 
-def _efforts(m: Any, actuator: int, joint: int) -> Array:
-    """The range on the joint: the control's, through the gain and the gear."""
-    efforts = np.array([-math.inf, math.inf])
-    if m.actuator_ctrllimited[actuator]:
-        efforts = m.actuator_ctrlrange[actuator] * m.actuator_gainprm[actuator, 0]
-    if m.actuator_forcelimited[actuator]:
-        efforts = efforts.clip(*m.actuator_forcerange[actuator])
-    efforts = np.sort(efforts * m.actuator_gear[actuator, 0])
-    return efforts.clip(*m.jnt_actfrcrange[joint]) if m.jnt_actfrclimited[joint] else efforts
+def _drives(m: Any, probe: Probe) -> tuple[dict[str, float], dict[str, str]]:
+    """The keys of the actuators that we can model, and the names of the others by their joints."""
+    delay = float(probe.delays.max(initial=0))  # the rig has one for all
+    keys = dict.fromkeys(("mrt.delay", "plant.delay"), delay) if delay else {}
+    odd = {}
+    for actuator, joint in enumerate(probe.joints.tolist()):
+        name = _name(m, "joint", joint) if joint >= 0 else ""
+        drive = probe.drive(joint) if name and probe.delays[actuator] == delay else None
+        if drive is None:
+            odd[name] = _name(m, "actuator", actuator)
+        else:
+            keys |= {f"joints.{name}.{leaf}": float(value) for leaf, value in drive.items()}
+    return keys, odd
 
 
-def _add_body(robot: ET.Element, m: Any, body: int, parent_frame: Any) -> Any:
+def _add_body(robot: ET.Element, m: Any, passive: Passive, body: int, parent_frame: Any) -> Any:
     """A link's frame is at its joint, and a body with several joints gets a link for each."""
     name = _name(m, "body", body)
     parent = _name(m, "body", m.body_parentid[body])
@@ -117,12 +139,12 @@ def _add_body(robot: ET.Element, m: Any, body: int, parent_frame: Any) -> Any:
         slides = m.jnt_type[i] == SLIDE
         motion = np.append(m.jnt_axis[i] * slides, m.jnt_axis[i] * (not slides))
         origin = frame * anchor * pin.exp6(-m.qpos0[i] * motion)  # the file shows it at its `ref`
-        kind = "prismatic" if slides else "revolute" if m.jnt_limited[i] else "continuous"
+        kind = "prismatic" if slides else "revolute" if passive.limited[i] else "continuous"
         joint = _add_joint(robot, _name(m, "joint", i), kind, parent, child, origin)
         ET.SubElement(joint, "axis", xyz=_text(m.jnt_axis[i]))
-        losses = {"damping": m.dof_damping[i], "friction": m.dof_frictionloss[i]}
+        losses = {"damping": passive.damping[i], "friction": passive.friction[i]}
         ET.SubElement(joint, "dynamics", {key: _text(value) for key, value in losses.items()})
-        lower, upper = map(_text, m.jnt_range[i] if m.jnt_limited[i] else (-1e6, 1e6))
+        lower, upper = map(_text, m.jnt_range[i] if passive.limited[i] else (-1e6, 1e6))
         ET.SubElement(joint, "limit", lower=lower, upper=upper)
         if child != name:
             ET.SubElement(robot, "link", name=child)

@@ -21,8 +21,7 @@ from cartpole_mpc.model.dynamics import (
 )
 from cartpole_mpc.model.friction import SLIP_SPEED
 from cartpole_mpc.model.parameters import Parameters
-from cartpole_mpc.model.symbolic import Expr
-from cartpole_mpc.model.system import System
+from cartpole_mpc.model.system import Map, System
 from cartpole_mpc.model.tree import Tree
 from cartpole_mpc.model.urdf import Description, read_urdf
 
@@ -60,9 +59,12 @@ class Model:
         if gravity is None:
             gravity = description.keys.get("model.gravity", 9.81)
         try:
-            return cls.from_description(description, float(as_array("gravity", gravity)))
+            model = cls.from_description(description, float(as_array("gravity", gravity)))
+            if description.keys:
+                _check_mjcf(Path(path), model)
         except ValueError as error:
             raise InputError(f"{path}: {error}{description.defaults}") from None
+        return model
 
     @classmethod
     def from_description(cls, description: Description, gravity: float) -> "Model":
@@ -157,19 +159,22 @@ class Model:
     def system(self, actuated: Sequence[str] | None = None, dt: float = 0.0) -> System:
         """The system with x = y = [q, v], and u the efforts of the `actuated` joints (or all).
 
-        Given a `dt`, Coulomb friction is softened until steps of that length are stable.
+        Given a `dt`, Coulomb friction is softened until steps of that length are stable. It is
+        a step at rest and flat elsewhere, so `linearize` leaves it out.
         """
         n = len(self.joint_names)
         drives = tuple(
             map(Drive, self._indices(self.joint_names if actuated is None else actuated))
         )
         dynamics = self.dynamics(drives)
-        p = ca.SX(replace(self.parameters, slip_speed=self.slip_speed(dt)).vector())
+        parameters = replace(self.parameters, slip_speed=self.slip_speed(dt))
 
-        def rate(x: Expr, u: Expr) -> Expr:
-            return ca.vertcat(x[n:], dynamics.acceleration(x[:n], x[n:], u, p))
+        def rate(parameters: Parameters) -> Map:
+            p = ca.SX(parameters.vector())
+            return lambda x, u: ca.vertcat(x[n:], dynamics.acceleration(x[:n], x[n:], u, p))
 
-        return System(rate, 2 * n, len(drives))
+        smooth = rate(replace(parameters, friction=np.zeros(n)))
+        return System(rate(parameters), 2 * n, len(drives), smooth=smooth)
 
     def dynamics(self, drives: tuple[Drive, ...], sticks: bool = False) -> Dynamics:
         """The equations of this tree with `drives`, for any numbers with its own zeros."""
@@ -207,3 +212,13 @@ class Model:
 
     def _vector(self, name: str, value: ArrayLike) -> Array:
         return as_array(name, value, len(self.joint_names))
+
+
+def _check_mjcf(path: Path, model: Model) -> None:
+    """With the file's own gravity. Dry friction is a constraint to MuJoCo, and is not compared."""
+    from cartpole_mpc.model.mjcf import check
+
+    each = np.ones(len(model.joint_names))
+    gravity = model.tree.description.keys["model.gravity"]
+    as_filed = model.changed(gravity=gravity * each, friction=0 * each)
+    check(path, model.joint_names, as_filed.inverse_dynamics)

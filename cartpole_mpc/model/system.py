@@ -19,15 +19,25 @@ class System:
     """x' = f(x, u), y = h(x, u); with no `h`, y = x.
 
     `f` and `h` are called once, on CasADi symbols, and return an expression or a list of them.
+    `smooth` is `f` without its steps, such as dry friction, for `linearize` to use in its place.
     The methods take one state [nx] and input [nu], or batches [B, nx] and [B, nu].
     """
 
-    def __init__(self, f: Map, state_size: int, input_size: int, h: Map | None = None) -> None:
+    def __init__(
+        self,
+        f: Map,
+        state_size: int,
+        input_size: int,
+        h: Map | None = None,
+        *,
+        smooth: Map | None = None,
+    ) -> None:
         self.state_size = state_size
         self.input_size = input_size
         self._x = x = ca.SX.sym("x", state_size)
         self._u = u = ca.SX.sym("u", input_size)
         self._rate = as_column(f(x, u))
+        self._smooth_rate = as_column(smooth(x, u)) if smooth else self._rate
         self._y = as_column(h(x, u)) if h else x
         if self._rate.numel() != state_size:
             raise InputError(f"f gives {self._rate.numel()} values for {state_size} states")
@@ -65,7 +75,7 @@ class System:
     def linearize(self, x: ArrayLike, u: ArrayLike) -> LinearSystem:
         """The Jacobians (A, B, C, D) of f and h at one point."""
         nx, symbols = self.state_size, [self._x, self._u]
-        jacobian = ca.jacobian(ca.vertcat(self._rate, self._y), ca.vertcat(*symbols))
+        jacobian = ca.jacobian(ca.vertcat(self._smooth_rate, self._y), ca.vertcat(*symbols))
         J = Evaluator(function(symbols, jacobian), matrix=True)(
             as_array("x", x, nx), as_array("u", u, self.input_size)
         )

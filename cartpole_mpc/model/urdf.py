@@ -40,6 +40,8 @@ class Description:
     ratings: Mapping[str, Rating] = field(default_factory=dict)  # of each joint that has a <limit>
     defaults: str = ""  # for an error's message: the xacro arguments that were not given
     keys: Mapping[str, float] = field(default_factory=dict)  # of a task, which an MJCF file states
+    # Its actuators that are like no drive of ours, by their joints. One on no joint is under "".
+    odd_actuators: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
@@ -52,12 +54,13 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
             robot = ET.fromstring(text)
         notes = ["dropped the XML namespace"] if robot.tag.startswith("{") else []
         keys: dict[str, float] = {}
+        odd: dict[str, str] = {}
         if robot.tag == "sdf":
             raise InputError(SDF)
         if robot.tag == "mujoco":
             from cartpole_mpc.model.mjcf import convert
 
-            robot, keys, notes = convert(path)
+            robot, keys, notes, odd = convert(path)
         _drop_namespace(robot)
         clean = sanitize(robot, path.absolute().parent, notes)
     except (ET.ParseError, LookupError) as error:
@@ -66,9 +69,8 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
         raise InputError(f"{path}: {error}{defaults}") from None
     ET.indent(clean)
     xml = ET.tostring(clean, "unicode")
-    return Description(
-        xml, tuple(notes), _interfaces(robot), {} if keys else _ratings(robot), defaults, keys
-    )
+    ratings = {} if keys else _ratings(robot)
+    return Description(xml, tuple(notes), _interfaces(robot), ratings, defaults, keys, odd)
 
 
 def read_source(path: Path, arguments: Mapping[str, str]) -> ET.Element:
@@ -135,7 +137,7 @@ def _ratings(robot: ET.Element) -> dict[str, Rating]:
 
 def _is_xacro(robot: ET.Element) -> bool:
     return any(
-        "xacro" in element.tag or any("${" in value for value in element.attrib.values())
+        "xacro" in element.tag or re.search(r"\$\{|\$\(arg ", " ".join(element.attrib.values()))
         for element in robot.iter()
     )
 
@@ -161,6 +163,11 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
             message += (
                 ". That is in the package's source, and files may move when it is installed:"
                 " run `colcon build`, source the workspace's install/setup.bash, and try again"
+            )
+        if lacking := re.search(r"Undefined substitution argument '?([\w.-]+)", message):
+            message = (
+                f"the xacro argument '{lacking[1]}' has no default: give it with"
+                f" --set model.arguments.{lacking[1]}=VALUE"
             )
         raise InputError(message) from None
     # xacro ignores an argument that nothing uses, which would hide a typing mistake.

@@ -73,6 +73,7 @@ class Loop:
                 recorder.write_health(
                     self.simulator.time, Health("simulator_node", ERROR, fault, {})
                 )
+        self.verdict.lost_recording = recorder.failure
 
     def _our_step(self, controller: Controller, measurement: Measurement, last: bool) -> Step:
         policy = controller.policy

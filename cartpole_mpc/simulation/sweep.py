@@ -109,7 +109,8 @@ def _row(case: Case) -> dict[str, Any]:
         deque(loop.recorded(steps, case.out) if case.out else steps, maxlen=0)
     except InputError as error:
         return {"error": str(error)}
-    figures: dict[str, Any] = loop.verdict.figures() | {"error": loop.verdict.fault}
+    error_text = loop.verdict.fault or loop.verdict.lost_recording
+    figures: dict[str, Any] = loop.verdict.figures() | {"error": error_text}
     for name in ("final_error", "limit_excess", "peak_effort"):  # of the worst joint
         figures[name] = max(map(abs, figures[name].values()), default=None)
     return {name: figures[name] for name in COLUMNS}

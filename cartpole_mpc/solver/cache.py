@@ -29,29 +29,39 @@ FOR_LOOPS = {
 }
 FOR_ONE_PASS = {400_000: "-Og", math.inf: "-O0"}  # code that runs once in a step gains little more
 
+INTERPRETED = "so the solver runs in CasADi's interpreter: the same results, but slower."
+
 Levels = dict[float, str]
 
 
+class _BuildError(Exception):
+    """With the compiler's own words."""
+
+
 def load_library(*sources: str, levels: Levels = FOR_LOOPS) -> ctypes.CDLL | None:
-    """The sources compiled into one library, or None if there is no working C compiler."""
+    """The sources compiled into one library, or None, with a warning that says why not."""
     command = [*shlex.split(os.environ.get("CC") or "cc"), *FLAGS.split(), *NATIVE]
     try:
         # The compiler's macros name its version and this processor's features.
         macros = subprocess.check_output([*command, "-dM", "-E", "-xc", "-"], input=b"")
-        key = macros + repr([command, levels]).encode() + "".join(sources).encode()
-        name = hashlib.sha256(key).hexdigest()[:32]
-        build = functools.partial(_build, command, levels, sources)
+    except (OSError, subprocess.CalledProcessError):
+        _say(f"no working C compiler ('{command[0]}'), {INTERPRETED} Install gcc, or set CC.")
+        return None
+    key = macros + repr([command, levels]).encode() + "".join(sources).encode()
+    name = hashlib.sha256(key).hexdigest()[:32]
+    build = functools.partial(_build, command, levels, sources)
+    try:
         try:
             return _cached(cache_folder(), name, build)
-        except OSError:
-            _say(f"cannot use the cache {cache_folder()}; set XDG_CACHE_HOME to compile only once")
+        except OSError as error:
+            _say(
+                f"cannot use the cache {cache_folder()} ({error.strerror or error}); set"
+                " XDG_CACHE_HOME to compile only once"
+            )
             with tempfile.TemporaryDirectory() as folder:
                 return _cached(Path(folder), name, build)
-    except (OSError, subprocess.CalledProcessError):
-        _say(
-            f"no working C compiler ('{command[0]}'), so the solver runs in CasADi's interpreter:"
-            " the same results, but slower. Install gcc, or set CC."
-        )
+    except (OSError, _BuildError) as error:
+        _say(f"compiling failed, {INTERPRETED} The cause: {error}")
         return None
 
 
@@ -95,11 +105,13 @@ def _build(command: list[str], levels: Levels, sources: Sequence[str], folder: P
 def _run(commands: list[list[str]], folder: Path) -> None:
     """Run them side by side. If this process is interrupted, none is left running."""
     remark = still_working("compiling")
-    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    # In memory, as the disk may be full. A pipe that nobody reads yet could hold the compiler up.
+    words = os.memfd_create("compiler")
+    output: dict[str, Any] = {"stdout": words, "stderr": words}
     processes: list[subprocess.Popen[bytes]] = []
     try:
         for command in commands:
-            processes.append(subprocess.Popen(command, cwd=folder, process_group=0, **quiet))
+            processes.append(subprocess.Popen(command, cwd=folder, process_group=0, **output))
         while any(process.poll() is None for process in processes):
             time.sleep(0.01)
             remark()
@@ -108,9 +120,12 @@ def _run(commands: list[list[str]], folder: Path) -> None:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGTERM)  # a compiler has children of its own
                 process.wait()
+        with open(words, errors="replace") as file:
+            file.seek(0)
+            said = file.read()[-1000:].strip()
     for process in processes:
         if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, process.args)
+            raise _BuildError(said or f"{commands[0][0]} ended with status {process.returncode}")
 
 
 @functools.cache

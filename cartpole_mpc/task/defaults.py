@@ -110,6 +110,7 @@ class Defaults:
         self._fill("static_friction", self._fill("friction", model.parameters.friction))
         self._fill("full_scale", sum(self._given(f"max_{kind}") for kind in KINDS))
         self._fill("home", "rest")
+        self._values.setdefault("plant.measure_velocity", not self._given("counts").any())
         for each, counts in zip(joints, self._given("counts"), strict=True):
             if counts:
                 size = min((1 if each.slides else math.tau) / abs(float(counts)), 1.0)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cartpole_mpc.errors import InputError, as_dict, unknown
+from cartpole_mpc.model.layout import wheel_pair
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.paths import bundled_tasks, resolve
 from cartpole_mpc.task.drives import KINDS
@@ -13,6 +14,8 @@ from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.schema import ARGUMENTS, KEYS
 from cartpole_mpc.task.task import Task
+
+ACTUATOR_KEYS = ("min_effort", "max_effort", "max_voltage", "torque_constant", "resistance", "lag")
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, str]:
@@ -71,11 +74,11 @@ def load_task(
     urdf = resolve(head["model.urdf"], Path.cwd() if "model.urdf" in overrides else path.parent)
     arguments = {k.removeprefix(ARGUMENTS): v for k, v in head.items() if k.startswith(ARGUMENTS)}
     model = Model.from_urdf(urdf, head.get("model.gravity"), arguments)
-    given = _stated_in_file(model, given) | given
     if not head["model.urdf"].startswith("package://cartpole_mpc/"):
         given["model.urdf"] = str(urdf)
     try:
-        task = Task(model, given)
+        _refuse_two_wheeler(model)
+        task = Task(model, _stated_in_file(model, given) | given)
         if "mpc.urgency" not in overrides:
             return task
         key = "mpc.urgency"
@@ -94,9 +97,34 @@ def _without_start(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in stored.items() if k != start or not KEYS[k].parse(k, v)}
 
 
+def _refuse_two_wheeler(model: Model) -> None:
+    if wheels := wheel_pair(model):
+        raise InputError(
+            f"this is a two-wheeler, on '{wheels[0]}' and '{wheels[1]}', and rolling is not"
+            " modelled: its body would be fixed to the world, with nothing to balance. Describe it"
+            " as a cart-pole, with a prismatic joint for its travel and a hinge for its lean"
+        )
+
+
 def _stated_in_file(model: Model, given: Mapping[str, Any]) -> dict[str, float]:
-    """An MJCF file's keys, but not its motor where the task gives that joint a drive."""
-    limits = [f"max_{kind}" for kind in KINDS]
-    driven = [j for j in model.joint_names if any(f"joints.{j}.{leaf}" in given for leaf in limits)]
-    replaced = {f"joints.{joint}.{end}_effort" for joint in driven for end in ("min", "max")}
-    return {k: v for k, v in model.tree.description.keys.items() if k not in replaced}
+    """An MJCF file's keys. A drive of another kind in the task takes the place of its actuator."""
+    description = model.tree.description
+    keys = dict(description.keys)
+    kinds = {j: kind for j in model.joint_names for kind in KINDS if _limit(j, kind) in given}
+    for joint, actuator in description.odd_actuators.items():
+        if not (joint in kinds if joint else kinds):
+            key = f"joints.{joint or 'JOINT'}"
+            raise InputError(
+                f"the actuator '{actuator}' cannot be modelled, so state a drive in its place:"
+                f" {key}.max_effort for a force, {key}.max_voltage for a DC motor, or"
+                f" {key}.max_acceleration for a stepper or a servo"
+            )
+    for joint, kind in kinds.items():
+        replaced = ("min_effort",) if _limit(joint, kind) in keys else ACTUATOR_KEYS
+        for leaf in replaced:
+            keys.pop(f"joints.{joint}.{leaf}", None)
+    return keys
+
+
+def _limit(joint: str, kind: str) -> str:
+    return f"joints.{joint}.max_{kind}"

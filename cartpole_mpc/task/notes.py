@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from cartpole_mpc.model.layout import hinges_in_line
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import kind_of, max_command
@@ -64,6 +65,16 @@ def idle_joints(joints: Mapping[str, JointKeys], scales: Scales) -> Iterator[str
                     f"joint '{name}' has no drive, and gravity does not turn it. If it holds a"
                     " pole, check its <axis>, and the <origin> of that pole's <inertial>"
                 )
+
+
+def doubled_hinges(model: Model, joints: Mapping[str, JointKeys]) -> Iterator[str]:
+    """As when a shaft's bearing and its clamp are both drawn as joints."""
+    for pair in hinges_in_line(model):
+        if not any(kind_of(joints[name]) for name in pair):
+            yield (
+                f"joints '{pair[0]}' and '{pair[1]}' turn freely about the same line, so no motor"
+                " can tell them apart: make one of them fixed in the URDF"
+            )
 
 
 def too_quick(model: Model, mpc: MpcKeys) -> Iterator[str]:

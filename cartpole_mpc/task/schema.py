@@ -192,7 +192,9 @@ class PlantKeys:
     seed: int = key(0, "Seed of all that is random in the simulator.", 0, 2**31 - 1)
     command_timeout: float = key(None, "Silence after which zero effort is applied, s.", 1e-3, 1e3)
     delay: float = key(0.0, "Time before a command takes effect, s, rounded to whole steps.", 0, 1)
-    measure_velocity: bool = key(True, "Report velocities as well as positions.")
+    measure_velocity: bool = key(
+        None, "Report velocities too; by default unless `counts` are stated."
+    )
     mass_error: float = key(
         0.0, "Each link is heavier or lighter by this fraction; the seed picks.", 0, 0.9
     )

@@ -16,7 +16,7 @@ from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.defaults import Defaults, urged
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
 from cartpole_mpc.task.keys import find_key
-from cartpole_mpc.task.notes import beyond_ratings, idle_joints, too_quick
+from cartpole_mpc.task.notes import beyond_ratings, doubled_hinges, idle_joints, too_quick
 from cartpole_mpc.task.schema import (
     ARGUMENTS,
     TERMS,
@@ -33,7 +33,14 @@ from cartpole_mpc.task.schema import (
 )
 
 # Left to their defaults, these follow the backend, the readings, the URDF or another key.
-UNFROZEN = ("mrt.start_enabled", ".encoder_noise", ".damping", ".friction", ".static_friction")
+UNFROZEN = (
+    "mrt.start_enabled",
+    "plant.measure_velocity",
+    ".encoder_noise",
+    ".damping",
+    ".friction",
+    ".static_friction",
+)
 UNGUESSED = (".home", ".full_scale")  # a board must not take these for the user's word
 ON_HARDWARE = ("board.port", "plant.backend", "mrt.start_enabled")
 URGED = ("_weight", "mpc.horizon")  # what follows a live change of mpc.urgency, if it is derived
@@ -90,6 +97,7 @@ class Task:
         notes += interface_notes(model, self.joints)
         notes += beyond_ratings(model, self.joints, defaults.scales, bool(self.mrt.controller))
         notes += idle_joints(self.joints, defaults.scales)
+        notes += doubled_hinges(model, self.joints)
         self.notes = (*notes, *too_quick(self.model, self.mpc))
 
     @property

@@ -9,6 +9,7 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import redirect_stdout
 from http import HTTPStatus
+from io import StringIO
 from typing import Any
 
 import viser
@@ -32,7 +33,7 @@ class Server:
         logging.getLogger("websockets").setLevel(logging.CRITICAL)  # it logs each refusal
         vars(websockets)["serve"] = self._serve
         try:
-            with redirect_stdout(None):  # its banner
+            with redirect_stdout(StringIO()):  # its banner
                 self.viser = viser.ViserServer("127.0.0.1", port, verbose=False)
         finally:
             vars(websockets)["serve"] = serve
@@ -41,7 +42,7 @@ class Server:
             raise RunError(f"viser {viser.__version__} cannot be closed to other sites; use 1.1")
 
     def close(self) -> None:
-        with redirect_stdout(None):
+        with redirect_stdout(StringIO()):
             self.viser.stop()
 
     def _serve(self, handler: Talk, *address: Any, process_request: Any, **options: Any) -> Any:

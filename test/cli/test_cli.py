@@ -1,4 +1,5 @@
 import csv
+import itertools
 import os
 import shutil
 import signal
@@ -13,6 +14,8 @@ import pytest
 from helpers import ROOT, cli, cli_json, edited, executable
 
 from cartpole_mpc import load_task
+from cartpole_mpc.analysis.verdict import Verdict
+from cartpole_mpc.cli import common
 
 needs_ros = pytest.mark.usefixtures("rig")
 
@@ -247,3 +250,14 @@ def test_up_without_ros_says_what_to_install():
     script += "from cartpole_mpc.cli.main import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", script, "up"], capture_output=True, text=True)
     assert done.returncode == 2 and "[ros]" in done.stderr
+
+
+def test_progress_that_is_no_news_is_not_printed_again(capsys, monkeypatch):
+    task = load_task("cartpole", {"mrt.excite": True})
+    verdict = Verdict(task)
+    monkeypatch.setattr(common, "monotonic", itertools.count(step=2.0).__next__)
+    with common.progress(task) as show:
+        for t in range(20):
+            verdict.measure(t / 400, [0.0, 3.14])
+            show(verdict, "exciting")
+    assert capsys.readouterr().err.count("exciting") == 1

@@ -110,3 +110,13 @@ def test_pendulum_dynamics_match_the_urdf():
 def test_a_usual_mistake_is_named(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake(Model.from_urdf(CARTPOLE))
+
+
+def test_a_linearisation_at_rest_leaves_dry_friction_out():
+    def poles(friction):
+        keys = {"joints.slider.friction": friction, "joints.hinge.friction": friction / 100}
+        system = load_task("cartpole", keys).model.system(["slider"])
+        assert (system.derivative([0, 0, 1, 0], [0])[2] < 0) == (friction > 0)
+        return system.linearize(np.zeros(4), [0]).poles
+
+    assert poles(1.5) == pytest.approx(poles(0.0))

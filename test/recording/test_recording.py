@@ -77,7 +77,8 @@ def test_a_full_disk_ends_the_recording_and_not_the_run(tmp_path):
     command = [executable("cartpole-mpc"), "run", "--duration", "7", "--out", tmp_path / "run"]
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=little_room)
     assert done.stdout.startswith("Settled") and "Traceback" not in done.stderr
-    assert "run.mcap: File too large, so the recording ended early" in done.stderr
+    assert "run.mcap: File too large, so the recording ended early" in done.stdout
+    assert done.returncode == 1
     assert 1 < read_run(tmp_path / "run", load_task(), None).verdict.duration < 4
 
 

@@ -59,3 +59,10 @@ def test_it_renders_the_rig_as_it_moves():
     after = env.render()
     env.close()
     assert before.dtype == np.uint8 and before.shape[2] == 3 and (before != after).any()
+
+
+def test_an_action_that_is_nan_ends_the_episode_with_no_reward():
+    env = gymnasium.make("cartpole_mpc.gym:Rig-v0", task="cartpole").unwrapped
+    env.reset(seed=0)
+    seen, reward, terminated, *_ = env.step([np.nan])
+    assert np.isfinite(seen).all() and reward == 0 and terminated

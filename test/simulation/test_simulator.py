@@ -86,3 +86,11 @@ def test_a_blow_up_ends_the_run_and_is_reported(backend):
     assert "blew up" in verdict.fault
     assert verdict.failed
     assert len(steps) < 400
+
+
+def test_a_rig_with_counts_measures_no_velocity_unless_it_is_told_to():
+    counts = {"joints.hinge.counts": 2400}
+    assert Simulator(load_task("cartpole", counts)).measurement.velocity is None
+    told = counts | {"plant.measure_velocity": True}
+    assert Simulator(load_task("cartpole", told)).measurement.velocity is not None
+    assert "plant.measure_velocity" not in load_task("cartpole").stated()

@@ -312,3 +312,8 @@ def test_a_cache_that_cannot_be_written_still_compiles(tmp_path, monkeypatch):
         load_library('__attribute__((visibility("default"))) int seven() { return 7; }').seven()
         == 7
     )
+
+
+def test_a_failed_build_is_told_in_the_compilers_own_words(caplog):
+    assert load_library('#error "no room for this"') is None
+    assert "no room for this" in caplog.text and "no working C compiler" not in caplog.text
