@@ -10,8 +10,10 @@ import pinocchio as pin
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.sanitize import SHAPES, numbers
+from cartpole_mpc.model.tree import UNLIMITED
 
 STAND_IN_COLORS = ((0.13, 0.42, 0.75, 1.0), (0.95, 0.5, 0.12, 1.0), (0.35, 0.68, 0.9, 1.0))
+RAIL_COLOR = (0.55, 0.58, 0.62, 1.0)
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,15 @@ class Shape:
 
 
 def shapes(model: Model, meshes: bool = False) -> list[Shape]:
-    """The URDF's visuals. A moving link with none that can be drawn becomes a rod."""
+    """The URDF's visuals. A moving link with none that can be drawn becomes a rod.
+
+    A sliding joint gets a rail, if what carries it has no visuals.
+    """
     drawn = []
+    with_visuals = set()  # the joints that carry them; -1 is the base
     for element in ET.fromstring(model.tree.description.xml).findall("link"):
         for visual in element.findall("visual"):
+            with_visuals.add(model.tree.link(element.attrib["name"]).joint)
             geometry = visual.findall("geometry/*")[0]
             if meshes or geometry.tag in SHAPES:
                 kind = geometry.get("filename", geometry.tag).removeprefix("file://")
@@ -42,9 +49,10 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
             color, length = STAND_IN_COLORS[i % len(STAND_IN_COLORS)], np.linalg.norm(end)
             drawn.append(Shape(link, "sphere", np.full(3, 2 * width), np.eye(4), color))
             if length > width:
-                turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0, 1]), end).matrix()
-                size, pose = np.array([width, width, length]), pin.SE3(turn, end / 2).homogeneous
-                drawn.append(Shape(link, "cylinder", size, pose, color))
+                drawn.append(_rod(link, np.zeros(3), end, width, color))
+    for i, joint in enumerate(model.tree.joints):
+        if joint.slides and joint.parent not in with_visuals:
+            drawn.append(_rail(model, i, width))
     return [shape for shape in drawn if shape.size.all()]
 
 
@@ -78,6 +86,26 @@ def extent(model: Model, lower: Array, upper: Array) -> tuple[Array, Array]:
     low, high = np.min(points, axis=0), np.max(points, axis=0)
     pad = max(np.linalg.norm(high - low) / 15, 0.02)
     return low - pad, high + pad
+
+
+def _rod(link: str, start: Array, end: Array, width: float, color: tuple[float, ...]) -> Shape:
+    turn = pin.Quaternion.FromTwoVectors(np.array([0.0, 0, 1]), end - start).matrix()
+    size = np.array([width, width, np.linalg.norm(end - start)])
+    return Shape(link, "cylinder", size, pin.SE3(turn, (start + end) / 2).homogeneous, color)
+
+
+def _rail(model: Model, i: int, width: float) -> Shape:
+    """Over the travel of joint `i`. With no limits, it is a few times as long as the links."""
+    joints = model.tree.joints
+    joint = joints[i]
+    carrier = joints[joint.parent].link if joint.parent >= 0 else model.link_names[0]
+    ends: list[Array] = []
+    for limit, side in (joint.lower, -1), (joint.upper, 1):
+        q = np.zeros(len(joints))
+        q[i] = limit + side * width if abs(limit) < UNLIMITED else side * 60 * width
+        poses = model.link_poses(q)
+        ends.append(pin.SE3(poses[carrier]).actInv(poses[joint.link][:3, 3].copy()))
+    return _rod(carrier, ends[0], ends[1], 0.7 * width, RAIL_COLOR)
 
 
 def _size(geometry: ET.Element) -> Array:
