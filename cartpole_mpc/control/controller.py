@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.clock import Clock, as_time
 from cartpole_mpc.control.laws.law import Function, Law, as_law
+from cartpole_mpc.control.laws.scope import Scope
 from cartpole_mpc.control.modes import Cause, Condition, Mode, Phase, Stop
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mpc.terms import Terms
@@ -42,6 +43,7 @@ class Controller:
         self._mpc = Mpc(task, terms) if law is None else None
         task = self._mpc.task if self._mpc else as_task(task)
         self._mrt = Mrt(task, None if law is None else as_law(law, task))
+        self._scope = self._mrt.law.scope if self._mrt.law else Scope()
         self._clock = Clock(task)
         self._n = len(task.joints)
         self.policy: Policy | None = None  # the MPC's latest
@@ -100,7 +102,7 @@ class Controller:
 
     def set_target(self, target: Target) -> None:
         with self._new_target():
-            settings = self.settings.aimed(target)
+            settings = self._scope.aimed(self.settings, target)
             if self._mpc:
                 self._mpc.configure(settings)
             self._mrt.configure(settings)
@@ -114,11 +116,17 @@ class Controller:
         self._mpc.set_weights(Q, R, Q_f)
 
     def tune(self, changes: Mapping[str, Any]) -> None:
-        """Change weights, limits or target positions, by their task keys."""
-        with self._new_target() if moves_target(as_dict("changes", changes)) else nullcontext():
+        """Change weights, limits or target positions, by their task keys.
+
+        Under a law, a change that would do nothing is refused.
+        """
+        changes = as_dict("changes", changes)
+        with self._new_target() if moves_target(changes) else nullcontext():
             if self._mpc:
                 self._mpc.tune(changes)
-            self._mrt.configure(self._mpc.settings if self._mpc else self.settings.tuned(changes))
+                self._mrt.configure(self._mpc.settings)
+            else:
+                self._mrt.configure(self._scope.tuned(self.settings, changes))
 
     def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
         """The command, in each drive's own unit, for a measurement at time `t`.

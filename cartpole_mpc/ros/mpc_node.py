@@ -1,6 +1,6 @@
 """The MPC as a node.
 
-Subscribes to mpc_observation, mpc_target, mpc_settings and mrt_state. Serves mpc_reset.
+Subscribes to mpc_observation, mpc_target, mpc_settings, mrt_state and mrt_scope. Serves mpc_reset.
 Publishes mpc_policy, mpc_settings, target_accepted, mrt_backup, /diagnostics and the views in
 views.py.
 Its weights, limits, urgency and targets are parameters that can change while it runs.
@@ -29,6 +29,7 @@ from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import latched, stream
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, TaskNode, run
 from cartpole_mpc.ros.parameters import declare_keys
+from cartpole_mpc.ros.scope_topic import ScopeListener
 from cartpole_mpc.ros.views import Views
 from cartpole_mpc.task.schema import TERMS
 
@@ -62,6 +63,7 @@ class MpcNode(TaskNode):
         self._policies = self.create_publisher(Float64MultiArray, "mpc_policy", 1)
         self._shared = self.create_publisher(String, "mpc_settings", 10)
         self._accepted = self.create_publisher(Bool, "target_accepted", latched())
+        self._mrt = ScopeListener(self)
         self.inbox.listen(String, "mpc_settings", self._on_settings, 10)
         self.inbox.listen(JointTrajectory, "mpc_target", self._on_target, 10)
         self.inbox.listen(
@@ -103,7 +105,7 @@ class MpcNode(TaskNode):
         settings = self._mpc.settings
         with self._judging_target():
             target = messages.read_target(message, self._names, settings.target, self._time)
-            self._apply(settings.aimed(target))
+            self._apply(self._mrt.scope.aimed(settings, target))
 
     @contextmanager
     def _judging_target(self) -> Iterator[None]:
@@ -125,7 +127,7 @@ class MpcNode(TaskNode):
         try:
             if changes and not self._mirroring:
                 with self._judging_target() if moves_target(changes) else nullcontext():
-                    self._apply(self._mpc.settings.tuned(changes))
+                    self._apply(self._mrt.scope.tuned(self._mpc.settings, changes))
         except InputError as error:
             self._refused.update(changes)
             return SetParametersResult(successful=False, reason=str(error))
@@ -138,7 +140,9 @@ class MpcNode(TaskNode):
     def _reset(self) -> str:
         self._mpc.reset()
         self._answered = None
-        return "the next update solves afresh, toward the same target"
+        if law := self._mrt.scope.law:
+            return f"there is no plan to drop, as the law '{law}' is in the MPC's place"
+        return "the MPC has dropped its plan, and keeps its target"
 
     def _show(self) -> None:
         if self._policy is not None and self._policy is not self._shown:

@@ -2,8 +2,9 @@
 
 Subscribes to joint_states, mpc_policy, mpc_target, mpc_settings, target_accepted and mrt_backup.
 Serves enable.
-Publishes effort_command, mpc_observation, mpc_settings, mrt_state, at_target, stats/policy_age and
-/diagnostics, and <mrt.controller>/commands if that key is set. See standby.py for a pair of them.
+Publishes effort_command, mpc_observation, mpc_settings, mrt_state, mrt_scope, at_target,
+stats/policy_age and /diagnostics, and <mrt.controller>/commands if that key is set.
+See standby.py for a pair of them.
 """
 
 import math
@@ -14,6 +15,7 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
+from cartpole_mpc.control.laws.scope import Scope
 from cartpole_mpc.control.modes import Cause, Mode, Stop
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.control.mrt.policies import Observation
@@ -35,6 +37,7 @@ from cartpole_mpc.ros.commands import Commands
 from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.law_process import isolated_law
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, OK, Statistic, TaskNode, run
+from cartpole_mpc.ros.scope_topic import announce_scope
 from cartpole_mpc.ros.standby import Standby
 
 LATE = 0.3  # of the fastest time constant: an older policy is late, if it has missed updates too
@@ -45,6 +48,8 @@ class MrtNode(TaskNode):
         super().__init__("mrt_node")
         task = self.task
         self._mrt = Mrt(task, isolated_law(law, task))
+        self._scope = self._mrt.law.scope if self._mrt.law else Scope()
+        announce_scope(self, self._scope)
         self._names = list(task.joints)
         self._stamps = Stamps(task)
         self._reported: object = Mode.WAITING, Stop(), task.mrt.standby, None
@@ -186,7 +191,7 @@ class MrtNode(TaskNode):
         now = max(self._mrt.time, 0.0)
         self._arrival.expect(accepted=False)  # which stands if it is refused
         target = messages.read_target(message, self._names, settings.target, now)
-        self._mrt.configure(settings.aimed(target))
+        self._mrt.configure(self._scope.aimed(settings, target))
         self._arrival.expect(accepted=True)
 
     def _on_settings(self, message: String) -> None:

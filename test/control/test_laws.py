@@ -10,7 +10,7 @@ from bench.laws import random_run
 from helpers import UPRIGHT, cli_json, tilt, write
 from scipy.linalg import solve_continuous_are
 
-from cartpole_mpc import Controller, Mode, Mpc, Plant, load_task, simulate
+from cartpole_mpc import Controller, InputError, Mode, Mpc, Plant, Target, load_task, simulate
 
 
 def go(controller, plant, reading, steps):
@@ -130,3 +130,56 @@ def test_a_law_gets_its_angles_within_half_a_turn_of_the_target(turns):
     for k, angle in enumerate(np.linspace(math.pi, turns * math.tau + 0.1, 300)):
         controller.step(k / 400, [0, angle], [0, 0])
     assert max(map(abs, seen)) <= math.pi and seen[-1] == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("cartpole", "joints.slider.position_weight", 3),
+        ("cartpole", "joints.slider.max_velocity", 0.1),
+        ("cartpole", "joints.hinge.min_velocity", -1),
+        ("cartpole", "mpc.urgency", 1),
+        ("cartpole", "terms.wall", 1),
+        ("stepper_cart", "joints.hinge.max_velocity", 1),
+    ],
+)
+def test_under_a_law_a_change_that_would_do_nothing_is_refused(name, key, value):
+    controller = Controller(name, law="energy")
+    with pytest.raises(InputError, match=f"{key} would do nothing, as the law 'energy'"):
+        controller.tune({"joints.slider.max_position": 0.2, key: value})
+    assert not controller.settings.changes
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value"),
+    [
+        ("cartpole", "joints.slider.max_effort", 2),
+        ("cartpole", "joints.slider.target_position", 0.2),
+        ("cartpole", "mpc.equilibrium", "down"),
+        ("stepper_cart", "joints.slider.max_velocity", 0.1),
+    ],
+)
+def test_under_a_law_a_change_that_is_taken_acts(name, key, value):
+    task = load_task(name)
+    plain, tuned = Controller(task, law="energy"), Controller(task, law="energy")
+    tuned.tune({key: value})
+    ends = [simulate(task, 1, controller).positions[-1] for controller in (plain, tuned)]
+    assert abs(ends[0] - ends[1]).max() > 0.01
+
+
+def test_a_law_that_cannot_see_the_target_has_only_that_of_its_task():
+    task = load_task("cartpole", {"joints.hinge.initial_position": 0.0, "mrt.guard": False})
+    controller, plant = Controller(task, law=lambda t, x: [0.0]), Plant(task)
+    reading = plant.reset()
+    asks = (
+        lambda: controller.tune({"joints.slider.target_position": 0.5}),
+        lambda: controller.tune({"mpc.equilibrium": "down"}),
+        lambda: controller.set_target(Target([0, 1], [[0.5, 0, 0, 0], [0, 0, 0, 0]])),
+    )
+    for ask in asks:
+        controller.tune({"joints.slider.target_position": 0.0, "joints.slider.max_effort": 3})
+        reading = go(controller, plant, reading, 300)
+        assert controller.at_target
+        with pytest.raises(InputError, match="cannot see a new target"):
+            ask()
+        assert not controller.at_target and not controller.settings.target.states.any()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.laws.baselines import Energy, Lqr
+from cartpole_mpc.control.laws.scope import Scope
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.user_code import describe, load_function
 from cartpole_mpc.errors import Array, InputError, as_array, unknown
@@ -38,6 +39,10 @@ class Law(NamedTuple):
     def only_balances(self) -> bool:
         """It cannot lift the pole, so it waits for a hand to."""
         return type(self.function) is Lqr
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.name, follows_target=isinstance(self.function, Lqr))
 
     def aim(self, settings: Settings) -> None:
         if isinstance(self.function, Lqr):
