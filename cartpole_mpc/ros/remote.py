@@ -15,13 +15,21 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool, Trigger
 
+from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, latched, stream
 from cartpole_mpc.ros.joining import joined
 
-PATIENCE = 10.0  # s for a rig to be found
+PATIENCE = 10.0  # s for a rig to be found, or to answer once it has started
+# A node is in ROS's graph while it compiles, and offers its service only afterwards.
+SERVICES = {
+    "mpc_node": "mpc_reset",
+    "mrt_node": "enable",
+    "simulator_node": "simulator_reset",
+    "monitor": "enable",  # that of `up`, which is there while the others load
+}
 
 
 class Remote(Node):
@@ -31,17 +39,20 @@ class Remote(Node):
         self._mrt: Health | None = None
         self._revision: int | None = None  # of the MPC's settings
         self._refused = False  # the last target
+        self._said_starting = False
 
     def enable(self, enabled: bool) -> str:
-        answer = self._call(SetBool, "enable", SetBool.Request(data=enabled))
+        answer = self._call(SetBool, "enable", SetBool.Request(data=enabled), urgent=not enabled)
         if not answer.success:
             raise RunError(f"the rig stays {answer.message}")
         return answer.message
 
     def reset(self) -> str:
         answer = self._call(Trigger, "mpc_reset", Trigger.Request()).message
-        if self.count_services(self.resolve_service_name("simulator_reset")):
+        if self._is_served("simulator_reset"):
             answer = self._call(Trigger, "simulator_reset", Trigger.Request()).message
+        if self._is_served("enable") and self._next_status().stop:
+            return f"{answer}; the rig stays stopped until it is enabled"
         return answer
 
     def tune(self, changes: Mapping[str, str]) -> str:
@@ -64,22 +75,41 @@ class Remote(Node):
         arrived_at = math.inf  # plant time
         self._inbox.listen(String, "mpc_settings", self._on_settings, stream(1))
         self._inbox.listen(Bool, "target_accepted", self._on_accepted, latched())
-        self._inbox.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, stream(20))
+        self._wait(lambda: self._revision is not None)
+        assert self._revision is not None
         while True:
-            self._mrt = None
-            self._wait(lambda: self._mrt is not None and self._revision is not None)
-            assert self._mrt is not None and self._revision is not None
-            if self._mrt.stop:
-                raise RunError(f"the rig is disabled: {self._mrt.stop.words}")
-            current = self._mrt.number("revision") >= self._revision
+            mrt = self._next_status()
+            if mrt.stop:
+                raise RunError(f"the rig is disabled: {mrt.stop.words}")
+            current = mrt.number("revision") >= self._revision
             if current and self._refused:
                 raise RunError("the last target was refused, so the rig is not there; send another")
-            if not (current and self._mrt.values.get("at_target") == "True"):
+            if not (current and mrt.values.get("at_target") == "True"):
                 arrived_at = math.inf
-            elif self._mrt.number("time") > arrived_at:
+            elif mrt.number("time") > arrived_at:
                 return "at the target"
             else:
-                arrived_at = self._mrt.number("time")
+                arrived_at = mrt.number("time")
+
+    def _next_status(self) -> Health:
+        """The MRT's, from now on."""
+        if "/diagnostics" not in self._inbox.subscriptions:
+            self._inbox.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, stream(20))
+        self._inbox.drain()
+        self._mrt = None
+        self._wait(lambda: self._mrt is not None)
+        assert self._mrt is not None
+        return self._mrt
+
+    def _is_served(self, service: str) -> bool:
+        return bool(self.count_services(self.resolve_service_name(service)))
+
+    def _is_starting(self) -> bool:
+        nodes = self.get_node_names_and_namespaces()
+        return any(
+            (node, self.get_namespace()) in nodes and not self._is_served(service)
+            for node, service in SERVICES.items()
+        )
 
     def _on_accepted(self, message: Bool) -> None:
         self._refused = not message.data
@@ -92,14 +122,17 @@ class Remote(Node):
             if status.hardware_id == self.get_namespace() and Health.of(status).from_mrt:
                 self._mrt = Health.of(status)
 
-    def _call(self, kind: Any, name: str, request: Any) -> Any:
-        """An answer is lost if the server has not found us yet, so it asks again."""
+    def _call(self, kind: Any, name: str, request: Any, urgent: bool = False) -> Any:
+        """An answer is lost if the server has not found us yet, so it asks again.
+
+        Only what is `urgent` goes to a rig that is still starting.
+        """
         caller = Caller(self, kind, name, patience=0.5)
         answers: list[Any] = [None]
 
         def answered() -> bool:
             caller.poll()
-            if answers == [None]:
+            if answers == [None] and (urgent or not self._is_starting()):
                 answers.clear()
                 caller.call(request, answers.append)
             return any(answers)
@@ -108,9 +141,15 @@ class Remote(Node):
         return answers[0]
 
     def _wait(self, condition: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + PATIENCE
+        began = time.monotonic()
+        deadline = began + PATIENCE
         while not condition():
-            if time.monotonic() > deadline:
+            if self._is_starting():
+                if time.monotonic() > began + PATIENCE / 2 and not self._said_starting:
+                    self._said_starting = True
+                    log.info("waiting for the rig, which is still starting")
+                deadline = time.monotonic() + PATIENCE
+            elif time.monotonic() > deadline:
                 raise RunError(
                     f"no rig answers in the namespace {self.get_namespace()}. Start one with"
                     " `cartpole-mpc up`, and give both the same --namespace and ROS_DOMAIN_ID"

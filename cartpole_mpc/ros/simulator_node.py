@@ -83,7 +83,7 @@ class SimulatorNode(PlantNode):
         self._started = False
         self._fault = ""
         self._answered = self._commanded_at = self._published_at = 0.0
-        return "back at the start, waiting for a command"
+        return "the simulator is back at its start"
 
     def _on_command(self, message: JointState) -> None:
         effort = bounded("effort", pick(message, "effort", self.task.actuated))

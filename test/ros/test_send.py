@@ -1,0 +1,61 @@
+"""`send`, and the other routes to a rig that runs a law."""
+
+import pytest
+from helpers import write
+
+pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
+
+from ros_rig import target
+
+from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.ros import remote
+
+# In the MRT, it takes as long to load as the test likes, as a compiler may.
+SLOW_LAW = """
+import pathlib, sys, time
+
+def law(task):
+    while "--ros-args" in sys.argv and not pathlib.Path({!r}).exists():
+        time.sleep(0.05)
+    return lambda t, x: [0.0]
+"""
+
+
+def test_it_fails_with_no_rig(monkeypatch):
+    monkeypatch.setattr(remote, "PATIENCE", 0.3)
+    with remote.remote("") as sender, pytest.raises(RunError, match="no rig answers"):
+        sender.enable(True)
+
+
+def test_it_awaits_a_rig_that_starts_slowly_and_is_refused_what_its_law_ignores(
+    rig, tmp_path, monkeypatch
+):
+    loaded = tmp_path / "loaded"
+    law = write(tmp_path / "mine.py", SLOW_LAW.format(str(loaded)))
+    hanging = {"joints.hinge.target_position": 3.14159265, "mrt.rate": 50, "mrt.guard": False}
+    rig.up("--law", law, keys=hanging | {"mrt.measurement_timeout": 3})
+    rig.wait(lambda: rig.health("mpc_node"))
+    with remote.remote("") as sender:
+        rig.wait(lambda: "mrt_node" in sender.get_node_names())
+        monkeypatch.setattr(remote, "PATIENCE", 0.0)
+
+        def on_waiting(words):
+            """By now it has outlasted its patience."""
+            monkeypatch.setattr(remote, "PATIENCE", 60.0)
+            loaded.touch()
+
+        monkeypatch.setattr(remote.log, "info", on_waiting)
+        with pytest.raises(InputError, match=r"would do nothing, as the law 'mine\.py'"):
+            sender.tune({"mpc.urgency": "1"})
+        assert sender.tune({"joints.slider.max_effort": "3"})
+        assert "would do nothing" in rig.set("joints.slider.max_velocity", 1.0).reason
+        assert "cannot see a new target" in rig.set("joints.slider.target_position", 0.5).reason
+        rig.publish("mpc_target", target((0, 0.5)), listeners=2)
+        rig.await_log("up", "[mrt_node] mpc_target: ignored: the law 'mine.py' cannot see")
+        rig.await_log("up", "[mpc_node] mpc_target: ignored: the law 'mine.py' cannot see")
+        sender.tune({"joints.slider.target_position": "0"})
+        assert sender.await_target() == "at the target"
+
+        assert "stopped" not in sender.reset()
+        sender.enable(False)
+        assert "stays stopped" in sender.reset()
