@@ -1,8 +1,8 @@
 """The browser dashboard as a node. It uses only what any other program could.
 
 While a browser is open, it polls joint_states, effort_command, mpc_policy, mpc_settings,
-external_wrench and /diagnostics. It publishes external_wrench, and calls enable, the resets and
-mpc_node's set_parameters.
+external_wrench and /diagnostics. It always hears mrt_scope. It publishes external_wrench, and
+calls enable, the resets and mpc_node's set_parameters.
 """
 
 import math
@@ -26,18 +26,20 @@ from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
-from cartpole_mpc.protocol.health import ERROR, Health
+from cartpole_mpc.protocol.health import ERROR, WARN, Health
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.node import COMPLAINT_PERIOD, DISPLAY_PERIOD, TaskNode, run
+from cartpole_mpc.ros.scope_topic import ScopeListener
 from cartpole_mpc.view.controls import read_entry
 from cartpole_mpc.view.dashboard import Dashboard, Request
 from cartpole_mpc.view.scene import Frame
 
 SILENCE = 2.0  # s after which what a node said is no longer shown
+SILENT = Health("mrt_node", ERROR, "no word from the MRT", {})
 
 
 class DashboardNode(TaskNode):
@@ -58,6 +60,8 @@ class DashboardNode(TaskNode):
         self._order: Request | None = None  # the last Stop or Enable
         self._lost_stop: Request | None = None  # that, if it is a Stop that no MRT has answered
         self._healths: dict[str, tuple[float, Health]] = {}  # by node, with when it was heard
+        self._mrt = SILENT
+        self._scopes = ScopeListener(self)
         self._polled = Inbox(self)  # the other nodes report bad messages
         self._wrenches = self.create_publisher(WrenchStamped, "external_wrench", 10)
         self._tuner = Caller(self, SetParameters, "mpc_node/set_parameters")
@@ -86,7 +90,7 @@ class DashboardNode(TaskNode):
                 if request.action in self._actions:
                     self._actions[request.action](request)
             except InputError as error:
-                self._page.answer(request, f"Refused: {error}", refused=True)
+                self._page.answer(request, f"Refused: {error}", ERROR)
         for caller in self._tuner, self._enabler, *self._resets:
             caller.poll()
 
@@ -106,15 +110,15 @@ class DashboardNode(TaskNode):
         healths = [
             health for when, health in self._healths.values() if monotonic() < when + SILENCE
         ]
-        silent = Health("mrt_node", ERROR, "no word from the MRT", {})
-        mrt = next((health for health in healths if health.from_mrt), silent)
+        self._mrt = mrt = next((health for health in healths if health.from_mrt), SILENT)
+        scope = self._scopes.scope
         warnings = [f"{h.node}: {h.text}." for h in healths if h.level and h is not mrt]
-        if mrt.values.get("law"):  # the MPC is idle
+        if scope.law:  # the MPC is idle
             warnings = [text for text in warnings if not text.startswith("mpc_node")]
         if not any(health.node == "mpc_node" for health in healths):
             warnings.append("No word from the MPC.")
         settings = self._settings if self._knows_settings else None
-        self._page.show(mrt.level, mrt.sentence, warnings, settings, self._frame())
+        self._page.show(mrt, warnings, scope, settings, self._frame())
 
     def _frame(self) -> Frame | None:
         if not self._measured:
@@ -161,9 +165,9 @@ class DashboardNode(TaskNode):
 
         def on_answer(response: SetParameters.Response | None) -> None:
             if response is None:
-                self._page.answer(request, "The MPC did not answer.", refused=True)
+                self._page.answer(request, "The MPC did not answer.", ERROR)
             elif not response.results[0].successful:
-                self._page.answer(request, f"Refused: {response.results[0].reason}", refused=True)
+                self._page.answer(request, f"Refused: {response.results[0].reason}", ERROR)
 
         parameter = Parameter(request.key, value=value).to_parameter_msg()
         self._tuner.call(SetParameters.Request(parameters=[parameter]), on_answer)
@@ -189,14 +193,23 @@ class DashboardNode(TaskNode):
     def _reset(self, request: Request) -> None:
         mpc, simulator = self._resets
         self._reset_at = monotonic()
-        self._page.answer(request, "It starts again.")
-        if self.task.plant.backend != "external":
-            simulator.call(Trigger.Request(), partial(self._confirm, request, "simulator"))
+        if self.task.plant.backend == "external":
+            return mpc.call(Trigger.Request(), partial(self._on_reset, request, "MPC"))
+        simulator.call(Trigger.Request(), partial(self._on_reset, request, "simulator"))
         mpc.call(Trigger.Request(), partial(self._confirm, request, "MPC"))
+
+    def _on_reset(self, request: Request, node: str, response: Trigger.Response | None) -> None:
+        if response is None:
+            return self._confirm(request, node, response)
+        done = f"{response.message[:1].upper()}{response.message[1:]}."
+        if self._mrt.stop:
+            self._page.answer(request, f"{done} The rig stays stopped until Enable.", WARN)
+        else:
+            self._page.answer(request, done)
 
     def _confirm(self, request: Request, node: str, response: Any) -> None:
         if response is None:
-            self._page.answer(request, f"The {node} did not answer.", refused=True)
+            self._page.answer(request, f"The {node} did not answer.", ERROR)
 
     def _push(self, side: int, request: Request) -> None:
         push = self._page.pusher.push(self._time, self._position, request.text, side)

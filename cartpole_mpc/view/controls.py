@@ -7,6 +7,7 @@ import numpy as np
 
 from cartpole_mpc.analysis.metrics import aimed_joints
 from cartpole_mpc.analysis.samples import Push
+from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.shapes import far_ends
@@ -14,6 +15,7 @@ from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.schema import TERMS, Key
 from cartpole_mpc.task.stage import stage
+from cartpole_mpc.task.unknowns import Unknowns
 
 EQUILIBRIUM = "mpc.equilibrium"
 NO_LIMIT = "none"
@@ -119,9 +121,24 @@ def controls_html(settings: Settings, gentle_push: float) -> str:
 <button type="button" data-action="push_right">Push right</button>
 <button type="button" data-action="reset">Reset</button></div>
 <output id="pushed"></output></form>"""
-    reset = '<form><button type="button" data-action="reset">Reset the MPC</button></form>'
+    reset = """<form id="reset-mpc">
+<button type="button" data-action="reset">Reset the MPC</button><output id="was-reset"></output>
+</form>"""
     groups.insert(1, _group("Simulator", push) if simulated else reset)
+    if settings.unknowns is not None:
+        groups.insert(2, _group("Learnt", _learnt_table(settings.unknowns)))
     return f'<fieldset id="controls" disabled>{"".join(groups)}</fieldset>'
+
+
+def _learnt_table(unknowns: Unknowns) -> str:
+    """The page fills in the last column."""
+    units = {quantity.name: quantity.unit for quantity in unknowns.quantities}
+    rows = "".join(
+        f"<tr><td>{escape(name)} <small>{units[name]}</small></td><td>{stated:.4g}</td>"
+        f'<td data-learnt="{escape(name)}"></td></tr>'
+        for name, stated in learnt_values(unknowns, np.zeros(unknowns.size)).items()
+    )
+    return f'<table id="learnt"><tr><th></th><th>stated</th><th>estimate</th></tr>{rows}</table>'
 
 
 def _group(title: str, content: str) -> str:

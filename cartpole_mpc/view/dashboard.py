@@ -5,7 +5,7 @@ as the last key before Enter, so the controls are plain forms on a socket of our
 """
 
 import json
-import zlib
+import uuid
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -14,13 +14,18 @@ from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.exceptions import ConnectionClosed
 
 from cartpole_mpc.analysis.metrics import aimed_joints
+from cartpole_mpc.control.goal import FALLEN
+from cartpole_mpc.control.laws.scope import Scope
 from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.model.angles import nearest_turn
+from cartpole_mpc.protocol.health import OK, WARN, Health
 from cartpole_mpc.view.controls import Pusher, controls_html, in_force
-from cartpole_mpc.view.page import chart_place, items, page, scene_place
+from cartpole_mpc.view.page import STATIC, chart_place, items, page, scene_place
 from cartpole_mpc.view.scene import Frame, Scene
 from cartpole_mpc.view.server import Server
 
 STYLES = ("first", "second", "third", "fourth")
+WARNINGS = ("bad_input", "remarks")  # among the values of the MRT's status
 WALL_CLOCK = 1e6  # s: a later stamp counts from some epoch, and not from the start of the run
 LEAST_RANGE = 0.05  # of a natural size: the finest scale of a plot
 
@@ -41,21 +46,25 @@ class Dashboard:
         self.pusher = Pusher(settings)
         self._connections: set[ServerConnection] = set()
         self._origin = 0.0  # s, of the time axis
+        self._initial = settings
+        self._keys = list(in_force(settings))
         self._shown: Settings | None = None
         self._values: dict[str, str] = {}
+        self._plotted: list[float] | None = None  # the last positions
         self._server = Server(settings.task.values["dashboard.port"], self._talk)
         self.address = f"http://127.0.0.1:{self._server.viser.get_port()}"
         self._scene = Scene(self._server.viser, settings.task)
         charts = _charts(settings)
-        body = f"""<header><span id="mode">Connecting</span>
-<button data-action="enable">Enable</button><button id="stop" data-action="stop">Stop</button>
+        body = f"""<style>{(STATIC / "dashboard.css").read_text("utf-8")}</style>
+<header><button id="stop" data-action="stop">Stop</button>
+<button data-action="enable">Enable</button><div id="mode">Connecting</div>
 </header><main class="dashboard"><div><output id="answer"></output><div id="warnings"></div>
 <p id="unmeasured" class="note">No measurement has come yet.</p>
 {scene_place(self._scene.aspect)}{items(self._scene.notes)}</div>
 {controls_html(settings, self.pusher.gentle)}
 <div id="plots">{"".join(chart_place(chart["title"], chart["unit"]) for chart in charts)}</div>
 </main>"""
-        self._identity = zlib.crc32(body.encode())
+        self._identity = uuid.uuid4().hex
         data = {"charts": charts, "page": self._identity}
         self._server.page = page("cartpole_mpc", body, "dashboard.js", data)
 
@@ -68,9 +77,9 @@ class Dashboard:
 
     def show(
         self,
-        level: int,
-        mode: str,
+        mrt: Health,
         warnings: list[str],
+        scope: Scope,
         settings: Settings | None,
         frame: Frame | None,
     ) -> None:
@@ -78,19 +87,33 @@ class Dashboard:
         if settings is not self._shown:
             self._shown = settings
             self._values = in_force(settings) if settings else {}
-        state = {"page": self._identity, "level": level, "mode": mode, "warnings": warnings}
-        state["values"] = self._values
+        state = {"page": self._identity, "values": self._values, "status": mrt.values}
+        state |= _headline(mrt, warnings)
+        idle = [key for key in self._keys if not scope.acts(self._initial, key)]
+        state |= {"law": scope.law, "idle": idle}
         if frame is not None:
             self._scene.show(frame)
             if frame.time - self._origin > WALL_CLOCK or frame.time < self._origin:
                 self._origin = frame.time * (frame.time > WALL_CLOCK)
-            state["sample"] = {"time": frame.time - self._origin, "values": _sample(frame)}
+            state["sample"] = {"time": frame.time - self._origin, "values": self._sample(frame)}
         self._send(list(self._connections), state)
 
-    def answer(self, request: Request, text: str, refused: bool = False) -> None:
-        self._send(
-            [request.connection], {"sender": request.sender, "text": text, "refused": refused}
-        )
+    def answer(self, request: Request, text: str, level: int = OK) -> None:
+        self._send([request.connection], {"sender": request.sender, "text": text, "level": level})
+
+    def _sample(self, frame: Frame) -> list[float]:
+        """The positions, the targets and the commands.
+
+        An angle near its target is in the target's turn. Elsewhere it goes on from the last, as a
+        hanging pole is half a turn from the target either way.
+        """
+        rig = frame.settings.rig
+        goal = frame.settings.target.state_at(frame.time)[: rig.n].tolist()
+        errors = rig.difference(frame.position, goal)
+        sides = zip(errors, goal, self._plotted or goal, strict=True)
+        near = [target if abs(error) < FALLEN else last for error, target, last in sides]
+        self._plotted = nearest_turn(frame.position.tolist(), near, rig.wraps)
+        return [*self._plotted, *goal, *frame.command]
 
     def _send(self, connections: list[ServerConnection], message: dict[str, Any]) -> None:
         loop = self._server.viser.get_event_loop()
@@ -108,11 +131,12 @@ class Dashboard:
             self._connections.discard(connection)
 
 
-def _sample(frame: Frame) -> list[float]:
-    """The positions, in the turn of their targets, then the targets and the commands."""
-    rig = frame.settings.rig
-    goal = frame.settings.target.state_at(frame.time)[: rig.n]
-    return [*(goal + rig.difference(frame.position, goal)), *goal, *frame.command]
+def _headline(mrt: Health, warnings: list[str]) -> dict[str, Any]:
+    """The header has the mode alone. What the MRT warns of goes with the other warnings."""
+    own = [f"{mrt.node}: {words}." for key in WARNINGS if (words := mrt.values.get(key))]
+    mode = mrt._replace(values={k: v for k, v in mrt.values.items() if k not in WARNINGS})
+    level = max(mrt.level, WARN) if own else mrt.level
+    return {"level": level, "mode": mode.sentence, "warnings": own + warnings}
 
 
 def _charts(settings: Settings) -> list[dict[str, Any]]:

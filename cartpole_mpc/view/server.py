@@ -20,6 +20,7 @@ from websockets.http11 import Request, Response
 from cartpole_mpc.errors import RunError
 
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # any port, for an SSH tunnel
+STARTING = '<!doctype html><meta http-equiv="refresh" content="1"><p>Starting.'
 Talk = Callable[[ServerConnection], Awaitable[None]]
 
 
@@ -27,7 +28,7 @@ class Server:
     """`page` is at /, and viser's own at /scene. `talk` has the socket /panel."""
 
     def __init__(self, port: int, talk: Talk | None = None) -> None:
-        self.page = ""
+        self.page = STARTING  # the port opens before the page can be made
         self._talk = talk
         self._wrapped = False
         logging.getLogger("websockets").setLevel(logging.CRITICAL)  # it logs each refusal

@@ -95,6 +95,11 @@ def test_what_is_typed_is_sent_once_or_refused_with_the_reason(rig, browser, das
     before = stamp(rig.states[-1])
     page.get_by_role("button", name="Reset").click()
     rig.wait(lambda: stamp(rig.states[-1]) < before)
+    page.get_by_text("The simulator is back at its start.", exact=True).wait_for()
+    page.get_by_role("button", name="Stop").click()
+    page.get_by_text("Stopped, because").wait_for()
+    page.get_by_role("button", name="Reset").click()
+    page.get_by_text("The rig stays stopped").wait_for()
     assert "Traceback" not in rig.log("dashboard_node")
 
 

@@ -3,12 +3,13 @@
 const WINDOW = 10; // s that a plot shows
 const GAP = 0.5; // s without a sample, across which no line is drawn
 const SILENCE = 3000; // ms after which the connection counts as lost
-const NO_CONNECTION = "Not sent: no connection.";
+const ANSWER_TIME = 15000; // ms for which an answer is shown
 const LEVELS = ["good", "warn", "bad", "bad"];
 
 const byId = (id) => document.getElementById(id);
 const fields = [...document.querySelectorAll("form[data-key]")];
 const places = [...document.querySelectorAll(".chart")];
+const answeredAt = new Map(); // by the element that shows the answer
 let socket;
 let heardAt = performance.now();
 let inForce = {};
@@ -20,10 +21,19 @@ function say(element, text, level) {
   element.className = LEVELS[level] ?? "";
 }
 
+function answer(output, text, level) {
+  say(output, text, level);
+  answeredAt.set(output, performance.now());
+}
+
+function forget(output) {
+  if (answeredAt.delete(output)) say(output, "");
+}
+
 function send(form, request) {
   const output = form.querySelector("output") ?? byId("answer");
-  if (socket.readyState !== WebSocket.OPEN) return say(output, NO_CONNECTION, 2);
-  for (const old of document.querySelectorAll("output.bad")) say(old, ""); // refusals of what is past
+  if (socket.readyState !== WebSocket.OPEN) return answer(output, "Not sent: no connection.", 2);
+  for (const old of answeredAt.keys()) forget(old);
   say(output, "");
   socket.send(JSON.stringify({ sender: output.id, ...request }));
 }
@@ -39,27 +49,41 @@ function showValues() {
   }
 }
 
+// Only the boxes that act are shown, and a new value in force outdates the answer under its box.
+function showControls({ values, idle, law, status }) {
+  for (const form of fields) {
+    const key = form.dataset.key;
+    form.hidden = idle.includes(key);
+    if (values[key] !== inForce[key]) forget(form.querySelector("output"));
+  }
+  for (const group of new Set(fields.map((form) => form.parentElement))) {
+    group.hidden = !group.querySelector("form:not([hidden])");
+  }
+  for (const cell of document.querySelectorAll("[data-learnt]")) say(cell, status[cell.dataset.learnt] ?? "");
+  document.body.classList.toggle("under-law", Boolean(law));
+  byId("controls").disabled = false;
+  inForce = values;
+  showValues();
+}
+
 function connect() {
   socket = new WebSocket(`ws://${location.host}/panel`);
-  socket.onopen = () => {
-    for (const output of document.querySelectorAll("output")) {
-      if (output.textContent === NO_CONNECTION) say(output, "");
-    }
-  };
   socket.onclose = () => {
     heardAt = -Infinity;
+    data.page = null; // the picture has lost its socket too, and does not recover by itself
     setTimeout(connect, 1000);
   };
   socket.onmessage = (event) => {
     const message = JSON.parse(event.data);
     heardAt = performance.now();
-    if (message.sender) return say(byId(message.sender), message.text, message.refused ? 2 : 0);
-    if (message.page !== data.page) return location.reload(); // another task has taken the port
-    byId("controls").disabled = false;
+    if (message.sender) return answer(byId(message.sender), message.text, message.level);
+    if (message.page !== data.page) {
+      socket.onmessage = null; // or each message would begin the loading anew
+      return location.reload();
+    }
     say(byId("mode"), message.mode, message.level);
-    say(byId("warnings"), message.warnings.join(" "), 1);
-    inForce = message.values;
-    showValues();
+    say(byId("warnings"), message.warnings.join("\n"), 1);
+    showControls(message);
     if (message.sample) showScene(true);
     if (message.sample) addSample({ ...message.sample, heardAt });
   };
@@ -100,6 +124,7 @@ function draw() {
     say(byId("mode"), "The connection is lost. The rig may still be running.", 2);
     byId("controls").disabled = true;
   }
+  for (const [output, at] of answeredAt) if (performance.now() - at > ANSWER_TIME) forget(output);
   if (drawn === samples) return;
   drawn = samples;
   const now = samples.at(-1)?.time ?? 0;
@@ -120,7 +145,7 @@ for (const form of fields) {
     showValues();
   };
   const cancel = () => {
-    if (box.classList.contains("unsent")) say(output, "Not sent. Press Enter to send a value.", 1);
+    if (box.classList.contains("unsent")) answer(output, "Not sent. Press Enter to send a value.", 1);
     drop();
   };
   form.onsubmit = (event) => {
@@ -130,6 +155,7 @@ for (const form of fields) {
   };
   box.oninput = () => {
     box.classList.add("unsent");
+    forget(output);
     say(output, `In force: ${inForce[form.dataset.key] ?? "unknown"}. Press Enter to send.`, 1);
     if (box.tagName === "SELECT") form.requestSubmit();
   };
