@@ -47,7 +47,8 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
     for i, (link, end) in enumerate(ends.items()):
         if not any(shape.link == link for shape in drawn):
             color, length = STAND_IN_COLORS[i % len(STAND_IN_COLORS)], np.linalg.norm(end)
-            drawn.append(Shape(link, "sphere", np.full(3, 2 * width), np.eye(4), color))
+            kind, size = ("box", 3) if model.tree.joints[i].slides else ("sphere", 2)
+            drawn.append(Shape(link, kind, np.full(3, size * width), np.eye(4), color))
             if length > width:
                 drawn.append(_rod(link, np.zeros(3), end, width, color))
     for i, joint in enumerate(model.tree.joints):

@@ -38,6 +38,7 @@ from cartpole_mpc.ros.processes import (
     LAUNCHER,
     end_with_parent,
 )
+from cartpole_mpc.ros.starting import StartingMark
 from cartpole_mpc.ros.transport import dds_profile, widen_receive_buffers
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -70,6 +71,7 @@ class Statistic:
 class TaskNode(Node):
     def __init__(self, name: str, tunable: bool = False) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
+        self._starting = StartingMark(self)
         widen_receive_buffers()
         self.task = declare_task(self, tunable)
         self.running = True
@@ -160,6 +162,7 @@ class TaskNode(Node):
         rclpy's executor rebuilds its lists and makes a task for every message, which takes longer
         than the whole control step. It is kept for services, parameters included.
         """
+        self._starting.remove()
         inputs = {topic: sub.handle for topic, sub in self.inbox.subscriptions.items()}
         waits = rclpy_implementation.WaitSet(
             len(inputs), 0, 0, 0, len(list(self.services)), 0, self.context.handle

@@ -21,15 +21,9 @@ from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, latched, stream
 from cartpole_mpc.ros.joining import joined
+from cartpole_mpc.ros.starting import is_starting
 
 PATIENCE = 10.0  # s for a rig to be found, or to answer once it has started
-# A node is in ROS's graph while it compiles, and offers its service only afterwards.
-SERVICES = {
-    "mpc_node": "mpc_reset",
-    "mrt_node": "enable",
-    "simulator_node": "simulator_reset",
-    "monitor": "enable",  # that of `up`, which is there while the others load
-}
 
 
 class Remote(Node):
@@ -104,13 +98,6 @@ class Remote(Node):
     def _is_served(self, service: str) -> bool:
         return bool(self.count_services(self.resolve_service_name(service)))
 
-    def _is_starting(self) -> bool:
-        nodes = self.get_node_names_and_namespaces()
-        return any(
-            (node, self.get_namespace()) in nodes and not self._is_served(service)
-            for node, service in SERVICES.items()
-        )
-
     def _on_accepted(self, message: Bool) -> None:
         self._refused = not message.data
 
@@ -132,7 +119,7 @@ class Remote(Node):
 
         def answered() -> bool:
             caller.poll()
-            if answers == [None] and (urgent or not self._is_starting()):
+            if answers == [None] and (urgent or not is_starting(self)):
                 answers.clear()
                 caller.call(request, answers.append)
             return any(answers)
@@ -144,7 +131,7 @@ class Remote(Node):
         began = time.monotonic()
         deadline = began + PATIENCE
         while not condition():
-            if self._is_starting():
+            if is_starting(self):
                 if time.monotonic() > began + PATIENCE / 2 and not self._said_starting:
                     self._said_starting = True
                     log.info("waiting for the rig, which is still starting")

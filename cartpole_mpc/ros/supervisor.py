@@ -28,6 +28,7 @@ from cartpole_mpc.ros.processes import (
     discovery,
     lineage,
 )
+from cartpole_mpc.ros.starting import StartingMark
 from cartpole_mpc.task.task import Task
 
 PLANTS = ("simulator_node", "board_node")
@@ -90,6 +91,7 @@ class Supervisor:
     def __init__(self, task: Task, monitor: Monitor, children: list[Child]) -> None:
         self.monitor = monitor
         self._children = children
+        self._starting = StartingMark(monitor)  # the nodes have none until they have loaded
         # What sets the rig moving begins last, so that all else is ready and nothing is missed.
         has_law = any("--law" in child.process.arguments for child in children)
         waits_for_a_policy = task.plant.backend != "external" and not (task.mrt.excite or has_law)
@@ -103,6 +105,7 @@ class Supervisor:
         self.monitor.poll()
         others = (child for child in self._children if child not in self._held)
         if self._held and all(child.process.name in self.monitor.health for child in others):
+            self._starting.remove()
             while self._held:
                 self._held.pop().open_gates(1)
         for child in list(self._children):

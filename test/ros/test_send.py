@@ -9,6 +9,7 @@ from ros_rig import target
 
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.ros import remote
+from cartpole_mpc.ros.starting import TOPIC
 
 # In the MRT, it takes as long to load as the test likes, as a compiler may.
 SLOW_LAW = """
@@ -19,6 +20,10 @@ def law(task):
         time.sleep(0.05)
     return lambda t, x: [0.0]
 """
+
+
+def marked(node):
+    return [publisher.node_name for publisher in node.get_publishers_info_by_topic(TOPIC)]
 
 
 def test_it_fails_with_no_rig(monkeypatch):
@@ -36,7 +41,7 @@ def test_it_awaits_a_rig_that_starts_slowly_and_is_refused_what_its_law_ignores(
     rig.up("--law", law, keys=hanging | {"mrt.measurement_timeout": 3})
     rig.wait(lambda: rig.health("mpc_node"))
     with remote.remote("") as sender:
-        rig.wait(lambda: "mrt_node" in sender.get_node_names())
+        rig.wait(lambda: "mrt_node" in marked(sender))
         monkeypatch.setattr(remote, "PATIENCE", 0.0)
 
         def on_waiting(words):
