@@ -12,7 +12,7 @@ import numpy as np
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading
 from cartpole_mpc.control.mrt.noise import OUTLIER
 from cartpole_mpc.control.mrt.numbers import Numbers
-from cartpole_mpc.model.symbolic import Expr, clip
+from cartpole_mpc.model.symbolic import Expr
 
 SHARPNESS = 20.0  # how much more an edge tells than other readings, and a rest less
 
@@ -34,10 +34,10 @@ def evidence(
     slow *= np.array(numbers.structure.swinging, float)
 
     edge = encoders.position - ca.sign(reading.move) * ca.fmax(count - ca.fabs(travel), 0) / 2
-    nearest = clip(predicted, encoders.position - count / 2, encoders.position + count / 2)
+    on_the_count = ca.fabs(predicted - encoders.position) <= count / 2
     rests = encoders.still_for > 0
-    position = ca.if_else(rests, nearest, edge)
-    factor = ca.if_else(rests, ca.if_else(nearest == predicted, SHARPNESS, 1), 1 / SHARPNESS)
+    position = ca.if_else(rests, ca.if_else(on_the_count, predicted, encoders.position), edge)
+    factor = ca.if_else(rests, ca.if_else(on_the_count, SHARPNESS, 1), 1 / SHARPNESS)
     return Evidence(
         ca.if_else(slow, position, encoders.position), ca.if_else(slow, factor, 1) * variance
     )

@@ -32,7 +32,7 @@ from cartpole_mpc.task.rig import Bounds
 PROOF = 0.3  # s of full support
 DRIFT = 0.15
 PULL_TIME = 4.0  # s in which the steady pull on a joint at rest may change by its natural effort
-PROBE_WAIT = 3.0  # time constants for which a healthy rig's reading may rest
+PROBE_WAIT = 2.0  # time constants for which a healthy rig's reading may rest
 PROBE_TIME = 3.0  # and in which the probe then grows to the natural command
 WORST_ZERO = 0.5  # rad: further off, the filter learns a zero too slowly for a swing-up
 REVERSALS = (Cause.REVERSED_MOTOR, Cause.REVERSED_ENCODER)
