@@ -139,6 +139,7 @@ class Condition(NamedTuple):
     remarks: dict[str, str]  # how the rig differs from its task, each by a name that stays the same
     law: str = ""  # the name of the one in the MPC's place
     zeros: Mapping[str, float] = MappingProxyType({})  # what the encoders are found to read at 0
+    deviations: Mapping[str, float] = MappingProxyType({})  # of the values that mrt.adapt learns
 
 
 class Hold(NamedTuple):

@@ -7,6 +7,7 @@ from cartpole_mpc.control.modes import CAUSES, Cause, Condition, Mode, Stop
 
 OK, WARN, ERROR = range(3)
 RUNNING = "running"  # the message of a node with nothing to say
+DEVIATION = ".deviation"  # after a learnt value's name: the key of its standard deviation
 LEVELS = {
     Mode.TRACKING: OK,
     Mode.EXCITING: OK,
@@ -32,12 +33,13 @@ class Health(NamedTuple):
 
     @classmethod
     def of_mrt(cls, condition: Condition) -> "Health":
-        mode, reason, stop, remarks, law, zeros = condition
+        mode, reason, stop, remarks, law, zeros, deviations = condition
         values = {"mode": str(mode), "reason": reason, "enabled": str(not stop)}
         values |= {"cause": stop.cause.name.lower(), "disabled": stop.words}
         values["remarks"] = "; ".join(remarks.values())
         values |= {"law": law} if law else {}
         values |= {f"joints.{joint}.zero": f"{zero:.5f}" for joint, zero in zeros.items()}
+        values |= {name + DEVIATION: f"{size:.3g}" for name, size in deviations.items()}
         level = OK if stop.cause is Cause.EXCITED else LEVELS[mode]
         return cls("mrt_node", level, f"{mode}: {reason}", values)
 
@@ -53,6 +55,12 @@ class Health(NamedTuple):
     def from_mrt(self) -> bool:
         """Whether it is from the MRT that commands, and not from one that stands by."""
         return self.node.endswith("mrt_node") and self.values.get("role") != "standby"
+
+    @property
+    def deviations(self) -> dict[str, float]:
+        """Of the values that an MRT learns, by name."""
+        keys = (key for key in self.values if key.endswith(DEVIATION))
+        return {key.removesuffix(DEVIATION): self.number(key) for key in keys}
 
     @property
     def text(self) -> str:

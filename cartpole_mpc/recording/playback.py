@@ -135,6 +135,8 @@ class _Player:
         run = self.run
         for health in map(Health.of, message.status):
             run.verdict.hear(health)
+            if health.from_mrt:
+                run.deviations = health.deviations or run.deviations
             starting = _START_UP.search(health.message) and run.verdict.duration < 1
             if not run.history or starting or health.message == run.verdict.fault:
                 continue

@@ -65,6 +65,7 @@ class Run:
         self.commands = Series(rig.nu)
         self.reported_efforts = Series(rig.nu)  # as joint_states has them
         self.learnt = Series(unknowns.size if unknowns else 0)  # theta
+        self.deviations: dict[str, float] = {}  # of the learnt values at the end, if recorded
         self.solves = Series(2)  # seconds, cost
         self.plans: list[Policy] = []  # one every so often
         self.history: dict[float, Settings] = {}  # from when -> those in force

@@ -60,7 +60,7 @@ class Adaptation:
         _, _, (delay,) = unknowns.numbers(np.zeros(unknowns.size))
         self._stated_delay, self._delay_spread = delay[[0, -1]]
         longest = longest_delay(settings.task, rig)
-        step = period * math.ceil(longest / period / MAX_DELAYS)
+        self._delay_step = step = period * math.ceil(longest / period / MAX_DELAYS)
         self._delays = np.arange(self._stated_delay % step, longest + step / 2, step)
         self._features, self._coefficients_of = _equations(rig)
         self._count = self._features.function.size2_out(0) + 1  # and the command's direction
@@ -83,6 +83,18 @@ class Adaptation:
         """At rest a model may stay unsettled for ever, and steady offsets must still be found."""
         return self.unsettled and not self.resting
 
+    @property
+    def deviations(self) -> dict[str, float]:
+        """The standard deviation of each value that is learnt, by name."""
+        likelihoods = np.exp((self._delay_costs.min() - self._delay_costs) / 2)
+        scatter = np.average((self._delays - self.delay) ** 2, weights=likelihoods)
+        covariance = NEWS**2 * np.eye(len(self.theta))  # theta trails the estimate
+        covariance[:-1, :-1] += self._covariance
+        covariance[-1, -1] = (scatter + self._delay_step**2) / self._delay_spread**2
+        unknowns = self._unknowns
+        pairs = zip(unknowns.quantities, unknowns.deviations(self.theta, covariance), strict=True)
+        return {quantity.name: float(size) for quantity, size in pairs if quantity.entries}
+
     def restore(self, theta: Array, confidence: float = 5.0) -> None:
         """Start from `theta`, whose errors are so many times smaller than the prior's."""
         self.theta = theta.copy()  # as last handed on
@@ -94,7 +106,8 @@ class Adaptation:
         self._estimate = theta[:-1].copy()
         self._covariance = np.eye(len(self._mean)) / confidence**2
         self._delay_index = int(abs(self._delays - self.delay).argmin())
-        self._delay_mean = self.delay
+        self._delay_prior = (confidence * (self._delays - self.delay) / self._delay_spread) ** 2
+        self._delay_costs = self._delay_prior
         size = self._count + len(self._delays)
         self._sums = np.zeros((self._rig.n, size, size))
         self._outliers = 0.0  # s
@@ -184,8 +197,7 @@ class Adaptation:
         gain = self._coefficients[:, count, 0]
         cross = np.einsum("j,jk,jkd->d", gain, c, self._sums[:, :count, count:])
         square = gain**2 @ self._sums.diagonal(axis1=1, axis2=2)[:, count:]
-        prior = (self._confidence * (self._delays - self._delay_mean) / self._delay_spread) ** 2
-        costs = 2 * cross + square + prior
+        self._delay_costs = costs = 2 * cross + square + self._delay_prior
         if costs.min() < costs[self._delay_index] - DELAY_EVIDENCE:
             self._delay_index = int(costs.argmin())
 

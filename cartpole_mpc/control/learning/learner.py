@@ -20,6 +20,10 @@ class Learner:
         self.believed = settings
         self.numbers = self._flagged(numbers_of(settings))
 
+    @property
+    def deviations(self) -> dict[str, float]:
+        return self._adaptation.deviations
+
     def configure(self, settings: Settings) -> None:
         self._catch_up()
         self.believed = settings.believing(self.believed.learnt)

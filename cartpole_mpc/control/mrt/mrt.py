@@ -245,7 +245,8 @@ class Mrt:
             rig.model.joint_names, rig.zero, self._state.seen.estimate.zero_error, strict=True
         )
         zeros = {name: zero + error for name, zero, error in found if error}
-        return Condition(mode, reason, self.disabled, seen, law, zeros)
+        deviations = self._learner.deviations if self._learner else {}
+        return Condition(mode, reason, self.disabled, seen, law, zeros, deviations)
 
     @property
     def at_target(self) -> bool:
