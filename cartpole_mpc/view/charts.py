@@ -37,7 +37,7 @@ class Chart(NamedTuple):
             kept = _extremes(values)
             x = _numbers(times[kept], "{:.4f}")
             lines.append(
-                {"name": name, "style": style, "x": x, "y": _numbers(values[kept], "{:.5g}")}
+                {"name": name, "style": style, "x": x, "y": _numbers(values[kept], "{:.9g}")}
             )
         return {"unit": self.unit, "lines": lines}
 

@@ -14,6 +14,7 @@ from cartpole_mpc.view.overlay import COLORS
 
 REPORT_FILE = "report.html"
 STATIC = Path(__file__).with_name("static")
+LONG_WORD = 10  # letters
 KEY = {"plan": "plan", "target": "target", "limits": "limits", "effort": "command", "push": "push"}
 
 
@@ -41,10 +42,23 @@ def page(title: str, body: str, script: str, data: dict[str, Any]) -> str:
 def table(rows: Sequence[Sequence[str]], styles: Sequence[str] = ()) -> str:
     """The first row is the heading. Each of the others may have a class."""
     heading, *body = rows
-    cells = "<tr>" + "".join(f"<th>{escape(cell)}</th>" for cell in heading) + "</tr>"
+    cells = "<tr>" + "".join(f"<th>{_cell(cell)}</th>" for cell in heading) + "</tr>"
     for row, style in zip_longest(body, styles, fillvalue=""):
-        cells += f'<tr class="{style}">' + "".join(f"<td>{escape(c)}</td>" for c in row) + "</tr>"
-    return f'<div class="wide"><table>{cells}</table></div>'
+        cells += f'<tr class="{style}">' + "".join(f"<td>{_cell(c)}</td>" for c in row) + "</tr>"
+    return f'<div class="wide"><table style="--values: {len(heading) - 1}">{cells}</table></div>'
+
+
+def _cell(text: str) -> str:
+    return " ".join(map(_word, text.split(" ")))
+
+
+def _word(word: str) -> str:
+    """A line may break inside a long word, but not inside a number, as it would after "1e-"."""
+    if re.fullmatch(r"[-+\[\],.\de]+", word):
+        style = "whole" * ("e" in word)
+    else:
+        style = "long" * (len(word) > LONG_WORD)
+    return f'<span class="{style}">{escape(word)}</span>' if style else escape(word)
 
 
 def prose(text: str) -> str:

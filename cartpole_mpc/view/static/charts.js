@@ -1,7 +1,6 @@
 // What every page's plots share.
 
 const scheme = matchMedia("(prefers-color-scheme: dark)");
-const touch = matchMedia("(pointer: coarse)").matches;
 const color = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
 // Plotly reads tags in its labels, and a joint's name is only text.
 const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;");
@@ -30,7 +29,7 @@ function trace(line, unit) {
     opacity: style.opacity,
     line: { color: color(style.color), width: style.width ?? 1.8, shape: style.shape, dash: line.dash ?? style.dash },
     hoverinfo: style.aside ? "skip" : "all",
-    hovertemplate: style.aside ? "" : `%{y:.4~g} ${plain(unit.replace("no unit", ""))}`,
+    hovertemplate: style.aside ? "" : `%{y} ${plain(unit.replace("no unit", ""))}`,
   };
 }
 
@@ -44,8 +43,7 @@ function layout(times, values) {
     hovermode: "x unified",
     hoverlabel: { bgcolor: color("field"), font: { color: color("ink") }, namelength: 24 },
     showlegend: false,
-    dragmode: touch ? false : "zoom", // or a swipe over a plot could not scroll the page
-    xaxis: { ...axis, range: [...times], ticksuffix: " s", hoverformat: ".3f" },
+    xaxis: { ...axis, range: [...times], ticksuffix: " s", hoverformat: ".4~f" },
     yaxis: { ...axis, range: values, fixedrange: true, exponentformat: "none", automargin: true, ticklabelstandoff: 6 },
   };
 }

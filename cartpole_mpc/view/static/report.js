@@ -6,14 +6,17 @@ const MARKS = {
 };
 const whole = [0, data.duration];
 const places = [...document.querySelectorAll(".chart")];
-const linesOf = new Map();
+const chartAt = new Map(places.slice(-data.charts.length).map((place, i) => [place, data.charts[i]]));
+const SHORTEST = 1e-3; // s that a plot can show
+const LEAST_DRAG = 12; // px
+const unzoom = Object.assign(document.createElement("button"), { id: "unzoom", textContent: "Reset zoom" });
 
 const rules = () => data.marks.map((mark) => ({
   type: "line", x0: mark.time, x1: mark.time, y0: 0, y1: 1, yref: "paper", layer: "below",
   line: { color: color(MARKS[mark.kind]), width: 1, dash: "dot" },
 }));
 
-function drawEvents(place) {
+function drawEvents(place, times) {
   const kinds = [...new Set(data.marks.map((mark) => mark.kind))];
   const points = {
     x: data.marks.map((mark) => mark.time),
@@ -25,27 +28,86 @@ function drawEvents(place) {
     hovertemplate: "%{x:.2f} s: %{text}<extra></extra>",
   };
   place.style.height = `${50 + 20 * kinds.length}px`;
-  Plotly.react(place, [points], { ...layout(whole, [-0.5, kinds.length - 0.5]), hovermode: "closest" }, CONFIG);
+  Plotly.react(place, [points], { ...layout(times, [-0.5, kinds.length - 0.5]), hovermode: "closest" }, CONFIG);
 }
 
-function drawChart(place, { lines, unit }) {
-  if (!linesOf.has(place)) addKey(place, lines);
-  linesOf.set(place, lines);
-  const traces = lines.map((line) => trace(line, unit));
-  Plotly.react(place, traces, { ...layout(whole, valueRange(lines, whole)), shapes: rules() }, CONFIG);
+// With enough decimals to tell a thousandth of what the line spans between two times.
+function hoverFormat(line, times) {
+  const [low, high] = valueRange([line], times);
+  return `.${Math.max(Math.ceil(3 - Math.log10(high - low)), 0)}~f`;
 }
 
-function zoom(times) {
-  for (const place of places) {
-    const change = { "xaxis.range": [...times] };
-    if (linesOf.has(place)) change["yaxis.range"] = valueRange(linesOf.get(place), times);
-    Plotly.relayout(place, change);
+function drawChart(place, times) {
+  const { lines, unit } = chartAt.get(place);
+  const traces = lines.map((line) => ({ ...trace(line, unit), yhoverformat: hoverFormat(line, times) }));
+  Plotly.react(place, traces, { ...layout(times, valueRange(lines, times)), shapes: rules() }, CONFIG);
+}
+
+function zoom(times, plots = places) {
+  unzoom.hidden = times[0] === whole[0] && times[1] === whole[1];
+  for (const place of plots) (chartAt.has(place) ? drawChart : drawEvents)(place, times);
+}
+
+// The times from `start` on for `length`, moved and cut to lie within the run.
+function within(start, length) {
+  length = Math.min(Math.max(length, SHORTEST), data.duration);
+  start = Math.min(Math.max(start, 0), data.duration - length);
+  return [start, start + length];
+}
+
+// One finger drags across a stretch, and two pinch. When a finger goes up or down the browser
+// scrolls, and cancels its pointer. Plotly would stop that, so it sees no touches.
+function zoomByTouch(place) {
+  const fingers = new Map(); // by pointer: its events `from` the gesture's start, and `to` now
+  const band = Object.assign(document.createElement("div"), { className: "band" });
+  let area, before, chosen; // the plot's box and times at the gesture's start, and the new times
+  const share = (x) => Math.min(Math.max((x - area.left) / area.width, 0), 1);
+  const time = (x) => before[0] + share(x) * (before[1] - before[0]);
+
+  function drag({ from, to }) {
+    const [left, right] = [from.x, to.x].sort((a, b) => a - b);
+    band.style.left = `${left - place.getBoundingClientRect().left}px`;
+    band.style.width = `${right - left}px`;
+    place.append(band);
+    chosen = right - left < LEAST_DRAG ? null : within(time(left), time(right) - time(left));
   }
+
+  function pinch(a, b) {
+    const gap = (when) => Math.hypot(a[when].x - b[when].x, a[when].y - b[when].y);
+    const middle = (when) => (a[when].x + b[when].x) / 2;
+    const length = ((before[1] - before[0]) * gap("from")) / Math.max(gap("to"), 1);
+    chosen = within(time(middle("from")) - share(middle("to")) * length, length);
+    band.remove();
+    zoom(chosen, [place]); // the others follow at the end, as all would be too slow
+  }
+
+  function end(event) {
+    if (!fingers.has(event.pointerId)) return;
+    if (chosen) zoom(event.type === "pointerup" ? chosen : before);
+    fingers.clear();
+    band.remove();
+  }
+
+  place.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
+  place.addEventListener("touchmove", (event) => fingers.size > 1 && event.preventDefault(), { passive: false });
+  place.addEventListener("pointerdown", (event) => {
+    if (event.pointerType !== "touch") return;
+    fingers.set(event.pointerId, { from: event, to: event });
+    area = place.querySelector(".nsewdrag").getBoundingClientRect();
+    before = [...place.layout.xaxis.range];
+    chosen = null;
+  });
+  place.addEventListener("pointermove", (event) => {
+    if (!fingers.has(event.pointerId)) return;
+    fingers.get(event.pointerId).to = event;
+    (fingers.size > 1 ? pinch : drag)(...fingers.values());
+  });
+  place.addEventListener("pointerup", end);
+  place.addEventListener("pointercancel", end);
 }
 
 function draw() {
-  if (data.marks.length) drawEvents(places[0]);
-  places.slice(-data.charts.length).forEach((place, i) => drawChart(place, data.charts[i]));
+  zoom(whole);
   document.querySelectorAll("iframe").forEach((frame, i) => {
     frame.srcdoc = data.scenes[i].replace("{darkMode:false}", `{darkMode:${scheme.matches}}`);
   });
@@ -53,9 +115,13 @@ function draw() {
 
 CONFIG.doubleClick = false;
 for (const frame of document.querySelectorAll("iframe")) hideInScene(frame, ".mantine-Notifications-root");
+for (const [place, chart] of chartAt) addKey(place, chart.lines);
+document.body.append(unzoom);
+unzoom.onclick = () => zoom(whole);
 draw();
 scheme.onchange = draw;
 for (const place of places) {
+  zoomByTouch(place);
   place.on("plotly_doubleclick", () => zoom(whole));
   place.on("plotly_relayout", (change) => {
     if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) zoom(place.layout.xaxis.range);
