@@ -1,18 +1,28 @@
-"""Which of several runs is best, and why."""
+"""Which of several runs is best and why, or why they cannot be ranked."""
 
 from collections.abc import Mapping
 
+from cartpole_mpc.analysis.metrics import DWELL
 from cartpole_mpc.analysis.verdict import Verdict
 
 ALIKE = 0.02  # of the settling time
 
 
-def best_run(verdicts: Mapping[str, Verdict]) -> str:
+def best_run(verdicts: Mapping[str, Verdict], same_rig: bool) -> str:
     """In a sentence. Settling comes first, and then how soon."""
+    if reason := _unlike(verdicts, same_rig):
+        return f"They are not ranked, as {reason}."
     (name, best), (other, second), *_ = sorted(verdicts.items(), key=lambda item: _rank(item[1]))
-    better = f"{name} is {'better' if len(verdicts) == 2 else 'best'}"
     if not best.settled:
-        return f"None of them settled. {name} came nearest to its target."
+        return "None of them settled."
+    needed = best.settled_since + DWELL / best.rig.scales.frequency
+    for short, verdict in verdicts.items():
+        if not (verdict.settled or verdict.broken) and verdict.duration < needed:
+            return (
+                f"They are not ranked, as {short} ended after {verdict.duration:.2f} s,"
+                f" too soon to tell. {name} settled in {best.settled_since:.2f} s."
+            )
+    better = f"{name} is {'better' if len(verdicts) == 2 else 'best'}"
     if not second.settled:
         return f"{better}: it settled in {best.settled_since:.2f} s, and {other} did not."
     times = f"{best.settled_since:.2f} s, against {second.settled_since:.2f} s for {other}"
@@ -21,10 +31,25 @@ def best_run(verdicts: Mapping[str, Verdict]) -> str:
     return f"{better}: it settled in {times}."
 
 
-def _rank(verdict: Verdict) -> tuple[bool, bool, float]:
-    furthest = max(abs(verdict.errors[i]) / size for i, size in verdict.tolerances.items())
-    return (
-        not verdict.settled,
-        verdict.broken,
-        verdict.settled_since if verdict.settled else furthest,
-    )
+def _unlike(verdicts: Mapping[str, Verdict], same_rig: bool) -> str:
+    """Why the runs did not have the same job, if so."""
+    for name, verdict in verdicts.items():
+        if verdict.task.mrt.excite:
+            return f"{name} is an excitation, which has no target"
+    if not same_rig:
+        return "their tasks describe different rigs"
+    first, *others = verdicts.values()
+    for other in others:
+        poses = {
+            "starts": [each.task.initial_state for each in (first, other)],
+            "targets": [each.settings.target.states[-1] for each in (first, other)],
+        }
+        for what, pair in poses.items():
+            apart = first.rig.difference(*pair)
+            if any(abs(apart[i]) > size for i, size in first.tolerances.items()):
+                return f"their {what} differ"
+    return ""
+
+
+def _rank(verdict: Verdict) -> tuple[bool, float]:
+    return not verdict.settled, verdict.settled_since

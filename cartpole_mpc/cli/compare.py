@@ -24,6 +24,8 @@ from cartpole_mpc.view.report import MAX_RUNS, write_report
 
 def command(arguments: Namespace) -> Result:
     task = load(arguments).simulated()
+    if task.mrt.excite:
+        raise InputError("an excitation has no target to compare laws on: set mrt.excite=false")
     laws = list(dict.fromkeys(arguments.laws)) or ["mpc", "energy"]
     names = [Path(law).stem for law in laws]
     if not 1 < len(set(names)) == len(names) <= MAX_RUNS:

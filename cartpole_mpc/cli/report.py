@@ -4,16 +4,16 @@ import itertools
 from argparse import Namespace
 from pathlib import Path
 
-from cartpole_mpc.analysis.ranking import best_run
-from cartpole_mpc.cli.common import load, save_learnt
+from cartpole_mpc.cli.common import aligned, load, save_learnt
 from cartpole_mpc.cli.result import Result
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.identify.diagnosis import diagnose
 from cartpole_mpc.recording.playback import read_run, saved_task
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.recording.table import TABLE_FILE, write_table
+from cartpole_mpc.view.differences import differences
 from cartpole_mpc.view.page import REPORT_FILE
-from cartpole_mpc.view.report import write_report
+from cartpole_mpc.view.report import ranking, write_report
 
 COMPARISON_FILE = "comparison.html"
 
@@ -33,7 +33,7 @@ def command(arguments: Namespace) -> Result:
     figures = first.verdict.figures() | {"report": str(path.absolute())}
     if others:
         figures["other"] = others[0].verdict.figures()
-    lines = [best_run({name: run.verdict for name, run in runs.items()})] if others else []
+    lines = [ranking(runs), *aligned(differences(runs))] if others else []
     for name, run in runs.items():
         lines.append(f"{name}: " * len(others) + f"{run.verdict.headline()}.")
         lines += run.verdict.findings()

@@ -1,7 +1,7 @@
 """One self-contained HTML page about a recorded run, or about a few."""
 
 import importlib.util
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -10,19 +10,19 @@ import numpy as np
 
 from cartpole_mpc.analysis.metrics import DWELL, PASSED
 from cartpole_mpc.analysis.ranking import best_run
-from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.view.charts import Chart, Line, run_charts
+from cartpole_mpc.view.differences import differences, same_rig
 from cartpole_mpc.view.joints import error_texts
+from cartpole_mpc.view.learning import changes, learning_findings, learnt_table
 from cartpole_mpc.view.page import chart_place, items, page, scene_place, table
 
 COLORS = ("first", "second", "third", "fourth")
 MAX_RUNS = len(COLORS)
 MAX_MARKS = 200
 MAX_WARNINGS = 20
-NEARLY = 0.2  # of all that was learnt
 
 
 def write_report(path: Path, runs: Mapping[str, Run], seeds: Sequence[Sequence[str]] = ()) -> None:
@@ -38,19 +38,22 @@ def write_report(path: Path, runs: Mapping[str, Run], seeds: Sequence[Sequence[s
     charts = _charts(runs)
     data["charts"] = [chart.data() for chart in charts]
     data["duration"] = max(run.verdict.duration for run in runs.values())
-    first = next(iter(runs.values()))
     compares = len(runs) > 1
-    figures = f'<div>{_figures(runs)}<p class="note">{escape(_meaning(first))}</p></div>'
+    figures = f"<div>{_figures(runs)}{_meanings(runs)}</div>"
     body = f"""<main class="report"><h1>{escape(title)}</h1>
 {_comparison(runs, seeds) + figures if compares else ""}
 <div class="columns {"even" * compares}">{"".join(summaries)}{"" if compares else figures}</div>
 <h2>Plots</h2>
-<p class="note">Drag across a plot to zoom all of them, and double-click to go back.
-Point at one to read its values.</p>
+<p class="note">Drag across a plot, or pinch it, to zoom all of them.
+Point at one, or tap it, to read its values.</p>
 {chart_place("Events") if data["marks"] else ""}
 {"".join(chart_place(chart.title, chart.unit) for chart in charts)}
 {"".join(_details(name, run) for name, run in runs.items())}</main>"""
     replace_text(path, page(f"{title}: cartpole_mpc report", body, "report.js", data))
+
+
+def ranking(runs: Mapping[str, Run]) -> str:
+    return best_run({name: run.verdict for name, run in runs.items()}, same_rig(runs))
 
 
 def _verdict(run: Run) -> str:
@@ -62,7 +65,9 @@ def _verdict(run: Run) -> str:
         if mark.kind == "warning"
     ]
     remarks = [f"The MRT saw that {verdict.remarks}."] if verdict.remarks else []
-    findings = items(verdict.findings() + list(_learning(run)) + remarks + warnings[:MAX_WARNINGS])
+    findings = items(
+        verdict.findings() + learning_findings(run) + remarks + warnings[:MAX_WARNINGS]
+    )
     return f'<h2 class="{outcome}">{escape(verdict.headline())}</h2>{findings}'
 
 
@@ -74,35 +79,10 @@ def _controller(run: Run) -> str:
 
 def _comparison(runs: Mapping[str, Run], seeds: Sequence[Sequence[str]]) -> str:
     parts = [table(seeds), "<h2>The first seed</h2>"] if seeds else []
-    verdict = best_run({name: run.verdict for name, run in runs.items()})
-    parts.append(f'<p class="verdict">{escape(verdict)}</p>')
-    tasks = [run.settings.task.values for run in runs.values()]
-    keys = dict.fromkeys(key for values in tasks for key in values if key != "model.urdf")
-    rows = [[key, *(str(values.get(key, "")) for values in tasks)] for key in keys]
-    differing = [row for row in rows if len(set(row[1:])) > 1]
-    parts.append(table([["Settings that differ", *runs], *differing]) if differing else "")
+    parts.append(f'<p class="verdict">{escape(ranking(runs))}</p>')
+    if differing := differences(runs):
+        parts.append(table(differing))
     return "".join(parts)
-
-
-def _learning(run: Run) -> Iterator[str]:
-    """The largest changes that mrt.adapt made, and by when it had made most of them."""
-    unknowns = run.settings.unknowns
-    if unknowns is None:
-        return
-    thetas = run.learnt.values
-    if not thetas.any():
-        yield "mrt.adapt found nothing to change."
-        return
-    final = thetas[-1]
-    far = np.flatnonzero(abs(thetas - final).max(axis=1) > NEARLY * abs(final).max())
-    when = run.learnt.times[min(far.max(initial=-1) + 1, len(thetas) - 1)] - run.verdict.start
-    stated, learnt = unknowns.values(0 * final), unknowns.values(final)
-    moved = sorted(unknowns.quantities, key=lambda q: -abs(final[q.entries]).max(initial=0))
-    changes = (
-        f"{q.name} is {learnt[q.name]:.3g} {q.unit}, not {stated[q.name]:.3g}".replace(" ,", ",")
-        for q in moved[:3]
-    )
-    yield f"By {when:.1f} s, mrt.adapt had learnt that {'; '.join(changes)}. All of it is below."
 
 
 def _picture(run: Run, scenes: list[str]) -> str:
@@ -113,6 +93,15 @@ def _picture(run: Run, scenes: list[str]) -> str:
     html, aspect, notes = animation(run)
     scenes.append(html)
     return scene_place(aspect) + items(notes)
+
+
+def _meanings(runs: Mapping[str, Run]) -> str:
+    """Once, if it is the same for all the runs that have a target."""
+    texts = {name: _meaning(run) for name, run in runs.items() if not run.verdict.task.mrt.excite}
+    notes = list(set(texts.values()))
+    if len(notes) > 1:
+        notes = [f"{name}: {text}" for name, text in texts.items()]
+    return "".join(f'<p class="note">{escape(note)}</p>' for note in notes)
 
 
 def _meaning(run: Run) -> str:
@@ -141,15 +130,17 @@ def _figures_of(run: Run) -> dict[str, str]:
     task = verdict.task
     rig = verdict.rig
     rows = {"Plant": task.plant.backend, "Controller": _controller(run)}
-    rows["Settling time"] = f"{verdict.settled_since:.2f} s" if verdict.settled else "never"
-    rows["Poles up after"] = (
-        "never" if verdict.poles_since is None else f"{verdict.poles_since:.2f} s"
-    )
-    errors = error_texts(task, rig, verdict.errors)
-    rows |= {f"Final error of {joint}": error for joint, error in errors.items()}
+    rows["Length of the run"] = f"{verdict.duration:.2f} s"
+    if not task.mrt.excite:
+        rows["Settling time"] = f"{verdict.settled_since:.2f} s" if verdict.settled else "never"
+        rows["Poles up after"] = (
+            "never" if verdict.poles_since is None else f"{verdict.poles_since:.2f} s"
+        )
+        errors = error_texts(task, rig, verdict.errors)
+        rows |= {f"Final error of {joint}": error for joint, error in errors.items()}
     for joint, peak, unit in zip(task.actuated, verdict.peaks, rig.units, strict=True):
         rows[f"Peak command of {joint}"] = f"{peak:.3g} {unit}"
-    rows["Time at the command limit"] = f"{verdict.saturated:.0%}"
+    rows["Time at the command limit"] = f"{verdict.saturated * verdict.duration:.2f} s"
     for i, joint in enumerate(task.joints):
         if rig.limited[i]:
             rows[f"Most past a limit of {joint}"] = (
@@ -191,14 +182,6 @@ def _marks(runs: Mapping[str, Run]) -> list[dict[str, Any]]:
 def _details(name: str, run: Run) -> str:
     keys = escape(task_file_text(run.settings.task.stated()))
     task = f"<details><summary>The task of {escape(name)}</summary><pre>{keys}</pre></details>"
-    unknowns = run.settings.unknowns
-    if unknowns is None:
-        return task
-    if not run.learnt.values.any():
-        return f"<h2>What was learnt</h2><p>Nothing in this run changed the model.</p>{task}"
-    stated = unknowns.values(np.zeros(unknowns.size))
-    units = {quantity.name: quantity.unit for quantity in unknowns.quantities}
-    rows = [["value", "stated", "learnt", "unit"]]
-    for key, value in learnt_values(unknowns, run.learnt.values[-1]).items():
-        rows.append([key, f"{stated[key]:.4g}", f"{value:.4g}", units[key]])
-    return f"<h2>What was learnt</h2>{table(rows)}{task}"
+    found = changes(run)
+    learnt = f"<h2>What was learnt in {escape(name)}</h2>{learnt_table(found)}" if found else ""
+    return learnt + task

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -129,7 +130,10 @@ def test_what_was_learnt_is_in_the_report_and_runs_as_a_task(tmp_path):
     keys = {"plant.joints.slider.mass_scale": 2}
     words = [word for key, value in (KEYS | keys).items() for word in ("--set", f"{key}={value}")]
     figures = cli_json("run", *words, "--duration", 2, "--out", tmp_path / "run")
-    assert "<td>cart.mass</td><td>2</td>" in Path(figures["report"]).read_text()
+    report = Path(figures["report"]).read_text()
+    assert "<td>cart.mass</td><td>2</td>" in report
+    assert re.findall('<tr class="changed"><td>(.*?)</td>', report) == ["cart.mass"]
+    assert re.search(r"learnt that cart.mass is \S+ ± \S+ kg, not 2\. All", report)
     bench, stated = learner(figures["learnt"], {})
     assert stated["cart.mass"] == pytest.approx(4, rel=0.1)
     bench.run(1)

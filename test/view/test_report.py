@@ -6,13 +6,17 @@ import shutil
 import numpy as np
 import pytest
 import trimesh
+from flat_pages import on_a_phone
 from helpers import ROOT, UPRIGHT, cli, cli_json, edited, write
 
 from cartpole_mpc import load_task, simulate
 from cartpole_mpc.recording.playback import read_run
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.view.animation import animation
-from cartpole_mpc.view.charts import run_charts
+from cartpole_mpc.view.charts import Chart, Line, run_charts
+from cartpole_mpc.view.learning import changes, learning_findings
+from cartpole_mpc.view.page import chart_place
+from cartpole_mpc.view.page import page as html_page
 from cartpole_mpc.view.report import write_report
 
 NAME = "振り子の関節 <b>" + "x" * 80
@@ -72,6 +76,69 @@ def test_in_a_browser_it_is_offline_and_can_be_scrubbed_and_zoomed(folder, brows
     assert len(ranges) == 8 and all(each == ranges[0] for each in ranges)
     assert 0.5 < ranges[0][0] < ranges[0][1] < 3
     assert not trouble
+
+
+def test_fingers_zoom_a_plot_and_still_scroll_the_page(folder, browser):
+    page = on_a_phone(browser, folder / "report.html", has_touch=True, is_mobile=True)
+    plot = page.locator(".chart").nth(2)
+    plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
+    y = plot.bounding_box()["y"] + 70
+    screen = page.context.new_cdp_session(page)
+
+    def swipe(*fingers):
+        """Each is from (x, y) to (x, y)."""
+        for k, share in enumerate(np.linspace(0, 1, 5)):
+            at = [np.add(start, share * np.subtract(end, start)) for start, end in fingers]
+            points = [{"id": i, "x": x, "y": y} for i, (x, y) in enumerate(at)]
+            kind = "touchMove" if k else "touchStart"
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    def shown():
+        ranges = page.locator(".chart").evaluate_all("all => all.map(c => c.layout.xaxis.range)")
+        assert all(each == ranges[0] for each in ranges)
+        return ranges[0]
+
+    top = page.evaluate("scrollY")
+    page.touchscreen.tap(200, y)
+    plot.locator(".hoverlayer").get_by_text(re.compile(r"measured : \S+ rad")).wait_for()
+    area = plot.locator(".nsewdrag").bounding_box()
+    swipe([(area["x"] + share * area["width"], y) for share in (0.5, 0.75)])
+    assert shown() == pytest.approx([2, 3], abs=0.05)
+    swipe([(180, y), (140, y)], [(220, y), (260, y)])
+    zoomed = shown()
+    assert zoomed[1] - zoomed[0] == pytest.approx(1 / 3, abs=0.03)
+    assert page.evaluate("[scrollY, visualViewport.scale]") == [top, 1]
+
+    page.get_by_text("Reset zoom").tap()
+    page.get_by_text("Reset zoom").wait_for(state="hidden")
+    assert shown() == [0, 4]
+    swipe([(200, y), (215, y - 200)])
+    page.wait_for_function(f"scrollY > {top + 100}")
+    assert shown() == [0, 4]
+
+
+def test_hover_gains_digits_with_the_zoom(browser, tmp_path):
+    t = np.arange(11.0)
+    lines = [Line("up", "first", t, (t > 0) * (6.283 + 1e-6 * t)), Line("far", "second", t, 0 * t)]
+    data = {"charts": [Chart("", "rad", lines).data()], "marks": [], "duration": 10}
+    text = html_page("", chart_place(""), "report.js", data)
+    page = on_a_phone(browser, write(tmp_path / "plot.html", text))
+    box = page.locator(".nsewdrag").bounding_box()
+    for start, share, label in (0, 0.7, "6.283"), (4, 0.5, "6.283007"):
+        page.evaluate(f"zoom([{start}, 10])")
+        page.mouse.move(box["x"] + share * box["width"], box["y"] + 50)
+        page.get_by_text(f"up : {label} rad").wait_for()
+
+
+def test_a_change_inside_its_uncertainty_is_no_finding():
+    folder = ROOT / "test/data/release_2/adapt"
+    run = read_run(folder, load_task(folder / "task.yaml"), None)
+    assert "does not say how certain" in learning_findings(run)[0]
+    run.deviations = {change.name: 0.2 for change in changes(run)}  # the cart gained 0.25 kg
+    assert "no value by more than its uncertainty" in learning_findings(run)[0]
+    run.deviations["cart.mass"] = 0.1
+    assert "that cart.mass is 0.752 ± 0.1 kg, not 0.5. All" in learning_findings(run)[0]
 
 
 def test_two_runs_are_laid_over_each_other_and_a_bare_file_finds_its_task(folder, tmp_path):
