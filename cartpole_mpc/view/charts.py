@@ -13,6 +13,7 @@ from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.rig import Bounds
+from cartpole_mpc.view.learning import changes
 
 MAX_POINTS = 6000  # in a line
 MAX_PLANS = 30
@@ -96,17 +97,18 @@ def _commands(run: Run) -> Iterator[Chart]:
 
 
 def _learnt(run: Run) -> Iterator[Chart]:
+    """Not those that stay inside their uncertainty, as a plot would blow up their noise."""
     unknowns = run.settings.unknowns
-    if unknowns is None or not run.learnt.values.any():
+    shown = [change for change in changes(run) if change.clear or not run.deviations]
+    if unknowns is None or not shown:
         return
     times = np.linspace(run.verdict.start, run.now, 200)
     history = [learnt_values(unknowns, theta) for theta in np.nan_to_num(run.learnt.at(times))]
-    units = {quantity.name: quantity.unit for quantity in unknowns.quantities}
-    for name in history[0]:
+    for name, unit, *_ in shown:
         values = np.array([each[name] for each in history])
         if np.ptp(values):
             line = Line("learnt", "held", times - run.verdict.start, values)
-            yield Chart(f"Learnt {name}", units[name], [line])
+            yield Chart(f"Learnt {name}", unit, [line])
 
 
 def _solves(run: Run) -> Iterator[Chart]:

@@ -96,7 +96,7 @@ def _key_rows(tasks: Sequence[Task]) -> Rows:
     unshared = set.union(*joints) - set.intersection(*joints)
     differing = {
         key: values
-        for key, values in _rows([task.values for task in tasks])
+        for key, values in _rows([_values(task) for task in tasks])
         if _differ(values) and key not in ("model.urdf", EQUILIBRIUM)
         if _joint_of(key) not in unshared and not _follows_urgency(key, tasks)
     }
@@ -110,6 +110,15 @@ def _key_rows(tasks: Sequence[Task]) -> Rows:
                 differing.pop(f"joints.{pole}.target_position", None)
     derived = set.intersection(*(_derived(task, differing) for task in tasks))
     yield from ((key, values) for key, values in differing.items() if key not in derived)
+
+
+def _values(task: Task) -> dict[str, Any]:
+    """Without the limits that are none."""
+    return {
+        key: value
+        for key, value in task.values.items()
+        if not (key.rpartition(".")[2].startswith(("min_", "max_")) and abs(value) == UNLIMITED)
+    }
 
 
 def _joint_of(key: str) -> str:
@@ -163,6 +172,5 @@ def _text(value: Any, digits: int) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        shortest = float(f"{value:z.{digits}g}")
-        return "unlimited" if abs(value) == UNLIMITED else repr(shortest).removesuffix(".0")
+        return repr(float(f"{value:z.{digits}g}")).removesuffix(".0")
     return "not set" if value in (None, "") else str(value)

@@ -112,6 +112,8 @@ def test_on_a_phone_no_table_cuts_a_number(browser, tmp_path):
         ("dc_cart", "mpc.urgency", "0.5", "0.9"),  # and derived ones
         ("dc_cart", "joints.slider.max_voltage", "12", "9"),
         ("dc_cart", "joints.hinge.counts", "2400", "600"),
+        ("dc_cart", "joints.slider.max_velocity", "not set", "2"),
+        ("cartpole", "joints.hinge.position_weight", "10", "1000000"),
         ("dc_cart", "mrt.adapt", "false", "true"),
         ("cartpole", "joints.hinge.velocity_weight", "0.1", "0.1000000001"),
         ("cartpole", "plant.push_times", "[]", "[1, 2.5]"),

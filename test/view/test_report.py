@@ -139,6 +139,7 @@ def test_a_change_inside_its_uncertainty_is_no_finding():
     assert "no value by more than its uncertainty" in learning_findings(run)[0]
     run.deviations["cart.mass"] = 0.1
     assert "that cart.mass is 0.752 ± 0.1 kg, not 0.5. All" in learning_findings(run)[0]
+    assert [c.title for c in run_charts(run) if "Learnt" in c.title] == ["Learnt cart.mass"]
 
 
 def test_two_runs_are_laid_over_each_other_and_a_bare_file_finds_its_task(folder, tmp_path):
