@@ -133,7 +133,8 @@ def with_identify(seed):
         except RunError as error:
             return kind, str(error), share
         values = {value.name: value.after for value in found.values}
-        export(folder / "fit", task, found.unknowns.model(found.theta), values)
+        unknowns, theta, _ = found.estimate
+        export(folder / "fit", task, unknowns.model(theta), values)
         return kind, swing_up(true, load_task(folder / "fit/task.yaml", {"mrt.guard": True})), share
 
 

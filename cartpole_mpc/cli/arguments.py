@@ -93,7 +93,7 @@ def _parser() -> ArgumentParser:
     add("identify", "recordings", "bags or CSV files", nargs="+", metavar="recording", type=Path)
     add("identify", "--out", "the folder for the task, URDF and report", required=True, **FOLDER)
     add("identify", "--keep", "a value to hold, such as cart.mass", metavar="NAME", **REPEATED)
-    column = "a CSV column that is headed otherwise, and any factor, as in rail.position=x*0.001"
+    column = "a CSV column's heading or number, and any factor, as in rail.position=x*0.001"
     add("identify", "--column", column, metavar="NAME=HEADING", **REPEATED)
     add("up run", "--excite", "shake the hanging rig gently, for `identify`", **FLAG)
     add("report", "folder", "a recording, from --out or `ros2 bag record`", type=Path)

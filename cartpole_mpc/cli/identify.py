@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -10,10 +9,11 @@ from cartpole_mpc.cli.common import aligned, load
 from cartpole_mpc.cli.result import Result
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, unknown
-from cartpole_mpc.identify.grade import Grade, surprises
-from cartpole_mpc.identify.guided import guided, uncommanded
-from cartpole_mpc.identify.identification import Identification, Identified, PoorFitError
+from cartpole_mpc.identify.grade import Grade
+from cartpole_mpc.identify.identification import Identified, PoorFitError
+from cartpole_mpc.identify.parts import identify
 from cartpole_mpc.identify.sources import held_joints, read_logs
+from cartpole_mpc.identify.values import surprises
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.drives import NoDriveError
 from cartpole_mpc.task.export import export
@@ -22,7 +22,7 @@ from cartpole_mpc.task.load import load_task, parse_overrides
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Unknowns
-from cartpole_mpc.view.fit_report import value_table, write_fit_report
+from cartpole_mpc.view.fit_report import NO_VALUES, value_table, write_fit_report
 from cartpole_mpc.view.page import REPORT_FILE
 
 MAX_NAMED = 10  # stretches
@@ -54,8 +54,11 @@ def command(arguments: Namespace) -> Result:
     for joint in held:
         log.info("note: '%s' never moves, so it is taken as held", joint)
     log.info("fitting %.1f s of motion", sum(each.times[-1] for each in logs))
-    identified, by_hand = _identify(task, logs, kept, held)
-    remarks = list(_remarks(task, logs, identified, by_hand))
+    try:
+        identified = identify(task, logs, kept, held)
+    except PoorFitError as error:
+        raise (InputError(error.cause) if error.cause else error) from None
+    remarks = list(_remarks(task, logs, identified))
 
     figures: dict[str, Any] = {
         "verdict": str(identified.grade),
@@ -69,11 +72,9 @@ def command(arguments: Namespace) -> Result:
     poor = identified.grade is Grade.POOR
     folder.mkdir(parents=True, exist_ok=True)
     if not poor:
-        values = {
-            v.name: v.after for v in identified.values if v.name.partition(".")[0] not in by_hand
-        }
-        values["delay"] = task.mrt.delay if by_hand else values["delay"]
-        export(folder, task, identified.unknowns.model(identified.theta), values, undriven)
+        unknowns, theta, _ = identified.estimate
+        values = {value.name: value.after for value in identified.values}
+        export(folder, task, unknowns.model(theta), values, undriven)
         files = {"task": TASK_FILE, "urdf": URDF_FILE} | files
     write_fit_report(folder, task, logs, identified, remarks)
     figures |= {key: str((folder / name).absolute()) for key, name in files.items()}
@@ -86,37 +87,14 @@ def command(arguments: Namespace) -> Result:
     return Result(figures, lines, poor)
 
 
-def _identify(
-    task: Task, logs: list[Log], kept: frozenset[str], held: list[str]
-) -> tuple[Identified, list[str]]:
-    """Also gives the joints that must have been moved by something other than their commands."""
-    try:
-        outcome: Identified | PoorFitError = Identification(task, kept, held).run(logs)
-    except PoorFitError as error:
-        outcome = error
-    good = isinstance(outcome, Identified) and outcome.grade is Grade.GOOD
-    if not good and (joints := uncommanded(task, logs, held)):
-        moved, pieces = guided(task, logs, joints)
-        links = [joint.link for joint in task.model.tree.joints if joint.name in joints]
-        own = _kept(moved, [*joints, *links, "delay"], logs)
-        with suppress(PoorFitError):
-            identified = Identification(moved, kept | own, held).run(pieces)
-            if identified.grade is Grade.GOOD or isinstance(outcome, PoorFitError):
-                return identified._replace(left_out=[]), joints
-    if isinstance(outcome, PoorFitError):
-        raise InputError(outcome.cause) if outcome.cause else outcome
-    return outcome, []
-
-
-def _remarks(
-    task: Task, logs: list[Log], identified: Identified, by_hand: list[str]
-) -> Iterator[str]:
-    for joint in by_hand:
+def _remarks(task: Task, logs: list[Log], identified: Identified) -> Iterator[str]:
+    commanded = {joint for each in logs for joint in each.commands}
+    for joint in (joint for joint in identified.given if joint not in commanded):
         yield (
             f"'{joint}' moved with no command, as by hand. Its motion was taken as given, so"
             " nothing was learnt of its own mass, friction or drive."
         )
-    if not any(each.commands for each in logs):
+    if not commanded:
         yield "With no commands, the log cannot show the scale of the masses. It stays as stated."
     stretches = identified.left_out
     for k, start, end, i in stretches[:MAX_NAMED]:
@@ -126,7 +104,8 @@ def _remarks(
         )
     if len(stretches) > MAX_NAMED:
         yield f"Left out {len(stretches) - MAX_NAMED} more such stretches, which --json lists."
-    yield from surprises(identified.values, Rig.from_task(task))
+    if identified.grade is not Grade.POOR:
+        yield from surprises(identified.values, Rig.from_task(task))
 
 
 def _load(arguments: Namespace) -> tuple[Task, list[str]]:
@@ -193,17 +172,20 @@ def _figures(task: Task, logs: list[Log], identified: Identified) -> dict[str, A
         "held_out_error": {
             joint: {"before": before, "after": after}
             for joint, (before, after) in zip(task.joints, errors, strict=True)
+            if joint not in identified.given
         },
     }
 
 
 def _lines(task: Task, identified: Identified, figures: dict[str, Any]) -> list[str]:
-    lines = aligned(value_table(identified.values))
+    poor = identified.grade is Grade.POOR
+    lines = [NO_VALUES] if poor else aligned(value_table(identified.values))
     times = identified.check.windows.times
     seconds = (times[:, -1] - times[:, 0]).mean()
     lines += ["", f"RMS error over {len(times)} windows of {seconds:.2g} s that were not fitted:"]
-    for joint, angle in zip(task.joints, Rig.from_task(task).angles, strict=True):
-        before, after = (1e3 * error for error in figures["held_out_error"][joint].values())
-        unit = "mrad" if angle else "mm"
+    units = dict(zip(task.joints, Rig.from_task(task).position_units, strict=True))
+    for joint, errors in figures["held_out_error"].items():
+        before, after = (1e3 * error for error in errors.values())
+        unit = f"m{units[joint]}"
         lines.append(f"  {joint}: {before:.3g} {unit} before, {after:.3g} {unit} after")
     return lines

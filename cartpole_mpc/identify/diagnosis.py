@@ -1,14 +1,17 @@
 """How a recorded rig differs from its model, in words, from the same fit as `identify` makes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from cartpole_mpc.analysis.advice import LATENESS
+from cartpole_mpc.errors import Array
 from cartpole_mpc.identify.faults import pressed_to_stop
+from cartpole_mpc.identify.grade import CLEAR, Motor
 from cartpole_mpc.identify.identification import Identification, Identified, PoorFitError
 from cartpole_mpc.identify.selection import PoorRecordingError
 from cartpole_mpc.identify.sources import LEAST_ROWS, log_of
+from cartpole_mpc.identify.values import Estimate, responses, swing_rate
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.rig import Rig
@@ -53,10 +56,13 @@ def mismatches(run: Run, delay_only: bool = False) -> list[str] | None:
     except PoorFitError as error:
         vague = "The rig does not move as its model says: check units and axes, or look for pushes."
         return None if delay_only else [error.cause or vague]
+    if identified.motor is Motor.UNEXPLAINED:
+        return None
     found = list(_lateness(task, rig, identified))
     found += () if delay_only else _differences(task, rig, identified)
-    if found:
-        found[-1] += " `cartpole-mpc identify` makes a model from this recording."
+    if not found:
+        return [] if identified.motor is Motor.SHOWN else None
+    found[-1] += " `cartpole-mpc identify` makes a model from this recording."
     return found
 
 
@@ -77,11 +83,21 @@ def _between_pushes(run: Run, log: Log) -> list[Log]:
     ]
 
 
+def _clear_change(estimate: Estimate, figures: Callable[[Array], Array]) -> Array:
+    """How each of the figures of theta changed in the fit; 0 if that is within its uncertainty."""
+    change = figures(estimate.theta) - figures(0 * estimate.theta)
+    return np.where(abs(change) > CLEAR * estimate.deviation(figures), change, 0.0)
+
+
 def _lateness(task: Task, rig: Rig, identified: Identified) -> Iterator[str]:
     """Over a short time, a lag is hard to tell from a delay, so they are taken together."""
-    times = [value for value in identified.values if value.unit == "s"]
-    later = times[-1].after - times[-1].before
-    later += np.mean([value.after - value.before for value in times[:-1]])
+    unknowns = identified.estimate.unknowns
+
+    def lateness(theta: Array) -> Array:
+        lags = unknowns.model(theta).parameters.lag[rig.driven]
+        return unknowns.numbers(theta)[2][:, 0] + lags.mean()
+
+    later = _clear_change(identified.estimate, lateness).item()
     if abs(later) > LATENESS / rig.scales.frequencies[-1] + 1 / task.mrt.rate:
         delay = max(task.mrt.delay + later, 0.0)
         yield (
@@ -91,40 +107,46 @@ def _lateness(task: Task, rig: Rig, identified: Identified) -> Iterator[str]:
 
 
 def _differences(task: Task, rig: Rig, identified: Identified) -> Iterator[str]:
-    fitted = identified.unknowns.rig(identified.theta)
+    estimate = identified.estimate
     names = rig.model.joint_names
     q = identified.check.windows.positions[0, 0]
-    old_M, new_M = (each.model.mass_matrix(q).diagonal() for each in (rig, fitted))
-    heavier = new_M / old_M
+
+    def change(figures: Callable[[Rig], Array]) -> Array:
+        return _clear_change(estimate, lambda theta: figures(estimate.unknowns.rig(theta)))
+
+    def friction_as_felt(fitted: Rig) -> Array:
+        """On the stated masses, as only its ratio to the mass is known."""
+        old, new = (each.model.mass_matrix(q).diagonal() for each in (rig, fitted))
+        return fitted.parameters.friction * old / new
+
+    stronger = np.exp(change(lambda fitted: np.log(abs(responses(fitted, q)))))
+    wasted = change(lambda fitted: fitted.dead_band)
     for i, joint in enumerate(rig.driven):
-        response = fitted.gain[i] / rig.gain[i] / (1 if rig.prescribed[i] else heavier[joint])
-        if not 1 / RESPONSE < response < RESPONSE:
+        name = names[joint]
+        if not 1 / RESPONSE < stronger[i] < RESPONSE:
             yield (
-                f"'{names[joint]}' moves as if it got {response:.2g} times the commanded effort:"
+                f"'{name}' moves as if it got {stronger[i]:.2g} times the commanded effort:"
                 " check units, masses and the motor's constant, or try"
-                f" joints.{names[joint]}.gain={task.joints[names[joint]].gain * response:.2g}."
+                f" joints.{name}.gain={task.joints[name].gain * stronger[i]:.2g}."
             )
-        wasted = fitted.dead_band[i] - rig.dead_band[i]
-        if abs(wasted) > DRIVE_LOSS * rig.command_scale[i]:
+        if abs(wasted[i]) > DRIVE_LOSS * rig.command_scale[i]:
+            dead_band = max(rig.dead_band[i] + wasted[i], 0.0)
             yield (
-                f"The drive of '{names[joint]}' has a dead band of about"
-                f" {fitted.dead_band[i]:.2g} {rig.units[i]}, not {rig.dead_band[i]:g}:"
-                f" try joints.{names[joint]}.dead_band={fitted.dead_band[i]:.2g}."
+                f"The drive of '{name}' has a dead band of about {dead_band:.2g} {rig.units[i]},"
+                f" not {rig.dead_band[i]:g}: try joints.{name}.dead_band={dead_band:.2g}."
             )
-    old_moment, new_moment = (
-        np.linalg.norm(r.parameters.first_moment, axis=1) for r in (rig, fitted)
-    )
+    rougher = change(friction_as_felt)
     for i, name in enumerate(names):
-        friction = fitted.parameters.friction[i] / heavier[i]
         least = DRIVE_LOSS * rig.scales.effort[i] or FRICTION * rig.scales.natural_effort[i]
-        if abs(friction - rig.parameters.friction[i]) > least:
+        if abs(rougher[i]) > least:
+            friction = max(rig.parameters.friction[i] + rougher[i], 0.0)
             kind, unit = ("torque", "N m") if rig.angles[i] else ("force", "N")
             yield (
                 f"A {kind} of about {friction:.2g} {unit} of friction acts on '{name}',"
                 f" but the model has {rig.parameters.friction[i]:g}:"
                 f" try joints.{name}.friction={friction:.2g}."
             )
-        if rig.scales.swinging[i] and old_moment[i] and i == rig.n - 1:
-            faster = np.sqrt(new_moment[i] / old_moment[i] / heavier[i])
-            if not 1 / FREQUENCY < faster < FREQUENCY:
-                yield f"'{name}' swings {faster:.2g} times as fast as its model: check its length."
+    if rig.scales.swinging[-1] and swing_rate(rig, q):
+        faster = np.exp(change(lambda fitted: np.log([swing_rate(fitted, q)]))).item()
+        if not 1 / FREQUENCY < faster < FREQUENCY:
+            yield f"'{names[-1]}' swings {faster:.2g} times as fast as its model: check its length."

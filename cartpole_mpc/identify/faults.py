@@ -1,15 +1,21 @@
 """The usual faults of wiring, zeros and units. When no model fits, each is undone in turn."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from cartpole_mpc.identify.fitter import Fitter, Rough
+from cartpole_mpc.identify.selection import PoorRecordingError, balances
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 
+CLEARLY_GOOD = 0.01  # of each joint's motion, in mean square and with the noise
+HOPELESS = 0.15  # beyond the noise: no model explains a log of which so much is left over
+BETTER = 3.0  # the factor by which one misfit is clearly less than another
 AT_STOP = 0.02  # of a joint's natural size, from a position limit
 PRESSED = 2.0  # time constants
 
@@ -19,14 +25,40 @@ class Hypothesis(NamedTuple):
     logs: list[Log]  # with the fault undone
 
 
-def fault_hypotheses(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
+def find_fault(fitter: Fitter, rough: Rough, tried: Iterable[Hypothesis]) -> str:
+    """The finding whose remedy makes the fit clearly good, or "". If several do, it names each."""
+    to_beat = math.inf if fitter.wild_value(rough.theta) else rough.misfit.total / BETTER
+    left: dict[str, float] = {}
+    for finding, logs in tried:
+        with suppress(PoorRecordingError):
+            trial = fitter.rough(logs, HOPELESS)
+            if not fitter.wild_value(trial.theta):
+                left[finding] = min(trial.misfit.total, left.get(finding, math.inf))
+    best = min(left.values(), default=math.inf)
+    if not best < min(to_beat, CLEARLY_GOOD):
+        return ""
+    return " Or else: ".join(finding for finding in left if left[finding] <= BETTER * best)
+
+
+def hypotheses(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
+    yield from _zeros(logs, rig)
+    if not balances(logs, rig):  # which shows too little of the rest
+        yield from _signs(logs, rig)
+        yield from _units(logs, rig)
+
+
+def _signs(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
     if any(log.commands for log in logs):
         yield reversed_motor(logs)
-    for i, (joint, one) in enumerate(zip(rig.model.joint_names, np.eye(rig.n), strict=True)):
+    for joint, one in zip(rig.model.joint_names, np.eye(rig.n), strict=True):
         yield Hypothesis(
             f"'{joint}' seems to be measured in the wrong direction.",
             [log.scaled(position=1 - 2 * one) for log in logs],
         )
+
+
+def _zeros(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
+    for i, (joint, one) in enumerate(zip(rig.model.joint_names, np.eye(rig.n), strict=True)):
         if rig.scales.swinging[i]:
             zero = float(wrap(rig.zero + math.pi, True)[i])
             yield Hypothesis(
@@ -34,7 +66,6 @@ def fault_hypotheses(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
                 f" Try --set joints.{joint}.zero={zero:.5g}.",
                 [log._replace(positions=log.positions + math.pi * one) for log in logs],
             )
-    yield from _units(logs, rig)
 
 
 def reversed_motor(logs: list[Log]) -> Hypothesis:
@@ -52,12 +83,16 @@ def _units(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
             f"The commands seem to be a duty from -1 to 1; they must be in {rig.units[0]}.",
             [log.scaled(command=limit) for log in logs],
         )
-    degree = np.where(rig.angles, math.pi / 180, 1.0)
-    yield Hypothesis(
-        "The angles seem to be in degrees; they must be in radians.",
-        [log.scaled(position=degree) for log in logs],
+    # In a smaller unit the numbers are large. Otherwise, shrinking a motion would only hide it.
+    large = (
+        np.max([np.ptp(log.positions, axis=0) for log in logs], axis=0) > 2 * rig.scales.position
     )
-    if not all(rig.angles):
+    if (large & rig.angles).any():
+        yield Hypothesis(
+            "The angles seem to be in degrees; they must be in radians.",
+            [log.scaled(position=np.where(rig.angles, math.pi / 180, 1.0)) for log in logs],
+        )
+    if (large & ~np.array(rig.angles)).any():
         for size in (1e-3, 1e-2):  # with other masses, either may fit
             yield Hypothesis(
                 "The distances seem to be in mm or cm; they must be in m.",

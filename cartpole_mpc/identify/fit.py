@@ -16,7 +16,8 @@ from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 
 FIRST_STEP = 0.5  # prior deviations, in each entry of theta
-MAX_ALIGNMENTS = 8  # steps on the first states, for one theta
+ALIGNMENTS = 3  # steps on the first states, for one theta
+FIRST_ALIGNMENTS = 8  # for the first theta
 ALIGNED = 0.1  # a step that promises less than this share of a window's cost is taken on trust
 LEAST_INDEPENDENT = 8  # however slowly a window's errors drift, they count as so many
 ANCHOR = 4.0  # how many times more firmly than its prior a linearised fit holds a factor
@@ -32,6 +33,13 @@ class Residuals(NamedTuple):
     jacobian: Array  # [W, L, n, unknowns]
     x0: Array  # [W, nx]
     x0_by_theta: Array  # [W, nx, unknowns]
+
+
+class Misfit(NamedTuple):
+    """Shares of a joint's motion, in mean square: the worst of any joint and group of windows."""
+
+    beyond_noise: float  # a joint that barely moves counts for little
+    total: float  # with the noise, and however small the motion, so that no change of unit hides it
 
 
 class Solution(NamedTuple):
@@ -78,6 +86,7 @@ class Fit:
         bend = np.sqrt(windows.curvature().mean(axis=0))
         self._noise = np.maximum(bend / 10, 100 * LEAST_NOISE * rig.scales.position)  # [n]
         self._trust = np.ones(len(windows))  # [W]
+        self._weight = np.ones(len(windows))  # [W] the same, but less where errors are larger
         self._best: Residuals | None = None
 
     def solve(self, theta: Array, free: np.ndarray, lower: Array, evaluations: int) -> Array:
@@ -110,6 +119,8 @@ class Fit:
 
     def residuals(self, theta: Array) -> Residuals:
         """Aligns each window by Gauss-Newton steps on its first state, halved if they do harm."""
+        if self._best is not None and np.array_equal(theta, self._best.theta):
+            return self._best
         if self._best is None:
             x0 = self._shooting.first_states(self._logs, self.windows, theta)
         else:
@@ -117,9 +128,10 @@ class Fit:
             x0 = self._best.x0 + moved.clip(-self._size / 4, self._size / 4)
         cost, projected, step = self._project(self.windows, theta, x0)
         length = np.ones(len(x0))
-        for _ in range(MAX_ALIGNMENTS):
+        for _ in range(FIRST_ALIGNMENTS if self._best is None else ALIGNMENTS):
             gain = cost - ((projected[..., 0] / self._noise) ** 2).sum(axis=(1, 2))
-            astray = np.flatnonzero(gain > ALIGNED * np.maximum(cost, cost.mean() / 10))
+            promising = length * gain > ALIGNED * np.maximum(cost, cost.mean() / 10)
+            astray = np.flatnonzero(promising)
             if not len(astray):
                 break
             move = (length[astray, None] * step[astray, :, 0]).clip(-self._size, self._size)
@@ -130,7 +142,7 @@ class Fit:
                 kept[astray[better]] = tried[better]
             length[astray] = np.where(better, 1.0, length[astray] / 3)
         x0 += (length[:, None] * step[..., 0]).clip(-self._size / 10, self._size / 10)
-        return Residuals(theta, projected[..., 0], projected[..., 1:], x0, step[..., 1:])
+        return Residuals(theta.copy(), projected[..., 0], projected[..., 1:], x0, step[..., 1:])
 
     def _project(self, windows: Windows, theta: Array, x0: Array) -> tuple[Array, Array, Array]:
         """Each window's cost; its [errors, derivatives by theta] once a step of its first state has
@@ -152,7 +164,7 @@ class Fit:
         return float((self._weighted(self.residuals(theta).errors) ** 2).sum() + theta @ theta)
 
     def linearized(self, theta: Array, free: np.ndarray) -> Linearized:
-        residuals = self.residuals(theta)
+        self._best = residuals = self.residuals(theta)
         J = self._weighted(residuals.jacobian)[:, free]
         target = J @ theta[free] - self._weighted(residuals.errors)
         R: Any = np.linalg.qr(np.column_stack([J, target]), mode="r")
@@ -161,12 +173,16 @@ class Fit:
     def reweigh(self, theta: Array) -> None:
         """Take the noise from the errors at `theta`, and distrust windows that fit far worse.
 
-        Errors that drift slowly are fewer than they seem, so they count for less.
+        Errors that drift slowly are fewer than they seem, so they count for less. A driven window
+        is compared with its like, as a free swing is always easier to fit.
         """
-        errors = self.residuals(theta).errors
+        self._best = self.residuals(theta)
+        errors = self._best.errors
         measured = self.windows.measured
         by_window = ((errors / self._noise) ** 2).sum(axis=(1, 2)) / measured.sum(axis=1)
-        typical = np.quantile(by_window, 0.7) + 1e-300
+        typical = np.full(len(by_window), 1e-300)
+        for group in self.windows.groups():
+            typical[group] = np.maximum(typical[group], np.quantile(by_window[group], 0.7))
         self._trust = 1 / np.sqrt(1 + (by_window / (OUTLIER**2 * typical)) ** 2)
         samples = (errors * self._trust[:, None, None])[measured]
         variance = (samples**2).mean(axis=0) + (LEAST_NOISE * self._rig.scales.position) ** 2
@@ -175,22 +191,30 @@ class Fit:
             (1 + correlation) / (1 - correlation), measured.sum(axis=1).mean() / LEAST_INDEPENDENT
         )
         self._noise = np.sqrt(variance * np.maximum(alike, 1))
+        level = self._trust**2 * (errors**2 / variance).sum(axis=1).T / measured.sum(axis=1)
+        self._weight = self._trust.copy()
+        for group in self.windows.groups():
+            self._weight[group] /= np.sqrt(max(level[:, group].mean() / (level.mean() + 1e-300), 1))
 
     def mean_square(self, theta: Array) -> Array:
         """[W, n] of the errors."""
         errors = self.residuals(theta).errors
         return (errors**2).sum(axis=1) / self.windows.measured.sum(axis=1, keepdims=True)
 
-    def unexplained(self, theta: Array) -> Array:
-        """[n] the share of each joint's motion, beyond straight lines, that the model misses."""
-        trust = self._trust**2
-        # A joint that barely moves has only noise to explain.
-        floor = (1e-3 * self._rig.scales.position) ** 2 * trust.sum()
-        return trust @ self.mean_square(theta) / (trust @ self.windows.curvature() + floor)
+    def misfit(self, theta: Array, noise: Array) -> Misfit:
+        """`noise` [n] is the sensors', RMS. Motion is what differs from straight lines."""
+        squares, curvature = self.mean_square(theta), self.windows.curvature()
+        weights = np.array(self.windows.groups()) * self._trust**2
+        weights /= weights.sum(axis=1, keepdims=True)
+        error, motion = weights @ squares, weights @ curvature
+        size = self._rig.scales.position
+        moves = motion > 4 * noise**2 + (LEAST_NOISE * size) ** 2
+        beyond = (error - noise**2).clip(0) / (motion + (1e-3 * size) ** 2)
+        return Misfit(float(beyond.max()), float((error[moves] / motion[moves]).max(initial=0)))
 
     def _weighted(self, values: Array) -> Array:
         """Errors [W, L, n] as a vector, or their derivatives as a matrix."""
-        weight = self._trust[:, None, None] / self._noise
+        weight = self._weight[:, None, None] / self._noise
         if values.ndim == 3:
             return (values * weight).ravel()
         return (values * weight[..., None]).reshape(-1, values.shape[-1])

@@ -1,28 +1,26 @@
-"""What can be said of a fit: each value with its remark, and one verdict on them all."""
+"""One verdict on a fit. Each part of the model is judged on windows that exercise it."""
 
-from collections.abc import Iterator
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.identify.windows import Windows
+from cartpole_mpc.identify.values import Estimate, responses, swing_rate
+from cartpole_mpc.identify.windows import DRIVEN, Windows
 from cartpole_mpc.task.rig import Rig
-from cartpole_mpc.task.unknowns import Unknowns
 
 # The most that may be missed beyond the noise, as a share of a joint's motion, RMS.
 GOOD = 0.05
 FAIR = 0.25
 NOISE_ALLOWANCE = 1.5
 NOISY = 0.2  # of the liveliest joint's motion: so much noise could hide a wrong model
-MOSTLY = 0.5  # of the motion: if more is left out, the rest may only suit the model by chance
-SEPARATED = 0.3  # a value is known from the data if less than this share of its prior is left
-LARGE = 2.0  # a factor on a mass, a length, an inertia or a gain
-SLOW = 0.5  # of the fastest time constant: no usual drive adds so much lag or delay
+MUCH = 1 / 3  # of the motion: if more is left out, the rest may only suit the model by chance
+CLEAR = 3.0  # deviations by which a value must differ to be told from another
+LOOSE = 0.1  # of a motor's response or a pole's rate: a good fit tells such a change
 
-UNSEPARATED = "the data cannot separate it"
 WHAT_TO_RECORD = "Record `cartpole-mpc up TASK --excite --out DIR`, or some large free swings."
+DRIVE_MORE = "Drive it for longer, both ways and at several strengths, as `--excite` does."
 
 
 class Grade(StrEnum):
@@ -31,13 +29,18 @@ class Grade(StrEnum):
     POOR = "poor"
 
 
-class Value(NamedTuple):
-    name: str
-    unit: str
-    before: float
-    after: float
-    deviation: float
-    remark: str  # empty if the data gives it
+class Motor(Enum):
+    """What a fit says of the drives that got commands."""
+
+    SHOWN = auto()
+    UNCERTAIN = auto()  # it fits, but that was not checked, or other values fit as well
+    UNEXPLAINED = auto()
+
+
+class Judgement(NamedTuple):
+    grade: Grade
+    reason: str  # as sentences
+    motor: Motor
 
 
 class Check(NamedTuple):
@@ -47,72 +50,86 @@ class Check(NamedTuple):
     before: Array  # [W, L, n] simulated less measured
     after: Array
     noise: Array  # [n] of the sensors, RMS
+    usual: Array  # [n] the mean curvature of all windows, whether fitted or not
 
     def rms(self, errors: Array) -> Array:
         return np.sqrt((errors[self.windows.measured] ** 2).mean(axis=0))
 
+    def errors(self) -> Array:
+        """[groups, n] RMS, after the fit."""
+        rows = (self.windows.measured & group[:, None] for group in self.windows.groups())
+        return np.sqrt([(self.after[each] ** 2).mean(axis=0) for each in rows])
+
     def motion(self, rig: Rig) -> Array:
-        """[n] RMS, but never nothing: a joint that barely moves has only noise to explain."""
-        return np.sqrt(self.windows.curvature().mean(axis=0)) + 1e-3 * rig.scales.position
+        """[groups, n] RMS, but never nothing: a joint that is at rest has only noise to explain."""
+        curvature = self.windows.curvature()
+        squares = np.array([curvature[group].mean(axis=0) for group in self.windows.groups()])
+        squares[0] = np.maximum(squares[0], self.usual)
+        return np.sqrt(squares) + 1e-3 * rig.scales.position
 
     def missed(self, rig: Rig) -> Array:
-        """[n] the error beyond the noise, as a share of the motion."""
-        square = self.rms(self.after) ** 2 - (NOISE_ALLOWANCE * self.noise) ** 2
+        """[groups, n] the error beyond the noise, as a share of the motion."""
+        square = self.errors() ** 2 - (NOISE_ALLOWANCE * self.noise) ** 2
         return np.sqrt(square.clip(0)) / self.motion(rig)
 
-
-def describe(unknowns: Unknowns, theta: Array, covariance: Array, free: np.ndarray) -> list[Value]:
-    before = unknowns.values(0 * theta)
-    after = unknowns.values(theta)
-    deviations = unknowns.deviations(theta, covariance)
-    priors = unknowns.deviations(theta, np.eye(len(theta)))
-    values = []
-    for quantity, deviation, prior in zip(unknowns.quantities, deviations, priors, strict=True):
-        remark = ""
-        if not quantity.entries:
-            remark = "kept"
-        elif deviation > SEPARATED * prior:
-            remark = UNSEPARATED
-        elif not (free[quantity.entries].any() or theta[quantity.entries].any()):
-            remark = "no clear change"
-        name = quantity.name
-        values.append(
-            Value(name, quantity.unit, before[name], after[name], float(deviation), remark)
+    def words(self, rig: Rig) -> str:
+        """Of the joint that is predicted worst."""
+        errors, motion = self.errors(), self.motion(rig)
+        worst = np.lexsort(((errors / motion).ravel(), self.missed(rig).ravel()))[-1]
+        i = worst % rig.n
+        unit = f"m{rig.position_units[i]}"
+        return (
+            f"On data that the fit did not see, '{rig.model.joint_names[i]}' is predicted within"
+            f" {1e3 * errors.item(worst):.3g} {unit}, beside {1e3 * self.noise[i]:.2g} {unit} of"
+            f" noise and {1e3 * motion.item(worst):.3g} {unit} of motion."
         )
-    return values
 
 
-def judge(check: Check, rig: Rig, left_out: float) -> tuple[Grade, str]:
-    """With the reason, as sentences. `left_out` is a share of the motion."""
-    errors = check.rms(check.after)
-    motion = check.motion(rig)
-    missed = check.missed(rig)
-    i = int(np.lexsort((errors / motion, missed))[-1])
-    unit = f"m{rig.position_units[i]}"
-    words = (
-        f"On data that the fit did not see, '{rig.model.joint_names[i]}' is predicted within"
-        f" {1e3 * errors[i]:.2g} {unit}, beside {1e3 * check.noise[i]:.2g} {unit} of noise and"
-        f" {1e3 * motion[i]:.3g} {unit} of motion."
-    )
-    if missed[i] > FAIR:
+def judge(
+    check: Check, rig: Rig, estimate: Estimate, commanded: np.ndarray, misfit: float, lost: float
+) -> Judgement:
+    """`commanded` [nu] are the drives that got commands. `misfit` is the share that is missed even
+    in the fitted windows, and `lost` the share of the motion that was left out."""
+    words = check.words(rig)
+    missed = check.missed(rig).max()
+    unchecked = commanded & ~(check.windows.effort > DRIVEN).any(axis=0)
+    if missed > FAIR:
         advice = "Check the URDF's joints and axes, and look for backlash or a loose part."
-        return Grade.POOR, f"{words} {advice} {WHAT_TO_RECORD}"
-    if missed[i] > GOOD:
-        return Grade.FAIR, f"{words} Something that the model lacks is in it, such as backlash."
-    if (check.noise / motion).min() > NOISY:
-        return Grade.FAIR, f"{words} So little motion could hide a wrong model. {WHAT_TO_RECORD}"
-    if left_out > MOSTLY:
-        return Grade.FAIR, f"{words} But most of the motion was left out. {WHAT_TO_RECORD}"
-    return Grade.GOOD, words
+        return Judgement(Grade.POOR, f"{words} {advice} {WHAT_TO_RECORD}", Motor.UNEXPLAINED)
+    if unchecked.any():
+        doubt = f"{_motor(rig, unchecked)} is uncertain: the log drives it too briefly to check it."
+        # With so many values for so few windows, even a wrong model comes close.
+        motor = Motor.UNEXPLAINED if misfit > GOOD / 2 or lost > MUCH else Motor.UNCERTAIN
+        return Judgement(Grade.FAIR, f"{words} {doubt} {DRIVE_MORE}", motor)
+    loose = CLEAR * _looseness(estimate, check.windows.positions[0, 0]) > LOOSE
+    motor = Motor.UNCERTAIN if (commanded & loose[:-1]).any() else Motor.SHOWN
+    if missed > GOOD:
+        doubt = "Something that the model lacks is in it, such as backlash."
+    elif (check.noise / check.motion(rig)[0]).min() > NOISY:
+        doubt = f"So little motion could hide a wrong model. {WHAT_TO_RECORD}"
+    elif lost > MUCH:
+        doubt = f"But much of the motion was left out. {WHAT_TO_RECORD}"
+    elif motor is Motor.UNCERTAIN:
+        doubt = (
+            f"{_motor(rig, commanded & loose[:-1])} is uncertain: the log does not tell its"
+            f" strength from its load and losses. {DRIVE_MORE}"
+        )
+    elif loose[-1] and rig.scales.swinging[-1]:
+        doubt = f"But the log hardly shows how fast the pole swings. {WHAT_TO_RECORD}"
+    else:
+        return Judgement(Grade.GOOD, words, motor)
+    return Judgement(Grade.FAIR, f"{words} {doubt}", motor)
 
 
-def surprises(values: list[Value], rig: Rig) -> Iterator[str]:
-    """A sentence for each change that is large, or hard to believe."""
-    for name, unit, before, after, *_ in values:
-        change = f"{name} went from {before:.3g} to {f'{after:.3g} {unit}'.strip()}"
-        leaf = name.rpartition(".")[2]
-        if leaf in ("mass", "centre", "inertia", "offset", "gain") and before:
-            if not 1 / LARGE < after / before < LARGE:
-                yield f"{change}, which is a large change: check it, and the units of the log."
-        elif unit == "s" and (after - before) * rig.scales.frequencies[-1] > SLOW:
-            yield f"{change}, which is long for a drive: check the log's times."
+def _looseness(estimate: Estimate, q: Array) -> Array:
+    """[nu + 1] the relative deviations of the drives' responses, and of the last link's rate."""
+
+    def logarithms(theta: Array) -> Array:
+        rig = estimate.unknowns.rig(theta)
+        return np.log(abs(np.append(responses(rig, q), swing_rate(rig, q) or 1.0)))
+
+    return estimate.deviation(logarithms)
+
+
+def _motor(rig: Rig, drives: np.ndarray) -> str:
+    return f"The motor of '{rig.model.joint_names[rig.driven[drives.argmax()]]}'"

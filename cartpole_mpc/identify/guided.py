@@ -1,4 +1,4 @@
-"""A cart or an arm that moved with no command, as in a hand. Its own motion then drives the fit."""
+"""A cart or an arm that its commands do not explain. Its own motion then drives the fit."""
 
 import numpy as np
 
@@ -10,12 +10,11 @@ from cartpole_mpc.task.schema import JointKeys
 from cartpole_mpc.task.task import Task
 
 
-def uncommanded(task: Task, logs: list[Log], held: list[str]) -> list[str]:
-    """The carts and arms that moved, but got no command."""
-    scales = Rig.from_task(task).scales
-    commanded = {joint for log in logs for joint in log.commands}
-    carriers = np.compress(~scales.swinging & scales.swinging.any(), list(task.joints)).tolist()
-    return [joint for joint in carriers if joint not in commanded and joint not in held]
+def carriers(rig: Rig, held: list[str]) -> list[str]:
+    """The carts and arms that moved."""
+    swinging = rig.scales.swinging
+    names = np.compress(~(swinging | rig.scales.wheels) & swinging.any(), rig.model.joint_names)
+    return [joint for joint in names.tolist() if joint not in held]
 
 
 def guided(task: Task, logs: list[Log], joints: list[str]) -> tuple[Task, list[Log]]:

@@ -5,6 +5,9 @@ import numpy as np
 from cartpole_mpc.errors import RunError
 from cartpole_mpc.identify.grade import WHAT_TO_RECORD
 from cartpole_mpc.identify.windows import Windows, cut, noise_of, split
+from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.equilibrium import extreme_pose
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 
@@ -13,6 +16,8 @@ LENGTHS = (3.0, 7.5)
 ENOUGH = 12  # windows
 MAX_WINDOWS = 300  # of a longer recording, those in which the rig moves most are used
 LEAST_WINDOWS = 3
+HELD_OUT = 5  # one window in so many is kept from the fit, to check it
+UPRIGHT = 0.35  # rad
 LIVELY = 0.003  # of a joint's natural size: a path that bends less than this shows nothing
 
 
@@ -45,8 +50,44 @@ def lively(logs: list[Log], rig: Rig, time_constants: float) -> Windows:
     beyond_noise = windows.curvature() - 4 * noise_of(logs, rig) ** 2
     motion = np.sqrt(beyond_noise.clip(0) / rig.scales.position**2).max(axis=1)
     least = np.clip(motion.max(initial=0) / 20, LIVELY / 30, LIVELY)
-    count = min(int((motion > least).sum()), MAX_WINDOWS)
-    return windows[np.sort(np.argsort(-motion)[:count])]
+    order = np.lexsort((-motion, ~windows.driven))
+    return windows[np.sort(order[motion[order] > least][:MAX_WINDOWS])]
+
+
+def sample(windows: Windows, count: int) -> np.ndarray:
+    """The indices of about so many, evenly spread. The driven ones are never passed over."""
+    driven, free = np.flatnonzero(windows.driven), np.flatnonzero(~windows.driven)
+    picked = _spread(driven, count), _spread(free, count // 4 if len(driven) else count)
+    return np.sort(np.concatenate(picked))
+
+
+def held_out(windows: Windows) -> np.ndarray:
+    """[W] bool: those that are kept from the fit to check it, of the driven and of the others."""
+    driven = windows.driven
+    unseen = (np.where(driven, driven.cumsum(), (~driven).cumsum()) % HELD_OUT) == LEAST_WINDOWS
+    unseen[-1] |= not unseen.any()
+    return unseen
+
+
+def effort_kept(kept: list[Log], logs: list[Log], rig: Rig) -> float:
+    """The share of what the drives did in `logs` that windows of the pieces `kept` still hold."""
+    windows = (cut(each, rig, LENGTHS[0]) for each in (kept, logs))
+    part, whole = (each.effort[each.driven].sum() for each in windows)
+    return float(part / whole) if whole else 1.0
+
+
+def balances(logs: list[Log], rig: Rig, swings: int = LEAST_WINDOWS - 1) -> bool:
+    """Whether commands keep the poles upright in most windows, and in all but so many."""
+    windows = choose(logs, rig)
+    anywhere = np.full(rig.n, UNLIMITED)
+    top = extreme_pose(rig.model, -anywhere, anywhere, highest=True)
+    leans = abs(wrap(windows.positions - rig.zero - top, rig.angles))[..., rig.scales.swinging]
+    upright = (leans < UPRIGHT).all(axis=(1, 2)) & windows.effort.any(axis=1)
+    return bool(leans.size and upright.mean() > 0.5 and (~upright).sum() <= swings)
+
+
+def _spread(indices: np.ndarray, count: int) -> np.ndarray:
+    return indices[np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(int)]
 
 
 def duration(logs: list[Log]) -> float:

@@ -105,12 +105,14 @@ class Shooting:
             self._shoot()
             outputs[first : first + batch] = self._outputs[:, : len(nodes)].T
         # A wild guess can blow a window up. That must look bad to the optimiser, but not break it.
-        outputs = np.nan_to_num(outputs, nan=1e6).clip(-1e6, 1e6).reshape(count, length, n, -1)
+        outputs = np.fmin(outputs, 1e6, out=outputs).clip(-1e6, out=outputs)
+        outputs = outputs.reshape(count * length * n, -1)
         chain = np.vstack([p[self._learnt], p[self._dead_band], delay])[:, 1:]
         return Rollout(
-            readings=outputs[..., 0] + zero[:, 0],
-            by_state=outputs[..., 1 : 1 + self.nx],
-            by_theta=outputs[..., 1 + self.nx :] @ chain + zero[:, 1:],
+            readings=outputs[:, 0].reshape(count, length, n) + zero[:, 0],
+            by_state=outputs[:, 1 : 1 + self.nx].reshape(count, length, n, -1),
+            by_theta=(outputs[:, 1 + self.nx :] @ chain).reshape(count, length, n, -1)
+            + zero[:, 1:],
         )
 
     def _commands(self, logs: list[Log], windows: Windows, dead_band: Array, delay: float) -> Array:

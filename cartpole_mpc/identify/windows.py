@@ -7,7 +7,7 @@ import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
-from cartpole_mpc.recording.log import Log
+from cartpole_mpc.recording.log import Commands, Log
 from cartpole_mpc.task.rig import Rig
 
 # In the fastest time constant.
@@ -16,6 +16,7 @@ GAP = 2.0
 MAX_NODES = 2048  # in a window
 PARTS = 4  # short windows in each
 LEAST_SAMPLES = 16  # in a window
+DRIVEN = 0.05  # of the most that a drive does in any window
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Windows:
     times: Array  # [W, L] s
     positions: Array  # [W, L, n], unwrapped
     measured: np.ndarray  # [W, L] bool; the other nodes only keep the integrator's steps short
+    effort: Array  # [W, nu] how much each drive does in it, as a share of its most in any
 
     def __len__(self) -> int:
         return len(self.log)
@@ -37,14 +39,22 @@ class Windows:
         """Each window as several shorter ones."""
         arrays = self.times, self.positions, self.measured
         split = (a.reshape(len(a) * PARTS, -1, *a.shape[2:]) for a in arrays)
-        return Windows(np.repeat(self.log, PARTS), *split)
+        times, positions, measured = split
+        effort = self.effort.repeat(PARTS, axis=0)
+        return Windows(self.log.repeat(PARTS), times, positions, measured, effort)
+
+    @property
+    def driven(self) -> np.ndarray:
+        """[W] bool: those that show a motor. After a step of volts they are few among many."""
+        return (self.effort > DRIVEN).any(axis=1)
+
+    def groups(self) -> list[np.ndarray]:
+        """Masks [W] of all, and of the driven ones. A model must explain each group by itself."""
+        return [mask for mask in (np.ones(len(self), bool), self.driven) if mask.any()]
 
     def curvature(self) -> Array:
         """[W, n] the mean square by which each joint's path differs from a straight line."""
-        t = self.times - self.times.mean(axis=1, keepdims=True)
-        q = self.positions - self.positions.mean(axis=1, keepdims=True)
-        slope = np.einsum("wl,wln->wn", t, q) / (t**2).sum(axis=1, keepdims=True)
-        return ((q - t[..., None] * slope[:, None]) ** 2).mean(axis=1)
+        return _curvature(self.times, self.positions)
 
 
 def unwrapped(log: Log, rig: Rig) -> Array:
@@ -87,11 +97,46 @@ def cut(logs: list[Log], rig: Rig, time_constants: float) -> Windows:
         np.concatenate([a[: count * length] for a, count in zip(each, counts, strict=True)])
         for each in zip(*nodes, strict=True)
     ]
-    shaped = (a.reshape(sum(counts), length, *a.shape[1:]) for a in arrays)
-    windows = Windows(np.repeat([k for k, _ in pieces], counts), *shaped)
+    times, positions, measured = (a.reshape(sum(counts), length, *a.shape[1:]) for a in arrays)
+    sources = np.repeat([k for k, _ in pieces], counts)
+    windows = Windows(sources, times, positions, measured, _efforts(logs, rig, sources, times))
     unbroken = np.diff(windows.times).max(axis=1, initial=0) < 3 * max(spacing, step)
     parts = windows.measured.reshape(len(windows), PARTS, length // PARTS)
     return windows[unbroken & (parts.sum(axis=2).min(axis=1) >= 3)]
+
+
+def _curvature(times: Array, paths: Array) -> Array:
+    t = times - times.mean(axis=1, keepdims=True)
+    q = paths - paths.mean(axis=1, keepdims=True)
+    slope = np.einsum("wl,wln->wn", t, q) / (t**2).sum(axis=1, keepdims=True)
+    return ((q - t[..., None] * slope[:, None]) ** 2).mean(axis=1)
+
+
+def _efforts(logs: list[Log], rig: Rig, sources: np.ndarray, times: Array) -> Array:
+    """[W, nu] how far each drive would bend the path of a free mass. Chatter does little.
+
+    It is a share of the most in any span as long, whether or not the positions there are kept.
+    """
+    efforts = np.zeros((len(times), rig.nu))
+    if not len(times):
+        return efforts
+    span = times[0] - times[0, 0]
+    for i, joint in enumerate(rig.driven):
+        most = 1e-300
+        for k, log in enumerate(logs):
+            if commands := log.commands.get(rig.model.joint_names[joint]):
+                efforts[sources == k, i] = _bend(commands, times[sources == k])
+                starts = commands.times[np.unique(commands.times // span[-1], True)[1]]
+                most = max(most, _bend(commands, starts[:, None] + span).max())
+        efforts[:, i] /= most
+    return efforts
+
+
+def _bend(commands: Commands, times: Array) -> Array:
+    ends = np.append(commands.times, times.max(initial=commands.times[-1]) + 1)  # the last is held
+    impulse = np.interp(times, ends, np.append(0, np.cumsum(commands.values * np.diff(ends))))
+    path = np.cumsum(impulse[:, 1:] * np.diff(times), axis=1)
+    return np.sqrt(_curvature(times[:, 1:], path[..., None])[:, 0])
 
 
 def _nodes(log: Log, step: float, rig: Rig) -> tuple[Array, Array, np.ndarray]:

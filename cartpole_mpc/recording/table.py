@@ -3,13 +3,14 @@
 import csv
 import math
 from array import array
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
+from cartpole_mpc.console import log
 from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.paths import replacing
 from cartpole_mpc.recording.log import MAX_SAMPLES, Commands, Log, increasing
@@ -57,7 +58,10 @@ def write_table(path: Path, run: Run) -> None:
 
 
 def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> list[Log]:
-    """One log for each stretch of increasing time. `renamed` maps our names to the file's."""
+    """One log for each stretch of increasing time.
+
+    `renamed` maps our names to the file's headings, or to the numbers of its columns.
+    """
     names = ["time", *(f"{joint}.{field}" for field in FIELDS for joint in joints)]
     for name in renamed:
         if name not in names:
@@ -79,14 +83,19 @@ def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> lis
         raise InputError(f"{path}: {error}") from None
 
     columns = {name: scaled[name][1] * values for name, values in columns.items()}
+    for name, values in columns.items():
+        if len(values) and np.isnan(values).all():
+            if not name.endswith(".command"):
+                raise InputError(f"{path}: the column '{headings[name]}' is empty")
+            log.info("note: the column '%s' of %s is empty, and is ignored", headings[name], path)
     logs = []
     for rows in _stretches(columns["time"]):
         times = columns["time"][rows]
         positions = np.column_stack([columns[f"{joint}.position"][rows] for joint in joints])
         commands = {}
         for joint in joints:
-            if (name := f"{joint}.command") in columns:
-                values = columns[name][rows]
+            name = f"{joint}.command"
+            if name in columns and not np.isnan(values := columns[name][rows]).all():
                 commands[joint] = Commands(*_present(times, values, ~np.isnan(values)))
         measured = ~np.isnan(positions).any(axis=1)
         logs.append(Log(path.name, *_present(times, positions, measured), commands))
@@ -121,22 +130,27 @@ def _stretches(times: Array) -> list[np.ndarray]:
 
 
 def _read_columns(file: TextIO, headings: dict[str, str], required: list[str]) -> dict[str, Array]:
-    delimiter, header, line = _find_header(file, headings)
+    top = list(islice(iter(lambda: file.readline(100_000), ""), MAX_PREAMBLE))
+    delimiter, header, line = _find_header(top, headings)
     keys = list(map(_key, header))
+    # A heading comes before a column's number.
+    known = {str(i + 1): i for i in range(len(keys))} | {key: i for i, key in enumerate(keys)}
     for name in required:
-        if _key(headings[name]) not in keys:
+        if _key(headings[name]) not in known:
             raise InputError(
                 f"{unknown('column', headings[name], filter(None, map(str.strip, header)))}"
-                f" Name the right one with --column {name}=HEADING"
+                f" Name the right one with --column {name}=HEADING, or its number from 1"
             )
-    places = {name: keys.index(_key(h)) for name, h in headings.items() if _key(h) in keys}
+    places = {name: known[_key(h)] for name, h in headings.items() if _key(h) in known}
     for name in places:
         if keys.count(_key(headings[name])) > 1:
             raise InputError(f"two columns are headed '{headings[name]}'")
     places = {name: i for name, i in places.items() if not name.endswith(".velocity")}
 
     numbers = array("d")
-    for count, (row_line, cells) in enumerate(_rows(file, delimiter, header, line)):
+    for count, (row_line, cells) in enumerate(
+        _rows(chain(top[line:], file), delimiter, header, line)
+    ):
         if count >= MAX_SAMPLES:
             raise InputError(TOO_LONG)
         try:
@@ -148,32 +162,52 @@ def _read_columns(file: TextIO, headings: dict[str, str], required: list[str]) -
     return dict(zip(places, np.reshape(numbers, (-1, len(places))).T, strict=True))
 
 
-def _find_header(file: TextIO, headings: dict[str, str]) -> tuple[str, list[str], int]:
-    """The first line that has two of our headings: its delimiter, its cells and its number."""
+def _find_header(top: list[str], headings: dict[str, str]) -> tuple[str, list[str], int]:
+    """The delimiter, the headings, and how many lines of `top` are above the data.
+
+    The header is the first line that has one of our headings. With none, they are 1, 2 and so on.
+    """
+    if any("\0" in text for text in top):
+        raise InputError("it is not UTF-8 text; save it as CSV UTF-8")
     wanted = set(map(_key, headings.values()))
-    for line, text in enumerate(islice(iter(lambda: file.readline(100_000), ""), MAX_PREAMBLE), 1):
-        if "\0" in text:
-            raise InputError("it is not UTF-8 text; save it as CSV UTF-8")
-        for delimiter in DELIMITERS:
-            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
-            if len(cells) > 1 and wanted & set(map(_key, cells)):
-                return delimiter, cells, line
+    words = {key for key in wanted if not key.isdecimal()}
+    for line, delimiter, cells in _splits(top, DELIMITERS):
+        if words & set(map(_key, cells)):
+            return delimiter, cells, line
+    if headings["time"].strip().isdecimal():
+        # The comma comes after the others, as it may be a decimal one.
+        for line, delimiter, cells in _splits(top, DELIMITERS[::-1] + " "):
+            numbers = [str(i) for i in range(len(cells) + 1)]
+            filled = [cell.strip() for cell in cells if cell.strip()]
+            if len(filled) > 1 and filled in (numbers[: len(filled)], numbers[1 : len(filled) + 1]):
+                return delimiter, cells, line  # it is headed by numbers, as pandas writes them
+            if sum(map(_is_number, filled)) > max(len(filled) / 2, 1):
+                return delimiter, numbers[1:], line - 1
     raise InputError(
         f"no header with a column '{headings['time']}' is in its first {MAX_PREAMBLE} lines."
-        " Name columns that are headed otherwise with --column time=HEADING, and so on"
+        " Name the columns with --column time=HEADING and so on, or by number: --column time=1"
     )
 
 
+def _splits(top: list[str], delimiters: str) -> Iterator[tuple[int, str, list[str]]]:
+    """Each line's number, with each delimiter that parts it, and the cells that this gives."""
+    for line, text in enumerate(top, 1):
+        for delimiter in delimiters:
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+            if len(cells) > 1:
+                yield line, delimiter, cells
+
+
 def _rows(
-    file: TextIO, delimiter: str, header: list[str], above: int
+    lines: Iterable[str], delimiter: str, header: list[str], above: int
 ) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     width = max(i for i, heading in enumerate(header) if heading.strip()) + 1
     for cells in reader:
         line = above + reader.line_num
         if any(map(str.strip, cells[len(header) :])):
             raise InputError(
-                f"line {line} has {len(cells)} cells, but the header has {width}."
+                f"line {line} has {len(cells)} cells, where {width} are expected."
                 " With decimal commas, columns must be parted by semicolons"
             )
         # A short row was cut off, so even its last number may be wrong.
@@ -184,6 +218,14 @@ def _rows(
 
 def _key(heading: str) -> str:
     return heading.strip().lstrip("#%' ").casefold()
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        _number(cell)
+    except ValueError:
+        return False
+    return True
 
 
 def _number(cell: str) -> float:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.identify.grade import UNSEPARATED, Grade, Value
+from cartpole_mpc.identify.grade import Grade
 from cartpole_mpc.identify.identification import Identified
+from cartpole_mpc.identify.selection import sample
+from cartpole_mpc.identify.values import Remark, Value
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
@@ -19,6 +21,8 @@ from cartpole_mpc.view.page import REPORT_FILE, chart_place, items, page, prose,
 
 SHOWN = 6  # windows
 STYLES = {Grade.GOOD: "good", Grade.FAIR: "warn", Grade.POOR: "bad"}
+ROW_STYLES = {Remark.FOUND: "changed", Remark.UNSEPARATED: "warn", Remark.UNCERTAIN: "warn"}
+NO_VALUES = "The values of a poor fit cannot be trusted, so they are not shown."
 
 
 def value_table(values: list[Value]) -> list[list[str]]:
@@ -39,7 +43,8 @@ def write_fit_report(
     for joint, unit, *pair in zip(
         task.joints, units, check.rms(check.before), check.rms(check.after), strict=True
     ):
-        errors.append([joint, *(f"{1e3 * error:.3g}" for error in pair), f"m{unit}"])
+        if joint not in identified.given:
+            errors.append([joint, *(f"{1e3 * error:.3g}" for error in pair), f"m{unit}"])
     sources = escape(", ".join(dict.fromkeys(log.name for log in logs)))
     charts = list(_charts(list(task.joints), units, identified))
     body = f"""<main class="report"><h1>The rig, as identified from {sources}</h1>
@@ -51,25 +56,26 @@ first state that suits it best.</p>
 {"".join(chart_place(chart.title, chart.unit) for chart in charts)}
 <h2>RMS error on the windows that were not fitted</h2>{table(errors)}
 <h2>Values</h2>
-<p>Values in <strong>bold</strong> changed. Those in <span class="warn">amber</span> cannot be
-trusted alone: the data cannot separate them from others, so they stay as near to the URDF's as
-those allow. Weigh or measure one, and hold it with <code>--keep</code>. The uncertainty is one
-standard deviation.</p>
-{table(value_table(identified.values), list(map(_style, identified.values)))}</main>"""
+{_values(identified)}</main>"""
     data: dict[str, Any] = {"charts": [chart.data() for chart in charts], "marks": []}
     data["duration"] = np.nanmax(charts[0].lines[0].times)
     title = f"{folder.resolve().name}: identification"
     replace_text(folder / REPORT_FILE, page(title, body, "report.js", data))
 
 
-def _style(value: Value) -> str:
-    changed = f"{value.before:.3g}" != f"{value.after:.3g}"
-    return "changed " * changed + "warn" * (value.remark == UNSEPARATED)
+def _values(identified: Identified) -> str:
+    if identified.grade is Grade.POOR:
+        return f'<p class="bad">{NO_VALUES}</p>'
+    styles = [ROW_STYLES.get(value.remark, "") for value in identified.values]
+    return f"""<p>Values in <strong>bold</strong> changed by more than twice their uncertainty,
+which is one standard deviation. Those in <span class="warn">amber</span> cannot be trusted alone.
+Weigh or measure one, and hold it with <code>--keep</code>.</p>
+{table(value_table(identified.values), styles)}"""
 
 
 def _charts(joints: list[str], units: list[str], identified: Identified) -> Iterator[Chart]:
     check = identified.check
-    shown = np.unique(np.linspace(0, len(check.windows) - 1, SHOWN).round().astype(int))
+    shown = sample(check.windows, SHOWN)
     times = []
     start = 0.0
     for w in shown:
@@ -82,6 +88,8 @@ def _charts(joints: list[str], units: list[str], identified: Identified) -> Iter
 
     t = np.array(times)
     for i, (joint, unit) in enumerate(zip(joints, units, strict=True)):
+        if joint in identified.given:
+            continue
         q, before, after = (
             end_to_end(values[..., i])
             for values in (check.windows.positions, check.before, check.after)

@@ -17,7 +17,7 @@ from cartpole_mpc.recording.recorder import Recorder
 
 
 def diagnose(folder, name, plant=None, signs=1, zeros=0, gain=1, keys=None):
-    """With no guard, which would name the wiring itself and leave little to fit."""
+    """By default with no guard, which would name the wiring itself and leave little to fit."""
     task = load_task(name, {"mrt.rate": 100, "mrt.guard": False} | (keys or {}))
     simulator = Simulator(load_task(name, {"mrt.rate": 100} | (plant or {})))
     controller = Controller(task)
@@ -46,6 +46,21 @@ def diagnose(folder, name, plant=None, signs=1, zeros=0, gain=1, keys=None):
 def test_a_recording_shows_how_the_rig_differs_from_its_model(name, fault, finding, tmp_path):
     found = diagnose(tmp_path, name, **fault)
     assert [finding in line for line in found] == ([True] if finding else []), found
+
+
+@pytest.mark.parametrize(
+    ("fault", "finding"),
+    [
+        ({"gain": -1}, "push in the wrong direction"),
+        ({"signs": np.array([1, -1])}, "'hinge' seems to be measured"),
+        ({"signs": np.array([-1, 1])}, "'slider' seems to be measured"),
+    ],
+)
+def test_a_run_that_the_guard_stopped_gets_no_false_cause(fault, finding, tmp_path):
+    found = diagnose(tmp_path, "cartpole_rig", keys={"mrt.guard": True}, **fault)
+    assert found is None or [finding in line or "does not move as" in line for line in found] == [
+        True
+    ], found
 
 
 @pytest.mark.parametrize("seed", [1, 2])

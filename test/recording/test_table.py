@@ -45,6 +45,32 @@ def test_each_form_gives_the_same_log(form, tmp_path):
     assert_array_equal(log.commands["slider"], [log.times, [1.5, 0, -2]])
 
 
+NUMBERED = {"time": "1", "slider.position": "2", "hinge.position": "3", "slider.command": "4"}
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("form", FORMS)
+def test_columns_are_taken_by_number(form, header, tmp_path):
+    text = FORMS[form] if header else re.sub("time.*command", "", FORMS[form])
+    (log,) = read_table(write(tmp_path / "a.csv", text), JOINTS, NUMBERED)
+    assert_array_equal(log.positions, [[0.5, 3], [-0.25, 3.1], [1e-3, 3.2]])
+    assert_array_equal(log.commands["slider"], [[0, 0.1, 0.25], [1.5, 0, -2]])
+
+
+def test_a_heading_that_is_a_number_is_a_heading(tmp_path):
+    path = write(tmp_path / "a.csv", PLAIN.replace(HEADER, "0,1,2,3"))
+    (log,) = read_table(path, JOINTS, dict(zip(NUMBERED, "0123", strict=True)))
+    assert_array_equal(log.times, [0, 0.1, 0.25])
+
+
+def test_an_empty_column_of_commands_is_as_none(tmp_path, monkeypatch):
+    notes = []
+    monkeypatch.setattr("cartpole_mpc.console.log.info", lambda *words: notes.append(words))
+    path = write(tmp_path / "a.csv", f"{HEADER}\n0,1,2,\n0.1,1,2,\n")
+    assert read_table(path, JOINTS, {})[0].commands == {}
+    assert "slider.command" in notes[0]
+
+
 def test_time_that_begins_again_is_another_run(tmp_path):
     rows = Cart().record(seconds=2)
     logs = read_table(save(tmp_path / "a.csv", np.vstack([rows, rows])), JOINTS, {})
@@ -55,6 +81,9 @@ def test_time_that_begins_again_is_another_run(tmp_path):
     ("text", "renamed", "message"),
     [
         ("", {}, "no header"),
+        (PLAIN.replace(HEADER, ""), {}, "by number: --column time=1"),
+        (PLAIN.replace(HEADER, ""), {"time": "1"}, "or its number"),
+        (f"{HEADER}\n0,1,,1\n0.1,1,,1\n", {}, "'hinge.position' is empty"),
         (PLAIN.replace("hinge.position", "theta"), {}, "--column hinge.position=HEADING"),
         (PLAIN, {"slider.command": "u"}, "unknown column 'u'"),
         (PLAIN, {"pole.position": "time"}, "Did you mean"),

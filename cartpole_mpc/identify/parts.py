@@ -1,0 +1,117 @@
+"""Fitting as much of a rig as its logs show: all of it, its poles alone, or nothing."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from cartpole_mpc.identify.fitter import Fitter
+from cartpole_mpc.identify.grade import DRIVE_MORE, WHAT_TO_RECORD, Grade, Motor
+from cartpole_mpc.identify.guided import carriers, guided
+from cartpole_mpc.identify.identification import (
+    Identification,
+    Identified,
+    PoorFitError,
+    check_of,
+)
+from cartpole_mpc.identify.selection import LEAST_WINDOWS, PoorRecordingError, balances
+from cartpole_mpc.identify.values import Estimate, Remark, Value, stated_values
+from cartpole_mpc.recording.log import Log
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.task import Task
+from cartpole_mpc.task.unknowns import Unknowns
+
+
+def identify(task: Task, logs: list[Log], kept: frozenset[str], held: list[str]) -> Identified:
+    try:
+        whole = Identification(task, kept, held).run(logs)
+    except PoorFitError as error:
+        if lesser := _lesser(task, logs, kept, held, error):
+            return lesser
+        raise
+    if whole.grade is not Grade.GOOD and (lesser := _lesser(task, logs, kept, held, whole)):
+        return lesser
+    return whole._replace(values=list(_doubted(task, whole)))
+
+
+def _lesser(
+    task: Task,
+    logs: list[Log],
+    kept: frozenset[str],
+    held: list[str],
+    whole: Identified | PoorFitError,
+) -> Identified | None:
+    """A fit of less, if the logs bear it out better than that of the `whole` rig."""
+    rig = Rig.from_task(task)
+    failed = isinstance(whole, PoorFitError) or whole.grade is Grade.POOR
+    moved = carriers(rig, held)
+    by_hand = [joint for joint in moved if not any(joint in log.commands for log in logs)]
+    poles = _poles(task, logs, kept, held, by_hand)
+    if poles and (failed or poles.grade is Grade.GOOD):
+        return poles
+    if isinstance(whole, PoorFitError) and whole.cause:
+        return None
+    if balances(logs, rig, swings=LEAST_WINDOWS - 1 if failed else 0):
+        return _stated(Fitter(task, kept, held, logs), logs)
+    unexplained = isinstance(whole, PoorFitError) or whole.motor is Motor.UNEXPLAINED
+    if unexplained and moved != by_hand and (poles := _poles(task, logs, kept, held, moved)):
+        joint = next(joint for joint in moved if joint not in by_hand)
+        reason = (
+            f"Only the poles are fitted, with the motion of '{joint}' taken as given. Its motor is"
+            " uncertain: no model of it fits this log, so it and its load stay as stated. It may be"
+            f" weaker one way, wired in reverse or held by its gears. {DRIVE_MORE}"
+        )
+        return poles._replace(grade=Grade.FAIR, reason=reason)
+    return None
+
+
+def _poles(
+    task: Task, logs: list[Log], kept: frozenset[str], held: list[str], given: list[str]
+) -> Identified | None:
+    """With the motion of the joints `given` taken as it was measured. None if that fails."""
+    if not given:
+        return None
+    stated = stated_values(Unknowns(task, Rig.from_task(task), kept, held), Remark.UNSHOWN)
+    moved, pieces = guided(task, logs, given)
+    every = Unknowns(moved, Rig.from_task(moved)).quantities
+    own = {q.name for q in every if _belongs(q.name, task, given)}
+    with suppress(PoorFitError, PoorRecordingError):
+        poles = Identification(moved, kept | own, held).run(pieces, finds_faults=False)
+        if poles.motor is not Motor.UNEXPLAINED:
+            found = {value.name: value for value in poles.values if value.name not in own}
+            values = [found.get(value.name, value) for value in stated]
+            return poles._replace(values=values, left_out=[], given=given)
+    return None
+
+
+def _stated(fitter: Fitter, logs: list[Log]) -> Identified:
+    theta = np.zeros(fitter.unknowns.size)
+    reason = (
+        "In this log the rig only balances, which shows too little to fit a model or to check one."
+        f" Every value stays as stated. {WHAT_TO_RECORD}"
+    )
+    estimate = Estimate(fitter.unknowns, theta, np.eye(len(theta)))
+    values = stated_values(fitter.unknowns, Remark.UNSHOWN)
+    check = check_of(fitter, logs, theta)
+    return Identified(estimate, values, check, Grade.FAIR, reason, Motor.UNCERTAIN, [])
+
+
+def _doubted(task: Task, identified: Identified) -> Iterator[Value]:
+    """The values, of which none is a finding if the verdict doubts its part."""
+    for value in identified.values:
+        if identified.grade is Grade.POOR and value.remark is not Remark.KEPT:
+            yield value._replace(remark=Remark.POOR)
+        elif (
+            identified.motor is not Motor.SHOWN
+            and value.remark is Remark.FOUND
+            and _belongs(value.name, task, list(task.actuated))
+        ):
+            yield value._replace(remark=Remark.UNCERTAIN)
+        else:
+            yield value
+
+
+def _belongs(name: str, task: Task, joints: list[str]) -> bool:
+    """Whether it is a value of one of the joints, of their links or of their drives."""
+    links = [joint.link for joint in task.model.tree.joints if joint.name in joints]
+    return name == "delay" or name.rpartition(".")[0] in (*joints, *links)
