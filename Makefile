@@ -9,15 +9,12 @@ unexport PYTHONDONTWRITEBYTECODE  # or each of the tests' many processes compile
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 export ROS_DOMAIN_ID ?= 87
 
-.PHONY: demo test test-all lint bench bench-quick
+.PHONY: demo test lint bench bench-quick
 
 demo: .venv/.run
 	@$(BIN)/cartpole-mpc up --duration 10 --out runs/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/.test
-	$(PYTEST) -m "not slow"
-
-test-all: .venv/.test
 	$(PYTEST)
 
 lint: .venv/.test

@@ -45,7 +45,6 @@ setup(
             *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
         ],
         "gym": ["gymnasium>=1"],
-        "dashboard": [],  # it needs nothing more, but released commands name it
         "test": ["pytest"],
     },
     entry_points={

@@ -58,9 +58,6 @@ def test_the_task_reference_is_the_schema():
     assert REFERENCE.read_text().endswith(reference())
 
 
-SLOW = dict.fromkeys(("commands", "reports", "adapt", "tuning"), pytest.mark.slow)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     assert page.read_text().startswith("# ")
@@ -68,9 +65,7 @@ def test_links_lead_somewhere(page):
         assert (page.parent / link).exists(), link
 
 
-@pytest.mark.parametrize(
-    "page", [pytest.param(page, id=page.name, marks=SLOW.get(page.stem, ())) for page in PAGES]
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     """A block whose first line is a comment that names a file is saved as that file."""
     monkeypatch.chdir(tmp_path)

@@ -267,7 +267,6 @@ def test_the_pole_swings_up_beside_the_wall(wall):
     assert reach == pytest.approx(wall - 0.02, abs=0.01)
 
 
-@pytest.mark.slow
 def test_the_crane_goes_round_the_pillar_and_arrives_without_sway():
     task = load_task(CRANE.with_suffix(".yaml"))
     _, q = closed_loop(task, CRANE, 7.5)
@@ -280,7 +279,6 @@ def test_the_crane_goes_round_the_pillar_and_arrives_without_sway():
 
 
 @pytest.mark.parametrize("example", [WALL, CRANE], ids=lambda path: path.stem)
-@pytest.mark.slow
 def test_an_example_draws_its_picture(example, tmp_path, monkeypatch):
     picture = tmp_path / "picture.png"
     monkeypatch.setattr(sys, "argv", [str(example), str(picture)])
@@ -387,7 +385,6 @@ def test_a_task_file_or_a_recording_never_runs_a_file(tmp_path):
     assert not mark.exists()
 
 
-@pytest.mark.slow
 def test_the_node_takes_terms_whose_parameter_is_live(rig):
     """The cart's target is behind the wall, so the pole balances where the wall is."""
     keys = UPRIGHT | {"joints.slider.target_position": 0.8, "plant.lockstep": True}

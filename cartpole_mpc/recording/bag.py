@@ -141,6 +141,11 @@ def _stored(reader: Any, connections: list[Any]) -> Any:
     return reader.messages(connections)
 
 
+def is_cut_short(path: Path) -> bool:
+    """Whether a bag, which is a folder or a file, was never closed."""
+    return not all(map(_is_whole, path.glob("*.mcap") if path.is_dir() else [path]))
+
+
 def _is_whole(path: Path) -> bool:
     if path.suffix != ".mcap" or path.is_dir():
         return True

@@ -13,7 +13,7 @@ from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.protocol.settings import Decoder
-from cartpole_mpc.recording.bag import messages
+from cartpole_mpc.recording.bag import is_cut_short, messages
 from cartpole_mpc.recording.run import Mark, Run
 from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.task.task import Task
@@ -38,6 +38,8 @@ def read_run(path: Path, task: Task, namespace: str | None, motion_only: bool = 
             f"{path}: no run of this task's robot is recorded"
             f" ({problem or 'no joint_states'}). See --task."
         )
+    if is_cut_short(path):
+        player.run.verdict.lost_recording = "The recording was cut short, so the run's end is lost."
     return player.run
 
 

@@ -1,12 +1,10 @@
 """A run that cannot succeed says why."""
 
-import pytest
 from helpers import edited, simulate
 
 from cartpole_mpc import load_task
 
 
-@pytest.mark.slow
 def test_an_arm_that_cannot_reach_the_top_aims_inside_its_margin():
     keys = {"max_effort": 20, "min_position": 1, "max_position": 3, "initial_position": 2.5}
     keys = {f"joints.hinge.{leaf}": value for leaf, value in keys.items()} | {"mrt.rate": 100}

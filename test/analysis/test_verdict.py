@@ -95,7 +95,6 @@ def test_the_motor_is_blamed_only_after_long_enough_and_not_for_late_policies():
     assert "late for 1.5 s" in verdict.findings()[0] and "max_effort" not in str(verdict.findings())
 
 
-@pytest.mark.slow
 def test_a_pole_whose_stops_keep_it_from_hanging_is_told_a_start_that_works(tmp_path):
     stops = '"revolute"><limit lower="-0.6" upper="0.6" effort="0" velocity="0"/>'
     urdf = edited(tmp_path, '"continuous">', stops)

@@ -113,7 +113,6 @@ def test_a_stored_run_of_format_1_opens_with_or_without_its_task(tmp_path):
     assert "shoulder" in cli("report", folder, "--task", "furuta", status=2).stderr
 
 
-@pytest.mark.slow
 def test_a_sweep_keeps_the_rest_when_one_run_fails(tmp_path):
     vary = ["--vary", "joints.slider.min_position=-1,3", "--vary", "plant.delay,mrt.delay=0,0.02"]
     figures = cli_json("sweep", *vary, "--seeds", 2, "--duration", 7, "--out", tmp_path, status=1)
@@ -124,7 +123,6 @@ def test_a_sweep_keeps_the_rest_when_one_run_fails(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.slow
 def test_a_signal_ends_a_sweep_and_its_workers_quietly_and_text_stays_text(number, tmp_path):
     vary = [
         "--vary",
@@ -145,13 +143,11 @@ def test_a_signal_ends_a_sweep_and_its_workers_quietly_and_text_stays_text(numbe
 
 
 @needs_ros
-@pytest.mark.slow
 def test_up_settles_in_real_time():
     assert cli_json("up", "--duration", 10)["settled"]
 
 
 @needs_ros
-@pytest.mark.slow
 def test_up_in_lock_step_records_what_run_does(tmp_path):
     common = ["furuta", "--duration", 4]
     ours = cli_json("up", *common, "--lockstep", "--namespace", "rig", "--out", tmp_path / "up")
@@ -185,7 +181,6 @@ def test_a_node_gives_its_help_and_does_not_start(node):
     assert done.returncode == 0 and "--ros-args" in done.stdout
 
 
-@pytest.mark.slow
 def test_up_restarts_the_mpc_refuses_a_twin_and_ends_cleanly_on_ctrl_c(rig, tmp_path):
     up = rig.spawn(
         "up", [executable("cartpole-mpc"), "up", "--out", tmp_path / "run"], process_group=0
@@ -205,7 +200,6 @@ def test_up_restarts_the_mpc_refuses_a_twin_and_ends_cleanly_on_ctrl_c(rig, tmp_
     assert (tmp_path / "run/report.html").exists()
 
 
-@pytest.mark.slow
 def test_a_killed_up_leaves_a_recording_that_report_reads(rig, tmp_path):
     rig.spawn("up", [executable("cartpole-mpc"), "up", "--out", tmp_path / "run"])
     rig.advance(4.0)
@@ -222,7 +216,6 @@ def test_up_with_no_driver_says_that_nothing_ran(rig, tmp_path):
     assert "No joint_states came" in rig.log("up") and "final error" not in rig.log("up")
 
 
-@pytest.mark.slow
 def test_on_hardware_the_duration_begins_with_the_first_command(rig):
     rig.spawn("driver", [sys.executable, ROOT / "examples/hardware_driver.py"])
     rig.wait(lambda: rig.states)

@@ -104,7 +104,6 @@ def test_a_lower_voltage_limit_holds_from_the_next_command():
         controller.tune({"joints.slider.max_effort": 1})
 
 
-@pytest.mark.slow
 def test_stating_the_friction_of_a_pivot_does_no_harm(tmp_path):
     urdf = write(tmp_path / "pivot.urdf", PIVOT)
     keys = {"joints.arm.max_effort": 0.01, "joints.hinge.initial_position": 0.05}

@@ -57,7 +57,6 @@ def test_a_law_that_fails_stops_the_rig_with_its_own_error(law, words):
     assert controller.mode is Mode.STOPPED and words in controller.reason
 
 
-@pytest.mark.slow
 def test_compare_ranks_laws_and_names_them(tmp_path):
     law = write(tmp_path / "idle.py", "def law(task):\n    return lambda t, x: [0.0]\n")
     options = ["--law", "mpc", "--law", law, "--seeds", 2, "--duration", 4]

@@ -18,9 +18,7 @@ def test_with_a_weak_motor_it_swings_up_inside_its_limits(machine, gain):
     assert trace.up_since < 5
 
 
-@pytest.mark.parametrize(
-    "name", ["desktop_rotary", pytest.param("triple_cartpole", marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("name", ["desktop_rotary", "triple_cartpole"])
 def test_hard_pushes_do_not_run_it_into_a_stop_that_braking_could_avoid(name):
     bench = Bench(name, {"mrt.rate": 200})
     horizon = bench.task.mpc.horizon

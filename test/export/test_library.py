@@ -71,7 +71,6 @@ def test_it_keeps_what_it_did_not_write(onboard, tmp_path):
     )
 
 
-@pytest.mark.slow
 def test_what_cannot_be_exported_or_swung_up_is_said(tmp_path):
     with pytest.raises(InputError, match="learning stays on the computer"):
         onboard_of({"mrt.adapt": True})

@@ -43,7 +43,8 @@ def test_a_file_that_is_cut_anywhere_gives_all_but_its_last_second(swing, zeros,
     whole = (swing[0] / "run.mcap").read_bytes()
     for share in np.random.default_rng(0).uniform(0.3, 1, 8):
         (tmp_path / "run.mcap").write_bytes(whole[: int(share * len(whole))] + bytes(zeros))
-        assert read_run(tmp_path, load_task(), None).verdict.duration > 4 * share - 1
+        verdict = read_run(tmp_path, load_task(), None).verdict
+        assert verdict.duration > 4 * share - 1 and "cut short" in verdict.findings()[0]
 
 
 def test_a_killed_run_has_left_all_but_its_last_second_on_the_disk(tmp_path):
@@ -67,7 +68,6 @@ def test_a_file_that_another_recorder_left_unclosed_and_out_of_order_is_read(tmp
     assert [message.data for _, message in messages(file, None, ["mpc_settings"])] == list("2134")
 
 
-@pytest.mark.slow
 def test_a_full_disk_ends_the_recording_and_not_the_run(tmp_path):
     def little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

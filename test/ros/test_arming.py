@@ -82,7 +82,6 @@ def test_being_disabled_survives_the_death_of_either_node(rig):
     rig.wait(lambda: rig.commands[-1].effort[0])
 
 
-@pytest.mark.slow
 def test_an_mrt_that_is_to_start_disabled_does_so_even_if_the_last_was_enabled(rig):
     keys = HANGING | {"mrt.start_enabled": False}
     kept = backups(rig)
@@ -130,7 +129,6 @@ def test_a_second_driver_or_mrt_is_named_and_stops_the_rig(rig, twin, cause):
     rig.wait(lambda: not any(command.effort[0] for command in rig.commands[-50:]))
 
 
-@pytest.mark.slow
 def test_a_restart_or_a_publisher_of_other_joints_is_no_duplicate(rig):
     rig.start(keys=GUARDED)
     rig.await_health("tracking")

@@ -92,7 +92,7 @@ def test_a_limit_that_is_lowered_before_enable_holds_in_homing(rig, tmp_path):
         assert max(map(abs, seen)) == pytest.approx(4 / 12, abs=1e-3)
 
 
-@pytest.mark.parametrize("home", ["rest", pytest.param("ends", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("home", ["rest", "ends"])
 @pytest.mark.parametrize("name", ["dc_cart", "stepper_cart"])
 def test_the_sketch_on_an_emulated_uno_is_homed_and_swung_up(rig, tmp_path, name, home):
     needs(*TOOLS)
@@ -110,7 +110,6 @@ def test_the_sketch_on_an_emulated_uno_is_homed_and_swung_up(rig, tmp_path, name
         assert board.command == 0
 
 
-@pytest.mark.slow
 def test_a_rehearsal_is_recorded_and_learns(rig, tmp_path):
     command = [executable("cartpole-mpc"), "up", "desktop_rotary", "--rehearse", "--json"]
     command += ["--set", "mrt.adapt=true", "--duration", "7", "--out", tmp_path / "run"]

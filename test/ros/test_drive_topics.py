@@ -18,7 +18,6 @@ STEPPER = UPRIGHT | {"task": "stepper_cart", "mrt.controller": "cart"}
 
 
 @pytest.mark.parametrize("task", ["dc_cart", "stepper_cart", "desktop_rotary"])
-@pytest.mark.slow
 def test_each_drive_balances_in_lock_step_exactly_as_in_one_process(rig, task):
     keys = {"joints.hinge.initial_position": 0.05, "mrt.guard": True}
     _, steps = simulate(task, keys, 1)
@@ -80,7 +79,6 @@ def test_a_stepper_whose_mrt_is_killed_comes_to_rest(rig):
 
 
 @pytest.mark.parametrize("unmeasured", [[1], [0, 1]])
-@pytest.mark.slow
 def test_velocities_that_are_nan_are_estimated_and_the_clock_follows_the_plant(rig, unmeasured):
     simulator = Simulator(load_task("cartpole", UPRIGHT | {"mrt.rate": 100}))
     keys = {"plant.lockstep": True, "mrt.rate": 100, "use_sim_time": True}

@@ -34,7 +34,6 @@ def test_a_killed_or_frozen_mpc_leaves_the_pole_up_and_rejoins_at_the_target(rig
     rig.assert_safe()
 
 
-@pytest.mark.slow
 def test_an_mpc_killed_in_the_swing_up_leaves_the_cart_at_rest(rig):
     rig.start()
     rig.advance(1.2)
@@ -44,7 +43,6 @@ def test_an_mpc_killed_in_the_swing_up_leaves_the_cart_at_rest(rig):
     assert max(abs(state.position[0]) for state in rig.states) < 1
 
 
-@pytest.mark.slow
 def test_the_mrt_and_the_simulator_restart_and_the_target_survives(rig):
     rig.start(keys=UPRIGHT)
     rig.publish("mpc_target", target((0, -0.3)), listeners=2)

@@ -51,7 +51,6 @@ def test_learning_in_lock_step_is_exact_and_outlives_either_node(rig):
     assert shown_mass(rig) == pytest.approx(4, rel=0.1)
 
 
-@pytest.mark.slow
 def test_up_excite_ends_by_itself_and_names_the_next_step(tmp_path):
     words = ["--set", "mrt.rate=100", "--set", "plant.lockstep=true"]
     done = cli("up", "--excite", *words, "--out", tmp_path / "shaken")

@@ -100,7 +100,6 @@ def test_the_mpc_skips_a_backlog(rig):
     assert len({policy.data[policy.layout.data_offset] for policy in policies}) < 150
 
 
-@pytest.mark.slow
 def test_waypoints_on_the_topic_are_met_on_time(rig):
     rig.start(keys=UPRIGHT)
     rig.advance(0.1)
@@ -181,7 +180,6 @@ def test_a_task_file_is_a_parameter_file(rig):
     assert rig.wait(lambda: rig.states)[0].name == ["shoulder", "hinge"]
 
 
-@pytest.mark.slow
 def test_two_rigs_keep_apart(rig):
     states = {name: rig.watch(f"{name}/joint_states") for name in ("left", "right")}
     clock = rig.watch("/clock", Clock)
@@ -194,7 +192,6 @@ def test_two_rigs_keep_apart(rig):
     assert times == sorted(set(times))
 
 
-@pytest.mark.slow
 def test_the_example_driver_is_swung_up(rig):
     rig.start("mrt_node", "mpc_node", keys={"plant.backend": "external", "mrt.rate": 200})
     rig.await_health("waiting", "mpc_node")

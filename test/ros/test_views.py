@@ -51,7 +51,6 @@ def test_all_that_rviz_and_rqt_are_pointed_at_is_published(rig, name):
 
 
 @pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="the camera needs libosmesa6")
-@pytest.mark.slow
 def test_sensors_carry_the_stamp_of_their_state_and_a_slow_camera_does_not_stall(rig):
     images = rig.watch("camera/image_raw", Image)
     infos = rig.watch("camera/camera_info", CameraInfo)

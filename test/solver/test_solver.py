@@ -285,7 +285,6 @@ def test_only_another_structure_recompiles(tmp_path, monkeypatch):
     assert len(list(tmp_path.rglob("*.so"))) == 2
 
 
-@pytest.mark.slow
 def test_the_cache_survives_a_race_a_kill_and_damage(tmp_path):
     script = "from cartpole_mpc import *; print(Mpc(load_task('pendulum')).solve(0, [3, 0]).cost)"
 

@@ -28,7 +28,6 @@ def test_a_limit_on_a_joint_leaves_the_weights_alone():
     assert weights(load_task("cartpole", sway | rail)) == weights(load_task("cartpole"))
 
 
-@pytest.mark.slow
 def test_urgency_buys_speed_with_effort():
     runs = [simulate("pendubot", {"mpc.urgency": u, "mrt.rate": 200}, 4) for u in (0, 1)]
     gentle, hurried = (verdict.figures()["settle_time"] for verdict, _ in runs)
