@@ -92,6 +92,8 @@ def judge(
     in the fitted windows, and `lost` the share of the motion that was left out."""
     words = check.words(rig)
     missed = check.missed(rig).max()
+    if not check.windows.driven.any():
+        missed = max(missed, misfit)
     unchecked = commanded & ~(check.windows.effort > DRIVEN).any(axis=0)
     if missed > FAIR:
         advice = "Check the URDF's joints and axes, and look for backlash or a loose part."

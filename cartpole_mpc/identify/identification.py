@@ -64,7 +64,8 @@ class Identification:
         self._kept = kept
         self._held = held
 
-    def run(self, logs: list[Log], finds_faults: bool = True) -> Identified:
+    def run(self, logs: list[Log], given: Sequence[str] = ()) -> Identified:
+        """The commands of the joints `given` are their measured motion, so they have no motor."""
         fitter = Fitter(self._task, self._kept, self._held, logs)
         choose(logs, fitter.rig)  # which refuses logs that show too little
         if finding := frozen_encoder(logs, fitter.rig):
@@ -72,14 +73,14 @@ class Identification:
         whole = fitter.rough(logs)
         clean, left_out = self._clean(fitter, whole)
         lost = _share_lost(fitter, logs, left_out)
-        if finds_faults and (finding := _fault(fitter, whole, clean, lost)):
+        if not given and (finding := _fault(fitter, whole, clean, lost)):
             raise PoorFitError(finding, finding)
         _refuse_failure(fitter, clean)
-        identified = _finish(fitter, clean, left_out, lost)
+        identified = _finish(fitter, clean, left_out, lost, given)
         unexplained = identified.check.missed(fitter.rig).max() > GOOD
         if left_out and unexplained and whole.misfit.beyond_noise < HOPELESS:
             # The rest is not explained either, so the model lacks something, and nobody pushed.
-            return _finish(fitter, whole, [], 0.0)
+            return _finish(fitter, whole, [], 0.0, given)
         return identified
 
     def _clean(self, fitter: Fitter, whole: Rough) -> tuple[Rough, list[Stretch]]:
@@ -140,7 +141,9 @@ def _refuse_failure(fitter: Fitter, rough: Rough) -> None:
         )
 
 
-def _finish(fitter: Fitter, rough: Rough, left_out: list[Stretch], lost: float) -> Identified:
+def _finish(
+    fitter: Fitter, rough: Rough, left_out: list[Stretch], lost: float, given: Sequence[str]
+) -> Identified:
     """From a rough fit to the last one, with its check."""
     logs, theta, _ = rough
     windows = choose(logs, fitter.rig)
@@ -153,6 +156,9 @@ def _finish(fitter: Fitter, rough: Rough, left_out: list[Stretch], lost: float) 
     check = check_of(fitter, logs, theta)
 
     # The check is made, so the result need not do without those windows.
+    fit = fitter.fit(logs, windows)
+    fit.reweigh(theta)
+    theta = try_breakaways(fitter, fit, fitter.solve(fit, theta, 8))
     fit, theta = lengthen(fitter, logs, windows, theta)
     covariance = fit.linearized(theta, fitter.uncertain).covariance()
     theta, free = simplify(fitter, fit, theta)
@@ -160,12 +166,12 @@ def _finish(fitter: Fitter, rough: Rough, left_out: list[Stretch], lost: float) 
     estimate = Estimate(fitter.unknowns, theta, covariance)
     commanded = np.isin(
         np.take(fitter.rig.model.joint_names, fitter.rig.driven),
-        [joint for log in logs for joint in log.commands],
+        [joint for log in logs for joint in log.commands if joint not in given],
     )
     misfit = fit.misfit(theta, check.noise).beyond_noise ** 0.5
     verdict = judge(check, fitter.rig, estimate, commanded, misfit, lost)
     values = describe(estimate, free)
-    return Identified(estimate, values, check, *verdict, left_out)
+    return Identified(estimate, values, check, *verdict, left_out, given)
 
 
 def check_of(fitter: Fitter, logs: list[Log], theta: Array) -> Check:

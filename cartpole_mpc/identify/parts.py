@@ -76,11 +76,11 @@ def _poles(
     every = Unknowns(moved, Rig.from_task(moved)).quantities
     own = {q.name for q in every if _belongs(q.name, task, given)}
     with suppress(PoorFitError, PoorRecordingError):
-        poles = Identification(moved, kept | own, held).run(pieces, finds_faults=False)
-        if poles.motor is not Motor.UNEXPLAINED:
+        poles = Identification(moved, kept | own, held).run(pieces, given)
+        if poles.grade is not Grade.POOR:
             found = {value.name: value for value in poles.values if value.name not in own}
             values = [found.get(value.name, value) for value in stated]
-            return poles._replace(values=values, left_out=[], given=given)
+            return poles._replace(values=values, left_out=[])
     return None
 
 

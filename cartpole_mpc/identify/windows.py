@@ -46,7 +46,7 @@ class Windows:
     @property
     def driven(self) -> np.ndarray:
         """[W] bool: those that show a motor. After a step of volts they are few among many."""
-        return (self.effort > DRIVEN).any(axis=1)
+        return self.effort.max(axis=1, initial=0) > DRIVEN
 
     def groups(self) -> list[np.ndarray]:
         """Masks [W] of all, and of the driven ones. A model must explain each group by itself."""

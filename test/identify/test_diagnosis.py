@@ -57,10 +57,8 @@ def test_a_recording_shows_how_the_rig_differs_from_its_model(name, fault, findi
     ],
 )
 def test_a_run_that_the_guard_stopped_gets_no_false_cause(fault, finding, tmp_path):
-    found = diagnose(tmp_path, "cartpole_rig", keys={"mrt.guard": True}, **fault)
-    assert found is None or [finding in line or "does not move as" in line for line in found] == [
-        True
-    ], found
+    (found,) = diagnose(tmp_path, "cartpole_rig", keys={"mrt.guard": True}, **fault)
+    assert finding in found
 
 
 @pytest.mark.parametrize("seed", [1, 2])
