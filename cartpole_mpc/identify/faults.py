@@ -48,8 +48,7 @@ def hypotheses(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
 
 
 def _signs(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
-    if any(log.commands for log in logs):
-        yield reversed_motor(logs)
+    yield from reversed_motor(logs, rig)
     for joint, one in zip(rig.model.joint_names, np.eye(rig.n), strict=True):
         yield Hypothesis(
             f"'{joint}' seems to be measured in the wrong direction.",
@@ -68,11 +67,13 @@ def _zeros(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
             )
 
 
-def reversed_motor(logs: list[Log]) -> Hypothesis:
-    return Hypothesis(
-        "The motor seems to push in the wrong direction, unless every encoder is reversed.",
-        [log.scaled(command=-1.0) for log in logs],
-    )
+def reversed_motor(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
+    """Not if the rig balances. Its commands then mirror its motion, and fit either way round."""
+    if any(log.commands for log in logs) and not balances(logs, rig):
+        yield Hypothesis(
+            "The motor seems to push in the wrong direction, unless every encoder is reversed.",
+            [log.scaled(command=-1.0) for log in logs],
+        )
 
 
 def _units(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:

@@ -121,8 +121,8 @@ def _fault(fitter: Fitter, whole: Rough, clean: Rough, lost: float) -> str:
     before, after = (unknowns.values(theta) for theta in (0 * clean.theta, clean.theta))
     later = sum(after[q.name] - before[q.name] for q in unknowns.quantities if q.unit == "s")
     late = later * fitter.rig.scales.frequencies[-1] > LATE
-    if (late or clean.misfit.beyond_noise > GOOD**2) and any(log.commands for log in clean.logs):
-        return find_fault(fitter, clean, [reversed_motor(clean.logs)])
+    if late or clean.misfit.beyond_noise > GOOD**2:
+        return find_fault(fitter, clean, reversed_motor(clean.logs, fitter.rig))
     return ""
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import hobby_logs
 import pytest
 from cart_logs import Cart, save
 from helpers import ROOT
@@ -78,3 +79,11 @@ def test_a_change_within_its_uncertainty_is_no_surprise():
     loose, firm = (Value("cart.mass", "kg", 2, 5, spread, Remark.FOUND) for spread in (3, 0.5))
     assert not list(surprises([loose], rig))
     assert list(surprises([firm], rig))
+
+
+def test_the_motor_of_a_rig_that_balances_is_not_called_reversed():
+    log = hobby_logs.trial(59)
+    Path("rig.urdf").write_text(log.sketch.urdf())
+    motor = (f"--set={key}={value}" for key, value in log.sketch.keys().items())
+    result, _ = identify("rig.urdf", save("a.csv", log.rows, hobby_logs.HEADER), *motor)
+    assert "only balances" in result.figures["reason"]
