@@ -11,7 +11,7 @@ from scipy.optimize import least_squares, lsq_linear
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.identify.shooting import Shooting
-from cartpole_mpc.identify.windows import Windows
+from cartpole_mpc.identify.windows import Windows, noise_of
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
 
@@ -22,6 +22,7 @@ ALIGNED = 0.1  # a step that promises less than this share of a window's cost is
 LEAST_INDEPENDENT = 8  # however slowly a window's errors drift, they count as so many
 ANCHOR = 4.0  # how many times more firmly than its prior a linearised fit holds a factor
 LEAST_NOISE = 1e-5  # of a joint's natural size
+CREEP = 3e-3  # the same, for a joint that stands still
 OUTLIER = 3.0  # times the typical window's error: there a push or an end stop is likely
 
 
@@ -87,6 +88,9 @@ class Fit:
         self._noise = np.maximum(bend / 10, 100 * LEAST_NOISE * rig.scales.position)  # [n]
         self._trust = np.ones(len(windows))  # [W]
         self._weight = np.ones(len(windows))  # [W] the same, but less where errors are larger
+        still = windows.curvature() <= 2 * noise_of(logs, rig) ** 2 + 1e-18
+        # [W, n] The integrator lets a stuck joint creep, which must not be fitted away.
+        self._creep = CREEP * rig.scales.position * still
         self._best: Residuals | None = None
 
     def solve(self, theta: Array, free: np.ndarray, lower: Array, evaluations: int) -> Array:
@@ -214,7 +218,7 @@ class Fit:
 
     def _weighted(self, values: Array) -> Array:
         """Errors [W, L, n] as a vector, or their derivatives as a matrix."""
-        weight = self._weight[:, None, None] / self._noise
+        weight = (self._weight[:, None] / np.maximum(self._noise, self._creep))[:, None]
         if values.ndim == 3:
             return (values * weight).ravel()
         return (values * weight[..., None]).reshape(-1, values.shape[-1])

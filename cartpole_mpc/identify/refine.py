@@ -61,6 +61,7 @@ def simplify(fitter: Fitter, fit: Fit, theta: Array) -> tuple[Array, np.ndarray]
     """Put back the stated value of each optional quantity that the data does not insist on.
 
     They go one at a time, since two that can stand in for each other both seem needless.
+    Every joint has some damping and friction, so those go last.
     """
     free = fitter.smooth.copy()
     local = fit.linearized(theta, fitter.smooth)
@@ -71,6 +72,8 @@ def simplify(fitter: Fitter, fit: Fit, theta: Array) -> tuple[Array, np.ndarray]
     poles = np.compress(fitter.rig.scales.swinging, fitter.rig.model.joint_names)
     names = {f"{pole}.{leaf}" for pole in poles for leaf in ("damping", "friction")}
     decays = [k for q in fitter.unknowns.quantities if q.name in names for k in q.entries]
+    losses = (q for q in fitter.unknowns.quantities if q.name.endswith((".damping", ".friction")))
+    usual = [k for quantity in losses for k in quantity.entries]
     theta, cost = local.solve(free, fitter.lower)
     while optional:
         trials = [local.solve(free & (np.arange(len(free)) != k), fitter.lower) for k in optional]
@@ -79,6 +82,7 @@ def simplify(fitter: Fitter, fit: Fit, theta: Array) -> tuple[Array, np.ndarray]
         loss[(abs(theta[optional]) < SLIGHT) & ~np.isin(optional, decays)] = 0.0
         if loss.min() >= CLEAR**2:
             break
-        free[optional.pop(loss.argmin())] = False
-        theta, cost = trials[loss.argmin()]
+        needless = np.lexsort((loss, np.isin(optional, usual), loss >= CLEAR**2))[0]
+        free[optional.pop(needless)] = False
+        theta, cost = trials[needless]
     return fit.solve(theta, free, fitter.lower, evaluations=15), free

@@ -38,6 +38,7 @@ def test_one_step_gives_the_cart_but_does_not_check_its_motor():
     assert values["cart.mass"] == pytest.approx(0.6, rel=0.1)
     assert values["rail.friction"] == pytest.approx(1, rel=0.1)
     assert values["rail.damping"] == pytest.approx(4, rel=0.15)
+    assert not result.figures["remarks"]
     assert result.figures["verdict"] == "fair"
     assert "motor of 'rail' is uncertain" in result.figures["reason"]
 
