@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.identify.fitter import Fitter, Rough
-from cartpole_mpc.identify.selection import PoorRecordingError, balances
+from cartpole_mpc.identify.selection import PoorRecordingError, balances, choose
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.rig import Rig
@@ -16,6 +16,7 @@ from cartpole_mpc.task.rig import Rig
 CLEARLY_GOOD = 0.01  # of each joint's motion, in mean square and with the noise
 HOPELESS = 0.15  # beyond the noise: no model explains a log of which so much is left over
 BETTER = 3.0  # the factor by which one misfit is clearly less than another
+SWINGS = 0.02  # rad, RMS: in less, gravity does too little to show which way is up
 AT_STOP = 0.02  # of a joint's natural size, from a position limit
 PRESSED = 2.0  # time constants
 
@@ -41,10 +42,12 @@ def find_fault(fitter: Fitter, rough: Rough, tried: Iterable[Hypothesis]) -> str
 
 
 def hypotheses(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:
-    yield from _zeros(logs, rig)
-    if not balances(logs, rig):  # which shows too little of the rest
+    if not balances(logs, rig):
         yield from _signs(logs, rig)
+        yield from _zeros(logs, rig)
         yield from _units(logs, rig)
+    elif np.median(choose(logs, rig).curvature()[:, rig.scales.swinging]) > SWINGS**2:
+        yield from _zeros(logs, rig)  # it may be swinging at the bottom
 
 
 def _signs(logs: list[Log], rig: Rig) -> Iterator[Hypothesis]:

@@ -31,6 +31,10 @@ def identify(task: Task, logs: list[Log], kept: frozenset[str], held: list[str])
         raise
     if whole.grade is not Grade.GOOD and (lesser := _lesser(task, logs, kept, held, whole)):
         return lesser
+    if whole.grade is Grade.GOOD and balances(logs, Rig.from_task(task), swings=0):
+        doubt = "But the rig only balances, which shows too little to be sure of its motor."
+        reason = f"{whole.reason} {doubt} {WHAT_TO_RECORD}"
+        whole = whole._replace(grade=Grade.FAIR, reason=reason, motor=Motor.UNCERTAIN)
     return whole._replace(values=list(_doubted(task, whole)))
 
 

@@ -82,8 +82,9 @@ def test_a_change_within_its_uncertainty_is_no_surprise():
     assert list(surprises([firm], rig))
 
 
-def test_the_motor_of_a_rig_that_balances_is_not_called_reversed():
-    log = hobby_logs.trial(59)
+@pytest.mark.parametrize("seed", [59, 116])  # a wrong wiring fits one, and a wrong motor the other
+def test_balancing_shows_neither_a_fault_nor_a_good_model(seed):
+    log = hobby_logs.trial(seed)
     Path("rig.urdf").write_text(log.sketch.urdf())
     motor = (f"--set={key}={value}" for key, value in log.sketch.keys().items())
     result, _ = identify("rig.urdf", save("a.csv", log.rows, hobby_logs.HEADER), *motor)
