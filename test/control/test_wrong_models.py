@@ -78,3 +78,9 @@ def test_a_tuned_max_effort_acts_as_if_the_task_had_stated_it(before):
     tuned = Bench("cartpole", keys | {"joints.slider.max_effort": before})
     tuned.controller.tune({"joints.slider.max_effort": 5.0})
     assert_allclose(tuned.run(2).command, Bench("cartpole", keys).run(2).command, atol=1e-3)
+
+
+def test_a_heavy_cart_that_has_been_learnt_is_not_called_a_weak_motor():
+    bench = Bench(DC_CART, {"mrt.adapt": True, "mpc.rate": 25}, [faults.Masses((2.0, 1.0))])
+    assert "weaker" not in bench.run(4).reason
+    assert bench.controller.learnt["cart.mass"] == pytest.approx(2 * DC_CART.carrier, rel=0.2)

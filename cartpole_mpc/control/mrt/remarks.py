@@ -50,7 +50,8 @@ def _on_drives(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
     rig = settings.rig
     for joint, strength in zip(rig.driven, state.guard.strength, strict=True):
         name = rig.model.joint_names[joint]
-        if abs(strength - 1) > SHARE:
+        # The strength is judged by the model of the time, and mrt.adapt has learnt better since.
+        if abs(strength - 1) > SHARE and not settings.task.mrt.adapt:
             how, load = ("weaker", "heavier") if strength < 1 else ("stronger", "lighter")
             words = f"the motor of '{name}' seems {abs(strength - 1):.0%} {how} than stated"
             yield f"{name} {how}", f"{words}, or its load {load}"
