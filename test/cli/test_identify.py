@@ -80,7 +80,6 @@ def test_with_a_weighed_mass_a_wrong_gain_is_found():
 
 
 @pytest.mark.parametrize("held", [False, True])
-@pytest.mark.slow
 def test_a_free_swing_needs_no_drive_and_no_commands(held, tmp_path):
     cart = SWING._replace(mass=1e6) if held else SWING
     log = save("a.csv", cart.record(force=0, swing=2)[:, :3], HEADER.rpartition(",")[0])
@@ -143,7 +142,6 @@ REFUSALS = {
 
 
 @pytest.mark.parametrize("message", REFUSALS)
-@pytest.mark.slow
 def test_a_poor_recording_is_refused_with_the_cause(message, tmp_path):
     with pytest.raises((InputError, RunError), match=message):
         identify(save("a.csv", REFUSALS[message]()))
@@ -151,7 +149,6 @@ def test_a_poor_recording_is_refused_with_the_cause(message, tmp_path):
 
 
 @pytest.mark.parametrize(("scale", "message"), [(1 / 12, "a duty"), (255 / 12, "PWM counts")])
-@pytest.mark.slow
 def test_commands_that_are_not_in_volts_are_named(scale, message):
     run = simulate(load_task("dc_cart", {"mrt.excite": True}), 8)
     rows = np.column_stack([run.times, run.positions, scale * run.commands])

@@ -60,7 +60,6 @@ def test_a_column_is_scaled_and_flipped_and_a_large_change_is_remarked_on(browse
         assert page.locator("tr", has_text="cart.mass").bounding_box()["height"] < 90
 
 
-@pytest.mark.slow
 def test_a_log_that_no_model_explains_is_not_called_good():
     rows = Cart().record()
     rows[:, 2] += 0.3 * np.sin(rows[:, 0] ** 2)

@@ -31,7 +31,7 @@ def diagnose(folder, name, plant=None, signs=1, zeros=0, gain=1, keys=None):
     return mismatches(read_run(folder, task, None))
 
 
-@pytest.mark.parametrize("name", ["cartpole_rig", pytest.param("furuta", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["cartpole_rig", "furuta"])
 @pytest.mark.parametrize(
     ("fault", "finding"),
     [
