@@ -1,6 +1,7 @@
 PYTHON ?= python3
 WORKERS ?= 2
 BIN := .venv/bin
+COMPILER := $(shell command -v cc >/dev/null || echo ,compiler)
 PYTEST := $(BIN)/python -m pytest --numprocesses $(WORKERS) --dist worksteal
 
 # The virtual environment brings its own ROS, which must not mix with a sourced one.
@@ -33,7 +34,7 @@ bench-quick: .venv/.test
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("Python 3.11 to 3.13 is needed: make PYTHON=python3.12 ...")'
 	@echo "Installing into .venv; this takes a minute or two, once."
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[ros]'
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[ros$(COMPILER)]'
 	@touch $@
 
 .venv/.test: .venv/.run

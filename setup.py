@@ -13,7 +13,7 @@ setup(
     description="Model predictive control for a cart-pole, or any small underactuated rig.",
     license="MIT",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "view/static/*", "export/c/*"]},
+    package_data={NAME: ["py.typed", "view/static/*", "export/c/*", "runtime/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -21,8 +21,9 @@ setup(
     ],
     python_requires=">=3.11",
     install_requires=[
-        "casadi>=3.7",
+        "casadi>=3.7,<3.9",
         "matplotlib>=3.6",
+        "msgspec>=0.18.6",
         "mujoco>=3.3",
         "numpy>=1.26",
         "pin>=2.7",
@@ -44,6 +45,7 @@ setup(
             "ros-jazzy-std-srvs",
             *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
         ],
+        "compiler": ["ziglang"],
         "gym": ["gymnasium>=1"],
         "test": ["pytest"],
     },

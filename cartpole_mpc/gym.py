@@ -20,7 +20,6 @@ from cartpole_mpc.simulation.mujoco_model import build
 from cartpole_mpc.simulation.simulator import Simulator
 from cartpole_mpc.simulation.starts import random_starts
 from cartpole_mpc.task.load import as_task
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import Key
 from cartpole_mpc.task.task import Task
 
@@ -43,7 +42,7 @@ class RigEnv(gymnasium.Env):
         render_mode: str | None = None,
     ) -> None:
         task = as_task(task).simulated()
-        self._rig = rig = Rig.from_task(task)
+        self._rig = rig = task.rig
         self.task = task
         self.render_mode = render_mode
         self._randomize = Key(float, 0, "", 0, 0.9).parse("randomize", randomize)

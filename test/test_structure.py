@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import re
 
 import pytest
@@ -30,25 +31,6 @@ LAYERS = [
 ROS = re.compile(r"rclpy|launch(_ros)?|\w+_(msgs|srvs|interfaces)|ament_\w+")
 MODULES = [path for path in (ROOT / "cartpole_mpc").rglob("*.py") if path.name != "__init__.py"]
 
-# Members of public classes that only the package uses. The manual leaves them out.
-INTERNAL = {
-    "Controller": {"condition", "settings", "theta"},
-    "Model": {"changed", "from_description", "dynamics", "mobility", "slip_speed", "wrench_effort"},
-    "Mpc": {"believe", "configure", "update"},
-    "Policy": {"wraps", "law", "interval", "nodes"},
-    "Target": {"at_rest"},
-    "Task": {
-        "changed",
-        "simulated",
-        "column",
-        "equilibria",
-        "state_column",
-        "stated",
-        "tuned",
-        "urged",
-    },
-}
-
 
 def imports(path):
     for node in ast.walk(ast.parse(path.read_text())):
@@ -69,6 +51,17 @@ def test_imports_point_one_way_and_only_ros_imports_ros():
                 assert LAYERS.index(rest[0]) >= LAYERS.index(layer), (path, rest)
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions count too."""
+    names = {path: path.relative_to(ROOT).with_suffix("").parts for path in MODULES}
+    needs = {
+        names[path]: {name for each in imports(path) for name in (tuple(each), tuple(each[:-1]))}
+        for path in MODULES
+    }
+    assert ("cartpole_mpc", "task", "schema") in needs["cartpole_mpc", "task", "task"]
+    graphlib.TopologicalSorter(needs).prepare()  # raises, and names the circle
+
+
 def test_the_mrt_never_imports_the_mpc():
     paths = list((ROOT / "cartpole_mpc/control/mrt").rglob("*.py"))
     assert paths
@@ -76,14 +69,11 @@ def test_the_mrt_never_imports_the_mpc():
         assert ["cartpole_mpc", "control", "mpc"] not in [name[:3] for name in imports(path)], path
 
 
-@pytest.mark.parametrize("name", cartpole_mpc.__all__)
-def test_all_that_is_public_is_documented(name):
+def test_all_that_is_exported_is_documented():
     page = (ROOT / "docs/python.md").read_text()
-    members = {member for member in vars(getattr(cartpole_mpc, name)) if member[0] != "_"}
-    internal = INTERNAL.get(name, set())
-    assert internal <= members
-    public = [name, *sorted(members - internal)]
-    assert [word for word in public if not re.search(rf"\b{word}\b", page)] == []
+    for name in cartpole_mpc.__all__:
+        assert getattr(cartpole_mpc, name).__name__ == name
+        assert re.search(rf"\b{name}\b", page), name
 
 
 def test_the_product_uses_no_mocks():

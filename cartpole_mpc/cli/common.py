@@ -23,7 +23,6 @@ from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.export import LEARNT_FOLDER, export
 from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.task.load import load_task
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.joints import error_texts
 
@@ -53,7 +52,7 @@ def progress(task: Task) -> Iterator[Callable[[Verdict, str], None]]:
     """Yields a function that shows a run's state: in place on a terminal, else when it is news."""
     live, due, shown = sys.stderr.isatty(), monotonic() + 0.1, ""
     names = list(task.joints)
-    aimed = aimed_joints(task, Rig.from_task(task))
+    aimed = aimed_joints(task, task.rig)
     with logging_redirect_tqdm(), tqdm(bar_format="{desc}", leave=False, disable=not live) as line:
 
         def show(verdict: Verdict, state: str) -> None:
@@ -105,7 +104,7 @@ def summary(
         except (InputError, OSError) as error:  # as on a full disk; the verdict still stands
             lacking = f"No report was written. {error}"
     figures = verdict.figures()
-    rig = Rig.from_task(task)
+    rig = task.rig
     units = dict(zip(task.actuated, rig.units, strict=True))
     errors = {} if task.mrt.excite else error_texts(task, rig, verdict.errors)
     lines = [verdict.headline() + "."]

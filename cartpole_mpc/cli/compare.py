@@ -18,7 +18,6 @@ from cartpole_mpc.recording.playback import read_run
 from cartpole_mpc.recording.table import as_text
 from cartpole_mpc.simulation.starts import random_starts
 from cartpole_mpc.simulation.sweep import COLUMNS, grid, sweep
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.view.report import MAX_RUNS, write_report
 
 
@@ -55,7 +54,7 @@ def command(arguments: Namespace) -> Result:
 
     figures = {name: _summary([row for row in rows if row["law"] == name]) for name in names}
     table = [["law", "settled", "poles up, median", "slowest", "peak command"]]
-    unit = Rig.from_task(task).units[0]
+    unit = task.rig.units[0]
     for name, each in figures.items():
         times = (f"{each[k]:.2f} s" if each["settled"] else "" for k in ("median", "slowest"))
         settled = f"{each['settled']} of {len(seeds)}"

@@ -19,7 +19,6 @@ from cartpole_mpc.task.drives import NoDriveError
 from cartpole_mpc.task.export import export
 from cartpole_mpc.task.file import TASK_FILE, URDF_FILE
 from cartpole_mpc.task.load import load_task, parse_overrides
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Unknowns
 from cartpole_mpc.view.fit_report import NO_VALUES, value_table, write_fit_report
@@ -50,7 +49,7 @@ def command(arguments: Namespace) -> Result:
             " If the motor was on, record effort_command, or a column <joint>.command.",
             name,
         )
-    held = held_joints(logs, Rig.from_task(task))
+    held = held_joints(logs, task.rig)
     for joint in held:
         log.info("note: '%s' never moves, so it is taken as held", joint)
     log.info("fitting %.1f s of motion", sum(each.times[-1] for each in logs))
@@ -105,7 +104,7 @@ def _remarks(task: Task, logs: list[Log], identified: Identified) -> Iterator[st
     if len(stretches) > MAX_NAMED:
         yield f"Left out {len(stretches) - MAX_NAMED} more such stretches, which --json lists."
     if identified.grade is not Grade.POOR:
-        yield from surprises(identified.values, Rig.from_task(task))
+        yield from surprises(identified.values, task.rig)
 
 
 def _load(arguments: Namespace) -> tuple[Task, list[str]]:
@@ -145,7 +144,7 @@ def _with_logged_drives(
 
 def _kept(task: Task, patterns: list[str], logs: list[Log]) -> frozenset[str]:
     """A pattern is a whole name, either half of one, or a glob."""
-    names = [quantity.name for quantity in Unknowns(task, Rig.from_task(task)).quantities]
+    names = [quantity.name for quantity in Unknowns(task, task.rig).quantities]
     kept = set()
     for pattern in (part.strip() for text in patterns for part in text.split(",")):
         short = pattern.removeprefix("joints.").removeprefix("links.").removeprefix("mrt.")
@@ -183,7 +182,7 @@ def _lines(task: Task, identified: Identified, figures: dict[str, Any]) -> list[
     times = identified.check.windows.times
     seconds = (times[:, -1] - times[:, 0]).mean()
     lines += ["", f"RMS error over {len(times)} windows of {seconds:.2g} s that were not fitted:"]
-    units = dict(zip(task.joints, Rig.from_task(task).position_units, strict=True))
+    units = dict(zip(task.joints, task.rig.position_units, strict=True))
     for joint, errors in figures["held_out_error"].items():
         before, after = (1e3 * error for error in errors.values())
         unit = f"m{units[joint]}"

@@ -89,7 +89,7 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
         f"Model: {task.values['model.urdf']}, with {figures['state_size']} states"
         f" and {figures['input_size']} input(s)"
     ]
-    rig = Rig.from_task(task)
+    rig = task.rig
     drives = {name: _describe_drive(task, rig, i) for i, name in enumerate(task.actuated)}
     for joint, limited in zip(task.model.tree.joints, rig.limited, strict=True):
         keys = task.joints[joint.name]

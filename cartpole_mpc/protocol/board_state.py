@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol.fields import from_json
 
 
 class BoardState(NamedTuple):
@@ -15,14 +15,8 @@ class BoardState(NamedTuple):
 
 
 def encode(state: BoardState) -> str:
-    return json.dumps(state._asdict())
+    return json.dumps(state)
 
 
 def decode(text: str) -> BoardState:
-    try:
-        session, homed, homing, stop, quitting = BoardState(**json.loads(text))
-    except (ValueError, TypeError, RecursionError):
-        raise InputError("it is not the JSON that the nodes send") from None
-    return BoardState(
-        str(session), homed is True, str(homing)[:300], str(stop)[:300], quitting is True
-    )
+    return from_json(text, BoardState)

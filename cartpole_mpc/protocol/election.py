@@ -5,8 +5,7 @@ import math
 from typing import NamedTuple
 
 from cartpole_mpc.control.modes import Stop
-from cartpole_mpc.errors import InputError
-from cartpole_mpc.protocol.mrt_state import read_stop, stop_fields
+from cartpole_mpc.protocol.fields import from_json
 
 HEARTBEAT_PERIOD = 0.005  # s
 LEASE = 0.025  # s after its last beat for which an MRT may command
@@ -22,16 +21,11 @@ class Heartbeat(NamedTuple):
     disabled: Stop
 
     def encode(self) -> str:
-        return json.dumps(self._asdict() | stop_fields(self.disabled))
+        return json.dumps(self)
 
     @classmethod
     def decode(cls, text: str) -> "Heartbeat":
-        try:
-            fields = json.loads(text)
-            sender, term, revision = (int(fields[name]) for name in ("sender", "term", "revision"))
-            return cls(sender, bool(fields["leading"]), term, revision, read_stop(fields))
-        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-            raise InputError("it is not the JSON that the nodes send") from None
+        return from_json(text, cls)
 
 
 class Election:

@@ -1,8 +1,9 @@
 """Reading ROS names and messages, whether they come from rclpy or from a bag."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError
@@ -13,9 +14,18 @@ MAX_NAMES = 1000
 NEW_SIMULATOR = "new_simulator"
 SIMULATOR = "simulator"
 
+T = TypeVar("T")
+
 
 def topic_prefix(namespace: str) -> str:
     return f"/{namespace.strip('/')}/".replace("//", "/")
+
+
+def from_json(text: str, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, RecursionError):
+        raise InputError("it is not the JSON that the nodes send") from None
 
 
 def seconds(stamp: Any) -> float:

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from cartpole_mpc.control.modes import CAUSES, Cause, Condition, Mode, Stop
+from cartpole_mpc.control.modes import Cause, Condition, Mode, Stop
 
 OK, WARN, ERROR = range(3)
 RUNNING = "running"  # the message of a node with nothing to say
@@ -45,11 +45,15 @@ class Health(NamedTuple):
 
     @property
     def stop(self) -> Stop:
-        """Why an MRT is disabled. The recordings of earlier releases have only its message."""
-        if (name := self.values.get("cause", "").upper()) in Cause.__members__:
-            return Stop(Cause[name], self.values.get("disabled", ""))
-        words = self.message.partition("disabled: ")[2]
-        return Stop(next((c for c, text in CAUSES.items() if text == words), Cause.USER), words)
+        """Why an MRT is disabled."""
+        cause = Cause.__members__.get(self.values.get("cause", "").upper(), Cause.NONE)
+        return Stop(cause, self.values.get("disabled", ""))
+
+    @property
+    def is_unready(self) -> bool:
+        """Whether it may only lack its inputs, as each node does at the start."""
+        lacks_policy = self.values.get("mode") == Mode.BRAKING and not self.stop
+        return lacks_policy or self.without_complaint().level == WARN
 
     @property
     def from_mrt(self) -> bool:

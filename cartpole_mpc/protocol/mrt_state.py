@@ -5,10 +5,12 @@ a new MRT takes it from there before it sends its first command.
 """
 
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import msgspec
 
 from cartpole_mpc.control.modes import Cause, Stop
-from cartpole_mpc.errors import InputError, as_array
+from cartpole_mpc.protocol.fields import from_json
 
 NOTHING = "{}"  # the backup of an MPC that has heard from no MRT
 
@@ -19,30 +21,26 @@ class MrtState(NamedTuple):
     braking: bool = False  # for its stop, so it still needs measurements
 
 
-def stop_fields(stop: Stop) -> dict[str, str]:
-    return {"disabled": stop.words, "cause": stop.cause.name.lower()}
-
-
-def read_stop(fields: dict[str, Any]) -> Stop:
-    """Earlier releases give only the words."""
-    words = str(fields["disabled"])[:300]
-    return Stop(Cause[str(fields.get("cause", "user")).upper()], words) if words else Stop()
+class _Sent(msgspec.Struct):
+    robot: int
+    disabled: str  # why, in words
+    cause: str = "user"
+    learnt: list[float] = msgspec.field(default_factory=list)
+    braking: bool = False
 
 
 def encode(state: MrtState, robot: int) -> str:
-    fields = {"robot": robot, **stop_fields(state.stop)}
-    return json.dumps(fields | {"learnt": state.learnt, "braking": state.braking})
+    (cause, words), learnt, braking = state
+    return json.dumps(msgspec.to_builtins(_Sent(robot, words, cause.name.lower(), learnt, braking)))
 
 
 def decode(text: str, robot: int | None) -> MrtState | None:
     """None if it holds nothing, or is for a robot other than `robot`, where that is given."""
     if text == NOTHING:
         return None
-    try:
-        fields = json.loads(text)
-        if robot is not None and fields["robot"] != robot:
-            return None
-        learnt = as_array("learnt", fields.get("learnt", []), None)
-        return MrtState(read_stop(fields), learnt.tolist(), fields.get("braking") is True)
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        raise InputError("it is not the JSON that the nodes send") from None
+    sent = from_json(text, _Sent)
+    if robot not in (None, sent.robot):
+        return None
+    cause = Cause.__members__.get(sent.cause.upper(), Cause.USER)
+    stop = Stop(cause, sent.disabled[:300]) if sent.disabled else Stop()
+    return MrtState(stop, sent.learnt, sent.braking)

@@ -7,12 +7,28 @@ it. The higher revision wins.
 import json
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.protocol.fields import from_json
 from cartpole_mpc.protocol.wire import checksum
+
+
+class _Waypoints(msgspec.Struct):
+    times: list[float]
+    states: list[list[float]]
+    events: tuple[float, ...] = ()
+
+
+class _Sent(msgspec.Struct):
+    robot: int
+    revision: Annotated[int, msgspec.Meta(ge=0, lt=2**50)]
+    changes: dict[str, Any]
+    target: _Waypoints
 
 
 @lru_cache(maxsize=1)  # it is sent again and again, and a long target takes a tenth of a second
@@ -24,18 +40,12 @@ def encode(settings: Settings) -> str:
 
 def decode(ours: Settings, text: str, check_robot: bool = True) -> Settings:
     """Another node's copy, applied to our base task."""
-    try:
-        theirs: dict[str, Any] = json.loads(text)
-        robot = theirs["robot"]
-        revision = int(theirs["revision"])
-        changes = dict(theirs["changes"])
-        target = Target(**theirs["target"])
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-        raise InputError("it is not the JSON that the nodes send") from None
-    if (check_robot and robot != checksum(ours.base)) or not 0 <= revision < 2**50:
+    sent = from_json(text, _Sent)
+    if check_robot and sent.robot != checksum(ours.base):
         raise InputError("it is for another robot")
-    task = ours.task if changes == ours.changes else ours.base.tuned(changes)
-    return replace(ours.following(target), task=task, changes=changes, revision=revision)
+    target = Target(sent.target.times, sent.target.states, events=sent.target.events)
+    task = ours.task if sent.changes == ours.changes else ours.base.tuned(sent.changes)
+    return replace(ours.following(target), task=task, changes=sent.changes, revision=sent.revision)
 
 
 class Decoder:

@@ -7,7 +7,6 @@ import numpy as np
 
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.errors import Array, InputError
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import KEYS
 from cartpole_mpc.task.task import Task
 
@@ -50,7 +49,7 @@ class PolicyFormat:
     """Only live nodes `check_robot`: a recording stays valid when its URDF is corrected."""
 
     def __init__(self, task: Task, check_robot: bool = True) -> None:
-        self._rig = rig = Rig.from_task(task)
+        self._rig = rig = task.rig
         self._robot = checksum(task)
         self._check_robot = check_robot
         self._nodes = min(task.mpc.steps + 1, task.mpc.policy_nodes)

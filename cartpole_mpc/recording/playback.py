@@ -11,7 +11,7 @@ from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
-from cartpole_mpc.protocol.health import Health
+from cartpole_mpc.protocol.health import OK, Health
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.recording.bag import is_cut_short, messages
 from cartpole_mpc.recording.run import Mark, Run
@@ -20,7 +20,7 @@ from cartpole_mpc.task.task import Task
 
 PLAN_SPACING = 0.1  # s, or this share of the run so far if that is more:
 PLAN_SHARE = 1e-3
-_START_UP = re.compile("waiting|no policy from")
+START_UP = 1.0  # s in which nodes that wait for each other are no news
 
 
 def read_run(path: Path, task: Task, namespace: str | None, motion_only: bool = False) -> Run:
@@ -135,11 +135,12 @@ class _Player:
 
     def _diagnostics(self, message: Any) -> None:
         run = self.run
-        for health in map(Health.of, message.status):
+        for status in message.status:
+            health = _with_cause(Health.of(status))
             run.verdict.hear(health)
             if health.from_mrt:
                 run.deviations = health.deviations or run.deviations
-            starting = _START_UP.search(health.message) and run.verdict.duration < 1
+            starting = health.is_unready and run.verdict.duration < START_UP
             if not run.history or starting or health.message == run.verdict.fault:
                 continue
             if health.from_mrt and health.message != self._mode:
@@ -157,6 +158,15 @@ class _Player:
         if kind not in self._warnings and self.run.verdict.start > -math.inf:
             self._warnings.add(kind)
             self.run.marks.append(Mark(self.run.now, "warning", text))
+
+
+def _with_cause(health: Health) -> Health:
+    """The first recordings have no `cause`, and keep a stop only at the end of the message."""
+    words = health.message.partition("disabled: ")[2]
+    if "cause" in health.values or not words:
+        return health
+    stop = {"cause": "excited" if health.level == OK else "user", "disabled": words}
+    return health._replace(values=health.values | stop)
 
 
 def _changes(old: Settings, new: Settings) -> dict[str, str]:

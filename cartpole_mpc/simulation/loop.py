@@ -16,7 +16,6 @@ from cartpole_mpc.errors import Array, InputError, RunError, as_array
 from cartpole_mpc.protocol.health import ERROR, Health
 from cartpole_mpc.simulation.plant import Plant
 from cartpole_mpc.simulation.simulator import asks_to_halt
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 LONG_RUN = 60  # time constants
@@ -111,4 +110,4 @@ class Loop:
 def default_duration(task: Task) -> float:
     if task.mrt.excite:
         return excitation.DURATION + 1
-    return max(3 * task.mpc.horizon, math.floor(LONG_RUN / Rig.from_task(task).scales.frequency))
+    return max(3 * task.mpc.horizon, math.floor(LONG_RUN / task.rig.scales.frequency))

@@ -8,7 +8,6 @@ from cartpole_mpc.analysis.samples import Measurement
 from cartpole_mpc.errors import Array, as_array
 from cartpole_mpc.simulation.simulator import Simulator
 from cartpole_mpc.task.load import as_task
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 
@@ -18,7 +17,7 @@ class Plant:
     def __init__(self, task: Task | str | os.PathLike[str]) -> None:
         self.task = as_task(task).simulated()
         self.simulator = Simulator(self.task)
-        self._limits = Rig.from_task(self.task).command_limits
+        self._limits = self.task.rig.command_limits
 
     @property
     def state(self) -> Array:

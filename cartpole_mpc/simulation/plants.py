@@ -14,7 +14,6 @@ from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.simulation.as_built import AsBuilt
 from cartpole_mpc.simulation.mujoco_model import build, substeps
 from cartpole_mpc.task.drives import drives_of, kind_of, with_drives
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import JointKeys
 from cartpole_mpc.task.task import Task
 
@@ -146,7 +145,7 @@ class DummyPlant:
         # The simulator has limited the slew already.
         drives = tuple(replace(drive, slews=False) for drive in drives_of(built.joints))
         model = with_drives(built.model, built.joints)
-        self._rig = replace(Rig.from_task(task), model=model, drives=drives)
+        self._rig = replace(task.rig, model=model, drives=drives)
         self._step = Evaluator(self._rig.dynamics.step_function)
 
     @property

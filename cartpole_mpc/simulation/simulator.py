@@ -12,6 +12,7 @@ from cartpole_mpc.errors import Array, InputError, RunError
 from cartpole_mpc.simulation.as_built import as_built
 from cartpole_mpc.simulation.plants import DummyPlant, MujocoPlant
 from cartpole_mpc.task.drives import drives_of
+from cartpole_mpc.task.schema import column
 from cartpole_mpc.task.task import Task
 
 
@@ -37,12 +38,9 @@ class Simulator:
         self._slews = any(drive.slews for drive in self._drives)
         self._zero = [keys.zero for keys in built.joints]
         kind = MujocoPlant if task.plant.backend == "mujoco" else DummyPlant
-        self.plant = kind(task, built, self._column("steady_effort"))
-        self._noise = [
-            *self._column("position_noise").tolist(),
-            *self._column("velocity_noise").tolist(),
-        ]
-        self._resolution = self._column("resolution").tolist()
+        self.plant = kind(task, built, column(task.plant_joints, "steady_effort"))
+        self._noise = self._state_column("noise").tolist()
+        self._resolution = column(task.plant_joints, "resolution").tolist()
         self._ideal = not (any(self._noise) or any(self._resolution) or any(self._zero))
         self.reset()
 
@@ -50,7 +48,7 @@ class Simulator:
         """Back to time 0. The same seed gives the same run again."""
         task = self._task
         self._rng = np.random.default_rng(self._keys.seed if seed is None else seed)
-        spread = np.append(self._column("position_spread"), self._column("velocity_spread"))
+        spread = self._state_column("spread")
         start = task.initial_state + self._rng.uniform(-spread, spread)
         self.plant.reset(self._rng.normal(start, self._keys.initial_noise), self._rng)
         self._steps = 0.0  # periods
@@ -95,6 +93,10 @@ class Simulator:
                 " Look for a huge effort or push, or a tiny inertia."
             ) from None
 
+    def _state_column(self, leaf: str) -> Array:
+        joints = self._task.plant_joints
+        return np.append(column(joints, f"position_{leaf}"), column(joints, f"velocity_{leaf}"))
+
     def _halt(self) -> None:
         for drive in self._drives:
             if drive.prescribes:
@@ -112,6 +114,3 @@ class Simulator:
             x[:n] = [round(q / count) * count if count else q for q, count in readings]
         velocity = np.array(x[n:]) if self._keys.measure_velocity else None
         self.measurement = Measurement(self.time, np.array(x[:n]), velocity)
-
-    def _column(self, leaf: str) -> Array:
-        return np.array([getattr(keys, leaf) for keys in self._task.plant_joints])

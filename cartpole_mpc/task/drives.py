@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.drives import Drive
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
-from cartpole_mpc.task.schema import JointKeys
+from cartpole_mpc.task.schema import JointKeys, column
 
 KINDS = ("effort", "voltage", "acceleration")  # each has a key max_<kind>
 MECHANICAL = ("damping", "friction", "static_friction", "armature", "stiffness")
@@ -57,7 +57,7 @@ def drives_of(joints: Sequence[JointKeys]) -> tuple[Drive, ...]:
 
 
 def with_mechanics(model: Model, joints: Sequence[JointKeys]) -> Model:
-    return model.changed(**{leaf: _column(joints, leaf) for leaf in MECHANICAL})
+    return model.changed(**{leaf: column(joints, leaf) for leaf in MECHANICAL})
 
 
 def with_drives(model: Model, joints: Sequence[JointKeys]) -> Model:
@@ -77,8 +77,8 @@ def with_drives(model: Model, joints: Sequence[JointKeys]) -> Model:
         gain=gain,
         dead_band=dead_band,
         damping=model.parameters.damping + back_emf,
-        lag=_column(joints, "lag"),
-        max_slew=_column(joints, "max_slew"),
+        lag=column(joints, "lag"),
+        max_slew=column(joints, "max_slew"),
     )
 
 
@@ -153,7 +153,3 @@ def _motion_interface(model: Model, name: str) -> str:
     """velocity or position, if the URDF offers the joint those commands and no effort."""
     offered = model.tree.description.interfaces.get(name, [])
     return "" if "effort" in offered else next(iter(offered), "")
-
-
-def _column(joints: Sequence[JointKeys], leaf: str) -> Array:
-    return np.array([getattr(keys, leaf) for keys in joints], dtype=float)

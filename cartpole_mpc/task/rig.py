@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import casadi as ca
 import numpy as np
@@ -17,7 +17,7 @@ from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import drives_of, max_command, min_command, with_drives
 from cartpole_mpc.task.scales import Scales, natural_scales
-from cartpole_mpc.task.task import Task
+from cartpole_mpc.task.schema import JointKeys, MpcKeys, column
 
 SMOOTH_SLIP = 0.15  # of its natural velocity: where a joint's smoothed friction is at its full size
 # Of a command: for a joint that slides, and for one that turns.
@@ -38,6 +38,14 @@ class Bounds(NamedTuple):
         return values.clip(self.lower[:count], self.upper[:count])
 
 
+class Stated(Protocol):
+    """What a rig is made from, which a task has."""
+
+    model: Model
+    joints: dict[str, JointKeys]
+    mpc: MpcKeys
+
+
 @dataclass(frozen=True, eq=False)
 class Rig:
     """The state is x = [q, v, the drives' own states]. The input u has each drive's command."""
@@ -53,7 +61,7 @@ class Rig:
     sticks: bool = True  # Coulomb friction really sticks, and is not smoothed
 
     @classmethod
-    def from_task(cls, task: Task) -> "Rig":
+    def from_task(cls, task: Stated) -> "Rig":
         joints = list(task.joints.values())
         drives = drives_of(joints)
         driven = [joints[drive.joint] for drive in drives]
@@ -62,8 +70,8 @@ class Rig:
             model=with_drives(task.model, joints),
             drives=drives,
             state_limits=Bounds(
-                np.append(task.state_column("min_{}"), -unlimited),
-                np.append(task.state_column("max_{}"), unlimited),
+                np.r_[column(joints, "min_position"), column(joints, "min_velocity"), -unlimited],
+                np.r_[column(joints, "max_position"), column(joints, "max_velocity"), unlimited],
             ),
             command_limits=Bounds(
                 np.array([min_command(keys) for keys in driven]),
@@ -71,7 +79,7 @@ class Rig:
             ),
             limit_margin=task.mpc.limit_margin,
             wraps=tuple(keys.wrap for keys in joints),
-            zero=task.column("zero"),
+            zero=column(joints, "zero"),
             scales=natural_scales(task.model, joints),
         )
 

@@ -4,11 +4,13 @@ The checks, the ROS parameter descriptors and docs/task.md all come from here.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, get_args, get_origin
 
-from cartpole_mpc.errors import InputError, unknown
+import numpy as np
+
+from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.model.integrators import INTEGRATORS
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.model.urdf import INTERFACES
@@ -281,6 +283,11 @@ KEYS: dict[str, Key] = {
     for prefix, kind in SECTIONS.items()
     for entry in fields(kind)
 }
+
+
+def column(joints: Iterable[JointKeys | PlantJointKeys], leaf: str) -> Array:
+    """[n] one key of every joint."""
+    return np.array([getattr(keys, leaf) for keys in joints], dtype=float)
 
 
 def section(kind: Any, prefix: str, values: Mapping[str, Any]) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.shapes import extent
-from cartpole_mpc.task.rig import Bounds, Rig
+from cartpole_mpc.task.rig import Bounds
 from cartpole_mpc.task.task import Task
 
 CAMERA = "camera"  # the name of the simulated one, and of its frame
@@ -37,7 +37,7 @@ class Stage(NamedTuple):
 
 def travel(task: Task) -> Bounds:
     """[n] each: the positions worth showing, which are the limits unless they are far away."""
-    rig = Rig.from_task(task)
+    rig = task.rig
     reach = np.where(rig.angles, math.pi, 3 * rig.scales.position)
     goal = rig.state_limits.clip(task.column("target_position"))
     return Bounds(rig.state_limits.clip(goal - reach), rig.state_limits.clip(goal + reach))

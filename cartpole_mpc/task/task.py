@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -16,7 +17,9 @@ from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.defaults import Defaults, urged
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
 from cartpole_mpc.task.keys import find_key
+from cartpole_mpc.task.linear import linearized
 from cartpole_mpc.task.notes import beyond_ratings, doubled_hinges, idle_joints, too_quick
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import (
     ARGUMENTS,
     TERMS,
@@ -29,6 +32,7 @@ from cartpole_mpc.task.schema import (
     MrtKeys,
     PlantJointKeys,
     PlantKeys,
+    column,
     section,
 )
 
@@ -104,6 +108,10 @@ class Task:
     def values(self) -> Mapping[str, Any]:
         return MappingProxyType(self._values)
 
+    @cached_property
+    def rig(self) -> Rig:
+        return Rig.from_task(self)
+
     @property
     def initial_state(self) -> Array:
         """[q, v] where the simulator starts, before any randomness."""
@@ -111,7 +119,7 @@ class Task:
 
     def column(self, leaf: str) -> Array:
         """[n] one key of every joint."""
-        return np.array([getattr(joint, leaf) for joint in self.joints.values()], dtype=float)
+        return column(self.joints.values(), leaf)
 
     def state_column(self, pattern: str) -> Array:
         """[2 n] a key for positions followed by its twin for velocities, such as "max_{}"."""
@@ -168,9 +176,9 @@ class Task:
 
     def linearize(self) -> LinearSystem:
         """At the target, with x = [q, v] and commands in the drives' units."""
-        from cartpole_mpc.task.linear import at_target  # which needs the rig of a task
-
-        return at_target(self)
+        q = self.column("target_position")
+        command = self.rig.command_against(self.rig.model.gravity_effort(q))
+        return linearized(self.rig, np.append(q, 0 * q), command)
 
     def equilibria(self) -> dict[str, Array]:
         """Each pose [n] in which the poles stand or hang, by a name such as "up-down"."""

@@ -66,6 +66,18 @@ def test_bad_input_is_one_message_and_status_2(arguments, message, tmp_path):
     assert not done.stdout and not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("run --duration 0.1", 0),  # too short to tell
+        ("solve --set joints.slider.target_position=3", 1),
+        ("--version", 0),
+    ],
+)
+def test_an_outcome_has_the_manuals_exit_status(arguments, status):
+    assert cli(*arguments.split(), status=status).stdout
+
+
 def test_inspect_writes_a_task_and_an_mjcf_that_load(tmp_path):
     urdf, task, mjcf = edited(tmp_path), tmp_path / "t.yaml", tmp_path / "m.xml"
     figures = cli_json("inspect", urdf, "--write-task", task, "--write-mjcf", mjcf)

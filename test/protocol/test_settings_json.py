@@ -49,7 +49,7 @@ def test_other_text_is_refused(ours, text):
     ("damage", "message"),
     [
         ({"robot": 7}, "another robot"),
-        ({"revision": -1}, "another robot"),
+        ({"revision": -1}, "not the JSON"),
         ({"revision": math.inf}, "not the JSON"),
         ({"changes": {"mpc.steps": 5}}, "cannot change"),
         ({"target": {"times": [0], "states": [[0, math.nan, 0, 0]]}}, "not the JSON"),
@@ -75,5 +75,5 @@ def test_a_text_is_decoded_once_however_often_it_comes(ours, theirs):
     decoder = Decoder()
     text = encode(ours.aimed(long_target()))
     copies = [text.encode().decode() for _ in range(5)]  # as each message has its own
-    assert calls(lambda: [decoder(ours, copy) for copy in copies])["loads"] == 1
+    assert calls(lambda: [decoder(ours, copy) for copy in copies])["from_json"] == 1
     assert decoder(ours, encode(theirs)).revision == theirs.revision
