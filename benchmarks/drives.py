@@ -2,8 +2,10 @@
 
 python benchmarks/drives.py [swing] [zero] [hunting] [SEEDS]
 
-The controller sees only encoder counts, and its guard is on, as on hardware. The exit status is 1
-if any run misses a target.
+The controller sees only encoder counts, and its guard is on, as on hardware.
+
+Targets: each run swings up inside its limits, and is not stopped. The rotary rig holds with 0.2 V
+RMS, and a sticky cart within 15 mm and 1.5 degrees. A zero that is 1 degree off costs 20 mm.
 """
 
 import math
@@ -16,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 import numpy as np
 from bench import CARTPOLE, DC_CART, ROTARY, STEPPER, Bench, faults, sticky_cart
+from checks import expect, finish
 
 ZERO_ERROR = math.radians(1)
 HUNTING = 15  # mm, peak to peak
@@ -67,78 +70,73 @@ def reversals(trace):
     return np.count_nonzero(np.diff(signs)) / np.ptp(trace.time)
 
 
-class Scorecard:
-    def __init__(self):
-        self.missed = False
-
-    def show(self, name, values, limit=math.inf):
-        misses = sum(not value <= limit or math.isinf(value) for value in values)
-        self.missed |= misses > 0
-        line = f"  {name}: median {np.median(values):.3g}, worst {max(values):.3g}"
-        line += f", limit {limit:.3g}" if limit < math.inf else ""
-        line += f"  MISSED in {misses} of {len(values)}" if misses else ""
-        print(line, flush=True)
-
-    def show_swing_up(self, machine, traces):
-        self.show("swing-up (s)", [t.up_since for t in traces])
-        unit = "rad" if machine.arm_length else "m"
-        furthest = [abs(t.position[:, 0]).max() for t in traces]
-        self.show(f"furthest travel ({unit})", furthest, machine.travel)
-        if machine.max_speed < math.inf:
-            speeds = [abs(t.velocity[:, 0]).max() for t in traces]
-            self.show("top speed (m/s)", speeds, machine.max_speed)
-        self.show("stopped by the guard", [int(t.stop_time is not None) for t in traces], 0)
-
-    def show_hunting(self, traces):
-        held = list(map(holding, traces))
-        cart, pole = np.transpose([np.ptp(t.position, axis=0) for t in held])
-        self.show("hunting of the cart (mm)", 1e3 * cart, HUNTING)
-        self.show("hunting of the pole (deg)", np.degrees(pole), 1.5)
-        self.show("reversals a second", list(map(reversals, held)))
+def show(name, values, limit=math.inf):
+    line = f"  {name}: median {np.median(values):.3g}, worst {max(values):.3g}"
+    print(line + f", limit {limit:.3g}" * (limit < math.inf), flush=True)
+    misses = sum(not value <= limit or math.isinf(value) for value in values)
+    expect(not misses, f"{name}, in {misses} of {len(values)}")
 
 
-def swing(card, seeds):
+def show_swing_up(machine, traces):
+    show("swing-up (s)", [t.up_since for t in traces])
+    unit = "rad" if machine.arm_length else "m"
+    furthest = [abs(t.position[:, 0]).max() for t in traces]
+    show(f"furthest travel ({unit})", furthest, machine.travel)
+    if machine.max_speed < math.inf:
+        speeds = [abs(t.velocity[:, 0]).max() for t in traces]
+        show("top speed (m/s)", speeds, machine.max_speed)
+    show("stopped by the guard", [int(t.stop_time is not None) for t in traces], 0)
+
+
+def show_hunting(traces):
+    held = list(map(holding, traces))
+    cart, pole = np.transpose([np.ptp(t.position, axis=0) for t in held])
+    show("hunting of the cart (mm)", 1e3 * cart, HUNTING)
+    show("hunting of the pole (deg)", np.degrees(pole), 1.5)
+    show("reversals a second", list(map(reversals, held)))
+
+
+def swing(seeds):
     for machine, wrong in product((ROTARY, STEPPER, JUMPING_STEPPER, DC_CART), (False, True)):
         print(f"{title(machine)}, {'10 to 20% off' if wrong else 'as modelled'}")
         duration = 20.0 if machine is DC_CART else 10.0
         traces = [run(built_wrong(machine, s) if wrong else machine, s, duration) for s in seeds]
-        card.show_swing_up(machine, traces)
+        show_swing_up(machine, traces)
         if machine is ROTARY:
             volts = [math.sqrt(np.mean(holding(t).command ** 2)) for t in traces]
-            card.show("holding (V RMS)", volts, 0.2)
+            show("holding (V RMS)", volts, 0.2)
         if machine is DC_CART:
-            card.show_hunting(traces)
+            show_hunting(traces)
 
 
-def zero(card, seeds):
+def zero(seeds):
     for machine, upright in product((CARTPOLE, DC_CART, JUMPING_STEPPER), (False, True)):
         print(f"{title(machine)}, zero 1 degree off, from {'upright' if upright else 'hanging'}")
         traces = [
             run(machine, s, 10.0, upright, [faults.Offset(1, ZERO_ERROR * (-1) ** s)])
             for s in seeds
         ]
-        card.show_swing_up(machine, traces)
+        show_swing_up(machine, traces)
         errors = [1e3 * abs(t.position[-1, 0]) for t in traces]
-        card.show("the cart's error at 10 s (mm)", errors, 20)
+        show("the cart's error at 10 s (mm)", errors, 20)
 
 
-def hunting(card, seeds):
+def hunting(seeds):
     for (mass, length), dead_band in product(STICKY_SIZES, (0.0, 1.5)):
         print(f"a sticky DC cart of {mass} kg, a pole of {length} m, a dead band of {dead_band} V")
         machine = sticky_cart(mass, length, dead_band)
         traces = [run(machine, s, 20.0) for s in seeds]
-        card.show_swing_up(machine, traces)
-        card.show_hunting(traces)
+        show_swing_up(machine, traces)
+        show_hunting(traces)
 
 
 def main(words):
     parts = {"swing": swing, "zero": zero, "hunting": hunting}
     count = next((int(word) for word in words if word.isdigit()), 6)
-    card = Scorecard()
     for word in [word for word in words if not word.isdigit()] or parts:
-        parts[word](card, range(count))
-    return int(card.missed)
+        parts[word](range(count))
+    finish()
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    main(sys.argv[1:])

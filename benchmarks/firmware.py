@@ -3,6 +3,8 @@
 python benchmarks/firmware.py
 
 Both encoders turn at once and evenly, while it sends its lines and takes commands at 200 Hz.
+
+Targets: 45,000 counts a second, and 50,000 steps a second that are even to 30 us.
 """
 
 import sys
@@ -12,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 from bench.boards import PERIOD, framed, unframed
 from bench.uno import CLOCK, Uno
+from checks import at_least, at_most, finish
 
 PERIODS = 40
 
@@ -52,3 +55,7 @@ if __name__ == "__main__":
     steps = highest(lambda rate: holds(stepper, rate, (0, 10_000))[0])
     spread = holds(stepper, steps, (0, 10_000))[1]
     print(f"a stepper: {steps} steps a second beside 10000 counts, even to {1e6 * spread:.0f} us")
+    at_least("the rate of counts", both, 45_000)
+    at_least("the rate of steps", steps, 50_000)
+    at_most("the steps' spread (us)", 1e6 * spread, 30)
+    finish()

@@ -6,6 +6,9 @@ A case runs if its label has each FILTER as a word, as in `faults dc_cart frozen
 `healthy seed=17`. Cases that miss are listed, and with --all the others too. A bundled task's name
 stands for MuJoCo, and `closed-...` for closed-form equations. "Preventable" means that full
 braking from the end of the last push, or from the start of the fault, keeps off the stop.
+
+Targets: each fault is stopped within 1 s of showing, and is named. No healthy run is stopped, bad
+timing is said, and no stop is met that was preventable.
 """
 
 import argparse
@@ -22,6 +25,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 import numpy as np
 from bench import Bench, faults, random_machine
 from bench.cases import BROKEN, CLOSED_FORM, PHASES, applies, broken_run, hardware_keys, stated
+from checks import expect, finish
 
 from cartpole_mpc import Target, load_task
 from cartpole_mpc.paths import bundled_tasks
@@ -198,15 +202,13 @@ def call(run):
 
 
 def report(labels, outcomes, show_all):
-    """Gives whether any case missed."""
     groups = defaultdict(list)
-    missed = False
     for label, result in zip(labels, outcomes, strict=True):
         groups[result.group].append(result)
         misses = [name for name, true in result.counts.items() if true and name.isupper()]
-        missed |= bool(misses)
-        if misses or show_all or result.counts["met a stop"]:
-            print(f"  {label}: {', '.join(misses) or 'ok'}; {result.text}", flush=True)
+        expect(not misses, f"{label}: {', '.join(misses)}; {result.text}")
+        if not misses and (show_all or result.counts["met a stop"]):
+            print(f"  {label}: ok; {result.text}", flush=True)
     for group, results in groups.items():
         totals = Counter()
         for result in results:
@@ -215,7 +217,6 @@ def report(labels, outcomes, show_all):
         delays = [result.delay for result in results if not math.isnan(result.delay)]
         line += f"; slowest stop {max(delays):.2f} s after it showed" if delays else ""
         print(f"{group}, of {len(results)}: {line}", flush=True)
-    return missed
 
 
 def main():
@@ -228,17 +229,17 @@ def main():
     known = ("faults", "healthy", "pushes", "timing")
     count = next((int(word) for word in words if word.isdigit()), 1000)
     filters = {word for word in words if word not in known and not word.isdigit()}
-    ran = missed = False
+    ran = False
     with multiprocessing.Pool(arguments.jobs) as pool:
         for section in [word for word in words if word in known] or known:
             runs = {k: run for k, run in cases(section, count).items() if filters <= {*k.split()}}
             show_all = arguments.all or section == "pushes" or len(runs) == 1
-            missed |= report(runs, pool.imap(call, runs.values()), show_all)
+            report(runs, pool.imap(call, runs.values()), show_all)
             ran |= bool(runs)
     if not ran:
         parser.error(f"no case has all of these words: {' '.join(filters)}")
-    return int(missed)
+    finish()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,6 +1,6 @@
 """`identify` on seeded logs of hobby rigs: python benchmarks/identify.py [LOGS [FIRST SEED]]
 
-It exits with 1 if a sound log is refused, a wrong model is called good or a wrong fault is named.
+Targets: no sound log is refused, no wrong model is called good, and no wrong fault is named.
 """
 
 import os
@@ -15,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 import cart_logs
 import flawed_logs
 import hobby_logs
+from checks import at_most, finish
 
 from cartpole_mpc import load_task
 from cartpole_mpc.errors import InputError, RunError
@@ -89,4 +90,6 @@ if __name__ == "__main__":
             results[kind][result] += 1
     for kind, counts in results.items():
         print(kind, dict(counts))
-    sys.exit(any(counts[miss] for counts in results.values() for miss in MISSES))
+        for miss in MISSES:
+            at_most(f"'{miss}'", counts[miss], 0)
+    finish()

@@ -1,6 +1,9 @@
 """Laws of one's own: the limit keeper under random commands, the energy law, and Rig-v0's speed.
 
 python benchmarks/laws.py [random [RUNS]] [energy] [gym]
+
+Targets: no random run meets a stop, and the median one uses 90% of the travel. The energy law and
+the MPC swing up from each start. Rig-v0 is a quarter as fast as InvertedPendulum-v5.
 """
 
 import sys
@@ -12,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 import numpy as np
 from bench import Bench, encoder_keys
 from bench.laws import ONE_POLE, random_run
+from checks import at_least, at_most, expect, finish
 
 from cartpole_mpc import Controller, load_task
 
@@ -26,6 +30,8 @@ def random(runs):
             f" {min(travel):.2f} to {max(travel):.2f}, and {np.median(travel):.2f} at the median",
             flush=True,
         )
+        at_most("the number that met a stop", sum(bool(t.impact) for t in traces), 0)
+        at_least("the median use of the travel", np.median(travel), 0.9)
 
 
 def energy(_):
@@ -42,6 +48,7 @@ def energy(_):
             line += (
                 f" {law or 'the MPC'} up in {np.median(times):.2f} s, {max(times):.2f} at worst;"
             )
+            expect(np.isfinite(times).all(), f"{law or 'the MPC'} swings {name} up")
         print(line, flush=True)
 
 
@@ -62,9 +69,11 @@ def gym(_):
             best[name] = max(best[name], len(actions) / (perf_counter() - began))
     for name, rate in best.items():
         print(f"{name}: {rate:.0f} steps a second, {rate / best['InvertedPendulum-v5']:.2f} x")
+        at_least("that ratio", rate / best["InvertedPendulum-v5"], 0.25)
 
 
 if __name__ == "__main__":
     count = next((int(word) for word in sys.argv[1:] if word.isdigit()), 100)
     for word in [w for w in sys.argv[1:] if not w.isdigit()] or ("random", "energy", "gym"):
         {"random": random, "energy": energy, "gym": gym}[word](count)
+    finish()

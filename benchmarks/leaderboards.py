@@ -1,6 +1,8 @@
 """The three RealAIGym leaderboards, for the acrobot and the pendubot, in lock step.
 
 python benchmarks/leaderboards.py [untuned] [performance] [uptime] [robustness] [thin] [ROBOT]
+
+Targets: each task file has the best published score on each board. Untuned, each robot swings up.
 """
 
 import math
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from checks import at_least, expect, finish
 from two_links import DT, TwoLinks, clip, is_up
 
 from cartpole_mpc import Controller, load_task
@@ -209,13 +212,18 @@ def limit_only(robot, keys=None):
 
 
 def uptimes(robot, task):
+    """Gives the one with the published seed."""
     published, *others = in_parallel(uptime, task, [PUBLISHED_SEEDS[robot], *range(3)])
-    return f"{published:.3f} (with 3 other seeds, {min(others):.3f} to {max(others):.3f})"
+    print(f"{robot} uptime with 3 other seeds: {min(others):.3f} to {max(others):.3f}")
+    return published
 
 
 def untuned(robot):
-    print(f"{robot}, given only the limit: performance {performance(limit_only(robot)):.3f}")
-    print(f"  and mpc.urgency 1: uptime {uptimes(robot, limit_only(robot, {'mpc.urgency': 1}))}")
+    score = performance(limit_only(robot))
+    print(f"{robot}, given only the limit: performance {score:.3f}")
+    expect(score > 0, f"the {robot} swings up untuned")
+    score = uptimes(robot, limit_only(robot, {"mpc.urgency": 1}))
+    print(f"{robot}, given the limit and mpc.urgency 1: uptime {score:.3f}")
 
 
 def tuned(robot, board):
@@ -223,14 +231,17 @@ def tuned(robot, board):
     if board == "uptime":
         score = uptimes(robot, task)
     elif board == "performance":
-        score = f"{performance(task):.3f}"
+        score = performance(task)
     else:
-        score = f"{robustness(task, board == 'thin'):.3f}"
+        score = robustness(task, board == "thin")
         board = "robustness"
-    print(f"{robot} {board}: {score}; the best published is {BEST_PUBLISHED[board][robot]}")
+    best = BEST_PUBLISHED[board][robot]
+    print(f"{robot} {board}: {score:.3f}; the best published is {best}")
+    at_least(f"the {robot}'s {board}", score, best)
 
 
 if __name__ == "__main__":
     for word in [w for w in sys.argv[1:] if w not in MOTORS] or ("untuned", *BEST_PUBLISHED):
         for name in [w for w in sys.argv[1:] if w in MOTORS] or MOTORS:
             untuned(name) if word == "untuned" else tuned(name, word)
+    finish()

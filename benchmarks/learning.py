@@ -3,6 +3,9 @@
 python benchmarks/learning.py [identify] [adapt] [masses] [hour] [COUNT]
 
 The plant is MuJoCo on the true rig, with encoders only. The controller gets only a sketch.
+
+Targets: each random rig swings up inside its limits, of which --excite uses half. With mrt.adapt,
+`cartpole` settles with its masses 80% off, and leans by 0.1 rad in an hour of pushes.
 """
 
 import math
@@ -13,6 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from checks import at_least, at_most, expect, finish
 
 from cartpole_mpc import Controller, Mode, load_task
 from cartpole_mpc.errors import RunError
@@ -151,8 +155,7 @@ def tally(name, results):
     good = Counter(kind for kind, failure, *_ in results if not failure)
     print(f"{name}: {good.total()} of {len(results)} swung up inside the limits; {dict(good)}")
     for seed, (kind, failure, *_) in enumerate(results, start=FIRST_SEED):
-        if failure:
-            print(f"  seed {seed}, {kind}: {failure}", flush=True)
+        expect(not failure, f"seed {seed}, {kind}: {failure}")
 
 
 def with_mass_error(error, seed, option):
@@ -182,6 +185,8 @@ def masses(pool):
             row["plant.mass_error"] for row in rows if row["settled"] and row["with"] == option
         )
         print(f"with {option}, of 6: {[counts[error] for error in errors]}")
+        if option == "mrt.adapt":
+            at_least("the number that settled", counts.total(), 6 * len(errors))
     PLOTS.mkdir(exist_ok=True)
     (PLOTS / "robustness_mass.png").write_bytes(sweep_figure(["plant.mass_error", "with"], rows))
 
@@ -203,6 +208,7 @@ def hour():
     print(f"an hour: the pole leaned {worst:.3f} rad at most. After 30 s, and at the end:")
     for name, value in controller.learnt.items():
         print(f"  {name}: {early[name]:.4g}, {value:.4g}")
+    at_most("the lean (rad)", worst, 0.1)
 
 
 if __name__ == "__main__":
@@ -212,12 +218,13 @@ if __name__ == "__main__":
         if "identify" in words:
             results = workers.map(with_identify, seeds, chunksize=1)
             tally("identify", results)
-            print(
-                f"  --excite used at most {max(share for *_, share in results):.0%} of the travel"
-            )
+            used = max(share for *_, share in results)
+            print(f"  --excite used at most {used:.0%} of the travel")
+            at_most("that share", used, 0.5)
         if "adapt" in words:
             tally("mrt.adapt", workers.map(with_adapt, seeds, chunksize=1))
         if "masses" in words:
             masses(workers)
     if "hour" in words:
         hour()
+    finish()

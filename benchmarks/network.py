@@ -1,6 +1,8 @@
 """The MPC on another host, with 20% packet loss and then a 2 s partition.
 
 The hosts are two network namespaces that this script makes, so it needs root, ip and nft.
+
+Targets: the pole leans by 0.1 rad at most. If a policy fits one packet, the MRT ends up tracking.
 """
 
 import os
@@ -9,6 +11,9 @@ import sys
 import time
 from contextlib import ExitStack
 
+from checks import at_most, expect, finish
+
+ONE_PACKET = 14  # nodes of a policy
 ADDRESSES = {"rig": "10.77.0.1", "mpc": "10.77.0.2"}
 
 
@@ -28,7 +33,7 @@ def make_hosts():
             for device in ("lo", "wire"):
                 run(f"ip -n {space} link set {device} up")
         inside = ["ip", "netns", "exec", spaces["rig"], sys.executable, __file__]
-        subprocess.run([*inside, *spaces.values()], check=True)
+        return subprocess.run([*inside, *spaces.values()]).returncode
 
 
 def drop(spaces, percent):
@@ -67,19 +72,24 @@ def measure(spaces, nodes):
             statuses = [
                 s for m in rig.seen["/diagnostics"] for s in m.status if s.name == "/mrt_node"
             ]
+            modes = [status.values[0].value for status in statuses]
+            lean = max(tilt(state.position[1]) for state in rig.states)
             print(
                 f"{percent}% loss for {seconds} s:",
                 f"{len(policies) / seconds:.0f} policies a second,",
-                f"tilt at most {max(tilt(state.position[1]) for state in rig.states):.3f} rad,",
+                f"tilt at most {lean:.3f} rad,",
                 f"cart at {rig.states[-1].position[0]:.2f} for {position},",
-                f"modes {list(dict.fromkeys(s.values[0].value for s in statuses))}",
+                f"modes {list(dict.fromkeys(modes))}",
             )
+            at_most("the tilt (rad)", lean, 0.1)
+        expect(nodes > ONE_PACKET or modes[-1] == "tracking", "it tracks again")
 
 
 if __name__ == "__main__":
     if not sys.argv[1:]:
         sys.exit(make_hosts())
-    for nodes in (14, 101):  # in one packet, and the whole plan
+    for nodes in (ONE_PACKET, 101):  # and the whole plan
         print(f"mpc.policy_nodes = {nodes}")
         drop(sys.argv[1:], 0)
         measure(sys.argv[1:], nodes)
+    finish()

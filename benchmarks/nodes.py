@@ -1,4 +1,9 @@
-"""The three nodes as processes: python benchmarks/nodes.py [latency] [rates] [kills] [soak]"""
+"""The three nodes as processes: python benchmarks/nodes.py [latency] [rates] [kills] [soak]
+
+Targets: the median round trip is within 1.5 times a bare relay's. Up to 1,000 Hz the nodes keep 95%
+of their rates, and swing up. The pole outlasts each kill, and no stamp is answered twice. No node
+grows by 1 MB in the second half of an hour.
+"""
 
 import os
 import signal
@@ -14,6 +19,7 @@ os.environ["ROS_DOMAIN_ID"] = str(90 + os.getpid() % 10)
 sys.path.insert(0, str(HERE.parent / "test"))
 
 import numpy as np
+from checks import at_least, at_most, expect, finish
 from helpers import UPRIGHT, executable, tilt
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from ros_rig import Rig, joint_state, stamp, target
@@ -89,6 +95,7 @@ def latency():
             f"{name}: median, p99 = {(trips * 1e6).round()} us,"
             f" {(trips / bare).round(2)} x the relay"
         )
+        at_most("the median, against the relay's,", trips[0] / bare[0], 1.5)
 
 
 def rates(seconds=8):
@@ -110,6 +117,9 @@ def rates(seconds=8):
             f"asked {mrt}/{mpc} Hz:",
             f"states, commands, policies a second = {achieved}; upright: {upright}",
         )
+        if mrt <= 1000:
+            at_least("the share of the rates", min(np.divide(achieved, [mrt, mrt, mpc])), 0.95)
+            expect(upright, "it swings up")
 
 
 def kills(count=100):
@@ -138,6 +148,8 @@ def kills(count=100):
             doubled += len(stamps) - len(set(stamps))
     print(f"The pole stayed up in {dict(survived)} of {count} kills each, leaning {lean:.3f} rad;")
     print(f"  longest gap in the commands {gap * 1e3:.0f} ms; {doubled} stamps answered twice")
+    at_least("the number of kills survived", survived.total(), 2 * count)
+    at_most("the number of stamps answered twice", doubled, 0)
 
 
 def whole(rig):
@@ -175,8 +187,11 @@ def soak(duration=3600):
             f"{name}: {series[0]:.1f} MB at first,"
             f" {series[len(series) // 2]:.1f} midway, {series[-1]:.1f} at last"
         )
+        at_most("its growth (MB)", series[-1] - series[len(series) // 2], 1)
+    expect(sizes and up.returncode == 0, "it runs to the end")
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ("latency", "rates", "kills", "soak"):
         {"latency": latency, "rates": rates, "kills": kills, "soak": soak}[name]()
+    finish()

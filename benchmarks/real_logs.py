@@ -4,6 +4,8 @@ python benchmarks/real_logs.py FOLDER
 
 FOLDER holds dfki_<robot>0<1 or 2>.csv and free_swing/<fit or check>*.csv; docs/benchmarks.md says
 where they come from. The check simulates from each logged state, on equations written out here.
+
+Targets: the errors of their authors' models, 48 mrad when driven and 4.0 mrad when free.
 """
 
 import subprocess
@@ -13,6 +15,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from checks import at_most, finish
 
 from cartpole_mpc import load_task
 
@@ -82,6 +85,7 @@ def driven(folder):
         print(f"  {robot}: {1e3 * np.sqrt(squares[-1].mean()):.1f} mrad")
     rms = np.sqrt(np.concatenate(squares).mean())
     print(f"driven pendulum: {1e3 * rms:.1f} mrad, after a fit of {seconds:.0f} s")
+    at_most("the error (mrad)", 1e3 * rms, 48)
 
 
 def free_swing(folder):
@@ -94,8 +98,10 @@ def free_swing(folder):
         squares.append(error(task, log[:, 0], log[:, 1:], 0 * log[:, 1:3], 1.0, np.inf))
     rms = np.sqrt(np.concatenate(squares).mean())
     print(f"free swing: {1e3 * rms:.2f} mrad, after a fit of {seconds:.0f} s")
+    at_most("the error (mrad)", 1e3 * rms, 4.0)
 
 
 if __name__ == "__main__":
     driven(Path(sys.argv[1]).absolute())
     free_swing(Path(sys.argv[1]).absolute() / "free_swing")
+    finish()

@@ -1,6 +1,8 @@
 """How often it swings up: from random starts, on random rigs, and on imperfect plants.
 
 python benchmarks/robustness.py [starts] [rigs] [faults] [delays]
+
+Targets: each run settles inside the rail. Of the delays, that holds for a stated one up to 0.3 s.
 """
 
 import math
@@ -9,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from checks import at_least, finish
 from tqdm import tqdm
 
 from cartpole_mpc.simulation.sweep import Case, grid, sweep
@@ -38,6 +41,7 @@ def summarise(name, rows):
     times = [row["settle_time"] for row in rows if good(row)] or [math.nan]
     print(f"{name}: {sum(map(good, rows))} of {len(rows)} settled inside the rail;", end=" ")
     print(f"median {np.median(times):.2f} s, slowest {max(times):.2f} s", flush=True)
+    at_least("the number that settled", sum(map(good, rows)), len(rows))
 
 
 def starts(count=1000):
@@ -112,6 +116,8 @@ def delays(seeds=6):
         results = [row | {"compensated": compensated, "settled": good(row)} for row in run(cases)]
         counts = {v: sum(row["settled"] for row in results if row[key] == v) for v in values}
         print(f"compensated={compensated}: of {seeds}, {counts}", flush=True)
+        if compensated:
+            at_least("the least up to 0.3 s", min(counts[v] for v in values if v <= 0.3), seeds)
         rows += results
     PLOTS.mkdir(exist_ok=True)
     (PLOTS / "robustness_delay.png").write_bytes(sweep_figure([key, "compensated"], rows))
@@ -121,3 +127,4 @@ if __name__ == "__main__":
     parts = {"starts": starts, "rigs": rigs, "faults": faults, "delays": delays}
     for name in sys.argv[1:] or parts:
         parts[name]()
+    finish()

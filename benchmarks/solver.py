@@ -1,4 +1,11 @@
-"""Speed and memory of Mpc.solve on ocs2_cartpole, beside other solvers in the same run."""
+"""Speed and memory of Mpc.solve on ocs2_cartpole, beside other solvers in the same run.
+
+python benchmarks/solver.py [UPDATES]
+
+Targets: a cold solve is 3 times as fast as any other solver's, and its cost within 0.1% of their
+best. One iteration for each update costs 2% more than converging. Ten times the steps take 15 times
+as long. Memory grows by 1 MB at most in all the UPDATES.
+"""
 
 import contextlib
 import os
@@ -9,6 +16,7 @@ from time import perf_counter
 
 import numpy as np
 import peers
+from checks import at_least, at_most, finish
 
 from cartpole_mpc import Mpc, load_task
 
@@ -56,6 +64,9 @@ def against_peers():
             f"cold {name}: {seconds * 1e3:.2f} ms,"
             f" {seconds / median['ours']:.1f} x ours, cost {costs[name]:.5f}"
         )
+        if name != "ours":
+            at_least(f"{name}'s time against ours", seconds / median["ours"], 3)
+    at_most("our cost against the best", costs["ours"] / min(costs.values()), 1.001)
     for name, seconds in zip(
         ("median", "p99", "worst"), np.percentile(updates, [50, 99, 100]), strict=True
     ):
@@ -69,6 +80,7 @@ def against_peers():
     print(
         f"closed-loop cost: {ours:.4f}, {ours / converged - 1:+.2%} on converging at every update"
     )
+    at_most("that ratio", ours / converged, 1.02)
 
 
 def scaling():
@@ -80,6 +92,7 @@ def scaling():
     rounds = [[np.median(closed_loop(mpc)[0]) for mpc in mpcs.values()] for _ in range(5)]
     short, long = np.median(rounds, axis=0)
     print(f"10 x the steps: {long / short:.1f} x the update time")
+    at_most("that ratio", long / short, 15)
     print(f"first build, with compiling: {builds[100]:.2f} s and {builds[1000]:.2f} s")
 
 
@@ -93,12 +106,14 @@ def memory(updates):
         closed_loop(mpc)
         sizes.append(resident())
     print(f"memory over {updates} updates: {sizes[0]:.1f} MB to {sizes[-1]:.1f} MB")
+    at_most("its growth (MB)", sizes[-1] - sizes[0], 1)
 
 
 if __name__ == "__main__":
     # An empty cache, to time compiling; and CasADi's JIT writes into the working folder.
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         os.environ["XDG_CACHE_HOME"] = scratch
-        against_peers()
         scaling()
+        against_peers()
         memory(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
+    finish()

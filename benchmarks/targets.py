@@ -1,6 +1,9 @@
 """Changes of target, in MuJoCo and lock step: moves of a balanced pole, and between equilibria.
 
 python benchmarks/targets.py [moves] [transitions] [triple]
+
+Targets: no move drops the pole or passes the rail. Each transition and swing-up arrives; but the
+triple is chaotic, so of its runs 95% do.
 """
 
 import itertools
@@ -9,6 +12,7 @@ import multiprocessing
 import sys
 
 import numpy as np
+from checks import at_least, at_most, finish
 
 from cartpole_mpc import Controller, load_task
 from cartpole_mpc.simulation.simulator import Simulator
@@ -16,6 +20,7 @@ from cartpole_mpc.simulation.simulator import Simulator
 FALLEN = 0.8  # rad
 NEAR = 0.05  # rad
 HELD = 2.0  # s
+CHAOTIC = 0.95  # the share of the triple's runs that must arrive
 
 
 def positions(task, duration, changes=None):
@@ -59,6 +64,8 @@ def moves(count=1000):
     lean, travel, error = np.transpose(in_parallel(move, zip(range(count))))
     print(f"{count} moves: {(lean > FALLEN).sum()} falls, {(travel > 1).sum()} past the rail;")
     print(f"  furthest lean {lean.max():.2f} rad; median error after 6 s {np.median(error):.3f} m")
+    at_most("the furthest lean (rad)", lean.max(), FALLEN)
+    at_most("the furthest travel (m)", travel.max(), 1)
 
 
 def settling_time(task, duration, changes=None):
@@ -86,7 +93,7 @@ def transitions():
     for name in "cartpole", "double_cartpole", "triple_cartpole":
         pairs = list(itertools.permutations(load_task(name).equilibria(), 2))
         times = in_parallel(transition, [(name, *pair) for pair in pairs])
-        summarise(f"{name}, transitions", times)
+        summarise(f"{name}, transitions", times, CHAOTIC if name == "triple_cartpole" else 1)
         for (start, end), time in zip(pairs, times, strict=True):
             if time == math.inf:
                 print(f"  failed: {start} to {end}")
@@ -102,16 +109,19 @@ def triple_swing_up(seed):
 
 
 def triple(seeds=range(100, 120)):
-    summarise("triple_cartpole with encoders, in 6 s", in_parallel(triple_swing_up, zip(seeds)))
+    times = in_parallel(triple_swing_up, zip(seeds))
+    summarise("triple_cartpole with encoders, in 6 s", times, CHAOTIC)
 
 
-def summarise(name, times):
+def summarise(name, times, share):
     good = [time for time in times if time < math.inf] or [math.nan]
     print(f"{name}: {np.isfinite(times).sum()} of {len(times)};", end=" ")
     print(f"median {np.median(good):.2f} s, slowest {max(good):.2f} s", flush=True)
+    at_least("the share that arrived", np.isfinite(times).mean(), share)
 
 
 if __name__ == "__main__":
     parts = {"moves": moves, "transitions": transitions, "triple": triple}
     for part in sys.argv[1:] or parts:
         parts[part]()
+    finish()
