@@ -40,7 +40,7 @@
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>xacro</exec_depend>
-  <!-- plotly and viser have no keys. viser brings a newer websockets than apt has. -->
+  <!-- mcap, msgspec, plotly and viser are left to pip. viser brings a newer websockets than apt has. -->
 
   <test_depend>python3-pytest</test_depend>
 

@@ -23,6 +23,7 @@ setup(
     install_requires=[
         "casadi>=3.7,<3.9",
         "matplotlib>=3.6",
+        "mcap>=1.5",
         "msgspec>=0.18.6",
         "mujoco>=3.3",
         "numpy>=1.26",
@@ -38,6 +39,7 @@ setup(
         "viser>=1.1,<1.2",
         "websockets>=14",
         "xacro>=2",
+        "zstandard>=0.19",
     ],
     extras_require={
         "ros": [

@@ -4,14 +4,15 @@ import math
 import os
 import shutil
 import time
+from collections import Counter
 from contextlib import suppress
 from operator import itemgetter
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
+import yaml
+from mcap.writer import Writer
 
 from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.console import log
@@ -29,6 +30,7 @@ from cartpole_mpc.task.task import Task
 SAVE_PERIOD = 0.5  # s of messages that a crash can lose
 PLAN_PERIOD = 0.25  # s between the policies that are kept whole
 BRIEF = 2  # the nodes that are kept of the others
+QOS = {"offered_qos_profiles": ""}  # so a player uses its defaults
 
 
 class Recorder:
@@ -36,36 +38,40 @@ class Recorder:
 
     def __init__(self, folder: Path, task: Task) -> None:
         self.failure = ""
+        self._folder = folder
         self._task = task
         self._format = wire.PolicyFormat(task)
-        self._connections: dict[str, Any] = {}
-        self._pending: list[tuple[int, str, bytes | memoryview]] = []
+        self._channels: dict[str, int] = {}
+        self._counts: Counter[str] = Counter()
+        self._pending: list[tuple[int, str, bytes]] = []
         self._began = time.time_ns()
-        self._saved_to = 0  # ns
+        self._saved_from = self._saved_to = 0  # ns
         self._planned_at = -math.inf
         values = {k: v for k, v in task.stated().items() if not k.startswith(ARGUMENTS)}
         try:
             if folder.exists():
                 folder.rmdir()  # only an empty one
-            self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
-            self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-            self._writer.open()
-        except (OSError, WriterError) as error:
-            cause = getattr(error, "strerror", "it exists")
-            raise InputError(f"{folder}: {cause}. A recording needs a new folder.") from None
-        self._storage: Any = self._writer.storage
+            folder.mkdir(parents=True)
+            self._file = (folder / f"{folder.name}.mcap").open("xb")
+        except OSError as error:
+            message = f"{folder}: {error.strerror}. A recording needs a new folder."
+            raise InputError(message) from None
+        self._writer = Writer(self._file)
+        self._writer.start(profile="ros2")
         replace_text(folder / URDF_FILE, task.model.tree.description.xml)
         replace_text(folder / TASK_FILE, task_file_text(values | {"model.urdf": URDF_FILE}))
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type | None, error: object, traceback: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self._save(last=True)
-        if "joint_states" not in self._connections:  # nothing ran, so leave the name free
-            shutil.rmtree(self._writer.path)
+        with suppress(OSError):  # which `_save` has told of
+            self._file.close()
+        if not self._counts["joint_states"]:  # nothing ran, so leave the name free
+            shutil.rmtree(self._folder)
 
-    def write(self, topic: str, nanoseconds: int, serialized: bytes | memoryview) -> None:
+    def write(self, topic: str, nanoseconds: int, serialized: bytes) -> None:
         self._pending.append((nanoseconds, topic, serialized))
 
     def save_if_due(self) -> None:
@@ -118,7 +124,7 @@ class Recorder:
 
     def _publish(self, topic: str, nanoseconds: int, *values: Any) -> None:
         serialized = STORE.serialize_cdr(_new(TOPICS[topic], *values), TOPICS[topic])
-        self.write(topic, nanoseconds, serialized)
+        self.write(topic, nanoseconds, bytes(serialized))
 
     def _save(self, last: bool = False) -> None:
         """Put what is pending on the disk itself, as one chunk."""
@@ -130,26 +136,48 @@ class Recorder:
             for nanoseconds, topic, serialized in pending:
                 # A file that is never closed has no index, and readers then need it in order.
                 self._saved_to = max(self._saved_to, nanoseconds)
-                self._writer.write(self._connection(topic), self._saved_to, serialized)
-            if self._storage.chunk.msgs:
-                self._storage.close_chunk()
-            self._storage.bio.flush()
-            os.fsync(self._storage.bio.fileno())
+                self._saved_from = self._saved_from or self._saved_to
+                now = self._saved_to
+                self._writer.add_message(self._channel(topic), now, serialized, now)
+                self._counts[topic] += 1
+            self._writer.flush()
             if last:
-                self._writer.close()
+                self._writer.finish()
+                self._file.flush()
+                (self._folder / "metadata.yaml").write_text(yaml.safe_dump(self._metadata()))
+            os.fsync(self._file.fileno())
         except OSError as error:
-            self.failure = f"{self._storage.path}: {error.strerror}, so the recording ended early."
+            self.failure = f"{self._file.name}: {error.strerror}, so the recording ended early."
             log.warning(self.failure)
-            with suppress(OSError):
-                self._storage.bio.close()
 
-    def _connection(self, topic: str) -> Any:
-        if topic not in self._connections:
-            name = "/" + topic.removeprefix("/")
-            self._connections[topic] = self._writer.add_connection(
-                name, TOPICS[topic], typestore=STORE
-            )
-        return self._connections[topic]
+    def _channel(self, topic: str) -> int:
+        if topic not in self._channels:
+            definition, _ = STORE.generate_msgdef(TOPICS[topic], ros_version=2)
+            schema = self._writer.register_schema(TOPICS[topic], "ros2msg", definition.encode())
+            self._channels[topic] = self._writer.register_channel(_name(topic), "cdr", schema, QOS)
+        return self._channels[topic]
+
+    def _metadata(self) -> dict[str, Any]:
+        """What ROS's tools need to take the folder for a bag."""
+        file = Path(self._file.name).name
+        extent = {
+            "starting_time": {"nanoseconds_since_epoch": self._saved_from},
+            "duration": {"nanoseconds": self._saved_to - self._saved_from},
+            "message_count": self._counts.total(),
+        }
+        common = {"serialization_format": "cdr", **QOS}
+        topics = [
+            {"topic_metadata": {"name": _name(t), "type": TOPICS[t], **common}, "message_count": n}
+            for t, n in self._counts.items()
+        ]
+        bag = {"version": 5, "storage_identifier": "mcap", **extent}
+        bag |= {"compression_format": "", "compression_mode": ""}  # MCAP compresses by itself
+        bag |= {"relative_file_paths": [file], "files": [{"path": file, **extent}]}
+        return {"rosbag2_bagfile_information": bag | {"topics_with_message_count": topics}}
+
+
+def _name(topic: str) -> str:
+    return "/" + topic.removeprefix("/")
 
 
 def _header(t: float) -> Any:

@@ -3,11 +3,14 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+from itertools import islice
 
 import numpy as np
 import pytest
 from helpers import UPRIGHT, cli, executable
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags import rosbag1
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
 
 from cartpole_mpc import InputError, load_task
 from cartpole_mpc.identify.diagnosis import mismatches
@@ -37,6 +40,45 @@ def test_a_recording_is_small_and_keeps_every_measurement_and_solve_time(swing):
     assert len(run.plans) == 17 and all(len(plan.times) == 101 for plan in run.plans)
 
 
+def test_another_library_takes_the_folder_for_a_bag(swing):
+    folder, steps = swing
+    with Reader(folder) as bag:
+        stamps = [stamp for _, stamp, _ in bag.messages()]
+        assert bag.topics["/joint_states"].msgcount == len(steps)
+        assert (bag.message_count, bag.start_time) == (len(stamps), stamps[0])
+        assert bag.duration == pytest.approx(4e9)
+
+
+@pytest.mark.parametrize("storage", list(StoragePlugin))
+@pytest.mark.parametrize("mode", [CompressionMode.FILE, CompressionMode.MESSAGE])
+def test_a_compressed_bag_of_two_rigs_is_read_by_namespace(swing, storage, mode, tmp_path):
+    kind = TOPICS["joint_states"]
+    writer = Writer(tmp_path / "bag", version=8, storage_plugin=storage)
+    writer.set_compression(mode, CompressionFormat.ZSTD)
+    with writer:
+        rigs = [writer.add_connection(f"/{n}/joint_states", kind, typestore=STORE) for n in "ba"]
+        for k, (_, message) in enumerate(islice(messages(swing[0], None, ["joint_states"]), 10)):
+            writer.write(rigs[k % 2], k, STORE.serialize_cdr(message, kind))
+    stamps = read_run(tmp_path / "bag", load_task(), "a").readings.times
+    assert stamps == pytest.approx(np.arange(1, 10, 2) / 400)
+    with pytest.raises(InputError, match="several rigs; give --namespace, one of /a/, /b/"):
+        read_run(tmp_path / "bag", load_task(), None)
+
+
+def test_a_bag_of_ros_1_is_read(tmp_path):
+    kind, store = TOPICS["joint_states"], get_typestore(Stores.ROS1_NOETIC)
+    with rosbag1.Writer(tmp_path / "old.bag") as bag:
+        states = bag.add_connection("/joint_states", kind, typestore=store)
+        for k in range(3):
+            stamp = store.types["builtin_interfaces/msg/Time"](1, k * 10**7)
+            header = store.types["std_msgs/msg/Header"](k, stamp, "")
+            q, none = np.array([k, 3.0]), np.empty(0)
+            message = store.types[kind](header, ["slider", "hinge"], q, none, none)
+            bag.write(states, k + 1, store.serialize_ros1(message, kind))
+    run = read_run(tmp_path / "old.bag", load_task(), None)
+    assert run.readings.values.tolist() == [[0, 3], [1, 3], [2, 3]]
+
+
 @pytest.mark.parametrize("zeros", [0, 100_000])
 def test_a_file_that_is_cut_anywhere_gives_all_but_its_last_second(swing, zeros, tmp_path):
     """A power cut can also leave zeros where the data did not reach the disk."""
@@ -60,7 +102,7 @@ def test_a_file_that_another_recorder_left_unclosed_and_out_of_order_is_read(tmp
     kind = TOPICS["mpc_settings"]
     with Writer(tmp_path / "bag", version=8, storage_plugin=StoragePlugin.MCAP) as writer:
         state = writer.add_connection("/mpc_settings", kind, typestore=STORE)
-        for nanoseconds in 2, 1, 3, 4:
+        for nanoseconds in 2, 1, 3, 4, 5:  # the last is never trusted
             text = STORE.types[kind](str(nanoseconds))
             writer.write(state, nanoseconds, STORE.serialize_cdr(text, kind))
     file = tmp_path / "bag/bag.mcap"
