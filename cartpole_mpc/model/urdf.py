@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
 
+import xacro
+import xacro.substitution_args
+
 from cartpole_mpc.errors import InputError, unknown
 from cartpole_mpc.model.sanitize import numbers, sanitize
 from cartpole_mpc.paths import explained, find_package, read_bytes
@@ -148,8 +151,6 @@ class _Expanded(NamedTuple):
 
 
 def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
-    import xacro
-
     unbuilt: list[str] = []
     try:
         with _finding_packages(path.absolute().parent, unbuilt):
@@ -158,18 +159,7 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
             document = xacro.parse(io.BytesIO(read_bytes(path).lstrip()))
             xacro.process_doc(document, mappings=dict(arguments))
     except Exception as error:  # expressions in the file can raise anything
-        message = explained(" ".join(f"xacro: {error}".split()))
-        if "No such file" in message and any(source in message for source in unbuilt):
-            message += (
-                ". That is in the package's source, and files may move when it is installed:"
-                " run `colcon build`, source the workspace's install/setup.bash, and try again"
-            )
-        if lacking := re.search(r"Undefined substitution argument '?([\w.-]+)", message):
-            message = (
-                f"the xacro argument '{lacking[1]}' has no default: give it with"
-                f" --set model.arguments.{lacking[1]}=VALUE"
-            )
-        raise InputError(message) from None
+        raise InputError(_xacro_failure(error, unbuilt)) from None
     # xacro ignores an argument that nothing uses, which would hide a typing mistake.
     files = [ET.fromstring(read_bytes(Path(p)).lstrip()) for p in (path, *xacro.all_includes)]
     text = " ".join(ET.tostring(file, "unicode") for file in files)
@@ -188,6 +178,23 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
     return _Expanded(str(document.toxml()), defaults if left else "")
 
 
+def _xacro_failure(error: Exception, unbuilt: list[str]) -> str:
+    message = explained(" ".join(f"xacro: {error}".split()))
+    while isinstance(error, xacro.XacroException) and error.exc is not None:
+        error = error.exc
+    if isinstance(error, xacro.substitution_args.ArgException):
+        return (
+            f"the xacro argument '{error}' has no default: give it with"
+            f" --set model.arguments.{error}=VALUE"
+        )
+    if isinstance(error, FileNotFoundError) and str(error.filename).startswith(tuple(unbuilt)):
+        return (
+            f"{message}. That is in the package's source, and files may move when it is installed:"
+            " run `colcon build`, source the workspace's install/setup.bash, and try again"
+        )
+    return message
+
+
 @contextmanager
 def _finding_packages(near: Path, unbuilt: list[str]) -> Iterator[None]:
     """Answer xacro's $(find). Its own needs ROS, and fails on packages that only Gazebo would use.
@@ -195,7 +202,6 @@ def _finding_packages(near: Path, unbuilt: list[str]) -> Iterator[None]:
     xacro has no hook for this, so its function is swapped while it runs. Each package that
     is found as source, and not installed, is added to `unbuilt`.
     """
-    import xacro.substitution_args
 
     def find(package: str) -> str:
         folder = find_package(package, near)

@@ -19,6 +19,7 @@ from cartpole_mpc.board.board import Board, Restarted
 from cartpole_mpc.board.homing import Stage
 from cartpole_mpc.board.numbers import check_baud
 from cartpole_mpc.board.port import BoardError, ports_seen
+from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import board_state, mrt_state
@@ -76,7 +77,7 @@ class BoardNode(PlantNode):
 
     def heed(self, state: mrt_state.MrtState) -> None:
         super().heed(state)
-        if state.stop.words == self._stop[:300]:
+        if state.stop.cause is Cause.BOARD:
             self._stop = ""
         self._board.enabled = not (state.stop or self._stop)
         self._permitted_at = monotonic()

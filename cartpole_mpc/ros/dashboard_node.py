@@ -112,9 +112,8 @@ class DashboardNode(TaskNode):
         ]
         self._mrt = mrt = next((health for health in healths if health.from_mrt), SILENT)
         scope = self._scopes.scope
-        warnings = [f"{h.node}: {h.text}." for h in healths if h.level and h is not mrt]
-        if scope.law:  # the MPC is idle
-            warnings = [text for text in warnings if not text.startswith("mpc_node")]
+        heeded = [h for h in healths if not (scope.law and h.node == "mpc_node")]  # which is idle
+        warnings = [f"{h.node}: {h.text}." for h in heeded if h.level and h is not mrt]
         if not any(health.node == "mpc_node" for health in healths):
             warnings.append("No word from the MPC.")
         settings = self._settings if self._knows_settings else None

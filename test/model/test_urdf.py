@@ -101,3 +101,16 @@ def test_any_tree_builds_in_mujoco(seed, tmp_path):
     path = write(tmp_path / "r.urdf", random_tree(seed, losses=True))
     task = load_task(path, {f"joints.{Model.from_urdf(path).joint_names[0]}.max_effort": 1})
     assert build(task, task.model, visible=True)[1].nv == 4
+
+
+def test_a_file_that_an_unbuilt_package_lacks_is_told_from_other_missing_files(tmp_path):
+    write(tmp_path / "package.xml", "<package><name>mine</name></package>")
+
+    def message(included):
+        include = f'<xacro:include xmlns:xacro="http://wiki.ros.org/xacro" filename="{included}"/>'
+        with pytest.raises(InputError, match=r"gone\.xacro") as refusal:
+            Model.from_urdf(edited(tmp_path, "</robot>", include + "</robot>"))
+        return str(refusal.value)
+
+    assert "colcon build" in message("$(find mine)/gone.xacro")
+    assert "colcon build" not in message("gone.xacro")
