@@ -25,7 +25,7 @@ from cartpole_mpc.recording.log import Commands, Log
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.export import export
 from cartpole_mpc.task.rig import Rig
-from cartpole_mpc.view.plots import sweep_figure
+from cartpole_mpc.view.sweep_plot import sweep_page
 
 PLOTS = Path("runs")
 RATE = 200.0  # Hz
@@ -188,7 +188,7 @@ def masses(pool):
         if option == "mrt.adapt":
             at_least("the number that settled", counts.total(), 6 * len(errors))
     PLOTS.mkdir(exist_ok=True)
-    (PLOTS / "robustness_mass.png").write_bytes(sweep_figure(["plant.mass_error", "with"], rows))
+    (PLOTS / "robustness_mass.html").write_text(sweep_page(["plant.mass_error", "with"], rows))
 
 
 def hour():

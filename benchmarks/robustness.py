@@ -15,7 +15,7 @@ from checks import at_least, finish
 from tqdm import tqdm
 
 from cartpole_mpc.simulation.sweep import Case, grid, sweep
-from cartpole_mpc.view.plots import sweep_figure
+from cartpole_mpc.view.sweep_plot import sweep_page
 
 PLOTS = Path("runs")
 ENCODERS = {
@@ -120,7 +120,7 @@ def delays(seeds=6):
             at_least("the least up to 0.3 s", min(counts[v] for v in values if v <= 0.3), seeds)
         rows += results
     PLOTS.mkdir(exist_ok=True)
-    (PLOTS / "robustness_delay.png").write_bytes(sweep_figure([key, "compensated"], rows))
+    (PLOTS / "robustness_delay.html").write_text(sweep_page([key, "compensated"], rows))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A gantry crane carries its load round a pillar, and sets it down without sway.
 
 cartpole-mpc up examples/crane.yaml --terms examples/crane.py --dashboard
-python examples/crane.py crane.png    # draws a run
+python examples/crane.py crane.html   # draws a run
 """
 
 import sys
@@ -46,31 +46,40 @@ def simulate(task: Task, controller: Controller, duration: float) -> np.ndarray:
 
 
 def draw(file: str) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.patches import Circle
+    from plotly.subplots import make_subplots
 
     task = load_task(Path(__file__).with_suffix(".yaml"))
-    figure = Figure(figsize=(9, 3.2), layout="constrained")
-    above, sway = figure.subplots(1, 2, width_ratios=[3, 2])
+    titles = ["The load from above, every 0.5 s", "Sway"]
+    figure = make_subplots(cols=2, column_widths=[3, 2], subplot_titles=titles)
     runs = {
-        "no terms": (Controller(task), "0.6"),
-        "with the terms": (Controller(task, terms=terms), "tab:orange"),
+        "no terms": (Controller(task), "darkgray"),
+        "with the terms": (Controller(task, terms=terms), "darkorange"),
     }
-    for label, (controller, colour) in runs.items():
+    for name, (controller, color) in runs.items():
         q = simulate(task, controller, 8.0)
         load = np.array([task.model.link_poses(row)["load"][:2, 3] for row in q])
         offset = np.linalg.norm(load - q[:, :2], axis=1)
-        above.plot(*load.T, color=colour)
-        sway.plot(PERIOD * np.arange(len(q)), 100 * offset, color=colour, label=label)
+        figure.add_scatter(x=load[:, 0], y=load[:, 1], line_color=color, showlegend=False)
+        figure.add_scatter(dx=PERIOD, y=100 * offset, line_color=color, name=name, row=1, col=2)
+
+    def disc(centre: Any, radius: float, **look: Any) -> None:
+        (x0, y0), (x1, y1) = np.subtract(centre, radius), np.add(centre, radius)
+        figure.add_shape(type="circle", x0=x0, y0=y0, x1=x1, y1=y1, line_width=0, **look)
+
     for centre in load[:: round(0.5 / PERIOD)]:
-        above.add_patch(Circle(centre, LOAD_RADIUS, color="tab:orange", alpha=0.3, linewidth=0))
-    above.add_patch(Circle(PILLAR, PILLAR_RADIUS, color="0.3"))
-    above.text(PILLAR[0], PILLAR[1] - 0.08, "pillar", color="white", ha="center")
-    above.set(title="The load from above, every 0.5 s", xlabel="x (m)", ylabel="y (m)", aspect=1)
-    sway.set(title="Sway", xlabel="time (s)", ylabel="load's offset from the trolley (cm)")
-    sway.legend()
-    figure.savefig(file, dpi=100)
+        disc(centre, LOAD_RADIUS, fillcolor="darkorange", opacity=0.3)
+    disc(PILLAR, PILLAR_RADIUS, fillcolor="dimgray", opacity=0.6, label_text="pillar")
+    figure.update_layout(
+        template="simple_white",
+        height=360,
+        margin_t=40,
+        xaxis_title="x (m)",
+        yaxis={"title": "y (m)", "scaleanchor": "x"},
+        xaxis2_title="time (s)",
+        yaxis2_title="load's offset from the trolley (cm)",
+    )
+    figure.write_html(file)
 
 
 if __name__ == "__main__":
-    draw(sys.argv[1] if sys.argv[1:] else "crane.png")
+    draw(sys.argv[1] if sys.argv[1:] else "crane.html")

@@ -2,7 +2,7 @@
 
 cartpole-mpc up cartpole --terms examples/wall.py --dashboard
 ros2 param set /mpc_node terms.wall 0.8    # moves the wall while it runs
-python examples/wall.py wall.png           # draws a run
+python examples/wall.py wall.html          # draws a run
 """
 
 import sys
@@ -34,28 +34,32 @@ def simulate(task: Task, controller: Controller, duration: float) -> np.ndarray:
 
 
 def draw(file: str) -> None:
-    from matplotlib.figure import Figure
+    from plotly.subplots import make_subplots
 
     task = load_task("cartpole")
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    panels = figure.subplots(1, 2, sharex=True, sharey=True)
     runs = {"No terms": Controller(task), "With the wall": Controller(task, terms=terms)}
-    for panel, (title, controller) in zip(panels, runs.items(), strict=True):
+    figure = make_subplots(cols=2, shared_yaxes=True, subplot_titles=list(runs))
+    for column, controller in enumerate(runs.values(), 1):
         poses = [task.model.link_poses(q) for q in simulate(task, controller, 7.0)]
         # [measurement, the pole's two ends, x and z]
         pole = np.array([[pose[link][[0, 2], 3] for link in ("cart", "tip")] for pose in poses])
-        panel.axvspan(WALL, 2, color="0.85")
-        panel.text(1.1, 0.9, "wall", color="0.3")
-        panel.plot([-1, 1], [0, 0], color="0.4", label="rail")
-        panel.plot(*pole[:, 1].T, color="tab:orange", label="tip")
-        for ends in pole[:: round(0.2 / PERIOD)]:
-            panel.plot(*ends.T, color="tab:blue", alpha=0.25, linewidth=1)
-        panel.plot(*pole[-1].T, color="tab:blue", linewidth=3, label="pole")
-        panel.set(title=title, xlabel="x (m)", xlim=(-1.7, 1.5), aspect=1)
-    panels[0].set(ylabel="z (m)")
-    panels[0].legend(loc="upper left")
-    figure.savefig(file, dpi=80)
+        gapped = np.pad(pole, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
+        lines = {
+            "rail": (np.array([[-1, 0], [1, 0]]), "gray", 2),
+            "every 0.2 s": (np.vstack(gapped[:: round(0.2 / PERIOD)]), "lightsteelblue", 1),
+            "tip": (pole[:, 1], "darkorange", 2),
+            "pole": (pole[-1], "steelblue", 4),
+        }
+        panel = {"row": 1, "col": column}
+        for name, (points, color, width) in lines.items():
+            x, z = points.T
+            style = {"mode": "lines", "line": {"color": color, "width": width}}
+            figure.add_scatter(x=x, y=z, name=name, showlegend=column == 1, **style, **panel)
+        figure.add_vrect(WALL, 1.5, fillcolor="gray", line_width=0, annotation_text="wall", **panel)
+    figure.update_xaxes(title="x (m)", range=[-1.7, 1.5], scaleanchor="y", constrain="domain")
+    figure.update_layout(template="simple_white", yaxis_title="z (m)", height=380, margin_t=40)
+    figure.write_html(file)
 
 
 if __name__ == "__main__":
-    draw(sys.argv[1] if sys.argv[1:] else "wall.png")
+    draw(sys.argv[1] if sys.argv[1:] else "wall.html")

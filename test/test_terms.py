@@ -280,10 +280,10 @@ def test_the_crane_goes_round_the_pillar_and_arrives_without_sway():
 
 @pytest.mark.parametrize("example", [WALL, CRANE], ids=lambda path: path.stem)
 def test_an_example_draws_its_picture(example, tmp_path, monkeypatch):
-    picture = tmp_path / "picture.png"
+    picture = tmp_path / "picture.html"
     monkeypatch.setattr(sys, "argv", [str(example), str(picture)])
     runpy.run_path(str(example), run_name="__main__")
-    assert 10_000 < picture.stat().st_size < 80_000
+    assert '"text":"x (m)"' in picture.read_text()
 
 
 BAD_TERMS = {

@@ -19,7 +19,7 @@ from cartpole_mpc.recording.table import as_text
 from cartpole_mpc.simulation.sweep import COLUMNS, grid, sweep
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task, parse_overrides
-from cartpole_mpc.view.plots import sweep_figure
+from cartpole_mpc.view.sweep_plot import sweep_page
 
 
 def command(arguments: Namespace) -> Result:
@@ -42,7 +42,7 @@ def command(arguments: Namespace) -> Result:
                 find_key(key, list(task.joints)).parse(key, value)
 
     folder: Path = arguments.out or Path("runs", time.strftime("sweep-%Y%m%d-%H%M%S"))
-    table, plot = folder / "sweep.csv", folder / "sweep.png"
+    table, plot = folder / "sweep.csv", folder / "sweep.html"
     if table.exists() or plot.exists():
         raise InputError(f"{folder} holds a sweep already, which is not overwritten")
     folder.mkdir(parents=True, exist_ok=True)
@@ -59,7 +59,7 @@ def command(arguments: Namespace) -> Result:
                 done[index] = row
     rows = [done[index] for index in sorted(done)]
     if rows:
-        plot.write_bytes(sweep_figure(list(varied), rows))
+        plot.write_text(sweep_page(list(varied), rows), "utf-8")
 
     settled = sum(row["settled"] for row in rows)
     errors = [row["error"] for row in rows if row["error"]]
