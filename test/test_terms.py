@@ -80,12 +80,6 @@ def plain_cost():
     return solve(None).cost
 
 
-@pytest.fixture
-def interpreted(monkeypatch):
-    """For small problems, which take longer to compile than to interpret."""
-    monkeypatch.setenv("CC", "false")
-
-
 # Each is the term, and the same cost written out.
 COSTS = {
     "state, scalar weight": (
@@ -147,7 +141,7 @@ LIMITS = {
 
 
 @pytest.mark.parametrize("kind", COSTS)
-def test_each_kind_of_cost_matches_ipopt(kind, plain_cost, interpreted):
+def test_each_kind_of_cost_matches_ipopt(kind, plain_cost):
     term, running = COSTS[kind]
     policy = solve(lambda s: [term(s)])
     assert policy.cost > 1.05 * plain_cost
@@ -155,7 +149,7 @@ def test_each_kind_of_cost_matches_ipopt(kind, plain_cost, interpreted):
 
 
 @pytest.mark.parametrize("kind", LIMITS)
-def test_each_kind_of_limit_is_active_and_matches_ipopt(kind, plain_cost, interpreted):
+def test_each_kind_of_limit_is_active_and_matches_ipopt(kind, plain_cost):
     term, slack = LIMITS[kind]
     policy = solve(lambda s: [term(s)])
     nodes = zip(policy.times, policy.states, policy.inputs[:, 0], strict=True)
@@ -165,7 +159,7 @@ def test_each_kind_of_limit_is_active_and_matches_ipopt(kind, plain_cost, interp
     assert_optimal(policy, slack=slack)
 
 
-def test_a_round_obstacle_which_is_not_convex_matches_ipopt(interpreted):
+def test_a_round_obstacle_which_is_not_convex_matches_ipopt():
     """A disc hangs in the tip's way."""
     task = load_task("cartpole", SHORT)
     centre = [0.0, 1.1]
@@ -193,7 +187,7 @@ def tunable(s):
     ]
 
 
-def test_a_limit_that_cannot_be_met_is_reported_with_its_size(interpreted):
+def test_a_limit_that_cannot_be_met_is_reported_with_its_size():
     """The tip of a pole of 1 m is never 1.25 m up."""
     task = load_task("cartpole", SHORT)
     policy = Mpc(task, lambda s: [Limit(s.position("tip")[2], lower=1.25)]).solve(0, np.zeros(4))
@@ -242,14 +236,6 @@ def test_bad_tuning_is_refused_and_changes_nothing(changes, message):
     with pytest.raises(InputError, match=message):
         mpc.tune(changes)
     assert mpc.solve(NOW, START).cost == solve(tunable).cost
-
-
-def test_the_results_are_the_same_with_no_compiler(monkeypatch):
-    compiled = solve(tunable)
-    monkeypatch.setenv("CC", "false")
-    interpreted = solve(tunable)
-    assert interpreted.cost == pytest.approx(compiled.cost, rel=1e-6)
-    assert_allclose(interpreted.states, compiled.states, atol=1e-5)
 
 
 def closed_loop(task, file, duration):

@@ -1,6 +1,7 @@
 """One connection to a board, from its first line: counts in, positions out, and homing between."""
 
 from collections.abc import Iterator
+from functools import partial
 from time import time
 
 import numpy as np
@@ -11,8 +12,9 @@ from cartpole_mpc.board.homing import Order, Sensed, Stage, first_homing, first_
 from cartpole_mpc.board.numbers import homing_numbers, scale_of
 from cartpole_mpc.board.port import BoardError, Port
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.solver.routine import Routine
-from cartpole_mpc.solver.vector import Vector
+from cartpole_mpc.solver.vector import Vector, flatten
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
@@ -30,10 +32,9 @@ class Board:
         self._numbers = numbers = homing_numbers(task)
         self._state = Vector(first_homing(numbers))
         self._first = self._state.values.copy()
-        sensed = Vector(first_sensed(numbers))
-        routine = Routine(home, numbers, self._state.parts, sensed.parts)
-        self._home = routine.interpret(Vector(numbers), self._state, sensed)
-        self._sensed: Sensed = sensed.parts
+        routine = Routine("home", home, numbers, self._state.parts, first_sensed(numbers))
+        self._home = partial(Evaluator(routine.function), flatten(numbers), self._state.values)
+        self._written = routine.written
         self.homing = self._state.parts
         self._absolute = np.array([keys.home == "none" for keys in task.joints.values()])
         self._clock: BoardClock | None = None
@@ -110,13 +111,10 @@ class Board:
         self._strays = 0
 
     def _go_on_homing(self, elapsed: float, moved: Array, switches: int) -> None:
-        sensed = self._sensed
-        sensed.elapsed[()] = elapsed
-        sensed.moved[:] = moved
-        sensed.switches[:] = [switches >> 2 * i & 3 > 0 for i in range(len(sensed.switches))]
+        closed = np.array([switches >> 2 * i & 3 > 0 for i in range(len(self._lowest))])
         order = Order.WAIT if self.paused else Order.GO
-        sensed.order[()] = order if self.enabled else Order.STOP
-        self._home()
+        sensed = Sensed(elapsed, moved, closed, order if self.enabled else Order.STOP)
+        self._state.values[self._written] = self._home(flatten(sensed))
         self.homing.command[:] = self.homing.command.clip(self._lowest, self._highest)
 
 

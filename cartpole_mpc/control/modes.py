@@ -17,7 +17,7 @@ class Mode(StrEnum):
 
 
 class Phase(IntEnum):
-    """A mode together with its reason. `mrt/step.py` has the table that chooses one."""
+    """A mode together with its reason. runtime/mrt.c has the table that chooses one."""
 
     NO_MEASUREMENT = 0
     NO_POLICY = auto()

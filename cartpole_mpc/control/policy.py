@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
-from operator import mul
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, as_array
 from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.symbolic import Expr, clip
 
 
 class Status(StrEnum):
@@ -50,37 +50,44 @@ class Policy:
             return f"{self.status} by {self.violation:.3g}"
         return str(self.status)
 
-    @cached_property
+    @property
     def nodes(self) -> Array:
         """[N + 1, 1 + nx + nu + nu nx]: each node's time, state, input and gain, row by row."""
         gains = self.gains.reshape(len(self.times), -1)
         return np.column_stack([self.times, self.states, self.inputs, gains])
+
+    def c_rows(self) -> tuple[Any, int]:
+        """As runtime/mrt.h takes a policy."""
+        return self.nodes.T.tobytes(), len(self.times)
 
     def evaluate(self, t: float, x: ArrayLike) -> Array:
         """The command [nu] for the state `x` at time `t`. It is not clipped to the limits.
 
         Before the first node and after the last, the law of the nearest one holds.
         """
-        return self.law(float(as_array("t", t)), as_array("x", x, self.states.shape[1]).tolist())
-
-    def interval(self, t: float) -> int:
-        """The node at which the interval of `t` begins, or else the nearest interval."""
+        t = float(as_array("t", t))
+        x = as_array("x", x, self.states.shape[1])
         # The microsecond keeps a stamp that was rounded to nanoseconds in its own interval.
-        k = int(self.times.searchsorted(t + 1e-6)) - 1
-        return min(max(k, 0), len(self.times) - 2)
+        k = min(max(int(self.times.searchsorted(t + 1e-6)) - 1, 0), len(self.times) - 2)
+        start, end = (
+            Node(self.times[i], self.states[i], self.inputs[i], self.gains[i]) for i in (k, k + 1)
+        )
+        return start.u + feedback(start, end, t, x, self.wraps)
 
-    def law(self, t: float, state: list[float]) -> Array:
-        """`evaluate`, for arguments that are known to be good."""
-        k = self.interval(t)
-        start, end = self.times[k : k + 2].tolist()
-        share = min(max((t - start) / (end - start), 0.0), 1.0)
 
-        # Plain floats: on a few numbers they are several times faster than NumPy.
-        before, after = self.states[k : k + 2].tolist()
-        error = [xi - a - share * (b - a) for xi, a, b in zip(state, before, after, strict=True)]
-        n = len(self.wraps)
-        for i in range(n):  # positions follow a parabola, since velocities follow a line
-            error[i] += share * (1 - share) * (end - start) / 2 * (after[n + i] - before[n + i])
-        error[:n] = wrap(error[:n], self.wraps)
-        # Not by BLAS, whose rounding depends on how the gains lie in memory. Lock step is exact.
-        return self.inputs[k] + [sum(map(mul, row, error)) for row in self.gains[k].tolist()]
+class Node(NamedTuple):
+    t: Expr
+    x: Expr
+    u: Expr
+    K: Expr
+
+
+def feedback(start: Node, end: Node, t: Expr, x: Expr, wraps: tuple[bool, ...]) -> Expr:
+    """K (x - states(t)) between two nodes, on numbers or on symbols."""
+    n = len(wraps)
+    h = end.t - start.t
+    share = clip((t - start.t) / h, 0, 1)
+    planned = start.x + share * (end.x - start.x)
+    # Positions follow a parabola, since velocities follow a line.
+    planned[:n] -= share * (1 - share) * h / 2 * (end.x - start.x)[n : 2 * n]
+    return start.K @ wrap(x - planned, wraps + (False,) * (x.shape[0] - n))

@@ -19,22 +19,17 @@ class Aim(NamedTuple):
     pose: Expr  # the nearest of those for which there are gains
 
 
-class Asked(NamedTuple):
-    position: Expr  # [n]
-
-
-def aim_routine(numbers: Numbers, poses: Sequence[Array]) -> Routine:
+def aim_routine(numbers: Numbers, poses: Sequence[Array], first: Aim) -> Routine:
     structure = numbers.structure
     n = structure.n
 
-    def aim(numbers: Numbers, _: Aim, asked: Asked) -> Aim:
-        position = structure.difference(asked.position, ca.SX.zeros(n))
-        state = reachable(numbers, ca.vertcat(position, ca.SX.zeros(n)))
+    def aim(numbers: Numbers, found: Aim, position: Expr) -> Aim:
+        wrapped = structure.difference(position, ca.SX.zeros(n))
+        state = reachable(numbers, ca.vertcat(wrapped, ca.SX.zeros(n)))
         distances = [tilt(numbers, state, ca.SX(pose)) for pose in poses]
         nearest = ca.SX(0)
         for k in range(1, len(poses)):
             nearest = ca.if_else(distances[k] < ca.mmin(ca.vertcat(*distances[:k])), k, nearest)
         return Aim(state, holding(numbers, state), nearest)
 
-    first = Aim(np.zeros(2 * n), np.zeros(len(structure.driven)), 0.0)
-    return Routine(aim, numbers, first, Asked(np.zeros(n)))
+    return Routine("chip_aim", aim, numbers, first, np.zeros(n))

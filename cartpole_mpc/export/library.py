@@ -7,9 +7,10 @@ from pathlib import Path
 
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.export.onboard import Onboard
-from cartpole_mpc.export.single import PREFIX, in_single_precision
-from cartpole_mpc.export.tables import rig_header, tables_header
+from cartpole_mpc.export.tables import chip_types, rig_header, tables_header
 from cartpole_mpc.paths import replace_text
+from cartpole_mpc.solver.c_text import runtime
+from cartpole_mpc.solver.routine import routines_source
 
 MANIFEST = "exported.json"  # each file that was written, with its hash
 PROPERTIES = """name=cartpole_mpc
@@ -26,14 +27,18 @@ includes=cartpole_mpc.h
 
 
 def library_files(onboard: Onboard) -> dict[str, str]:
-    by_hand = sorted(Path(__file__).with_name("c").glob("*.[ch]"))
-    files = {f"src/{path.name}": path.read_text() for path in by_hand}
-    files[f"src/{PREFIX}rig.h"] = rig_header(onboard)
-    files[f"src/{PREFIX}tables.h"] = tables_header(onboard)
-    sources = {routine.name: routine.source() for routine in onboard.routines}
-    *passes, sources["chart"] = onboard.compiled.sources
-    sources |= {f"passes_{i}": source for i, source in enumerate(passes)}
-    files |= {f"src/{PREFIX}{name}.c": in_single_precision(text) for name, text in sources.items()}
+    files = (
+        runtime("real.h", "real_float.h", "controller.h")
+        | onboard.planner.files
+        | onboard.mrt.files
+    )
+    files |= runtime("cartpole_mpc.h", "cartpole_mpc_chip.h", "cartpole_mpc.c")
+    files["chip_types.h"] = chip_types(onboard)
+    headers = {name: text for name, text in files.items() if name.endswith(".h")}
+    files["cartpole_mpc_rig.h"] = rig_header(onboard, headers)
+    files["tables.h"] = tables_header(onboard)
+    files["aim.c"] = routines_source([onboard.aim], "chip_types.h")
+    files = {f"src/{name}": text for name, text in files.items()}
     return files | {"library.properties": PROPERTIES.format(version=version("cartpole_mpc"))}
 
 

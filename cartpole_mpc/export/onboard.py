@@ -7,25 +7,23 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.control.mpc.mpc import pose
+from cartpole_mpc.control.mpc.numbers import PlannerNumbers
 from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.control.mpc.optimizer import Optimizer
-from cartpole_mpc.control.mpc.planner import Planner
-from cartpole_mpc.control.mpc.search import Size
+from cartpole_mpc.control.mpc.program import planner_program
 from cartpole_mpc.control.mpc.terms import Terms
-from cartpole_mpc.control.mrt.compiled import routines_of
 from cartpole_mpc.control.mrt.numbers import numbers_of
+from cartpole_mpc.control.mrt.program import mrt_program
 from cartpole_mpc.control.target import Target
-from cartpole_mpc.errors import Array, InputError
-from cartpole_mpc.export.aim import aim_routine
-from cartpole_mpc.solver.compiled import CompiledChart
-from cartpole_mpc.solver.vector import flatten
+from cartpole_mpc.errors import InputError
+from cartpole_mpc.export.aim import Aim, aim_routine
+from cartpole_mpc.solver.variables import Plan
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import REHEARSAL
 from cartpole_mpc.task.task import Task
 
 MAX_JOINTS = 4
 UPDATE_WORK = 2.5e5  # operations, for a rig with one pole
-CALL_WORK = 3e5  # after which `plan` returns, to go on in its next call
 # Single precision, and a first plan within a fraction of a second.
 TRIES = 300  # laws from which the stored first plan is picked
 SOLVER: dict[str, Any] = {
@@ -83,65 +81,47 @@ def _check(task: Task) -> None:
 
 
 class Onboard:
-    """Gains depend on how the poles stand, so there is a set for each pose. The task's is first."""
+    """Gains depend on how the poles stand, so each pose has its numbers. The task's is first."""
 
     def __init__(self, task: Task, terms: Terms | None) -> None:
-        formulation, objective = pose(task, terms)
+        objective = pose(task, terms)
         self.settings = settings = objective.settings
         self.task = task = settings.task
         rig = settings.rig
-        self.planner = planner = Planner(formulation, settings.smoothed)
-        result = planner.result
-        steps = task.mpc.steps
-        self.compiled = CompiledChart(
-            planner.chart, steps, planner.inputs, result.numbers, result.rows, stride=steps + 1
-        )
+        mpc = task.mpc
         own = task.column("target_position")
-        poses = [own, *(np.where(rig.scales.swinging, q, own) for q in task.equilibria().values())]
-        aimed = [settings, *(settings.following(Target.at_rest(q)) for q in poses[1:])]
-        self.numbers = numbers_of(settings)
-        self.routines = [*routines_of(self.numbers), aim_routine(self.numbers, poses)]
-        self.pose_numbers = np.array([flatten(numbers_of(each)) for each in aimed])
-        optimizers = [
-            self._optimizer(Objective(each, {}, formulation.user_terms)) for each in aimed
+        poses = [np.where(rig.scales.swinging, q, own) for q in task.equilibria().values()]
+        poses = [q for q in poses if abs(rig.difference(q, own)).max() > 1e-6]
+        aimed = [settings, *(settings.following(Target.at_rest(q)) for q in poses)]
+
+        self.mrt_numbers = [numbers_of(each) for each in aimed]
+        self.mrt = mrt_program(self.mrt_numbers[0])
+        self.planner = planner_program(objective, mpc.steps + 1)
+        self.planner_numbers = [
+            self._numbers(Objective(each, {}, objective.user)) for each in aimed
         ]
-        self.machine = optimizers[0].machine
-        self.pose_memory: Array = np.array([each.machine.memory.data for each in optimizers])
-        self.first_memory = self._with_first_plan(optimizers[0])
+        self.first_aim = Aim(settings.goal.state, settings.goal.command, 0.0)
+        self.aim = aim_routine(self.mrt_numbers[0], [own, *poses], self.first_aim)
+        self.first_plan = _first_plan(objective)
+        self.steps_for_each_plan = max(round(task.mrt.rate / mpc.rate), 1)
+        # Enough to last until the policy is too old.
+        lasting = math.ceil(task.mrt.policy_timeout / mpc.horizon * mpc.steps) + 3
+        self.policy_nodes = min(lasting, mpc.steps + 1)
+        efforts = [numbers.effort for numbers in self.planner_numbers]
+        self.candidates = max(max(e.first.guesses, e.recovery.guesses + 1) for e in efforts)
 
-    @property
-    def policy_nodes(self) -> int:
-        """Enough to last until the policy is too old."""
-        mpc = self.task.mpc
-        return min(
-            math.ceil(self.task.mrt.policy_timeout / mpc.horizon * mpc.steps) + 3, mpc.steps + 1
-        )
-
-    def _optimizer(self, objective: Objective) -> Optimizer:
+    def _numbers(self, objective: Objective) -> PlannerNumbers:
         poles = max(int(self.settings.rig.scales.swinging.sum()), 1)
-        return Optimizer(self.planner, self.compiled, objective, UPDATE_WORK * poles**2)
+        numbers = objective.numbers(self.planner.work, UPDATE_WORK * poles**2)
+        return numbers._replace(solver=numbers.solver._replace(**SOLVER))
 
-    def _with_first_plan(self, optimizer: Optimizer) -> Array:
-        """From the task's initial state, and searched for at leisure, so the rig need not wait.
 
-        It is interpreted, which gives the same numbers on any computer.
-        """
-        machine = optimizer.machine
-        layout = self.compiled.layout
-        rig = self.settings.rig
-        usual = machine.read("first_size").copy()
-        machine.interpret()
-        machine.write({"first_size": Size(self.task.mpc.guesses, TRIES, 0)})
-        optimizer.update(
-            0.0, rig.full_state(self.task.initial_state, np.zeros(rig.nu)).tolist(), ()
-        )
-        machine.write(SOLVER | {"first_size": usual, "reference.stale": True})
-
-        memory = machine.memory.data
-        kept = np.arange(len(memory)) < layout.table_start  # the rest is found again
-        for start, length in layout.runs(
-            [*self.planner.solver.aside.record, self.planner.chart.index]
-        ):
-            kept[start : start + length] = True
-        kept[layout.size :] = self.pose_memory[0, layout.size :] != 0
-        return np.where(kept, memory, 0.0)
+def _first_plan(objective: Objective) -> Plan:
+    """From the task's initial state, and searched for at leisure, so the rig need not wait."""
+    task, rig = objective.settings.task, objective.settings.rig
+    optimizer = Optimizer(objective)
+    optimizer.numbers.parts.effort.first.tries[...] = TRIES  # type: ignore[index]
+    optimizer.update(0.0, rig.full_state(task.initial_state, np.zeros(rig.nu)).tolist(), ())
+    plan = optimizer.variables.plan
+    nodes = task.mpc.steps + 1
+    return plan._replace(x=plan.x[..., :nodes], u=plan.u[..., :nodes], K=plan.K[..., :nodes])

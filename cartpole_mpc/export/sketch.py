@@ -6,11 +6,17 @@ from cartpole_mpc.board.homing import Stage, first_homing, first_sensed, home
 from cartpole_mpc.board.lines import BITS, FULL_SCALE
 from cartpole_mpc.board.numbers import homing_numbers, scale_of
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.export.single import in_single_precision, literal, string
-from cartpole_mpc.export.tables import GENERATED, declaration, defines, floats
 from cartpole_mpc.paths import share
-from cartpole_mpc.solver.routine import Routine
-from cartpole_mpc.solver.vector import flatten, places_in
+from cartpole_mpc.solver.c_text import (
+    GENERATED,
+    defines,
+    header,
+    initializer,
+    literal,
+    string,
+    structs,
+)
+from cartpole_mpc.solver.routine import Routine, routines_source
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
@@ -69,28 +75,30 @@ def _homing_files(task: Task) -> dict[str, str]:
     numbers = homing_numbers(task)
     scale = scale_of(task)
     first = first_homing(numbers)
-    places = places_in(first)
+    sensed = first_sensed(numbers)
     constants = {
         "COMMAND_SCALE": literal(scale.command.item()),
         "LINE_SCALE": literal(FULL_SCALE / abs(task.joints[task.actuated[0]].full_scale)),
         "STEPS_FOR_EACH_LINE": int(np.ceil(BITS * LINES_LENGTH * task.mrt.rate / task.board.baud)),
-        "HOMING_OFFSET": places.offset,
-        "HOMING_COMMAND": places.command,
-        "HOMING_STAGE": places.stage,
-        "HOMING_TROUBLE": places.trouble,
         "HOMED": int(Stage.HOMED),
         "FAILED": int(Stage.FAILED),
     }
     turns = abs(task.column("counts")) * rig.wraps
+    arrays = {
+        "count_sizes": scale.count_size,
+        "counts_in_a_turn": turns * (turns == turns.round()),
+        "zeros": rig.zero,
+        "absolute": [keys.home == "none" for keys in task.joints.values()],
+    }
+    routine = Routine("cartpole_mpc_home", home, numbers, first, sensed)
+    types = f"{structs(numbers, first, sensed)}\n{routine.signature};\n"
     parts = [
-        GENERATED + "#include <math.h>\n" + defines(constants),
-        floats("homing_numbers", flatten(numbers)),
-        floats("homing", flatten(first)).replace("const ", ""),
-        floats("count_sizes", scale.count_size),
-        floats("counts_in_a_turn", turns * (turns == turns.round())),
-        floats("zeros", rig.zero),
-        floats("absolute", np.array([keys.home == "none" for keys in task.joints.values()], float)),
-        f'extern "C" {declaration("home")}',
+        f"{GENERATED}#pragma once\n#include <math.h>\n{defines(constants)}",
+        *(f"static const float {name}[] = {literal(values)};" for name, values in arrays.items()),
+        f'extern "C" {{\ntypedef float real;\n{types}',
+        "extern const Numbers homing_numbers;\nextern Homing homing;\n}\n",
     ]
-    source = Routine(home, numbers, first, first_sensed(numbers)).source()
-    return {"rig.h": "".join(parts), "homing.c": in_single_precision(source)}
+    source = routines_source([routine], "homing.h")
+    source += f"const Numbers homing_numbers = {initializer(numbers)};\n"
+    source += f"Homing homing = {initializer(first)};\n"
+    return {"rig.h": "\n".join(parts), "homing.h": header(types), "homing.c": source}

@@ -1,19 +1,18 @@
 """Trying the exported C against the task's simulator, with plans as late as on a small chip."""
 
 import ctypes
-import re
 from collections import deque
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.modes import Cause
-from cartpole_mpc.errors import Array, RunError
+from cartpole_mpc.errors import Array
 from cartpole_mpc.export.onboard import Onboard
-from cartpole_mpc.export.tables import steps_for_each_plan
 from cartpole_mpc.simulation.loop import Loop, default_duration
-from cartpole_mpc.solver.cache import FOR_ONE_PASS, load_library
+from cartpole_mpc.solver.cache import FLOAT, load_library
 from cartpole_mpc.task.task import Task
 
 CHIP = 84e6 / 1.5  # instructions a second, of a Cortex-M4F
@@ -26,7 +25,11 @@ STACK = 6000  # bytes
 SKETCH_FLASH = 42_000
 SKETCH_RAM = 3500
 
-_SIZE = "unsigned long cartpole_mpc_size(void) { return sizeof(cartpole_mpc); }\n"
+_IN_TWO_HALVES = """
+int trial_size(void) { return sizeof(cartpole_mpc); }
+int trial_update(Controller* c) { return update(c) ? 1 + (int)c->planner.solver.work : 0; }
+void trial_publish(Controller* c) { publish(c); }
+"""
 
 
 class Needs(NamedTuple):
@@ -45,21 +48,14 @@ class Exported:
     """The library, built for this computer, as a controller."""
 
     def __init__(self, files: dict[str, str], task: Task) -> None:
-        sources = [_included(files, name) for name in files if re.fullmatch(r"src/.*\.c", name)]
-        sources = [text + _SIZE * ("void cartpole_mpc_init" in text) for text in sources]
-        visible = "#define CARTPOLE_MPC_AS_BUILT\n#pragma GCC visibility push(default)\n"
-        library = load_library(*(visible + text for text in sources), levels=FOR_ONE_PASS)
-        if library is None:
-            raise RunError(
-                "export must compile its code to try it, and the warning above says why not"
-            )
-        self.library = library
-        library.cartpole_mpc_plan_for.restype = ctypes.c_long
-        self.memory = ctypes.create_string_buffer(library.cartpole_mpc_size())
+        sources = {Path(name).name: text for name, text in files.items() if name.startswith("src/")}
+        sources["cartpole_mpc.c"] += _IN_TWO_HALVES
+        self.library = library = load_library(sources, FLOAT)
+        self.memory = ctypes.create_string_buffer(library.trial_size())
         library.cartpole_mpc_init(self.memory)
         library.cartpole_mpc_enable(self.memory, True)
         self.operations = 0.0  # that the planner has for each step
-        self.calls: list[int] = []  # the operations between two steps
+        self._planning = False  # a plan is made, but on the chip it would not be ready yet
         self._credit = 0.0
         self._command = np.zeros(len(task.actuated), np.float32)
 
@@ -69,10 +65,13 @@ class Exported:
             self.memory, position.astype(np.float32).ctypes, self._command.ctypes
         )
         self._credit = min(self._credit, 0) + self.operations
-        if self._credit > 0:
-            done = library.cartpole_mpc_plan_for(self.memory, ctypes.c_long(int(self._credit)))
-            self._credit -= done
-            self.calls += [done] * bool(done)
+        if self._credit > 0 and not self._planning:
+            work = library.trial_update(self.memory)
+            self._planning = work > 0
+            self._credit -= work
+        if self._credit > 0 and self._planning:
+            library.trial_publish(self.memory)
+            self._planning = False
         return self._command.astype(float)
 
     @property
@@ -83,7 +82,7 @@ class Exported:
 def try_out(onboard: Onboard, files: dict[str, str]) -> tuple[Verdict, Needs]:
     task = onboard.task
     exported = Exported(files, task)
-    step = STEP_INSTRUCTIONS * sum(routine.operations for routine in onboard.routines[:2])
+    step = STEP_INSTRUCTIONS * onboard.mrt.operations
     exported.operations = max(CHIP / task.mrt.rate - step, 0) / INSTRUCTIONS
     loop = Loop(task, exported)
     deque(loop.steps(default_duration(task)), maxlen=0)
@@ -91,8 +90,7 @@ def try_out(onboard: Onboard, files: dict[str, str]) -> tuple[Verdict, Needs]:
         loop.verdict.fault = (
             f"The guard stopped it: {exported.cause.name.lower().replace('_', ' ')}."
         )
-    work = onboard.compiled.work
-    update = sum(map(work, ("linearize", "backward", "linear_forward", "update_multipliers")))
+    update = onboard.planner.work.model
     code = "".join(text for name, text in files.items() if name.startswith("src/"))
     flash = round(FLASH * code.count(";") + 4 * code.count(", "))
     return loop.verdict, Needs(
@@ -102,11 +100,5 @@ def try_out(onboard: Onboard, files: dict[str, str]) -> tuple[Verdict, Needs]:
         library_ram=len(exported.memory),
         step_instructions=round(step),
         plan_instructions=round(INSTRUCTIONS * update),
-        plan_rate=task.mrt.rate / steps_for_each_plan(onboard),
+        plan_rate=task.mrt.rate / onboard.steps_for_each_plan,
     )
-
-
-def _included(files: dict[str, str], name: str) -> str:
-    """With the library's own headers pasted in, as the cache takes whole sources."""
-    text = files[name].replace("#pragma once\n", "")
-    return re.sub(r'#include "(.*)"', lambda line: _included(files, f"src/{line[1]}"), text)

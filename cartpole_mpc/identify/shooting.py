@@ -9,10 +9,12 @@ import numpy as np
 from cartpole_mpc.errors import Array
 from cartpole_mpc.identify.windows import MAX_NODES, Windows
 from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.recording.log import Commands, Log
-from cartpole_mpc.solver.codegen import Program
-from cartpole_mpc.solver.memory import Layout, Memory
-from cartpole_mpc.solver.passes import Carry, Pass
+from cartpole_mpc.solver.c_text import header, structs
+from cartpole_mpc.solver.cache import load_library
+from cartpole_mpc.solver.passes import Carry, Loop, Pass, Rows, Shared, blank, pass_files
+from cartpole_mpc.solver.vector import LINE, Vector
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.unknowns import Unknowns
 
@@ -25,6 +27,17 @@ class Rollout(NamedTuple):
     readings: Array  # [W, L, n]
     by_state: Array  # [W, L, n, nx] their derivatives by the window's first state
     by_theta: Array  # [W, L, n, unknowns]
+
+
+class Physics(NamedTuple):
+    p: Expr
+
+
+class Batch(NamedTuple):
+    inputs: Expr  # at each node
+    outputs: Expr
+    x: Expr  # carried
+    S: Expr
 
 
 class Shooting:
@@ -42,7 +55,11 @@ class Shooting:
         dynamics = model.dynamics(drives, sticks=True)
         self.nx = dynamics.nx
 
-        x, u, p, h = dynamics.symbols()
+        x, _, p, _ = dynamics.symbols()
+        # At the first node of a window, `starts` is 1 and x is x0.
+        inputs = Rows(2 + self.nx + 3 * rig.nu)
+        ends = np.cumsum([0, 1, 1, self.nx, rig.nu, rig.nu, rig.nu]).tolist()
+        starts, h, x0, u, u_by_dead_band, u_by_delay = ca.vertsplit(inputs, ends)
         after = dynamics.step(x, u, p, h)
         learnt = unknowns.numbers(generic)[0][:, 1:].any(axis=1)
         self._learnt = np.flatnonzero(learnt & ca.which_depends(after, p, 1, False)).tolist()
@@ -50,30 +67,27 @@ class Shooting:
         F_x, F_u, F_p = ca.horzsplit(F, [0, self.nx, self.nx + rig.nu, F.size2()])
 
         # S holds the derivatives of x: by its start, by p, by each dead band and by the delay.
-        u_by_dead_band = ca.SX.sym("u_by_dead_band", rig.nu)
-        u_by_delay = ca.SX.sym("u_by_delay", rig.nu)
         direct = ca.horzcat(
             ca.SX(self.nx, self.nx), F_p, F_u @ ca.diag(u_by_dead_band), F_u @ u_by_delay
         )
-        starts = ca.SX.sym("starts")  # 1 at the first node of a window
-        x0 = ca.SX.sym("x0", self.nx)
-        carried_x = ca.SX.sym("x", self.nx)
-        carried_S = ca.SX.sym("S", *direct.shape)
+        carried_x, carried_S = Shared(self.nx), Shared(*direct.shape)
         here = ca.if_else(starts, x0, carried_x)
         S = ca.if_else(starts, ca.DM(np.eye(*direct.shape)), carried_S)
         after, S_after = ca.substitute([after, F_x @ S + direct], [x], [here])
-        out = ca.SX.sym("out", rig.n, 1 + direct.size2())
+        out = Rows(rig.n, 1 + direct.size2())
         step = Pass(
             "shoot",
             writes=[(out, ca.horzcat(here, S)[: rig.n, :])],
             carries=[Carry(carried_x, after), Carry(carried_S, S_after)],
         )
-        per_node = [starts, h, x0, u, u_by_dead_band, u_by_delay, out]
-        memory = Memory(Layout(per_node, [p, carried_x, carried_S], BATCH))
-        self._shoot = Program([step], memory.layout).bind("shoot", memory)
-        self._p = memory.values(p)
-        self._inputs = memory.rows(starts, u_by_delay)
-        self._outputs = memory.rows(out)
+        batch = Batch(inputs, out, carried_x, carried_S)
+        room = BATCH + LINE  # off a power of two, for the CPU's cache
+        self._batch = Vector(blank(batch, room))
+        files = pass_files([Loop(step, Physics(p), batch)], "batch.h", room)
+        files["batch.h"] = header(structs(Physics(rig.p), self._batch.parts))
+        self._shoot = load_library(files).pass_shoot
+        self._inputs = self._batch.parts.inputs
+        self._outputs = self._batch.parts.outputs.reshape(-1, room)
 
     def first_states(self, logs: list[Log], windows: Windows, theta: Array) -> Array:
         """[W, nx] a guess from the first few readings."""
@@ -95,14 +109,13 @@ class Shooting:
             logs, windows, p[self._dead_band, 0], delay.item(0)
         )
 
-        self._p[:] = p[:, 0]
         inputs = inputs.reshape(count * length, -1)
         outputs: Array = np.empty((len(inputs), len(self._outputs)))
         batch = BATCH // length * length
         for first in range(0, len(inputs), batch):
             nodes = inputs[first : first + batch]
             self._inputs[:, : len(nodes)] = nodes.T
-            self._shoot()
+            self._shoot(p[:, 0].tobytes(), self._batch.address, len(nodes))
             outputs[first : first + batch] = self._outputs[:, : len(nodes)].T
         # A wild guess can blow a window up. That must look bad to the optimiser, but not break it.
         outputs = np.fmin(outputs, 1e6, out=outputs).clip(-1e6, out=outputs)

@@ -80,9 +80,7 @@ class PolicyFormat:
             iterations=policy.iterations,
             solve_time=policy.solve_time,
         )
-        gains = policy.gains.reshape(len(policy.times), -1)
-        rows = np.concatenate([policy.times[:, None], policy.states, policy.inputs, gains], axis=1)
-        return np.concatenate([header, rows[: self._nodes].ravel()])
+        return np.concatenate([header, policy.nodes[: self._nodes].ravel()])
 
     def decode(self, data: Array) -> Received:
         if len(data) < HEADER_SIZE or data[0] != VERSION:

@@ -20,7 +20,7 @@ class BoardWatch:
         self._mrt = mrt
         self._answer = answer
         self._session = ""
-        mrt.hold(NOT_HOMED)
+        mrt.held = NOT_HOMED
         node.inbox.listen(String, "board_state", self._on_state, stream(1))
 
     def _on_state(self, message: String) -> None:
@@ -34,5 +34,5 @@ class BoardWatch:
         elif quitting and not mrt.disabled:
             mrt.disable(Stop(Cause.USER, "the board's node was told to quit"))
         self._session = session
-        mrt.hold(None if homed else Hold(Mode.HOMING, homing) if homing else NOT_HOMED)
+        mrt.held = None if homed else Hold(Mode.HOMING, homing) if homing else NOT_HOMED
         self._answer()

@@ -4,65 +4,78 @@ import ctypes
 import fcntl
 import functools
 import hashlib
+import importlib.util
 import math
 import os
 import platform
 import shlex
+import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from cartpole_mpc.console import log, still_working
+from cartpole_mpc.errors import RunError
+from cartpole_mpc.solver.c_text import runtime
 
 # Nothing here may assume finite numbers: the solver relies on NaN to show a failed rollout.
-FLAGS = "-shared -fPIC -fvisibility=hidden -fno-math-errno -fno-trapping-math -ffp-contract=fast"
+FLAGS = "-fPIC -fno-semantic-interposition -fno-math-errno -fno-trapping-math -ffp-contract=fast"
 NATIVE = ["-march=native", "-mprefer-vector-width=256"] if platform.machine() == "x86_64" else []
 # By the size of a source in characters. No controller within the limit of joints reaches the last.
-FOR_LOOPS = {
+LEVELS = {
     200_000: "-O2 -ftree-vectorize -freciprocal-math",
     1_500_000: "-O1 -ftree-vectorize -fexpensive-optimizations",
     math.inf: "-O0",
 }
-FOR_ONE_PASS = {400_000: "-Og", math.inf: "-O0"}  # code that runs once in a step gains little more
-
-INTERPRETED = "so the solver runs in CasADi's interpreter: the same results, but slower."
-
-Levels = dict[float, str]
+DOUBLE = "-DCARTPOLE_MPC_DOUBLE"
+FLOAT = "-DCARTPOLE_MPC_AS_BUILT"  # as on a chip, but with these flags
 
 
-class _BuildError(Exception):
-    """With the compiler's own words."""
-
-
-def load_library(*sources: str, levels: Levels = FOR_LOOPS) -> ctypes.CDLL | None:
-    """The sources compiled into one library, or None, with a warning that says why not."""
-    command = [*shlex.split(os.environ.get("CC") or "cc"), *FLAGS.split(), *NATIVE]
-    try:
-        # The compiler's macros name its version and this processor's features.
-        macros = subprocess.check_output([*command, "-dM", "-E", "-xc", "-"], input=b"")
-    except (OSError, subprocess.CalledProcessError):
-        _say(f"no working C compiler ('{command[0]}'), {INTERPRETED} Install gcc, or set CC.")
-        return None
-    key = macros + repr([command, levels]).encode() + "".join(sources).encode()
+def load_library(files: Mapping[str, str], precision: str = DOUBLE) -> ctypes.CDLL:
+    """The C files among `files`, by name, compiled into one library."""
+    files = runtime("real.h", "real_double.h") | dict(files)
+    command = [*_compiler(), *FLAGS.split(), *NATIVE, precision]
+    key = _macros(*command) + repr([command, LEVELS, files]).encode()
     name = hashlib.sha256(key).hexdigest()[:32]
-    build = functools.partial(_build, command, levels, sources)
+    build = functools.partial(_build, command, files)
     try:
-        try:
-            return _cached(cache_folder(), name, build)
-        except OSError as error:
-            _say(
-                f"cannot use the cache {cache_folder()} ({error.strerror or error}); set"
-                " XDG_CACHE_HOME to compile only once"
-            )
-            with tempfile.TemporaryDirectory() as folder:
-                return _cached(Path(folder), name, build)
-    except (OSError, _BuildError) as error:
-        _say(f"compiling failed, {INTERPRETED} The cause: {error}")
-        return None
+        return _cached(cache_folder(), name, build)
+    except OSError as error:
+        _say(
+            f"cannot use the cache {cache_folder()} ({error.strerror or error}); set"
+            " XDG_CACHE_HOME to compile only once"
+        )
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            return _cached(Path(folder), name, build)
+    except OSError as error:
+        raise RunError(f"compiling failed: {error}") from None
+
+
+def _compiler() -> list[str]:
+    if not (os.environ.get("CC") or shutil.which("cc")) and importlib.util.find_spec("ziglang"):
+        return [sys.executable, "-m", "ziglang", "cc"]
+    return shlex.split(os.environ.get("CC") or "cc")
+
+
+@functools.cache
+def _macros(*command: str) -> bytes:
+    """They name the compiler's version, and this processor's features."""
+    try:
+        asked = subprocess.run([*command, "-dM", "-E", "-xc", "-"], input=b"", capture_output=True)
+    except OSError:
+        raise RunError(
+            f"there is no C compiler '{command[0]}': install gcc, or set CC, or install this"
+            " package with its extra `compiler`"
+        ) from None
+    if asked.returncode:
+        raise RunError(f"the C compiler does not work: {asked.stderr.decode(errors='replace')}")
+    return asked.stdout
 
 
 def cache_folder() -> Path:
@@ -90,15 +103,17 @@ def _cached(folder: Path, name: str, build: Callable[[Path], Path]) -> ctypes.CD
         return ctypes.CDLL(str(library))
 
 
-def _build(command: list[str], levels: Levels, sources: Sequence[str], folder: Path) -> Path:
+def _build(command: list[str], files: Mapping[str, str], folder: Path) -> Path:
     """Each source is compiled by a process of its own."""
+    for name, text in files.items():
+        (folder / name).write_text(text)
     compilations = []
-    for i, source in enumerate(sources):
-        (folder / f"{i}.c").write_text(source)
-        level = next(flags for size, flags in levels.items() if len(source) < size)
-        compilations.append([*command, *level.split(), "-c", f"{i}.c"])
+    for name in (sources := [name for name in files if name.endswith(".c")]):
+        level = next(flags for size, flags in LEVELS.items() if len(files[name]) < size)
+        compilations.append([*command, *level.split(), "-c", name, "-o", f"{name}.o"])
     _run(compilations, folder)
-    _run([[*command, *(f"{i}.o" for i in range(len(sources))), "-o", "new.so", "-lm"]], folder)
+    objects = (f"{name}.o" for name in sources)
+    _run([[*command, "-shared", "-Wl,-Bsymbolic", *objects, "-o", "new.so", "-lm"]], folder)
     return folder / "new.so"
 
 
@@ -125,7 +140,8 @@ def _run(commands: list[list[str]], folder: Path) -> None:
             said = file.read()[-1000:].strip()
     for process in processes:
         if process.returncode:
-            raise _BuildError(said or f"{commands[0][0]} ended with status {process.returncode}")
+            said = said or f"{commands[0][0]} ended with status {process.returncode}"
+            raise RunError(f"compiling failed: {said}")
 
 
 @functools.cache

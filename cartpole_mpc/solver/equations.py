@@ -20,10 +20,9 @@ from typing import NamedTuple
 import casadi as ca
 
 from cartpole_mpc.model.symbolic import Expr, beyond, clip, solve_positive, symmetric
-from cartpole_mpc.solver.chart import Chart
-from cartpole_mpc.solver.passes import Carry, Pass
+from cartpole_mpc.solver.passes import Carry, Pass, Rows
 from cartpole_mpc.solver.problem import Cost, Problem
-from cartpole_mpc.solver.variables import Totals, Variables
+from cartpole_mpc.solver.variables import SolverNumbers, Totals, variables_of
 
 
 class LocalModel(NamedTuple):
@@ -41,9 +40,12 @@ class LocalModel(NamedTuple):
 
 
 class Equations:
-    def __init__(self, chart: Chart, problem: Problem) -> None:
+    """runtime/ilqr.c has the order in which the `passes` run."""
+
+    def __init__(self, problem: Problem, numbers: SolverNumbers) -> None:
         self.problem = problem
-        self.variables = variables = Variables(chart, problem)
+        self.numbers = numbers
+        self.variables = variables = variables_of(problem)
         node = problem.node
         nx = node.x.numel()
         self.inputs = slice(nx, nx + node.u.numel())  # the input bounds, among all limits
@@ -62,11 +64,9 @@ class Equations:
             self._s[self.inputs], ca.diag(node.h * variables.penalty[self.inputs])
         )
 
-        self.linearize, self.local_model = self._linearize()
-        self.backward = self._backward()
-        self.forward = self._forward()
-        self.linear_forward = self._linear_forward()
-        self.update_multipliers, self.check_multipliers = self._dual_step()
+        linearize, self.local_model = self._linearize()
+        forward = self._forward(), self._linear_forward()
+        self.passes = linearize, self._backward(), *forward, *self._dual_step()
 
     def _linearize(self) -> tuple[Pass, LocalModel]:
         """Derivatives of the dynamics and the merit. Nodes are independent, so it runs in SIMD."""
@@ -81,10 +81,12 @@ class Equations:
             l_z += J.T @ (cost.weight @ cost.residual)
             l_zz += J.T @ (cost.weight @ J)
 
-        writes: list[tuple[Expr, Expr]] = []
-        values = self.problem.dynamics, F_z, l_z, symmetric(l_zz), self._totals()
-        F, F_z, l_z, l_zz, totals = (self.variables.store(value, writes) for value in values)
-        return Pass("linearize", writes), LocalModel(
+        rows, entries, stored = _store(
+            self.problem.dynamics, F_z, l_z, symmetric(l_zz), self._totals()
+        )
+        F, F_z, l_z, l_zz, totals = stored
+        self.variables = self.variables._replace(local_model=rows)
+        return Pass("linearize", [(rows, entries)]), LocalModel(
             A=F_z[:, :nx],
             B=F_z[:, nx:],
             l_x=l_z[:nx],
@@ -110,10 +112,10 @@ class Equations:
         Q_xx = l_xx + A.T @ (V_xx @ A)
         Q_ux = l_ux + (V_xx @ B).T @ A
         # At the last node every term is zero, so add 1 there to keep the matrix invertible.
-        regularization = ca.diag(h * variables.mu * variables.input_metric + (h == 0))
+        regularization = ca.diag(h * variables.plan.mu * self.numbers.input_metric + (h == 0))
         Q_uu = l_uu + regularization + B.T @ (V_xx @ B)
 
-        per_size = 1 / variables.size[: gap.numel()]
+        per_size = 1 / self.numbers.size[: gap.numel()]
         k, K, change = self._bounded_step(Q_u, Q_ux, Q_uu)
         carries = [
             Carry(variables.V_x, Q_x + Q_ux.T @ k),
@@ -121,9 +123,9 @@ class Equations:
             Carry(variables.expected, variables.expected - change),
             Carry(variables.x_carried, self.problem.node.x),
             Carry(variables.gap, variables.gap + (h > 0) * ca.sumsqr(gap * per_size)),
-            *_add_up(variables.plan, totals),
+            *_add_up(variables.plan.totals, totals),
         ]
-        return Pass("backward", [(variables.k, k), (variables.K, K)], carries, reverse=True)
+        return Pass("backward", [(variables.k, k), (variables.plan.K, K)], carries, reverse=True)
 
     def _bounded_step(self, Q_u: Expr, Q_ux: Expr, Q_uu: Expr) -> tuple[Expr, Expr, Expr]:
         """The step k, the gain K, and the change of the merit that the step promises.
@@ -172,7 +174,7 @@ class Equations:
         variables = self.variables
         node = self.problem.node
         A, B, *_, F, _ = self.local_model
-        radius = variables.radius * variables.size[: node.x.numel()]
+        radius = variables.radius * self.numbers.size[: node.x.numel()]
         dx = variables.x_carried - node.x
         u = self._law(1, dx, leeway=ca.if_else(variables.radius < math.inf, 0, math.inf))
         x_next = F + A @ dx + B @ (u - node.u)
@@ -193,7 +195,7 @@ class Equations:
         planned = self.problem.node.u + alpha * self.variables.k
         lower = ca.fmin(bounds.lower, planned)
         upper = ca.fmax(bounds.upper, planned)
-        return clip(planned + self.variables.K @ dx, lower - leeway, upper + leeway)
+        return clip(planned + self.variables.plan.K @ dx, lower - leeway, upper + leeway)
 
     def _totals(self) -> Expr:
         limits = self.problem.limits
@@ -209,17 +211,35 @@ class Equations:
         """
         variables = self.variables
         limits = self.problem.limits
-        most = clip((limits.upper - limits.lower) / 20, variables.size / 10, variables.size)
+        size = self.numbers.size
+        most = clip((limits.upper - limits.lower) / 20, size / 10, size)
         multiplier = variables.penalty * clip(self._s, -most, most)
 
         movable = self.problem.node.t > 0  # the first node's state is not the plan's to move
         error = movable * ca.fabs(multiplier - variables.multiplier) / variables.penalty
-        error[self.inputs] = variables.plan.excess[self.inputs]
-        unsettled = ca.fmax(variables.unsettled, ca.mmax(error / variables.size))
+        error[self.inputs] = variables.plan.totals.excess[self.inputs]
+        unsettled = ca.fmax(variables.unsettled, ca.mmax(error / size))
         return (
             Pass("update_multipliers", [(variables.multiplier, multiplier)]),
             Pass("check_multipliers", [], [Carry(variables.unsettled, unsettled)]),
         )
+
+
+def _store(*values: Expr) -> tuple[Expr, Expr, list[Expr]]:
+    """Rows to keep `values` in, the entries to write there, and what later passes read instead.
+
+    Constant entries are not kept, so later passes still know the zeros and ones.
+    """
+    stored = [ca.densify(ca.SX(value)) for value in values]
+    entries = {
+        e.element_hash(): e for each in stored for e in each.elements() if not e.is_constant()
+    }
+    rows = Rows(len(entries))
+    places = dict(zip(entries, rows.elements(), strict=True))
+    for matrix in stored:
+        for i, entry in enumerate(matrix.elements()):
+            matrix[i] = places.get(entry.element_hash(), entry)
+    return rows, ca.vertcat(*entries.values()), stored
 
 
 def _add_up(sums: Totals, node: Expr) -> list[Carry]:

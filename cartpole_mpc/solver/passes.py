@@ -1,16 +1,35 @@
-"""A pass: the equations of one node, run along the horizon."""
+"""A pass: the equations of one node, run along the horizon by a short loop of C."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.model.symbolic import Evaluator, Expr
-from cartpole_mpc.solver.memory import Layout, Memory
+from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.solver.c_text import functions_source, paths, subscripts
+from cartpole_mpc.solver.vector import LINE, column, each_part
 
 SIMD_GAIN = 3
+LARGE = 400  # instructions, from which a pass is worth a compiler of its own
+
+
+class Shared(ca.SX):
+    """A symbol that is a member of a C struct. All nodes share it."""
+
+    def __init__(self, *dimensions: int) -> None:
+        super().__init__(ca.SX.sym("variable", *dimensions))
+        self.dimensions = dimensions
+
+
+class Rows(Shared):
+    """One with a value at each node, which is its last index in C."""
+
+
+def blank(variables: Any, nodes: int) -> Any:
+    """A record of those as zeros, with room for so many nodes."""
+    return each_part(lambda v: np.zeros(v.dimensions + (nodes,) * isinstance(v, Rows)), variables)
 
 
 @dataclass(frozen=True)
@@ -25,94 +44,121 @@ class Carry:
 @dataclass(frozen=True)
 class Pass:
     name: str
-    writes: Sequence[tuple[Expr, Expr]]  # (node variable, its new value)
+    writes: Sequence[tuple[Expr, Expr]]  # (rows, their new value)
     carries: Sequence[Carry] = ()
     reverse: bool = False
-    nodes: slice = field(default_factory=lambda: slice(None))  # at which it runs
 
 
 class Loop:
-    """A pass as two CasADi functions, with the places in memory that they read and write.
+    """A pass on the symbols of two records: `numbers` that it only reads, and `variables`.
 
-    prologue: shared values -> the first carries, and constants (all that no node changes)
-    body: carries, one node's rows, constants -> the next carries, and the rows to write
+    prologue: numbers, shared variables -> the first carries, and all that no node changes
+    body: carries, one node's rows, those constants -> the next carries, and the rows to write
     """
 
-    def __init__(self, step: Pass, layout: Layout) -> None:
+    def __init__(self, step: Pass, numbers: tuple, variables: tuple) -> None:
         self.name = step.name
-        self.reverse = step.reverse
-        self.nodes = step.nodes
-        carried = _stack([carry.variable for carry in step.carries])
-        starts = [0 * c.variable if c.start is None else c.start for c in step.carries]
-        outputs = [
-            _stack([carry.after for carry in step.carries]),
-            _stack([value for _, value in step.writes]),
-        ]
-
-        changing = {symbol.element_hash() for symbol in carried.elements()}
-        shared = [s for s in ca.symvar(ca.vertcat(*outputs)) if s in layout.shared]
-        fixed = _column([s for s in shared if s.element_hash() not in changing])
-        outputs, hoisted, hoisted_values = ca.extract_parametric(ca.cse(outputs), fixed)
-        used = ca.symvar(ca.vertcat(*outputs))
-        rows = _column([s for s in used if s in layout.rows])
-        direct = [s for s in used if s in layout.shared and s.element_hash() not in changing]
-
-        self.read = layout.rows.places(rows)
-        self.written = layout.rows.places(_stack([variable for variable, _ in step.writes]))
-        self.carried = layout.shared.places(carried)
-        self.prologue = ca.Function(
-            f"{self.name}_prologue",
-            [layout.shared.column],
-            [_column([_stack(starts), *direct, *hoisted_values])],
-            {"cse": True},
+        self._reverse = step.reverse
+        self.signature = (
+            f"int pass_{step.name}(const {type(numbers).__name__}* numbers,"
+            f" {type(variables).__name__}* restrict v, int nodes)"
         )
-        constants = _column([*direct, *hoisted])
-        self.body = ca.Function(f"{self.name}_body", [carried, rows, constants], outputs)
+        names = {
+            symbol.element_hash(): f"v->{path}{subscripts(index)}{'[k]' * isinstance(part, Rows)}"
+            for path, part in paths(variables)
+            for index, symbol in zip(np.ndindex(part.dimensions), part.T.elements(), strict=True)
+        }
 
-    @cached_property
-    def calls(self) -> list[ca.Function]:
-        """The function that a large rig's body calls, once for each call."""
-        if not (called := self.body.find_functions()):
-            return []
-        kinds = map(self.body.instruction_id, range(self.body.n_instructions()))
-        return called[:1] * sum(kind == ca.OP_CALL for kind in kinds)
+        def names_of(symbols: Expr) -> list[str]:
+            return [names[symbol.element_hash()] for symbol in symbols.elements()]
 
-    @cached_property
-    def work(self) -> int:
-        """About how many operations it takes at each node. Independent nodes share each one."""
-        operations = sum(f.n_instructions() for f in (self.body, *self.calls))
-        return operations if self.carried or self.calls else operations // SIMD_GAIN
+        def others(expression: Expr, *known: Expr) -> Expr:
+            hashes = {symbol.element_hash() for symbol in _stack(known).elements()}
+            return _stack(s for s in ca.symvar(expression) if s.element_hash() not in hashes)
 
-    def count(self, nodes: int) -> int:
-        """At how many of so many nodes it runs."""
-        return len(range(nodes)[self.nodes])
+        rows = _stack(part for _, part in paths(variables) if isinstance(part, Rows))
+        carried = _stack(carry.variable for carry in step.carries)
+        starts = _stack(0 * c.variable if c.start is None else c.start for c in step.carries)
+        outputs = [_stack(c.after for c in step.carries), _stack(value for _, value in step.writes)]
+        fixed = others(_stack(outputs), rows, carried)
+        outputs, hoisted, hoisted_values = ca.extract_parametric(ca.cse(outputs), fixed)
+        constants = others(_stack(outputs), rows, carried, *hoisted)
+        read = others(_stack(outputs), carried, constants, *hoisted)
+        values = _stack([starts, constants, *hoisted_values])
+        given = others(values, column(numbers))
+        self._prologue = ca.Function(
+            f"{self.name}_prologue", [column(numbers), given], [values], {"cse": True}
+        )
+        inputs = [carried, read, _stack([constants, *hoisted])]
+        self._body = body = ca.Function(f"{self.name}_body", inputs, outputs)
+        self._given, self._read, self._carried = map(names_of, (given, read, carried))
+        self._written = names_of(_stack(variable for variable, _ in step.writes))
+        self.functions = self._prologue, body
 
-    def interpreted(self, memory: Memory) -> Callable[[], None]:
-        """A function of no arguments that runs the pass on `memory`, with no compiler."""
-        prologue = Evaluator(self.prologue)
-        chain = self.body.mapaccum(self.count(memory.layout.nodes))
-        buffer, evaluate = chain.buffer()
-        start, rows, constants = inputs = [np.zeros(chain.size_in(i)[::-1]) for i in range(3)]
-        carried, written = outputs = [np.zeros(chain.size_out(i)[::-1]) for i in range(2)]
-        for i, array in enumerate(inputs):
-            buffer.set_arg(i, array.data)
-        for i, array in enumerate(outputs):
-            buffer.set_res(i, array.data)
-        table = memory.table[:, self.nodes][:, :: -1 if self.reverse else 1]
+        # A large rig's body calls a function. Independent nodes share each operation.
+        called = body.find_functions()
+        kinds = map(body.instruction_id, range(body.n_instructions() if called else 0))
+        self._calls = called[:1] * sum(kind == ca.OP_CALL for kind in kinds)
+        operations = sum(f.n_instructions() for f in (body, *self._calls))
+        self.is_large = operations > LARGE
+        self.work = operations if self._carried or called else operations // SIMD_GAIN  # each node
 
-        def run(_alive: object = buffer) -> None:
-            start[:], constants[:] = np.split(prologue(memory.shared), [len(self.carried)])
-            rows[:] = table[self.read].T
-            evaluate()
-            table[self.written] = written.T
-            memory.shared[self.carried] = carried[-1]
+    def source(self, room: int) -> str:
+        """For rows that have `room` for so many nodes."""
+        body = self._body
+        # Independent nodes run on into the padding, which spares the compiler a scalar remainder.
+        end = "nodes" if self._carried or room % LINE else f"((nodes + {LINE - 1}) & -{LINE})"
+        short = body.n_instructions() < 4 * LARGE
+        return _LOOP.format(
+            name=self.name,
+            signature=self.signature,
+            hints="" if self._calls else "SHORT_PASS " if short else "LONG_PASS ",
+            arguments=max(body.sz_arg(), 3),
+            results=max(body.sz_res(), 2),
+            scratch=body.sz_w() if self._calls else 1,
+            values=self._prologue.numel_out(0) + 1,
+            carries=len(self._carried),
+            outputs=len(self._written),
+            order="k = nodes - 1; k >= 0; k--" if self._reverse else f"k = 0; k < {end}; k++",
+            given=", ".join(self._given) or "0",
+            read=", ".join(self._read) or "0",
+            write="".join(f"\n    {row} = out[{i}];" for i, row in enumerate(self._written)),
+            carry="".join(f"\n    values[{i}] = after[{i}];" for i in range(len(self._carried))),
+            finish="".join(f"\n  {name} = values[{i}];" for i, name in enumerate(self._carried)),
+            work=self.work,
+        )
 
-        return run
+
+def pass_files(loops: Iterable[Loop], header: str, room: int) -> dict[str, str]:
+    groups: dict[str, list[Loop]] = {}
+    for loop in loops:
+        groups.setdefault(f"pass_{loop.name}.c" if loop.is_large else "passes.c", []).append(loop)
+    return {
+        name: functions_source(header, (f for loop in group for f in loop.functions))
+        + "".join(loop.source(room) for loop in group)
+        for name, group in groups.items()
+    }
 
 
-def _stack(blocks: Sequence[Expr]) -> Expr:
-    return _column([ca.vec(ca.densify(block)) for block in blocks])
+def _stack(blocks: Iterable[Expr]) -> Expr:
+    return ca.vertcat(ca.SX(0, 1), *(ca.vec(ca.densify(block)) for block in blocks))
 
 
-def _column(entries: Sequence[Expr]) -> Expr:
-    return ca.vertcat(ca.SX(0, 1), *entries)
+_LOOP = """
+{hints}{signature} {{
+  real values[{values}]; /* the carries, then the constants */
+  real scratch[{scratch}];
+  const real shared[] = {{{given}}};
+  const real* given[] = {{(const real*)numbers, shared}};
+  real* found[] = {{values}};
+  {name}_prologue(given, found, 0, 0, 0);
+  for (int {order}) {{
+    const real in[] = {{{read}}};
+    real after[{carries} + 1], out[{outputs} + 1];
+    const real* arg[{arguments}] = {{values, in, values + {carries}}};
+    real* res[{results}] = {{after, out}};
+    {name}_body(arg, res, 0, scratch, 0);{write}{carry}
+  }}{finish}
+  return {work} * nodes; /* operations */
+}}
+"""

@@ -4,12 +4,13 @@ minimise    the sum over the nodes of each cost's  residual' weight residual / 2
 subject to  x_0 given,  x_k+1 = dynamics(x_k, u_k),  lower <= expression <= upper for each limit
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import casadi as ca
 
 from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.solver.passes import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +36,11 @@ class Node:
     """The symbols that differ from one node of the horizon to the next."""
 
     def __init__(self, nx: int, nu: int) -> None:
-        self.t = ca.SX.sym("t")  # s from the first node
-        self.h = ca.SX.sym("h")  # s to the next node; 0 at the last
-        self.event = ca.SX.sym("event")  # 1 where a phase or the horizon ends, else 0
-        self.x = ca.SX.sym("x", nx)
-        self.u = ca.SX.sym("u", nu)
+        self.t: Expr = Rows()  # s from the first node
+        self.h: Expr = Rows()  # s to the next node; 0 at the last
+        self.event: Expr = Rows()  # 1 where a phase or the horizon ends, else 0
+        self.x: Expr = Rows(nx)
+        self.u: Expr = Rows(nu)
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ class Problem:
     state_bounds: Limit  # on x itself
     input_bounds: Limit  # on u itself, which the backward pass treats exactly
     other_limits: Sequence[Limit]
-    parameters: Mapping[str, Expr]  # run-time inputs that all nodes share
-    references: Mapping[str, Expr]  # run-time inputs with a value for each node
+    reference: Expr  # a run-time input with a value for each node
+    given: tuple  # a record of those that all nodes share
 
     @property
     def limits(self) -> Limit:

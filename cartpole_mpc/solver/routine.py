@@ -1,31 +1,37 @@
-"""Functions `(numbers, state, inputs) -> state` on vectors, which work in place."""
+"""Equations `(numbers, state, ...) -> state` on records, as C functions that work in place."""
 
-import ctypes
+import inspect
+import itertools
 from collections.abc import Callable, Sequence
-from functools import partial
+from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.model.symbolic import Evaluator
-from cartpole_mpc.solver.cache import FOR_ONE_PASS, load_library
-from cartpole_mpc.solver.codegen import functions_source
-from cartpole_mpc.solver.vector import Vector, column, symbols_like
+from cartpole_mpc.solver.c_text import functions_source
+from cartpole_mpc.solver.vector import column, symbols_like
 
 
 class Routine:
-    """`equations` are traced once, on symbols like the three records."""
+    """`equations` are traced once, on symbols like the `records`. The second is replaced."""
 
-    def __init__(self, equations: Callable[..., tuple], *records: tuple) -> None:
-        self.name = equations.__name__
+    def __init__(self, name: str, equations: Callable[..., Any], *records: Any) -> None:
+        self.name = name
         symbols = [symbols_like(record) for record in records]
         arguments = [column(record) for record in symbols]
         after = column(equations(*symbols))
         pairs = zip(after.elements(), arguments[1].elements(), strict=True)
-        changed = np.flatnonzero([not ca.is_equal(new, old) for new, old in pairs]).tolist()
-        self.written = slice(changed[0], changed[-1] + 1)  # of the state
+        self.written = np.flatnonzero([not ca.is_equal(new, old) for new, old in pairs]).tolist()
         result = [after[self.written]]
-        self.function = ca.Function(f"{self.name}_equations", arguments, result, {"cse": True})
+        self.function = ca.Function(f"{name}_equations", arguments, result, {"cse": True})
+
+        self._parameters = list(inspect.signature(equations).parameters)
+        types = [type(each).__name__ if isinstance(each, tuple) else "real" for each in records]
+        declared = [
+            f"{'const ' * (i != 1)}{kind}* {parameter}"
+            for i, (kind, parameter) in enumerate(zip(types, self._parameters, strict=True))
+        ]
+        self.signature = f"void {name}({', '.join(declared)})"
 
     @property
     def operations(self) -> int:
@@ -33,39 +39,27 @@ class Routine:
 
     def source(self) -> str:
         function = self.function
-        return functions_source(self.name, [function]) + _IN_PLACE.format(
+        copies = ""
+        for gap, run in itertools.groupby(enumerate(self.written), lambda pair: pair[1] - pair[0]):
+            first, *more = (i for i, _ in run)
+            copies += _COPY.format(self._parameters[1], first + gap, first, 1 + len(more))
+        return _IN_PLACE.format(
             name=self.name,
-            first=self.written.start,
-            size=function.numel_out(0),
+            signature=self.signature,
+            given=", ".join(f"(const real*){parameter}" for parameter in self._parameters),
+            size=len(self.written),
             arguments=function.sz_arg(),
             results=function.sz_res(),
             integers=function.sz_iw() + 1,
-            scratch=function.sz_w(),
+            scratch=function.sz_w() if function.find_functions() else 1,
+            copies=copies,
         )
 
-    def interpret(self, numbers: Vector, state: Vector, inputs: Vector) -> Callable[[], None]:
-        evaluate = Evaluator(self.function)
 
-        def run() -> None:
-            state.values[self.written] = evaluate(numbers.values, state.values, inputs.values)
-
-        return run
-
-
-class Routines:
-    """Compiled if there is a compiler, and otherwise interpreted."""
-
-    def __init__(self, routines: Sequence[Routine]) -> None:
-        self._routines = {routine.name: routine for routine in routines}
-        self._library = load_library(*(each.source() for each in routines), levels=FOR_ONE_PASS)
-
-    def bind(self, name: str, *vectors: Vector) -> Callable[[], None]:
-        """A function of no arguments that runs one routine on the numbers, state and inputs."""
-        if self._library is None:
-            return self._routines[name].interpret(*vectors)
-        call = self._library[name]
-        call.restype = None
-        return partial(call, *(vector.values.ctypes.data_as(ctypes.c_void_p) for vector in vectors))
+def routines_source(routines: Sequence[Routine], header: str) -> str:
+    """They share the functions that they call."""
+    equations = functions_source(header, (routine.function for routine in routines))
+    return equations + "".join(routine.source() for routine in routines)
 
 
 def _operations(function: ca.Function) -> int:
@@ -76,14 +70,13 @@ def _operations(function: ca.Function) -> int:
     return function.n_instructions() + sum(map(_operations, function.find_functions(0)))
 
 
+_COPY = "\n  memcpy((real*){} + {}, after + {}, {} * sizeof(real));"
 _IN_PLACE = """
-__attribute__((visibility("default")))
-void {name}(const real* numbers, real* state, const real* inputs) {{
+{signature} {{
   real after[{size}], scratch[{scratch}];
   casadi_int integers[{integers}];
-  const real* arg[{arguments}] = {{numbers, state, inputs}};
+  const real* arg[{arguments}] = {{{given}}};
   real* res[{results}] = {{after}};
-  {name}_equations(arg, res, integers, scratch, 0);
-  for (int i = 0; i < {size}; i++) state[{first} + i] = after[i];
+  {name}_equations(arg, res, integers, scratch, 0);{copies}
 }}
 """

@@ -1,9 +1,10 @@
-"""One vector of numbers with named parts.
+"""One vector of numbers with named parts, which C sees as a struct.
 
 The parts are given as a record: a NamedTuple of numbers, arrays and further records. The same
 record can hold CasADi symbols instead. Any other entry is structure, and passes through as it is.
 """
 
+import ctypes
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
@@ -14,7 +15,8 @@ import numpy as np
 from cartpole_mpc.model.symbolic import Expr
 
 Record = TypeVar("Record", bound=tuple)
-_PART = (int, float, np.generic, np.ndarray, ca.SX, ca.DM)
+PART = (int, float, np.generic, np.ndarray, ca.SX, ca.DM)
+LINE = 8  # numbers in a line of the CPU's cache, and at least as many as SIMD takes at once
 
 
 class Vector(Generic[Record]):
@@ -22,11 +24,12 @@ class Vector(Generic[Record]):
 
     def __init__(self, first: Record) -> None:
         self.values = flatten(first)
+        self.address = ctypes.c_void_p(self.values.ctypes.data)
         ends = itertools.accumulate(map(np.size, parts_of(first)))
 
         def view(part: Any) -> Any:
             end = next(ends)
-            return self.values[end - np.size(part) : end].reshape(np.shape(part), order="F")
+            return self.values[end - np.size(part) : end].reshape(np.shape(part))
 
         self.parts: Record = each_part(view, first)
 
@@ -38,7 +41,7 @@ def parts_of(record: Any) -> Iterator[Any]:
     if isinstance(record, tuple):
         for entry in record:
             yield from parts_of(entry)
-    elif isinstance(record, _PART):
+    elif isinstance(record, PART):
         yield record
 
 
@@ -47,27 +50,21 @@ def each_part(action: Callable[..., Any], record: Any, *others: Any) -> Any:
     if isinstance(record, tuple):
         entries = zip(record, *others, strict=True)
         return type(record)(*(each_part(action, *entry) for entry in entries))
-    return action(record, *others) if isinstance(record, _PART) else record
+    return action(record, *others) if isinstance(record, PART) else record
 
 
 def flatten(record: tuple) -> np.ndarray:
-    """Matrices go column by column, as in CasADi."""
-    return np.concatenate([np.ravel(part, order="F") for part in parts_of(record)], dtype=float)
+    """Matrices go row by row, as in C."""
+    return np.concatenate([np.ravel(part) for part in parts_of(record)], dtype=float)
 
 
-def places_in(record: Record) -> Record:
-    """Where each part begins in the vector."""
-    starts = itertools.accumulate(map(np.size, parts_of(record)), initial=0)
-    return each_part(lambda _: next(starts), record)
-
-
-def symbols_like(record: Record) -> Record:
+def symbols_like(record: Any) -> Any:
     return each_part(lambda part: ca.SX.sym("part", *np.shape(part)), record)
 
 
-def column(record: tuple) -> Expr:
+def column(record: Any) -> Expr:
     """`flatten`, on symbols."""
-    return ca.vertcat(*(ca.vec(ca.densify(ca.SX(part))) for part in parts_of(record)))
+    return ca.vertcat(ca.SX(0, 1), *(ca.vec(ca.densify(ca.SX(p)).T) for p in parts_of(record)))
 
 
 def choose(condition: Expr, then: Record, otherwise: Record) -> Record:

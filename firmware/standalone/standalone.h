@@ -17,9 +17,9 @@ static cartpole_mpc controller;
 static bool enabled;
 static int trouble; /* that ended the last homing */
 static int32_t command;
-static uint32_t stepped_at, longest_pass;
+static uint32_t stepped_at, pass_began, longest_pass;
 
-static bool homed(void) { return homing[HOMING_STAGE] == HOMED; }
+static bool homed(void) { return homing.stage == HOMED; }
 
 /* A press stops the rig, or starts one that is stopped. The controller brakes by itself. */
 static void heed_button(void) {
@@ -73,17 +73,18 @@ static float go_on_homing(const float* moved, uint32_t missed) {
     enabled = false;
     return 0;
   }
-  float sensed[JOINTS + 3] = {(float)(1 + missed) / CARTPOLE_MPC_RATE};
-  memcpy(sensed + 1, moved, JOINTS * sizeof *moved);
-  sensed[JOINTS + 1] = read_switches() != 0;
-  sensed[JOINTS + 2] = enabled;
-  cartpole_mpc_home(homing_numbers, homing, sensed);
-  if (homing[HOMING_STAGE] == FAILED) {
-    trouble = (int)homing[HOMING_TROUBLE];
+  Sensed sensed;
+  sensed.elapsed = (float)(1 + missed) / CARTPOLE_MPC_RATE;
+  memcpy(sensed.moved, moved, sizeof sensed.moved);
+  sensed.switches[0] = read_switches() != 0;
+  sensed.order = enabled;
+  cartpole_mpc_home(&homing_numbers, &homing, &sensed);
+  if (homing.stage == FAILED) {
+    trouble = (int)homing.trouble;
     enabled = false;
   }
   if (homed()) cartpole_mpc_enable(&controller, enabled);
-  return homing[HOMING_COMMAND];
+  return homing.command[0];
 }
 
 /* `missed` is the number of periods since the last step that had none. */
@@ -91,7 +92,7 @@ static void step(uint32_t missed) {
   float moved[JOINTS], position[JOINTS], asked = 0, output;
   const bool answers = read_moves(moved);
   for (int i = 0; i < JOINTS; i++) {
-    position[i] = answers ? moved[i] + homing[HOMING_OFFSET + i] + zeros[i] : NAN;
+    position[i] = answers ? moved[i] + homing.offset[i] + zeros[i] : NAN;
   }
   int mode = CARTPOLE_MPC_HOMING, cause = trouble;
   if (homed()) {
@@ -114,24 +115,32 @@ void setup(void) {
   Serial.begin(BAUD);
   cartpole_mpc_init(&controller);
   watchdog_begin();
-  stepped_at = micros();
+  stepped_at = pass_began = micros();
 }
 
-/* The planner works one pass at a time, while there is room before the next step. So this needs
-   no timer, which each kind of board would start in its own way. */
-void loop(void) {
-  keep_alive();
-  heed_button();
-  drive(command);
-  send_more();
-  const uint32_t now = micros(), since = now - stepped_at;
-  if (since >= PERIOD) {
-    stepped_at = now - since % PERIOD;
-    step(since / PERIOD - 1);
-  } else if (since + longest_pass < PERIOD || since < PERIOD / 2) {
-    cartpole_mpc_plan_for(&controller, 0);
-    const uint32_t took = micros() - now;
-    if (took > longest_pass) longest_pass = took;
+/* The planner calls this between its passes, and it returns once there is room for another before
+   the next step. So this needs no timer, which each kind of board would start in its own way. */
+static void attend(void) {
+  const uint32_t took = micros() - pass_began;
+  if (took > longest_pass) longest_pass = took;
+  for (;;) {
+    keep_alive();
+    heed_button();
+    drive(command);
+    send_more();
+    const uint32_t now = micros(), since = now - stepped_at;
+    if (since >= PERIOD) {
+      stepped_at = now - since % PERIOD;
+      step(since / PERIOD - 1);
+    } else if (since + longest_pass < PERIOD || since < PERIOD / 2) {
+      break;
+    }
   }
+  pass_began = micros();
+}
+
+void loop(void) {
+  attend();
+  cartpole_mpc_plan_with(&controller, attend);
 }
 #endif

@@ -17,9 +17,9 @@ from cartpole_mpc import InputError, Mpc, Target, load_task
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.export.library import library_files, write_library
 from cartpole_mpc.export.onboard import Onboard, sizes
-from cartpole_mpc.export.single import string
 from cartpole_mpc.export.sketch import sketch_files
 from cartpole_mpc.export.trial import Exported
+from cartpole_mpc.solver.c_text import string
 
 HERE = Path(__file__).parent
 KEYS = {"joints.slider.home": "ends"}

@@ -60,7 +60,7 @@ class Chip:
         command = np.zeros(1, np.float32)
         position = np.float32(self.plant.q) + np.float32([error, 0])
         self.mode = list(Mode)[self.call("step", position.ctypes, command.ctypes)]
-        self.call("plan_for", ctypes.c_long(100_000))
+        self.call("plan")
         self.command = command.item()
         if self._machine.drive == "stepper":
             self.command = (self.call("velocity", 0) - self.plant.v[0]) / PERIOD

@@ -1,44 +1,56 @@
+import ctypes
 import math
+from functools import cache
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from planner_parts import built_beside
 
-from cartpole_mpc.solver.chart import Chart
-from cartpole_mpc.solver.compiled import CompiledChart
-from cartpole_mpc.solver.grid import Grid
-from cartpole_mpc.solver.machine import Machine
-from cartpole_mpc.solver.problem import Node
+from cartpole_mpc import Mpc
+
+ALONE = """
+static Ilqr s;
+static PlannerNumbers n;
+void begin(int steps, double horizon, double period) {
+  memset(&s, 0, sizeof s);
+  s.numbers = &n, s.steps = steps, n.solver.horizon = horizon, n.solver.period = period;
+  grid_restart(&s);
+}
+int advance(double t, double elapsed, const double* events, int count, double rows[3][MAX_NODES]) {
+  s.start = t, s.events = events, s.event_count = count;
+  for (int k = 0; k <= s.steps; k++) s.v.plan.x[0][k] = k;
+  grid_advance(&s, elapsed);
+  COPY(rows[0], s.v.t), COPY(rows[1], s.v.h), COPY(rows[2], s.v.event);
+  return s.v.plan.x[0][0]; /* the nodes that have fallen behind */
+}
+"""
+
+
+@cache
+def library():
+    return built_beside(Mpc("pendulum"), ALONE, "grid.c")
 
 
 class Running:
     """A grid that begins at `t`. It gives the nodes' times on the clock of the events."""
 
     def __init__(self, steps, horizon, period, t, events=()):
-        chart, self.node, self.t = Chart(), Node(1, 1), t
-        chart.rows += [self.node.t, self.node.h, self.node.event]
-        grid = Grid(chart, self.node)
-        passed = chart.variable("passed")
-        chart.let(passed, 0)
-        with chart.when(chart.variable("first", initial=True)):
-            grid.restart()
-        grid.advance(chart.variable("elapsed"), lambda: chart.let(passed, passed + 1))
-        self.machine = Machine(CompiledChart(chart, steps))
-        self.machine.write({"horizon": horizon, "period": period})
+        library().begin(steps, ctypes.c_double(horizon), ctypes.c_double(period))
+        self.t, self.nodes = t, steps + 1
         self.set_events(events)
         self.advance(t)
 
     def set_events(self, events):
-        self.machine.stock("events", np.append(events, math.inf))
+        self.events = np.array(events, float)
 
     def advance(self, t):
-        self.machine.write({"elapsed": t - self.t, "grid.start": t})
-        self.machine.run()
-        self.machine.write({"first": False})
-        self.t = t
-        times, self.lengths, self.is_event = self.machine.memory.rows(self.node.t, self.node.event)
-        self.times = t + times
-        return int(self.machine.read("passed")[0])
+        rows = np.zeros((3, 136))
+        times = map(ctypes.c_double, (t, t - self.t))
+        passed = library().advance(*times, self.events.ctypes, len(self.events), rows.ctypes)
+        times, self.lengths, self.is_event = rows[:, : self.nodes]
+        self.t, self.times = t, t + times
+        return passed
 
 
 def test_it_starts_evenly_spaced():

@@ -1,5 +1,6 @@
 import math
 import os
+import signal
 import subprocess
 import sys
 
@@ -8,14 +9,12 @@ import numpy as np
 import pytest
 from helpers import ROOT, cartpole_step, write
 from numpy.testing import assert_allclose
+from planner_parts import optimizer, read, variables_in
 
 from cartpole_mpc import Mpc, Status, Target, load_task
-from cartpole_mpc.control.mpc.formulation import formulate
+from cartpole_mpc.errors import RunError
+from cartpole_mpc.solver.c_text import runtime
 from cartpole_mpc.solver.cache import load_library
-from cartpole_mpc.solver.chart import Chart
-from cartpole_mpc.solver.compiled import CompiledChart
-from cartpole_mpc.solver.equations import Equations
-from cartpole_mpc.solver.machine import Machine
 from cartpole_mpc.task.rig import Rig
 
 SHORT = {
@@ -70,43 +69,39 @@ def ipopt(task, policy, Q=None, R=None, Q_f=None, target=None, F=cartpole_step):
 
 
 class Bare:
-    """The solver alone, with the numbers and the last plan of `mpc`. Each run is one pass."""
-
-    PASSES = ("linearize", "backward", "forward", "linear_forward")
+    """The passes alone, on the numbers and the first plan of `mpc`."""
 
     def __init__(self, mpc):
-        problem = formulate(mpc.settings.smoothed, mpc.task.mpc.integrator, None).problem
-        chart = Chart()
-        self.node, self.equations = problem.node, Equations(chart, problem)
-        self.variables = own = self.equations.variables
-        chosen = chart.variable("chosen")
-        for i, name in enumerate(self.PASSES):
-            with chart.when(chosen == i):
-                chart.run(getattr(self.equations, name))
-        self.machine = Machine(CompiledChart(chart, mpc.task.mpc.steps))
-        self.rows, self.read = self.machine.memory.rows, self.machine.read
-        source = mpc._optimizer.machine  # noqa: SLF001
-        names = [*problem.parameters, "size", "penalty", "input_metric"]
-        self.machine.write({name: source.read(name) for name in names})
-        policy = mpc.solve(0, mpc.task.initial_state)
-        self.machine.write({"x_bounds": source.read("planning_limits")})
-        self.rows(self.node.h)[0, :-1] = np.diff(policy.times)
-        self.rows(self.node.event)[0, -1] = 1
-        self.rows(self.node.x)[:] = policy.states.T
-        self.rows(self.node.u)[:] = policy.inputs.T
-        self.rows(own.K)[:] = policy.gains.reshape(len(policy.times), -1).T
+        mpc.solve(0, mpc.task.initial_state)
+        self._optimizer = optimizer(mpc)
+        self._library = load_library(self._optimizer.program.files | runtime("computer.c"))
+        self.v = variables_in(self._optimizer.memory, mpc)
+        self.size = self._optimizer.numbers.parts.solver.size
 
     def run(self, *names, **values):
+        for name, value in values.items():
+            getattr(self.v, name)[...] = value
+        given = self._optimizer.numbers.address, self._optimizer.memory.ctypes, len(self.v.t)
         for name in names:
-            self.machine.write({"chosen": self.PASSES.index(name), **values})
-            self.machine.run()
+            self._library[f"pass_{name}"](*given)
 
-    def jacobians(self):
-        """[nodes, nx, nx + nu]: [A, B] at each node, as the compiled pass computes them."""
+    def predicted(self, k, change):
+        """The state after node k by the local model, if [x, u] there `change`."""
+        v = self.v
+        before = v.plan.x.copy(), v.plan.u.copy()
         self.run("linearize")
-        model, stored = self.equations.local_model, self.variables.stored
-        read = ca.Function("read", [ca.vertcat(*stored)], [ca.horzcat(model.A, model.B)])
-        return np.array([read(column).full() for column in np.vstack([*map(self.rows, stored)]).T])
+        v.local_model[:, 0] = v.local_model[:, k]
+        v.plan.x[:, 0], v.plan.u[:, 0] = before[0][:, k], before[1][:, k]
+        v.plan.K[:], v.k[:, 0] = 0.0, change[len(v.x0) :]
+        self.run("linear_forward", x0=before[0][:, k] + change[: len(v.x0)], radius=math.inf)
+        after = v.plan.x[:, 1].copy()
+        v.plan.x[:], v.plan.u[:] = before
+        return after
+
+    def jacobian(self, k):
+        """[A, B], as the compiled passes have them."""
+        changes = np.eye(len(self.v.x0) + len(self.v.k))
+        return np.array([self.predicted(k, d) - self.predicted(k, 0 * d) for d in changes]).T
 
 
 def test_the_reference_problem_has_its_known_optimum():
@@ -195,15 +190,14 @@ def test_warm_updates_reach_the_optimum_of_their_own_grid():
 def test_derivatives_match_finite_differences():
     task = load_task("cartpole", {"joints.slider.max_velocity": 0.5})
     bare = Bare(Mpc(task))
-    computed = bare.jacobians()
     for k in (0, 37, 99):
-        z = bare.rows(bare.node.x, bare.node.u)[:, k]
+        z = np.append(bare.v.plan.x[:, k], bare.v.plan.u[:, k])
         after = [
             [cartpole_step(w[:4], w[4], 0.05).full().ravel() for w in (z + d, z - d)]
             for d in 1e-6 * np.eye(5)
         ]
         expected = np.array([(plus - minus) / 2e-6 for plus, minus in after]).T
-        assert_allclose(computed[k], expected, atol=1e-7)
+        assert_allclose(bare.jacobian(k), expected, atol=1e-7)
 
 
 def test_the_gain_and_the_expected_decrease_match_finite_differences():
@@ -216,23 +210,22 @@ def test_the_gain_and_the_expected_decrease_match_finite_differences():
         assert policy.inputs[0, 0] / 1e-4 == pytest.approx(gain[i], rel=1e-2)
 
     bare = Bare(Mpc(load_task("ocs2_cartpole", SHORT | UPRIGHT)))
-    bare.rows(bare.node.u)[:] += 0.1
-    bare.run("forward", x0=[0.01] * 4)
-    bare.rows(bare.node.x, bare.node.u)[:] = bare.rows(
-        bare.variables.x_trial, bare.variables.u_trial
-    )
+    v = bare.v
+    v.plan.u[:] += 0.1
+    bare.run("forward", x0=0.01, alpha=0)
+    v.plan.x[:], v.plan.u[:] = v.x_trial, v.u_trial
     bare.run("linearize", "backward", "forward", alpha=1e-5)
-    slope = (bare.read("plan.merit") - bare.read("trial.merit")) / 1e-5
-    assert slope == pytest.approx(2 * bare.read("expected"), rel=1e-3)
+    slope = (v.plan.totals.merit - v.trial.merit) / 1e-5
+    assert slope == pytest.approx(2 * v.expected, rel=1e-3)
 
 
 def test_a_step_on_the_local_model_ends_where_it_would_leave_the_trust_region():
     bare = Bare(Mpc(load_task("cartpole", UPRIGHT)))
-    states = bare.rows(bare.node.x)
+    states = bare.v.plan.x
     before = states.copy()
     states[:, 0] = x0 = [0.0, 0.02, 0.0, 0.0]
     bare.run("linearize", "backward", "linear_forward", x0=x0, radius=0.03)
-    moves = (abs(states - before) / bare.read("size")[:4, None]).max(axis=0)
+    moves = (abs(states - before) / bare.size[:4, None]).max(axis=0)
     moved = np.count_nonzero(moves)
     assert 1 < moved < len(moves) / 2
     assert not moves[moved:].any()
@@ -242,26 +235,12 @@ def test_a_step_on_the_local_model_ends_where_it_would_leave_the_trust_region():
 def test_the_generated_sine_and_cosine_are_exact_to_rounding():
     bare = Bare(Mpc(load_task("pendulum", {"mpc.integrator": "euler"})))
     angles = np.random.default_rng(0).uniform(-1000, 1000, 81)
-    bare.rows(bare.node.x)[0] = angles
-    bare.rows(bare.node.h)[:] = 1.0
-    assert_allclose(bare.jacobians()[:, 1, 0], 15 * np.cos(angles), 0, 1e-13)
-    bare.rows(bare.node.u, bare.variables.K)[:] = 0.0
-    bare.run("forward", x0=[angles[0], 0])
-    speed = bare.rows(bare.variables.x_trial)[1, 1]
-    assert speed == pytest.approx(15 * math.sin(angles[0]), abs=1e-13)
-
-
-def test_the_interpreter_gives_the_same_results_and_says_so_once(monkeypatch, caplog):
-    def solve():
-        mpc = Mpc(load_task())
-        return [mpc.solve(t, [0, 3.0, 0, 0.1]) for t in (0, 0.01, 0.06)]
-
-    compiled = solve()
-    monkeypatch.setenv("CC", "no-such-compiler")
-    for ours, theirs in zip(solve(), compiled, strict=True):
-        assert_allclose(ours.inputs, theirs.inputs, atol=1e-6)
-    Mpc(load_task())
-    assert caplog.text.count("interpreter") == 1
+    v = bare.v
+    v.h[:], v.plan.u[:] = 1.0, 0.0
+    v.plan.x[0], v.plan.x[1] = angles, 0.0
+    assert_allclose([bare.jacobian(k)[1, 0] for k in range(81)], 15 * np.cos(angles), 0, 1e-13)
+    bare.run("forward", x0=[angles[0], 0], alpha=0)
+    assert v.x_trial[1, 1] == pytest.approx(15 * math.sin(angles[0]), abs=1e-13)
 
 
 def test_only_another_structure_recompiles(tmp_path, monkeypatch):
@@ -307,12 +286,28 @@ def test_the_cache_survives_a_race_a_kill_and_damage(tmp_path):
 def test_a_cache_that_cannot_be_written_still_compiles(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
-    assert (
-        load_library('__attribute__((visibility("default"))) int seven() { return 7; }').seven()
-        == 7
-    )
+    assert load_library({"a.c": "int seven(void) { return 7; }"}).seven() == 7
 
 
-def test_a_failed_build_is_told_in_the_compilers_own_words(caplog):
-    assert load_library('#error "no room for this"') is None
-    assert "no room for this" in caplog.text and "no working C compiler" not in caplog.text
+def test_a_failed_build_is_told_in_the_compilers_own_words():
+    with pytest.raises(RunError, match=r"(?s)compiling failed.*no room for this"):
+        load_library({"a.c": '#error "no room for this"'})
+
+
+def test_with_no_compiler_it_says_how_to_get_one(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    with pytest.raises(RunError, match=r"no C compiler 'no-such-compiler'.*extra `compiler`"):
+        Mpc("pendulum")
+
+
+def test_ctrl_c_ends_a_long_solve_and_the_next_begins_afresh():
+    mpc = Mpc(load_task("double_cartpole", {"mpc.guesses": 256, "mpc.steps": 128}))
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
+        with pytest.raises(KeyboardInterrupt):
+            mpc.solve(0, mpc.task.initial_state)
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
+    assert read(mpc, "search.tried") < 256 * 24
+    assert mpc.solve(0, np.zeros(6)).status is Status.CONVERGED

@@ -59,8 +59,7 @@ def test_changes_do_the_same_together_as_in_either_order(change):
     assert task.tuned(hurry).tuned(change).values == together
 
 
-def test_urgency_is_live_beside_a_term_with_a_parameter(monkeypatch):
-    monkeypatch.setenv("CC", "false")  # nothing is solved, so spare the compiling
+def test_urgency_is_live_beside_a_term_with_a_parameter():
     mpc = Mpc("pendubot", lambda s: [Cost(s.v[0], s.parameter("calm", 1))])
     mpc.tune({"mpc.urgency": 1})
     assert weights(mpc.task) == weights(load_task("pendubot", {"mpc.urgency": 1}))

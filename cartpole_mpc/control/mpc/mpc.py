@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.console import log
 from cartpole_mpc.control.clock import MAX_TIME, as_time
-from cartpole_mpc.control.mpc.formulation import Formulation, formulate
 from cartpole_mpc.control.mpc.objective import Objective
-from cartpole_mpc.control.mpc.optimizer import Optimizer, compile_planner
-from cartpole_mpc.control.mpc.terms import Terms
+from cartpole_mpc.control.mpc.optimizer import Optimizer
+from cartpole_mpc.control.mpc.terms import Terms, UserTerms
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target, interpolate
@@ -30,11 +29,10 @@ class Mpc:
     """Solves the task's control problem, and any `terms`, over a horizon that moves with time."""
 
     def __init__(self, task: Task | str | os.PathLike[str], terms: Terms | None = None) -> None:
-        formulation, objective = pose(as_task(task), terms)
+        objective = pose(as_task(task), terms)
         self._terms = terms
-        self._user = formulation.user_terms
-        self._optimizer = Optimizer(*compile_planner(formulation, objective.settings), objective)
-        self._optimizer.machine.compile()
+        self._user = objective.user
+        self._optimizer = Optimizer(objective)
         self.settings = objective.settings
         self._shape = (objective.settings.rig.nx,)
         self._learnt = b""
@@ -157,9 +155,9 @@ class Mpc:
         rig = objective.settings.rig
         nodes = self.task.mpc.steps + 1
         times = t + np.linspace(0, self.task.mpc.horizon, nodes)
-        shapes = (rig.nx,), (rig.nu,), (rig.nu, rig.nx), objective.limit_sizes.shape
+        shapes = (rig.nx,), (rig.nu,), (rig.nu, rig.nx), objective.limits.margin.shape
         states, inputs, gains, multipliers = (np.zeros((nodes, *shape)) for shape in shapes)
-        states[:, : 2 * rig.n] = objective.goal.state
+        states[:, : 2 * rig.n] = objective.settings.goal.state
         if last is not None and t >= last.times[0]:
             left = times[times < last.times[-1]]
             held = last.times.searchsorted(left, "right") - 1
@@ -174,17 +172,15 @@ class Mpc:
 def check_terms(task: Task, terms: Terms | None) -> None:
     """Raise what Mpc would, without compiling anything."""
     if terms is not None:
-        _, objective = pose(task, terms)
-        objective.limits()
+        _ = pose(task, terms).limits
 
 
-def pose(task: Task, terms: Terms | None) -> tuple[Formulation, Objective]:
-    formulation = formulate(Settings.initial(task).smoothed, task.mpc.integrator, terms)
-    user = formulation.user_terms
+def pose(task: Task, terms: Terms | None) -> Objective:
+    user = UserTerms(terms, Settings.initial(task).smoothed)
     if terms is not None:
         user.check_names(task.values)
     elif idle := [key for key in task.values if key.startswith(TERMS)]:
         log.warning("%s does nothing, as no terms are given", ", ".join(idle))
     if unset := {key: value for key, value in user.defaults.items() if key not in task.values}:
         task = task.tuned(unset)
-    return formulation, Objective(Settings.initial(task), {}, user)
+    return Objective(Settings.initial(task), {}, user)

@@ -1,8 +1,8 @@
-"""The planner's chart, running: an Objective's numbers go in, and each update is one call."""
+"""The compiled planner, running: an Objective's numbers go in, and each update is one call."""
 
+import ctypes
 import math
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from struct import Struct
 from time import perf_counter
 from typing import NamedTuple
@@ -10,124 +10,99 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.console import still_working
-from cartpole_mpc.control.mpc.formulation import Formulation
 from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.control.mpc.packed import PackedPolicy, Packing
-from cartpole_mpc.control.mpc.planner import Planner, planner_numbers
-from cartpole_mpc.control.mpc.reference import segments
-from cartpole_mpc.control.mpc.search import Work
+from cartpole_mpc.control.mpc.program import Program, planner_program
 from cartpole_mpc.control.policy import STATUSES, Policy, Status
-from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
-from cartpole_mpc.solver.chart import START
-from cartpole_mpc.solver.compiled import CompiledChart
-from cartpole_mpc.solver.machine import Machine
+from cartpole_mpc.solver.c_text import runtime
+from cartpole_mpc.solver.cache import load_library
+from cartpole_mpc.solver.variables import Variables
+from cartpole_mpc.solver.vector import LINE, Vector, each_part
 
 # In operations, of which a desktop's core does about 5e9 a second.
 UPDATE_WORK = 14e6
 WORK_RATE = 2e9  # for each second, if updates are so frequent that this is less
-REMEMBERED = 32  # charts
+CHECK_WORK = 100_000_000  # after which Python has a turn, so that Ctrl-C can stop a long solve
+REMEMBERED = 32  # programs
 
 _FAILED = STATUSES.index(Status.BAD_STATE)  # and all after it
 
 
 class Snapshot(NamedTuple):
     memory: Array
+    numbers: Array
+    segments: Array
     time: float
-    origin: float
     stale: list[str]
 
 
 class Optimizer:
-    """All that it remembers of the plan is in `machine.memory.data`."""
+    """`memory` holds the struct Planner of planner.h, and then the candidates of its search."""
 
-    def __init__(
-        self,
-        planner: Planner,
-        compiled: CompiledChart,
-        objective: Objective,
-        budget: float = UPDATE_WORK,
-    ) -> None:
-        self._budget = budget  # operations in an update
-        task = objective.settings.task
+    def __init__(self, objective: Objective) -> None:
+        keys = objective.settings.task.mpc
         rig = objective.settings.smoothed
-        self.planner = planner
-        result = planner.result
-        self.machine = Machine(compiled)
-        self.compiled = compiled
+        self.program = _shared_program(objective)
         self.objective = objective
+        self._library = library = load_library(self.program.files | runtime("computer.c"))
+        self._budget = min(UPDATE_WORK, WORK_RATE * objective.period)
+        self.numbers = Vector(objective.numbers(self.program.work, self._budget))
         self._time = 0.0  # s, of the last update
-        self._origin = 0.0  # s, of the planner's clock
-        self._stale: list[str] = []  # the parts of the objective that are still an older model's
+        self._stale: list[str] = []  # the parts of the numbers that are still an older model's
+        self._interrupt: BaseException | None = None
+
+        planner, plan = (
+            ctypes.c_int.in_dll(library, f"{k}_size").value for k in ("planner", "plan")
+        )
+        size = (planner + (keys.guesses + 1) * plan) // 8
+        room = np.zeros(size + LINE)
+        self.memory = room[-(room.ctypes.data // 8) % LINE :][:size]  # aligned for SIMD
+        self._planner = ctypes.c_void_p(self.memory.ctypes.data)
+        self._candidates = ctypes.c_void_p(self.memory.ctypes.data + planner)
+        self._between = ctypes.CFUNCTYPE(None)(self._stay_responsive())
+        self._answer = library.planner_answer
+        self._observation = Struct(f"{2 + rig.nx + rig.n}d").pack
         self._undisturbed = (0.0,) * rig.n
-        self._feedback = task.mpc.feedback
-        layout = compiled.layout
-        limits = result.rows[-1].numel()
-        self._packing = Packing(layout.nodes, layout.stride, rig.nx, rig.nu, limits, rig.wraps)
-        self._inputs = Struct(f"{1 + sum(each.numel() for each in planner.inputs)}d")
-        self._span = slice(layout.span(result.numbers[0]).start, layout.span(result.rows[-1]).stop)
-        self._memory = self._result = self.machine.memory.data.data
-        self.pursue(objective)
+        limits = len(self.program.variables.penalty)
+        self._packing = Packing(keys.steps + 1, rig.nx, rig.nu, limits, rig.wraps)
+        self._buffer = ctypes.c_double * self._packing.size
+        self._attach(objective.segments)
+
+    @property
+    def variables(self) -> Variables:
+        """A copy. They come first in the memory."""
+        vector = Vector(self.program.variables)
+        vector.values[:] = self.memory[: len(vector.values)]
+        return vector.parts
 
     def snapshot(self) -> Snapshot:
-        return Snapshot(
-            self.machine.memory.data.copy(), self._time, self._origin, list(self._stale)
-        )
+        arrays = self.memory.copy(), self.numbers.values.copy(), self._segments
+        return Snapshot(*arrays, self._time, list(self._stale))
 
     def resume(self, objective: Objective, snapshot: Snapshot) -> None:
-        self.pursue(objective)
-        memory, self._time, self._origin, self._stale = snapshot
-        self.machine.load(memory)
-        self._view_memory()
+        self.objective = objective
+        self.memory[:], self.numbers.values[:], segments, self._time, self._stale = snapshot
+        self._attach(segments)
 
     def reset(self) -> None:
-        self.machine.write({"afresh": True})
+        self._library.planner_reset(self._planner)
 
     def pursue(self, objective: Objective) -> None:
         """Work toward `objective` from the next update on. If it raises, nothing has changed."""
-        machine = self.machine
-        settings = objective.settings
-        keys = settings.task.mpc
-        period = 1 / min(keys.rate, settings.task.mrt.rate)
-        budget = min(self._budget, WORK_RATE * period)
-        work = Work(
-            self.compiled.work("linearize") + self.compiled.work("backward"),
-            self.compiled.work("forward"),
-        )
-        numbers = {
-            **objective.model(),
-            **objective.equilibrium(),
-            **objective.reach(),
-            **objective.guesses(),
-            **objective.weights(),
-            **objective.limits(),
-            **self.planner.solver.scales(
-                objective.natural_cost, objective.limit_sizes, keys.horizon
-            ),
-            **planner_numbers(settings.smoothed, keys, period, budget, work),
-            "call_work": 10 * UPDATE_WORK,  # so that Ctrl-C can stop a long first solve
-            "clock": 0.0,
-        }
-        if settings.target is not self.objective.settings.target:
-            numbers["retargeted"] = True
-        if keys.horizon != self.objective.settings.task.mpc.horizon:
-            numbers["resized"] = True
-        machine.write(numbers)
+        numbers = objective.numbers(self.program.work, self._budget)
+        is_new = objective.settings.target is not self.objective.settings.target
+        segments = objective.segments
+        each_part(np.copyto, self.numbers.parts, numbers)
         self.objective = objective
-        self._feedback = keys.feedback
         self._stale.clear()
-        self._origin = self._time
-        machine.stock("aside", 1)
-        machine.stock("candidates", keys.guesses + 1)
-        machine.stock("merits", keys.guesses + 1)
-        machine.stock("events", np.append(settings.target.events - self._origin, math.inf))
-        self._refresh("segments")
+        self._attach(segments, is_new)
 
     def believe(self, objective: Objective) -> None:
         """The same, if only the model is new. What follows from it takes the next few updates."""
         self.objective = objective
         self._refresh("model")  # or the MRT would refuse a plan that its model cannot follow
-        parts = "segments", "equilibrium", "weights", "guesses", "reach"
+        parts = "segments", "offsets", "weights", "guessing", "shortfall"
         self._stale += [part for part in parts if part not in self._stale]
 
     def update(self, t: float, x: Sequence[float], disturbance: Sequence[float]) -> Policy | Status:
@@ -135,60 +110,78 @@ class Optimizer:
         began = perf_counter()
         if self._stale:
             self._refresh(self._stale.pop(0))
-        efforts = disturbance or self._undisturbed
-        self._inputs.pack_into(self._memory, 0, START, t, t - self._time, *x, *efforts)
-        if self.machine.run():
-            self._time = t
-            remark = still_working("searching for a first plan")
-            while self.machine.run():
-                remark()
-        if (code := self._result[1]) >= _FAILED:
-            status = STATUSES[int(code)]
-            if status is Status.DIVERGED:
+        seen = self._observation(t, t - self._time, *x, *(disturbance or self._undisturbed))
+        policy = PackedPolicy.__new__(PackedPolicy)
+        policy.packed = packed = self._buffer()
+        code = self._answer(self._planner, seen, packed)
+        if self._interrupt:
+            self._pass_on(self._interrupt)
+        if code >= _FAILED:
+            if STATUSES[code] is Status.DIVERGED:
                 self._time = t
-            return status
+            return STATUSES[code]
         self._time = t
-        policy = _new_policy()
-        policy.packed = bytearray(self._result)
         policy.packing = self._packing
-        if not self._feedback:
-            policy.gains[:] = 0.0
         policy.solve_time = perf_counter() - began
         return policy
 
     def _refresh(self, part: str) -> None:
-        machine = self.machine
-        if part != "segments":
-            machine.write(getattr(self.objective, part)())
-            return
-        settings = self.objective.settings
-        machine.stock("segments", segments(settings.rig, settings.target, self._origin))
-        machine.write({"reference.stale": True})
-        self._view_memory()
+        if part == "segments":
+            self._attach(self.objective.segments)
+        else:
+            each_part(np.copyto, getattr(self.numbers.parts, part), getattr(self.objective, part))
 
-    def _view_memory(self) -> None:
-        self._memory = self.machine.memory.data.data
-        self._result = self._memory[self._span]
+    def _attach(self, segments: Array, is_new: bool = False) -> None:
+        """Give C its pointers, and keep alive what they point to."""
+        library, planner = self._library, self._planner
+        self._segments = segments
+        self._events = events = self.objective.settings.target.events
+        library.planner_attach(planner, self.numbers.address, self._candidates)
+        library.planner_aim(planner, segments.ctypes, len(segments), is_new)
+        library.planner_set_events(planner, events.ctypes, len(events))
+        library.planner_call_between(planner, self._between, CHECK_WORK)
+
+    def _stay_responsive(self) -> Callable[[], None]:
+        """C cannot pass an exception on. A generator is inside its `try` when a signal's comes."""
+
+        def turns() -> Iterator[None]:
+            time, remark = math.nan, still_working("")
+            while True:
+                try:
+                    yield
+                    if time != self._time:
+                        time, remark = self._time, still_working("searching for a first plan")
+                    remark()
+                except GeneratorExit:
+                    return
+                except BaseException as interrupt:
+                    self._interrupt = interrupt
+                    self._library.planner_abandon(self._planner)
+
+        next(running := turns())
+        return running.__next__
+
+    def _pass_on(self, interrupt: BaseException) -> None:
+        self._interrupt = None
+        self.reset()
+        raise interrupt
 
 
-def compile_planner(formulation: Formulation, settings: Settings) -> tuple[Planner, CompiledChart]:
-    """Drawing a chart takes a while, so rigs of one structure with no terms share one."""
-    rig = settings.smoothed
-    keys = settings.task.mpc
-    user = formulation.user_terms
-    shareable = not (user.costs or user.limits or user.tunables)
+def _shared_program(objective: Objective) -> Program:
+    """Making one takes a while, so rigs of one structure with no terms share it."""
+    rig = objective.settings.smoothed
+    keys = objective.settings.task.mpc
+    # Horizons of similar length share a library. The room is off a power of two, or all rows
+    # would compete for one set of the CPU's cache.
+    room = max(128, 2 ** math.ceil(math.log2(keys.steps))) + LINE
+    if not objective.user.is_empty:
+        return planner_program(objective, room)
     structure = rig.dynamics, rig.wraps, keys.integrator, keys.steps
-    if shareable and structure in _drawn:
-        return _drawn[structure]
-    planner = Planner(formulation, rig)
-    result = planner.result
-    compiled = CompiledChart(planner.chart, keys.steps, planner.inputs, result.numbers, result.rows)
-    if shareable:
-        _drawn[structure] = planner, compiled
-        if len(_drawn) > REMEMBERED:
-            del _drawn[next(iter(_drawn))]
-    return planner, compiled
+    if structure not in _programs:
+        if len(_programs) == REMEMBERED:
+            del _programs[next(iter(_programs))]
+        _programs[structure] = planner_program(objective, room)
+    return _programs[structure]
 
 
-_drawn: dict[object, tuple[Planner, CompiledChart]] = {}
-_new_policy = partial(object.__new__, PackedPolicy)
+_programs: dict[object, Program] = {}

@@ -1,7 +1,9 @@
 """A policy that is one copy of the solver's memory."""
 
+import ctypes
+import math
 from collections.abc import Callable
-from struct import Struct
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +11,13 @@ import numpy as np
 from cartpole_mpc.control.policy import STATUSES, Policy
 from cartpole_mpc.errors import Array
 
-_NUMBER = Struct("d").size
-_NUMBERS = Struct("4d")  # the cost, the status, the violation and the iterations
+NUMBERS = 5  # the cost, the status, the violation, the iterations and the work
 
 
 class Packing(NamedTuple):
-    """Four numbers, then rows of `stride` numbers: those of Policy.nodes, and the multipliers."""
+    """The struct PackedPolicy of runtime/computer.c."""
 
     nodes: int
-    stride: int
     nx: int
     nu: int
     limits: int
@@ -25,7 +25,11 @@ class Packing(NamedTuple):
 
     @property
     def width(self) -> int:
-        return 1 + self.nx + self.nu + self.nu * self.nx
+        return (1 + self.nx) * (1 + self.nu)
+
+    @property
+    def size(self) -> int:
+        return NUMBERS + (self.width + self.limits) * self.nodes
 
 
 class _Part:
@@ -51,32 +55,32 @@ class PackedPolicy(Policy):
     Its maker skips the constructor, and sets `packed`, `packing` and `solve_time`.
     """
 
-    packed = bytearray()
+    packed: Any = None
     packing: Packing
 
-    def number(self, place: int) -> float:
-        return _NUMBERS.unpack_from(self.packed)[place]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Policy, tuple(getattr(self, field.name) for field in fields(self))
+
+    def c_rows(self) -> tuple[Any, int]:
+        if self.packed is None:  # it comes from dataclasses.replace
+            return super().c_rows()
+        return ctypes.byref(self.packed, 8 * NUMBERS), self.packing.nodes
 
     def rows(self, first: int, *shape: int) -> Array:
         """A view with the node as its first axis, and then `shape`."""
-        nodes, stride = self.packing[:2]
-        row = _NUMBER * stride
-        strides = (_NUMBER, row * shape[-1], row) if len(shape) > 1 else (_NUMBER, row)
-        offset = _NUMBERS.size + first * row
-        return np.ndarray((nodes, *shape), float, self.packed, offset, strides)
+        nodes = self.packing.nodes
+        rows = np.frombuffer(
+            self.packed, float, math.prod(shape) * nodes, 8 * (NUMBERS + first * nodes)
+        )
+        return rows.reshape(-1, nodes).T.reshape(nodes, *shape)
 
-    def _nodes(self) -> Array:
-        if not self.packed:  # it comes from dataclasses.replace
-            return super().nodes
-        return self.rows(0, self.packing.width)
-
-    nodes: Any = _Part(_nodes)
     wraps: Any = _Part(lambda p: p.packing.wraps)
-    cost: Any = _Part(lambda p: p.number(0))
-    status: Any = _Part(lambda p: STATUSES[int(p.number(1))])
-    violation: Any = _Part(lambda p: p.number(2))
-    iterations: Any = _Part(lambda p: int(p.number(3)))
-    times: Any = _Part(lambda p: p.nodes[:, 0])
+    cost: Any = _Part(lambda p: p.packed[0])
+    status: Any = _Part(lambda p: STATUSES[int(p.packed[1])])
+    violation: Any = _Part(lambda p: p.packed[2])
+    iterations: Any = _Part(lambda p: int(p.packed[3]))
+    work: Any = _Part(lambda p: p.packed[4])  # operations
+    times: Any = _Part(lambda p: p.rows(0))
     states: Any = _Part(lambda p: p.rows(1, p.packing.nx))
     inputs: Any = _Part(lambda p: p.rows(1 + p.packing.nx, p.packing.nu))
     gains: Any = _Part(

@@ -24,7 +24,7 @@ class Symbols:
     """What `terms(s)` is given: CasADi symbols of one node of the plan."""
 
     def __init__(self, rig: Rig, node: Node, p: Expr) -> None:
-        self.t = node.t  # s, the plant's time
+        self.t = node.t[:]  # s, the plant's time
         self.q = node.x[: rig.n]
         self.v = node.x[rig.n : 2 * rig.n]
         self.u = node.u[:]
@@ -66,13 +66,17 @@ def load_terms(path: Path | None) -> Terms | None:
 class UserTerms:
     """The result of a `terms` function, checked, and in the form that a Problem takes."""
 
-    def __init__(self, terms: Terms | None, rig: Rig, node: Node, p: Expr) -> None:
+    def __init__(self, terms: Terms | None, rig: Rig) -> None:
+        self.node = node = Node(rig.nx, rig.nu)
+        self.p = p = ca.SX.sym("p", len(rig.p))
         symbols = Symbols(rig, node, p)
         written = [] if terms is None else _call(terms, symbols)
         self.tunables = symbols.tunables
         self.defaults = symbols.defaults
+        self.parameters = ca.vertcat(ca.SX(0, 1), *self.tunables.values())
+        self.is_empty = not (written or self.tunables)
         self._z = ca.vertcat(node.x, node.u)
-        self._inputs = [self._z, node.t, p, ca.vertcat(ca.SX(0, 1), *self.tunables.values())]
+        self._inputs = [self._z, node.t, p, self.parameters]
         self.costs: list[Cost] = []
         self.limits: list[Limit] = []
         for count, term in enumerate(written, start=1):

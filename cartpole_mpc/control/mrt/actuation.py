@@ -11,15 +11,16 @@ from cartpole_mpc.control.mrt.compensation import against_friction, ahead_of_lag
 from cartpole_mpc.control.mrt.encoders import MAX_MISSED
 from cartpole_mpc.control.mrt.keeper import BRAKING_SHARE, safe_commands
 from cartpole_mpc.control.mrt.numbers import Numbers
-from cartpole_mpc.control.mrt.state import Request, Sent, State
+from cartpole_mpc.control.mrt.state import Sent, State
 from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.mrt.stopping import is_sound
 from cartpole_mpc.model.symbolic import ABSURD, Expr, any_of, clip, is_in
 from cartpole_mpc.solver.vector import choose
 
 
-def actuate(numbers: Numbers, state: State, request: Request, phase: Expr, net: Expr) -> Sent:
-    last = state.sent
+def actuate(numbers: Numbers, state: State, net: Expr) -> Sent:
+    request, last = state.request, state.sent
+    phase = last.phase
     period = state.timing.period
     x = state.seen.predicted
     disturbance = state.seen.estimate.disturbance

@@ -22,11 +22,12 @@ class Fallback(NamedTuple):
     rest: Expr  # [n] where to come to rest, if not
 
 
-class Catch(NamedTuple):
-    """With mrt.swing_up off, or a law that only balances."""
+class Hand(NamedTuple):
+    """It must lift the pole with mrt.swing_up off, or for a law that only balances."""
 
     caught: Expr = 0.0  # a hand has brought the pole to rest near the top, and it has not fallen
     braking_for: Expr = 0.0  # s more, since it fell
+    may_balance: Expr = 0.0  # the pole is caught, or no hand is needed
 
 
 def reachable(numbers: Numbers, target: Expr) -> Expr:
@@ -45,8 +46,8 @@ def tilt(numbers: Numbers, x: Expr, goal: Expr) -> Expr:
 
 
 def await_hand(
-    numbers: Numbers, last: Catch, target: Expr, x: Expr, dt: Expr, tries: Expr
-) -> Catch:
+    numbers: Numbers, last: Hand, target: Expr, x: Expr, dt: Expr, tries: Expr, needed: Expr
+) -> Hand:
     """If it `tries`, any pole that has not fallen counts as caught."""
     structure = numbers.structure
     off = tilt(numbers, x, target)
@@ -55,7 +56,7 @@ def await_hand(
     caught = ca.if_else(ca.logic_or(last.caught, tries), off <= FALLEN, lifted)
     fell = last.caught * (1 - caught)
     braking_for = ca.if_else(fell, COAST / numbers.frequency, ca.fmax(last.braking_for - dt, 0))
-    return Catch(caught, braking_for)
+    return Hand(caught, braking_for, ca.logic_or(1 - needed, caught))
 
 
 def fall_back(

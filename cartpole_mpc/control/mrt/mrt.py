@@ -1,25 +1,23 @@
-"""Model reference tracking: the shell round the compiled step, for all that is rare or slow."""
+"""Model reference tracking. runtime/mrt.c decides; this checks messages, learns and finds words."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.clock import longest_gap
-from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.laws.law import Law
 from cartpole_mpc.control.learning.excitation import Excitation, StopExcitation
 from cartpole_mpc.control.learning.learner import Learner
 from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.control.modes import PHASES, Cause, Condition, Hold, Mode, Phase, Stop
-from cartpole_mpc.control.mrt.compiled import CompiledStep
-from cartpole_mpc.control.mrt.numbers import Numbers, numbers_of
+from cartpole_mpc.control.mrt.core import Core
+from cartpole_mpc.control.mrt.numbers import numbers_of
 from cartpole_mpc.control.mrt.policies import Observation, Policies
 from cartpole_mpc.control.mrt.remarks import remarks, stop_of
 from cartpole_mpc.control.mrt.state import Source
 from cartpole_mpc.control.mrt.stepper import Setpoint
-from cartpole_mpc.control.mrt.stopping import SOUND
-from cartpole_mpc.control.mrt.tracking import PlanWindow
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
@@ -27,6 +25,7 @@ from cartpole_mpc.model.angles import nearest_turn
 from cartpole_mpc.task.task import Task
 
 _PHASES = list(Phase)
+_NO_POLICY = None, 0
 
 
 class Mrt:
@@ -40,45 +39,48 @@ class Mrt:
         self.standing_by = False  # another MRT commands, guards and learns
         self.held: Hold | None = None  # why it may not command yet, though it may be enabled
         self._learner = Learner(settings) if task.mrt.adapt else None
-        self._numbers = self._learner.numbers if self._learner else numbers_of(settings)
-        self._step = CompiledStep(self._numbers)
-        self._state = self._step.state
+        self._core = Core(self._learner.numbers if self._learner else numbers_of(settings))
+        self._state = self._core.state
         self._policies = Policies(settings)
-        self._window = PlanWindow(self._step.request_vector, task.mrt.policy_timeout)
+        self._policy: Policy | None = None
+        self._followed: tuple[Any, int] = _NO_POLICY  # as C takes it
         self._excitation = Excitation(settings.rig, task.mrt.rate) if task.mrt.excite else None
         self._longest_gap = longest_gap(task)
-        self._now = -math.inf  # when the next command takes effect
-        self._swings = False  # the policy would, though mrt.swing_up is off
+        self._unmeasured = (math.nan,) * settings.rig.n
         self._released_for = ""
         self._refused_target = False  # the last that was asked for
-        self._step.request.only_balances[()] = law is not None and law.only_balances
-        self._step.request.target[:] = settings.target.states[-1]
+        self._state.request.only_balances[()] = law is not None and law.only_balances
+        self.accept_target()
         if not task.mrt.start_enabled:
             self.disable(Stop.of(Cause.STARTS_DISABLED))
 
-    def __setstate__(self, state: dict[str, object]) -> None:
-        """A copy's views must be of its own vector."""
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_state": None, "_followed": self._followed is not _NO_POLICY}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy's views and pointers must be of its own memory."""
         vars(self).update(state)
-        self._state = self._step.state
+        self._state = self._core.state
+        self._followed = state["_policy"].c_rows() if state["_followed"] else _NO_POLICY
 
     # What may change between steps.
 
     def configure(self, settings: Settings) -> None:
         """Take new limits or a new target, for the same rig."""
-        if not np.array_equal(settings.target.states, self.settings.target.states):
-            self.accept_target()
         if self.law:
             self.law.aim(settings)
+        is_new = not np.array_equal(settings.target.states, self.settings.target.states)
         self.settings = settings
-        self._step.request.target[:] = settings.target.states[-1]
+        if is_new:
+            self.accept_target()
         if self._learner:
             self._learner.configure(settings)
-        self._load(self._learner.numbers if self._learner else numbers_of(settings))
+        self._core.load(self._learner.numbers if self._learner else numbers_of(settings))
 
     def accept_target(self) -> None:
         """A target was asked for, and is in force. The rig has yet to settle there."""
         self._refused_target = False
-        self._state.dwell[()] = 0
+        self._core.aim(self.settings.target.states[-1])
 
     def refuse_target(self) -> None:
         """Wherever the rig rests now, it is not where it was asked to be."""
@@ -89,42 +91,27 @@ class Mrt:
         if self._learner is None:
             raise InputError("what was learnt is for another task")
         self._learner.restore(learnt)
-        self._load(self._learner.numbers)
+        self._core.load(self._learner.numbers)
 
     def restart(self) -> None:
         """Forget all that belongs to the run so far. Being disabled does not."""
-        self.time = self._now = -math.inf
-        self._step.restart()
-        self._state.history.delay[()] = self._numbers.delay
+        self.time = -math.inf
+        self._core.restart()
         self._policies.clear()
-        self._window.follow(None)
-        self._begin()
+        self._policy, self._followed = None, _NO_POLICY
+        self._rewind_excitation()
 
     def enable(self) -> None:
         if self.disabled:
             self.disabled = Stop()
-            self._step.rearm()
-            self._state.history.delay[()] = self._numbers.delay
-            self._begin()
+            self._core.enable()
+            self._rewind_excitation()
 
     def disable(self, stop: Stop) -> None:
         """Brake to rest, if the cause leaves the rig fit for that. Then zero, until `enable`."""
         self.disabled = stop
-        sent, alarm = self._state.sent, self._state.guard.alarm
-        brakes = stop.cause in SOUND and sent.driving_for > 0 and not self.held
-        if not alarm.cause:  # the guard may be braking already, for a fault that it knows
-            alarm.cause[()] = stop.cause if brakes else Cause.USER
-        if brakes:  # from the next measurement on, which may never come
-            sent.phase[()] = Phase.STOPPING
-            sent.command[:] = 0.0
-        else:
-            self._run(Source.NONE)
-
-    def hold(self, held: Hold | None) -> None:
-        """Command zero for that reason, or with None go on."""
-        if self.held and not held and not self.disabled:
-            self._state.sent.phase[()] = Phase.NO_MEASUREMENT
-        self.held = held
+        self._core.disable(stop.cause)
+        self._state.sent.command[:] = 0.0  # until the next measurement, which may never come
 
     # One measurement.
 
@@ -135,28 +122,23 @@ class Mrt:
         if not 0 <= t - self.time <= self._longest_gap:
             self.restart()
             self.time = t
-        state = self._state
-        readings = self._step.readings
-        readings.elapsed[()] = t - self.time
-        readings.position[:] = position
-        readings.velocity[:] = math.nan if velocity is None else velocity
-        self._step.observe()
+        core = self._core
+        core.read(
+            t, t - self.time, *position, *(self._unmeasured if velocity is None else velocity)
+        )
         self.time = t
-        self._now = t - state.timing.lateness.item() + state.history.delay.item()
-
-        if state.guard.alarm.cause and not self.disabled:
-            self._heed_alarm()
+        if core.observe() and not self.disabled:
+            self.disabled = stop_of(self._state.guard, self.settings.rig)
+            if self._learner:
+                self._learner.retract()
         if self._learner:
             self._learn(self._learner)
-        if (
-            self._excitation
-            or self.law
-            or not (state.seen.valid and self._policies.is_due(self._now))
-        ):
+        seen = self._state.seen
+        now = seen.now.item()
+        if self._excitation or self.law or not (seen.valid and self._policies.is_due(now)):
             return None
-        disturbance = state.seen.estimate.disturbance.copy() if state.seen.filtered else None
-        now = round(self._now, 9)  # as a stamp has it
-        return Observation(now, state.seen.observation.copy(), disturbance, self.learnt)
+        disturbance = seen.estimate.disturbance.copy() if seen.filtered else None
+        return Observation(round(now, 9), seen.observation.copy(), disturbance, self.learnt)
 
     def ask(self, observation: Observation) -> None:
         """The observation has gone to an MPC in another process, and awaits its answer."""
@@ -173,32 +155,30 @@ class Mrt:
             self.follow(policy)
 
     def follow(self, policy: Policy) -> None:
-        """While a hand lifts the pole, the MPC's plan is a swing-up, and it may keep to that."""
+        self._policy = policy
+        self._followed = policy.c_rows()
         if not self.settings.task.mrt.swing_up:
-            rig = self.settings.rig
-            goal = self.settings.target.state_at(policy.times.item(-1))[: rig.n]
-            tilts = rig.difference(policy.states[:, : rig.n], goal) * rig.scales.swinging
-            self._swings = abs(tilts).max() > FALLEN
-        self._window.follow(policy, usable=not self._swings)
+            goal = self.settings.target.state_at(policy.times.item(-1))
+            rows = policy.states.T.tobytes()
+            if not self._core.may_follow(goal.tobytes(), rows, len(policy.times)):
+                self._followed = _NO_POLICY
 
     def command(self) -> Array | None:
         """The command [nu] that answers the last measurement, or None while waiting."""
         if self.held:
-            return self._run(Source.NONE)
+            return self._run(Source.HELD)
         if self._excitation and not self.disabled:
             return self._excite(self._excitation)
         if self.law and not self.disabled and self._state.seen.valid:
             return self._obey(self.law)
-        first = self._state.timing.count < 2
-        if first and self._window.policy is None and self.unanswered and not self.disabled:
-            self._state.sent.phase[()] = Phase.NO_POLICY
-            return None
-        self._window.move(self._now)
+        if self._policy is None and self.unanswered:
+            command = self._run(Source.AWAITED)
+            return None if self.phase is Phase.NO_POLICY else command
         return self._run(Source.POLICY)
 
     def shadow(self, command: Array, setpoint: Setpoint | None) -> None:
         """In place of `command`: take another MRT's answer as our own, to be ready to go on."""
-        request = self._step.request
+        request = self._state.request
         request.command[:] = command
         request.setpoint.position[:], request.setpoint.velocity[:] = setpoint or (math.nan,) * 2
         self._run(Source.OTHER_MRT)
@@ -221,10 +201,8 @@ class Mrt:
     @property
     def condition(self) -> Condition:
         mode, words = PHASES[self.phase]
-        no_policy = (
-            "the last policy is too old" if self._window.policy else "no policy from the MPC"
-        )
-        if self._swings:
+        no_policy = "the last policy is too old" if self._policy else "no policy from the MPC"
+        if self._policy and self._followed is _NO_POLICY:
             no_policy = "the MPC plans a swing, and mrt.swing_up is off"
         law = self.law.name if self.law else ""
         swings_up = self.settings.task.mrt.swing_up
@@ -251,7 +229,7 @@ class Mrt:
     @property
     def at_target(self) -> bool:
         times = self.settings.target.times
-        is_final = len(times) == 1 or self._now >= times[-1]
+        is_final = len(times) == 1 or self._state.seen.now.item() >= times[-1]
         return bool(self._state.dwell >= 1 and is_final and not self._refused_target)
 
     @property
@@ -304,8 +282,8 @@ class Mrt:
     @property
     def policy_age(self) -> float:
         """Plant time since the observation that the policy answers, s; NaN with no policy."""
-        policy = self._window.policy
-        return math.nan if policy is None else self._now - policy.times.item(0)
+        policy = self._policy
+        return math.nan if policy is None else self._state.seen.now.item() - policy.times.item(0)
 
     def _shows_hold(self) -> bool:
         """A board may watch its rig come to rest while that is still disabled."""
@@ -314,32 +292,33 @@ class Mrt:
         return self.held.mode is Mode.HOMING or not self.disabled
 
     def _run(self, source: Source) -> Array:
-        self._step.request.source[()] = source
         self._follow_waypoints()
-        self._step.command()
+        self._core.command(source, *self._followed)
         return self.effort
 
     def _follow_waypoints(self) -> None:
         if len(self.settings.target.times) > 1:
-            self._step.request.target[:] = self.settings.target.state_at(self._now)
+            self._state.request.target[:] = self.settings.target.state_at(
+                self._state.seen.now.item()
+            )
 
-    def _begin(self) -> None:
+    def _rewind_excitation(self) -> None:
         if self._excitation:
             self._excitation = Excitation(self.settings.rig, self.settings.task.mrt.rate)
-        if self.disabled:
-            self.disable(self.disabled)
 
     def _excite(self, excitation: Excitation) -> Array:
         encoders = self._state.encoders
         try:
             q = encoders.position + encoders.turns
-            self._step.request.command[:] = excitation.command(self._now, q, encoders.velocity)
+            self._state.request.command[:] = excitation.command(
+                self._state.seen.now.item(), q, encoders.velocity
+            )
         except StopExcitation as end:
             self.disable(end.stop)
         return self._run(Source.EXCITATION)
 
     def _obey(self, law: Law) -> Array:
-        request = self._step.request
+        request = self._state.request
         self._follow_waypoints()
         x = self.expected
         rig = self.settings.rig
@@ -350,20 +329,11 @@ class Mrt:
             self.disable(Stop(Cause.FAILED_LAW, f"the law '{law.name}' failed: {error}"))
         return self._run(Source.LAW)
 
-    def _heed_alarm(self) -> None:
-        self.disabled = stop_of(self._state.guard, self.settings.rig)
-        if self._learner:
-            self._learner.retract()
-
     def _learn(self, learner: Learner) -> None:
         state = self._state
         if state.motion.fresh and not (self.disabled or self.standing_by):
             learner.take(state.motion, state.history)
         else:
             learner.work()
-        if learner.numbers is not self._numbers:
-            self._load(learner.numbers)
-
-    def _load(self, numbers: Numbers) -> None:
-        self._numbers = numbers
-        self._step.load(numbers)
+        if learner.numbers is not self._core.numbers:
+            self._core.load(learner.numbers)

@@ -8,7 +8,7 @@ import numpy as np
 from cartpole_mpc.control.modes import Phase
 from cartpole_mpc.control.mrt.encoders import Encoders, first_encoders
 from cartpole_mpc.control.mrt.estimator import Estimate, Filter, first_filter
-from cartpole_mpc.control.mrt.fallback import Catch
+from cartpole_mpc.control.mrt.fallback import Hand
 from cartpole_mpc.control.mrt.guard import Guard, first_guard
 from cartpole_mpc.control.mrt.history import History, first_history
 from cartpole_mpc.control.mrt.motion import Motion, Sampler, first_motion, first_sampler
@@ -16,12 +16,12 @@ from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.mrt.stopping import Stopping
 from cartpole_mpc.control.mrt.timing import Timing
-from cartpole_mpc.control.mrt.tracking import Plan, no_plan
 from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.task.rig import Bounds
 
 
 class Readings(NamedTuple):
+    stamp: Expr  # s, on the clock of the policies
     elapsed: Expr  # s since the last stamp
     position: Expr  # [n]
     velocity: Expr  # [n] NaN where it is not measured
@@ -31,15 +31,15 @@ class Source(IntEnum):
     """Of the command."""
 
     POLICY = 0
+    AWAITED = auto()  # the first policy, which another process has been asked for
     LAW = auto()
     EXCITATION = auto()
     OTHER_MRT = auto()
+    HELD = auto()  # none yet, as a board is homing
     NONE = auto()
 
 
 class Request(NamedTuple):
-    source: Expr
-    plan: Plan
     target: Expr  # [2 n] at present
     command: Expr  # [nu] of the user's law, of the excitation or of the other MRT
     setpoint: Setpoint  # of the other MRT; NaN if it gave none
@@ -47,12 +47,19 @@ class Request(NamedTuple):
 
 
 class Seen(NamedTuple):
+    now: Expr  # s, when the next command takes effect
     valid: Expr  # the measurement was
     filtered: Expr  # the estimate is the filter's, and not the measurement itself
     estimate: Estimate  # at the measurement
     reckoned: Expr  # [nx] the same, if a driven encoder that stands still were frozen
     predicted: Expr  # [nx] when the next command takes effect
     observation: Expr  # [nx] the same for the MPC: with whole turns, and the smoothed rig's drives
+
+
+class Demand(NamedTuple):
+    net: Expr  # [nu] the command that a law, the fallback or the brake asks for
+    balances: Expr = 0.0  # the fallback could keep the poles up
+    brakes: Expr = 0.0  # a rig that is disabled has still to be brought to rest
 
 
 class Sent(NamedTuple):
@@ -64,7 +71,10 @@ class Sent(NamedTuple):
 
 
 class State(NamedTuple):
-    # Enabling keeps these three, and starts the rest again.
+    # The caller writes these.
+    readings: Readings
+    request: Request
+    # Enabling keeps these three too, and starts the rest again.
     timing: Timing
     encoders: Encoders
     seen: Seen
@@ -74,8 +84,10 @@ class State(NamedTuple):
     motion: Motion
     travel: Bounds
     guard: Guard
-    # `command` writes these.
-    catch: Catch
+    # `mrt_command` writes these.
+    nodes: Expr  # [3, 1 + nx + nu + nu nx] of the policy, from the present interval's start on
+    hand: Hand
+    demand: Demand
     rest: Expr  # [n] where the fallback brings the rig to rest
     stopping: Stopping
     dwell: Expr  # 1 once it has settled at its target
@@ -88,6 +100,8 @@ def first_state(numbers: Numbers) -> State:
     drives = np.zeros(dynamics.nu)
     x = np.zeros(dynamics.nx)
     return State(
+        readings=Readings(0.0, 0.0, joints, joints),
+        request=Request(x[: 2 * dynamics.n], drives, Setpoint(drives + np.nan, drives + np.nan)),
         timing=Timing(numbers.period),
         encoders=first_encoders(numbers),
         history=first_history(numbers),
@@ -96,8 +110,10 @@ def first_state(numbers: Numbers) -> State:
         motion=first_motion(numbers),
         travel=numbers.positions,
         guard=first_guard(numbers),
-        seen=Seen(0.0, 0.0, Estimate(x, joints, joints), x, x, x),
-        catch=Catch(),
+        seen=Seen(-np.inf, 0.0, 0.0, Estimate(x, joints, joints), x, x, x),
+        nodes=np.zeros((3, (1 + dynamics.nx) * (1 + dynamics.nu))),
+        hand=Hand(),
+        demand=Demand(drives),
         rest=joints,
         stopping=Stopping(drives, drives),
         dwell=0.0,
@@ -105,16 +121,3 @@ def first_state(numbers: Numbers) -> State:
             Phase.NO_MEASUREMENT, drives, Setpoint(drives + np.nan, drives), x[2 * dynamics.n :]
         ),
     )
-
-
-def first_inputs(numbers: Numbers) -> tuple[Readings, Request]:
-    joints = np.full(numbers.structure.n, np.nan)
-    unknown = numbers.of_drives(joints)
-    request = Request(
-        Source.POLICY,
-        no_plan(numbers),
-        np.zeros(2 * len(joints)),
-        np.zeros(len(unknown)),
-        Setpoint(unknown, unknown),
-    )
-    return Readings(0.0, joints, joints), request

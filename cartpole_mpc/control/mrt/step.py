@@ -1,34 +1,34 @@
-"""The control step, as two functions `(numbers, state, inputs) -> state` on CasADi symbols.
+"""The control step's equations, as functions `(numbers, state) -> state` on CasADi symbols.
 
-readings --> observe --> (the MPC, when an update is due) --> command --> the motor
+runtime/mrt.c calls each as `step_` and its name.
 """
 
 import math
+from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.modes import Cause, Phase
-from cartpole_mpc.control.mrt import estimator, history
-from cartpole_mpc.control.mrt.actuation import actuate
-from cartpole_mpc.control.mrt.arrival import dwell
+from cartpole_mpc.control.goal import FALLEN
+from cartpole_mpc.control.modes import Phase
+from cartpole_mpc.control.mrt import actuation, estimator, fallback, history, stopping, tracking
 from cartpole_mpc.control.mrt.encoders import Encoders, read
 from cartpole_mpc.control.mrt.estimator import Estimate
-from cartpole_mpc.control.mrt.fallback import await_hand, fall_back, reachable
 from cartpole_mpc.control.mrt.guard import check_reading, check_zeros, probe, watch
 from cartpole_mpc.control.mrt.keeper import travel_in_force
 from cartpole_mpc.control.mrt.motion import sample
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.control.mrt.reckoning import reckon
-from cartpole_mpc.control.mrt.state import Readings, Request, Seen, Source, State
-from cartpole_mpc.control.mrt.stopping import come_to_rest
+from cartpole_mpc.control.mrt.state import Seen, State
 from cartpole_mpc.control.mrt.timing import tick
-from cartpole_mpc.control.mrt.tracking import track
 from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, clip, is_in
 from cartpole_mpc.solver.vector import choose
 
+DWELL = 2.0  # time constants near its target, after which a rig has settled there
 
-def observe(numbers: Numbers, state: State, readings: Readings) -> State:
+
+def observe(numbers: Numbers, state: State) -> State:
+    readings = state.readings
     dynamics = numbers.structure.dynamics
     n = dynamics.n
     driving = state.sent.driving_for > 0
@@ -69,6 +69,7 @@ def observe(numbers: Numbers, state: State, readings: Readings) -> State:
     true_motion = motion._replace(q=motion.q - estimate.zero_error)
     guard = watch(numbers, guard, true_motion, encoders)
 
+    now = readings.stamp - timing.lateness + commands.delay
     return state._replace(
         timing=timing,
         encoders=encoders,
@@ -78,62 +79,83 @@ def observe(numbers: Numbers, state: State, readings: Readings) -> State:
         motion=motion,
         travel=travel,
         guard=choose(state.sent.phase == Phase.STANDING_BY, state.guard, guard),
-        seen=Seen(valid, filtered, believed, reckoned, x, observation),
+        seen=Seen(now, valid, filtered, believed, reckoned, x, observation),
     )
 
 
-def command(numbers: Numbers, state: State, request: Request) -> State:
-    last = state.sent.phase
-    period = state.timing.period
-    # Laws are made for the smoothed rig, whose drives know nothing of the compensation.
-    x = ca.vertcat(state.seen.predicted[: 2 * numbers.structure.n], state.sent.drive_states)
-    alarm = state.guard.alarm
-
-    target = reachable(numbers, request.target)
-    tries = numbers.swings_up * (last == Phase.NO_MEASUREMENT)
-    catch = await_hand(numbers, state.catch, target, x, state.timing.dt, tries)
-    may_balance = ca.logic_or(numbers.swings_up * (1 - request.only_balances), catch.caught)
-    disturbance = state.seen.estimate.disturbance
-    fallback = fall_back(numbers, target, state.rest, x, disturbance, last, may_balance)
-    was_driving = state.sent.driving_for > 0
-    stopping, brake, brakes = come_to_rest(
-        numbers, state.stopping, alarm, x, state.encoders, state.seen.reckoned, period
-    )
-    must_brake = (alarm.cause != Cause.NONE) * was_driving * brakes
-
-    # The table of transitions. The first line that holds gives the phase.
-    transitions = [
-        (request.source == Source.OTHER_MRT, Phase.STANDING_BY),
-        (must_brake * (request.source != Source.NONE), Phase.STOPPING),
-        (alarm.cause != Cause.NONE, Phase.DISABLED),
-        (request.source == Source.NONE, Phase.RELEASED),
-        (1 - state.seen.valid, Phase.BAD_READING),
-        (request.source == Source.EXCITATION, Phase.EXCITING),
-        ((1 - may_balance) * (catch.braking_for > 0), Phase.FALLEN),
-        (1 - may_balance, Phase.AWAITING_HAND),
-        (request.source == Source.LAW, Phase.OWN_LAW),
-        (request.plan.now <= request.plan.expires, Phase.TRACKING),
-        (fallback.balances, Phase.BALANCING),
-    ]
-    phase = ca.SX(Phase.BRAKING)
-    for condition, entered in reversed(transitions):
-        phase = ca.if_else(condition, int(entered), phase)
-
-    tracking = track(numbers, request.plan, x, period)
-    net = ca.if_else(phase == Phase.TRACKING, tracking, fallback.command)
-    net = ca.if_else(phase == Phase.OWN_LAW, request.command, net)
-    net = clip(ca.if_else(ca.fabs(net) < math.inf, net, 0), *map(numbers.net, numbers.commands))
-    shake = probe(numbers, state.encoders, state.sent.driving_for)
-    pursues = is_in(phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING)
-    net += pursues * shake
-    net = ca.if_else(phase == Phase.STOPPING, brake, net)
-    sent = actuate(numbers, state, request, phase, net)
-    stopping = choose(phase == Phase.STOPPING, stopping, state.stopping)
-    holds = pursues + (phase == Phase.BAD_READING)
-    near_for = holds * dwell(numbers, state.dwell, x, request.target, state.timing.dt)
+def await_hand(numbers: Numbers, state: State) -> State:
+    target = fallback.reachable(numbers, state.request.target)
+    tries = numbers.swings_up * (state.sent.phase == Phase.NO_MEASUREMENT)
+    needed = 1 - numbers.swings_up * (1 - state.request.only_balances)
+    x, dt = _smoothed(state), state.timing.dt
     return state._replace(
-        catch=catch, rest=fallback.rest, stopping=stopping, dwell=near_for, sent=sent
+        hand=fallback.await_hand(numbers, state.hand, target, x, dt, tries, needed)
     )
+
+
+def track(numbers: Numbers, state: State) -> State:
+    net = tracking.track(
+        numbers, state.nodes, state.seen.now, _smoothed(state), state.timing.period
+    )
+    return state._replace(demand=state.demand._replace(net=net))
+
+
+def fall_back(numbers: Numbers, state: State) -> State:
+    net, balances, rest = fallback.fall_back(
+        numbers,
+        fallback.reachable(numbers, state.request.target),
+        state.rest,
+        _smoothed(state),
+        state.seen.estimate.disturbance,
+        state.sent.phase,
+        state.hand.may_balance,
+    )
+    return state._replace(demand=state.demand._replace(net=net, balances=balances), rest=rest)
+
+
+def come_to_rest(numbers: Numbers, state: State) -> State:
+    after, net, brakes = stopping.come_to_rest(
+        numbers,
+        state.stopping,
+        state.guard.alarm,
+        _smoothed(state),
+        state.encoders,
+        state.seen.reckoned,
+        state.timing.period,
+    )
+    return state._replace(demand=state.demand._replace(net=net, brakes=brakes), stopping=after)
+
+
+def actuate(numbers: Numbers, state: State) -> State:
+    """In the phase that mrt.c has chosen."""
+    phase = state.sent.phase
+    pursues = is_in(phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING)
+    asked = state.demand.net
+    net = clip(ca.if_else(ca.fabs(asked) < math.inf, asked, 0), *map(numbers.net, numbers.commands))
+    net += pursues * probe(numbers, state.encoders, state.sent.driving_for)
+    sent = actuation.actuate(numbers, state, ca.if_else(phase == Phase.STOPPING, asked, net))
+
+    n = numbers.structure.n
+    error = numbers.structure.difference(state.seen.predicted[:n], state.request.target[:n])
+    near = all_of(ca.fabs(error) <= numbers.tolerance) * (pursues + (phase == Phase.BAD_READING))
+    dwell = near * ca.fmin(state.dwell + state.timing.dt * numbers.frequency / DWELL, 1)
+    return state._replace(dwell=dwell, sent=sent)
+
+
+class Lean(NamedTuple):
+    q: Expr  # [n]
+    goal: Expr  # [n]
+    fallen: Expr
+
+
+def lean(numbers: Numbers, pose: Lean) -> Lean:
+    return pose._replace(fallen=fallback.tilt(numbers, pose.q, pose.goal) > FALLEN)
+
+
+def _smoothed(state: State) -> Expr:
+    """Laws are made for the smoothed rig, whose drives know nothing of the compensation."""
+    n = state.encoders.position.numel()
+    return ca.vertcat(state.seen.predicted[: 2 * n], state.sent.drive_states)
 
 
 def _as_measured(estimate: Estimate, encoders: Encoders, velocity: Expr) -> Estimate:

@@ -1,23 +1,23 @@
 """Work is counted in operations, so these hold on a machine of any speed."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
 from helpers import tilt
 from numpy.testing import assert_allclose, assert_array_equal
+from planner_parts import optimizer, read
 
 from cartpole_mpc import Mpc, Target, load_task
 from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.mpc.optimizer import UPDATE_WORK
+from cartpole_mpc.solver.vector import flatten
 
 
-def optimizer(mpc):
-    return mpc._optimizer  # noqa: SLF001
-
-
-def read(mpc, name):
-    return optimizer(mpc).machine.read(name)[0]
+def has_recovered(mpc):
+    """From a jump, by a search in which the old plan raced too."""
+    return read(mpc, "search.size.polish") > 0
 
 
 def closed_loop(mpc, x, start, end):
@@ -26,7 +26,7 @@ def closed_loop(mpc, x, start, end):
     for k in range(round(start * 100), round(end * 100)):
         policy = mpc.solve(k / 100, x)
         x = system.step(x, policy.inputs[0], 0.01)
-        yield policy, read(mpc, "work"), x
+        yield policy, policy.work, x
 
 
 def test_a_search_is_spread_over_updates_and_finds_the_new_target():
@@ -39,17 +39,17 @@ def test_a_search_is_spread_over_updates_and_finds_the_new_target():
     assert max(work) < 1.4 * UPDATE_WORK
 
 
-def test_a_leap_gets_a_plan_that_swings_up_in_that_same_update():
+def test_a_jump_gets_a_plan_that_swings_up_in_that_same_update():
     mpc = Mpc("cartpole")
     list(closed_loop(mpc, np.zeros(4), 0, 0.1))
     states = mpc.solve(0.1, [0.0, 3.0, 0.0, 2.0]).states
     assert tilt(states[-1, 1]) < FALLEN
     assert abs(states[:, 0]).max() < 1
-    assert read(mpc, "work") < 1.4 * UPDATE_WORK
+    assert read(mpc, "solver.work") < 1.4 * UPDATE_WORK
 
 
 @pytest.mark.parametrize(
-    ("state", "elapsed", "leapt"),
+    ("state", "elapsed", "jumped"),
     [
         ([0.01, 0.05, 0.05, 0.2], 0.01, False),
         ([0, math.tau, 0, 0], 0.01, False),
@@ -58,20 +58,20 @@ def test_a_leap_gets_a_plan_that_swings_up_in_that_same_update():
         ([0, 2, 0, 0], 0.5, False),
     ],
 )
-def test_a_leap_is_more_than_the_rig_could_move(state, elapsed, leapt):
+def test_a_jump_is_more_than_the_rig_could_move(state, elapsed, jumped):
     mpc = Mpc("cartpole")
     mpc.solve(0, [0, 0, 0, 0])
     mpc.solve(elapsed, state)
-    assert read(mpc, "leapt") == leapt
+    assert has_recovered(mpc) == jumped
 
 
-@pytest.mark.parametrize(("speed", "leapt"), [(100, False), (-100, True)])
-def test_a_fast_move_that_the_plan_foresaw_is_no_leap(speed, leapt):
+@pytest.mark.parametrize(("speed", "jumped"), [(100, False), (-100, True)])
+def test_a_fast_move_that_the_plan_foresaw_is_no_jump(speed, jumped):
     mpc = Mpc(load_task("cartpole", {"mpc.horizon": 0.5, "mpc.steps": 200, "mpc.iterations": 1}))
     foreseen = mpc.solve(0.0, [0, 0, 0, 100]).states[4]
     assert foreseen[1] > 0.9
     mpc.solve(0.01, foreseen * [1, speed / 100, 1, 1])
-    assert read(mpc, "leapt") == leapt
+    assert has_recovered(mpc) == jumped
 
 
 def test_the_usual_update_rolls_nothing_out_and_still_follows_the_dynamics():
@@ -82,8 +82,7 @@ def test_the_usual_update_rolls_nothing_out_and_still_follows_the_dynamics():
         for k in (0, 50):
             after = system.step(policy.states[k], policy.inputs[k], np.diff(policy.times)[k])
             assert abs(after - policy.states[k + 1]).max() < 0.01
-    passes = map(optimizer(mpc).compiled.work, ("linearize", "backward", "forward"))
-    assert np.median(work) < sum(passes)
+    assert np.median(work) < sum(optimizer(mpc).program.work)
 
 
 def test_a_new_target_forgets_the_stalls_on_the_way_to_the_last():
@@ -96,22 +95,14 @@ def test_a_new_target_forgets_the_stalls_on_the_way_to_the_last():
     assert read(mpc, "progress.stalls") == 0
 
 
-def test_pausing_after_each_pass_changes_nothing():
-    whole, paused = Mpc("cartpole"), Mpc("cartpole")
-    optimizer(paused).machine.write({"call_work": 1})
-    for t, x in (0, [0, 0.1, 0, 0]), (0.01, [0, 3, 0, 2]), (0.02, [0, 3.02, 0, 2]):
-        assert_array_equal(paused.solve(t, x).nodes, whole.solve(t, x).nodes)
-
-
-def test_a_copy_of_its_memory_goes_on_identically_in_the_middle_of_a_search():
-    first, second = Mpc("double_cartpole"), Mpc("double_cartpole")
-    for mpc in first, second:
-        mpc.solve(0, np.zeros(6))
+def test_a_copy_goes_on_identically_in_the_middle_of_a_search():
+    first = Mpc("double_cartpole")
+    first.solve(0, np.zeros(6))
     swung = np.array([0, 3, 0.5, 0, 0, 0])
     for _ in range(3):
         first.solve(0, swung)
     assert read(first, "search.phase")
-    optimizer(second).machine.memory.data[:] = optimizer(first).machine.memory.data
+    second = pickle.loads(pickle.dumps(first))
     runs = (closed_loop(mpc, swung, 0.01, 0.5) for mpc in (first, second))
     for (one, _, _), (other, _, _) in zip(*runs, strict=True):
         assert_array_equal(one.nodes, other.nodes)
@@ -135,13 +126,13 @@ def test_a_learnt_model_is_wholly_in_force_after_a_few_updates():
     task = load_task("dc_cart", {"mrt.adapt": True})
     spread, at_once = Mpc(task), Mpc(task)
     theta = np.random.default_rng(0).uniform(0, 1, len(spread.settings.learnt))
-    before = optimizer(spread).machine.read("balancing_gain").copy()
+    before = optimizer(spread).numbers.parts.guessing.balancing_gain.copy()
     for mpc in spread, at_once:
         mpc.believe(theta)
     at_once.configure(at_once.settings)
     for k in range(6):
         spread.solve(k / 100, [0, 0, 0, 0])
-    ours, theirs = (optimizer(mpc).machine.read for mpc in (spread, at_once))
-    for name in "p", "u_bounds", "dead_band", "Q_f", "x_offset", "u_offset", "balancing_gain":
-        assert_array_equal(ours(name), theirs(name))
-    assert (ours("balancing_gain") != before).any()
+    ours, theirs = (optimizer(mpc).numbers.parts for mpc in (spread, at_once))
+    for part in "model", "offsets", "weights", "guessing":
+        assert_array_equal(flatten(getattr(ours, part)), flatten(getattr(theirs, part)))
+    assert (ours.guessing.balancing_gain != before).any()

@@ -1,43 +1,43 @@
+import ctypes
 import math
+from functools import cache
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from planner_parts import built_beside
 
-from cartpole_mpc.control.mpc.progress import (
-    GOOD_ENOUGH,
-    MERIT_JUMP,
-    RETRY_PERIOD,
-    REVIEW_PERIOD,
-    Progress,
-)
-from cartpole_mpc.solver.chart import Chart
-from cartpole_mpc.solver.compiled import CompiledChart
-from cartpole_mpc.solver.machine import Machine
+from cartpole_mpc import Mpc
 
+GOOD_ENOUGH, MERIT_JUMP, RETRY_PERIOD, REVIEW_PERIOD = 0.05, 1.5, 0.04, 0.2  # of progress.c
 HORIZON = 5.0
-NATURAL_COST = 1.0
 PERIOD = 0.01
+ALONE = """
+static PlannerNumbers n = {.solver = {.horizon = 5, .natural_cost = 1}};
+static Ilqr s = {.numbers = &n};
+static Progress g;
+double stall_factor;
+int judge(double elapsed, double cost, double merit) {
+  s.v.plan.totals.cost = cost, s.v.plan.totals.merit = merit;
+  if (elapsed == 0) progress_start(&g, &s);
+  progress_judge(&g, &s, elapsed);
+  stall_factor = progress_stall_factor(&g);
+  if (g.is_poor) progress_searched(&g, &s); /* and no search helps */
+  return g.is_poor;
+}
+"""
+
+
+@cache
+def library():
+    return built_beside(Mpc("pendulum"), ALONE, "progress.c")
 
 
 def judge_from(first_cost):
-    """A function that has Progress judge one update. No search helps."""
-    chart = Chart()
-    elapsed, cost, merit, handicap = map(chart.variable, ("elapsed", "cost", "merit", "handicap"))
-    progress = Progress(chart, cost, HORIZON)
-    with chart.when(elapsed == 0):
-        progress.start()
-        chart.leave()
-    progress.judge(elapsed, merit, NATURAL_COST)
-    chart.let(handicap, progress.handicap)
-    with chart.when(progress.is_poor):
-        progress.searched()
-    machine = Machine(CompiledChart(chart, 2))
+    """A function that judges one update, and says whether it asks for a search."""
 
-    def judge(elapsed, cost, merit):
-        machine.write({"elapsed": elapsed, "cost": cost, "merit": merit})
-        machine.run()
-        return machine
+    def judge(*numbers):
+        return library().judge(*map(ctypes.c_double, numbers))
 
     judge(0, first_cost, first_cost)
     return judge
@@ -48,7 +48,7 @@ def searches(cost, merit=None, seconds=HORIZON):
     merit = merit or cost
     judge = judge_from(cost(0.0))
     times = np.arange(PERIOD, seconds, PERIOD)
-    return [t for t in times if judge(PERIOD, cost(t), merit(t)).read("progress.is_poor")]
+    return [t for t in times if judge(PERIOD, cost(t), merit(t))]
 
 
 def test_a_plan_that_gets_cheaper_is_left_alone():
@@ -77,8 +77,10 @@ def test_a_limit_that_cannot_be_met_gets_searches_at_a_bounded_rate():
     assert_allclose(gaps, RETRY_PERIOD * HORIZON, atol=1.5 * PERIOD)
 
 
-def test_a_plan_is_handicapped_only_while_it_keeps_stalling():
+def test_a_plan_counts_as_dearer_only_while_it_keeps_stalling():
     judge = judge_from(10.0)
-    costs = [10.0] * 8 + [1.0]
-    handicaps = [judge(1.01 * REVIEW_PERIOD * HORIZON, c, c).read("handicap")[0] for c in costs]
-    assert handicaps == [1, 1.5, 2, 2.5, 3, 3, 3, 3, 1]
+    factors = []
+    for cost in [10.0] * 8 + [1.0]:
+        judge(1.01 * REVIEW_PERIOD * HORIZON, cost, cost)
+        factors.append(ctypes.c_double.in_dll(library(), "stall_factor").value)
+    assert factors == [1, 1.5, 2, 2.5, 3, 3, 3, 3, 1]

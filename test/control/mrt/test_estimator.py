@@ -6,7 +6,7 @@ from helpers import UPRIGHT, drive
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cartpole_mpc import Controller, load_task
-from cartpole_mpc.control.mrt.compiled import CompiledStep
+from cartpole_mpc.control.mrt.core import Core
 from cartpole_mpc.control.mrt.encoders import MAX_MISSED
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.control.mrt.numbers import numbers_of
@@ -87,12 +87,11 @@ def test_one_wild_encoder_reading_is_passed_over(glitch):
 
 
 def measured_noise(corrupt, keys=None):
-    step = CompiledStep(numbers_of(Settings.initial(load_task("cartpole", keys))))
-    step.readings.elapsed[()] = PERIOD
+    core = Core(numbers_of(Settings.initial(load_task("cartpole", keys))))
     for t in np.arange(2000) * PERIOD:
-        step.readings.position[:] = corrupt(np.array([0.5, 1.0]) * math.sin(3 * t))
-        step.observe()
-    return step.state.encoders.noise.rms
+        core.read(t, PERIOD, *corrupt(np.array([0.5, 1.0]) * math.sin(3 * t)), math.nan, math.nan)
+        core.observe()
+    return core.state.encoders.noise.rms
 
 
 def test_the_encoders_noise_is_measured_unless_it_is_stated():

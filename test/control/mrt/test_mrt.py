@@ -48,30 +48,6 @@ def test_a_policy_whose_inputs_do_not_give_its_states_is_refused():
         mrt.accept(policy)
 
 
-@pytest.mark.parametrize("name", ["dc_cart", "stepper_cart"])
-def test_with_no_compiler_the_step_gives_the_same_commands(name, monkeypatch, caplog):
-    task = load_task(name, {"mrt.guard": True})
-    simulator, mpc, compiled = Simulator(task), Mpc(task), Mrt(task)
-    monkeypatch.setenv("CC", f"no-compiler-for-{name}")
-    interpreted = Mrt(task)
-    assert "no working C compiler" in caplog.text
-    modes = set()
-    while simulator.time < 0.8:
-        observation = compiled.observe(*simulator.measurement)
-        interpreted.observe(*simulator.measurement)
-        if observation and simulator.time < 0.3:  # and then the fallback takes over
-            policy = mpc.solve(*observation[:3])
-            compiled.follow(policy)
-            interpreted.follow(policy)
-        assert_allclose(interpreted.command(), compiled.command(), atol=1e-6)
-        assert_allclose(interpreted.estimate, compiled.estimate, atol=1e-6)
-        assert_allclose(interpreted.setpoint, compiled.setpoint, atol=1e-6)
-        assert interpreted.phase is compiled.phase
-        modes.add(compiled.mode)
-        simulator.step(compiled.effort)
-    assert modes >= {Mode.TRACKING, Mode.BRAKING}
-
-
 def test_a_stamp_that_repeats_across_enabling_does_no_harm():
     task = load_task("cartpole", UPRIGHT | {"mrt.guard": True, "plant.measure_velocity": False})
     simulator, controller = Simulator(task), Controller(task)

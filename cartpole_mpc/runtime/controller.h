@@ -1,0 +1,44 @@
+/* What a `cartpole_mpc` holds. */
+#ifndef CARTPOLE_MPC_CONTROLLER_H
+#define CARTPOLE_MPC_CONTROLLER_H
+#include <stdint.h>
+
+#include "chip_types.h"
+#include "mrt.h"
+#include "planner.h"
+
+typedef struct {
+  uint32_t tick; /* of its observation */
+  int nodes;     /* 0 if it is not to be followed */
+  real rows[(1 + NX) * (1 + NU) * POLICY_NODES];
+} Policy;
+
+typedef struct {
+  /* Only `step` uses these. */
+  State state;
+  const Numbers* numbers;
+  uint32_t tick, aims_followed, stops_obeyed, starts_obeyed, missed_counted;
+  real blind_for; /* s without a step or a reading, less what good steps have made up for */
+
+  /* Only `plan` uses these. */
+  Planner planner;
+  Plan candidates[CANDIDATES];
+  Segment segment;
+  Status status;
+  uint32_t planned_at, aims_planned;
+  bool was_warm;
+
+  /* What is written outside `step` goes into the idle one of a pair, and a count then says so. */
+  Policy policy[2];
+  Aim aim[2];
+  volatile uint32_t policies, aims, stops, starts, missed;
+  volatile bool enabled, no_target; /* the last was refused, or is still being taken */
+
+  /* What `step` tells the others. */
+  Observation seen;
+  volatile uint32_t seen_at;
+  volatile real velocity[NU];
+  volatile uint32_t aim_reached; /* equal to `aims` while it rests at the last of them */
+  volatile Cause cause;
+} Controller;
+#endif

@@ -1,0 +1,118 @@
+/* The control step's decisions. Its equations are in control/mrt/step.py. */
+#include "mrt.h"
+
+#include <stddef.h>
+
+static Cause cause_of(const State* s) { return (Cause)s->guard.alarm.cause; }
+
+static bool is_driving(const State* s) { return s->sent.driving_for > 0; }
+
+Cause mrt_observe(const Numbers* n, State* s) {
+  step_observe(n, s);
+  return cause_of(s);
+}
+
+/* Show the step the three nodes from the present interval on. False if the policy is too old. */
+static bool look_up(const Numbers* n, State* s, const real* policy, int nodes) {
+  const real now = s->seen.now;
+  if (nodes < 2 || !(now <= fmin(policy[0] + n->policy_timeout, policy[nodes - 1]))) return false;
+  int first = 0;
+  while (first < nodes - 2 && policy[first + 1] < now + (real)1e-6) first++;
+  for (int k = 0; k < 3; k++) {
+    const int node = first + k < nodes ? first + k : nodes - 1;
+    for (int i = 0; i < COUNT(s->nodes[k]); i++) s->nodes[k][i] = policy[i * nodes + node];
+  }
+  return true;
+}
+
+/* The table of transitions. The first line that holds gives the phase. */
+static Phase next_phase(const State* s, Source source, bool has_policy) {
+  const bool disabled = cause_of(s) != CAUSE_NONE;
+  const bool lets_go = source == SOURCE_NONE || source == SOURCE_HELD;
+  if (source == SOURCE_OTHER_MRT) return PHASE_STANDING_BY;
+  if (disabled && is_driving(s) && s->demand.brakes && !lets_go) return PHASE_STOPPING;
+  if (disabled) return PHASE_DISABLED;
+  if (source == SOURCE_HELD) return PHASE_NO_MEASUREMENT;
+  if (source == SOURCE_NONE) return PHASE_RELEASED;
+  if (source == SOURCE_AWAITED && s->timing.count < 2) return PHASE_NO_POLICY;
+  if (!s->seen.valid) return PHASE_BAD_READING;
+  if (source == SOURCE_EXCITATION) return PHASE_EXCITING;
+  if (!s->hand.may_balance && s->hand.braking_for > 0) return PHASE_FALLEN;
+  if (!s->hand.may_balance) return PHASE_AWAITING_HAND;
+  if (source == SOURCE_LAW) return PHASE_OWN_LAW;
+  if (has_policy) return PHASE_TRACKING;
+  if (s->demand.balances) return PHASE_BALANCING;
+  return PHASE_BRAKING;
+}
+
+void mrt_command(const Numbers* n, State* s, Source source, const real* policy, int nodes) {
+  const bool has_policy = look_up(n, s, policy, nodes);
+  step_await_hand(n, s);
+
+  /* Find the net command that may be needed, and whether it would work. */
+  if (cause_of(s) != CAUSE_NONE) {
+    if (is_driving(s)) step_come_to_rest(n, s);
+  } else if (s->hand.may_balance && source == SOURCE_LAW) {
+    COPY(s->demand.net, s->request.command);
+  } else if (s->hand.may_balance && has_policy) {
+    step_track(n, s);
+  } else {
+    step_fall_back(n, s);
+  }
+
+  const Phase phase = next_phase(s, source, has_policy);
+  s->sent.phase = phase;
+  if (phase != PHASE_NO_POLICY) step_actuate(n, s);
+}
+
+/* Start again, but keep the clock, the count of turns, the last measurement and the target. */
+bool mrt_enable(const Numbers* n, State* s, const State* first) {
+  const size_t kept = offsetof(State, history);
+  if (cause_of(s) == CAUSE_NONE) return false;
+  memcpy((char*)s + kept, (const char*)first + kept, sizeof *s - kept);
+  s->history.delay = n->delay;
+  return true;
+}
+
+/* With these, the commands may not reach the motor as they should, so braking could do harm. */
+static bool forbids_braking(Cause cause) {
+  return cause == CAUSE_CONFLICT || cause == CAUSE_BOARD || cause == CAUSE_NOT_HANGING ||
+         cause == CAUSE_WRONG_WAY || cause == CAUSE_STARTS_DISABLED;
+}
+
+/* It brakes to rest, and then commands zero. The first cause is the one that is kept. */
+void mrt_disable(const Numbers* n, State* s, Cause cause) {
+  if (cause_of(s) == CAUSE_NONE) s->guard.alarm.cause = cause;
+  if (is_driving(s) && !forbids_braking(cause)) {
+    s->sent.phase = PHASE_STOPPING;
+  } else {
+    mrt_command(n, s, SOURCE_NONE, NULL, 0);
+  }
+}
+
+/* Forget all that belongs to the run so far. Being disabled and the target do not. */
+void mrt_restart(const Numbers* n, State* s, const State* first) {
+  const Cause cause = cause_of(s);
+  const Request request = s->request;
+  *s = *first;
+  s->request = request;
+  s->history.delay = n->delay;
+  if (cause != CAUSE_NONE) mrt_disable(n, s, cause);
+}
+
+void mrt_aim(State* s, const real target[2 * JOINTS]) {
+  COPY(s->request.target, target);
+  s->dwell = 0;
+}
+
+/* While a hand lifts the pole, the MPC's plan is a swing-up, and it may keep to that. */
+bool mrt_may_follow(const Numbers* n, const real goal[JOINTS], const real* x, int nodes) {
+  Lean lean;
+  COPY(lean.goal, goal);
+  for (int k = 0; !n->swings_up && k < nodes; k++) {
+    for (int i = 0; i < JOINTS; i++) lean.q[i] = x[i * nodes + k];
+    step_lean(n, &lean);
+    if (lean.fallen) return false;
+  }
+  return true;
+}
