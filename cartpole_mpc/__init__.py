@@ -7,44 +7,25 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cartpole_mpc.control.controller import Controller
-    from cartpole_mpc.control.laws.observation import observation
-    from cartpole_mpc.control.modes import Mode
-    from cartpole_mpc.control.mpc.mpc import Mpc
-    from cartpole_mpc.control.policy import Policy, Status
-    from cartpole_mpc.control.target import Target
-    from cartpole_mpc.errors import InputError
-    from cartpole_mpc.experiment import simulate
-    from cartpole_mpc.model.linear import LinearSystem
-    from cartpole_mpc.model.model import Model
-    from cartpole_mpc.model.pendulum import PendulumDynamics
-    from cartpole_mpc.model.system import StochasticSystem, System
-    from cartpole_mpc.simulation.plant import Plant
-    from cartpole_mpc.solver.problem import Cost, Limit
-    from cartpole_mpc.task.load import load_task
-    from cartpole_mpc.task.task import Task
-
-__all__ = [
-    "Controller",
-    "Cost",
-    "InputError",
-    "Limit",
-    "LinearSystem",
-    "Mode",
-    "Model",
-    "Mpc",
-    "PendulumDynamics",
-    "Plant",
-    "Policy",
-    "Status",
-    "StochasticSystem",
-    "System",
-    "Target",
-    "Task",
-    "load_task",
-    "observation",
-    "simulate",
-]
+    from cartpole_mpc.control.controller import Controller as Controller
+    from cartpole_mpc.control.laws.observation import observation as observation
+    from cartpole_mpc.control.modes import Mode as Mode
+    from cartpole_mpc.control.mpc.mpc import Mpc as Mpc
+    from cartpole_mpc.control.policy import Policy as Policy
+    from cartpole_mpc.control.policy import Status as Status
+    from cartpole_mpc.control.target import Target as Target
+    from cartpole_mpc.errors import InputError as InputError
+    from cartpole_mpc.experiment import simulate as simulate
+    from cartpole_mpc.model.linear import LinearSystem as LinearSystem
+    from cartpole_mpc.model.model import Model as Model
+    from cartpole_mpc.model.pendulum import PendulumDynamics as PendulumDynamics
+    from cartpole_mpc.model.system import StochasticSystem as StochasticSystem
+    from cartpole_mpc.model.system import System as System
+    from cartpole_mpc.simulation.plant import Plant as Plant
+    from cartpole_mpc.solver.problem import Cost as Cost
+    from cartpole_mpc.solver.problem import Limit as Limit
+    from cartpole_mpc.task.load import load_task as load_task
+    from cartpole_mpc.task.task import Task as Task
 
 _HOMES = {
     "Controller": "control.controller",
@@ -67,6 +48,7 @@ _HOMES = {
     "observation": "control.laws.observation",
     "simulate": "experiment",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -16,10 +16,8 @@ from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.simulation.loop import AnyController, Loop
 from cartpole_mpc.task.load import as_task
-from cartpole_mpc.task.schema import Key
+from cartpole_mpc.task.schema import DURATION
 from cartpole_mpc.task.task import Task
-
-DURATION = Key(float, None, "", 1e-6, 1e9)
 
 
 class Simulated(NamedTuple):

@@ -23,7 +23,7 @@ from cartpole_mpc.ros.processes import (
 )
 from cartpole_mpc.ros.tools import tools
 from cartpole_mpc.ros.transport import dds_profile
-from cartpole_mpc.task.load import load_task, parse_overrides
+from cartpole_mpc.task.load import load_task, with_shorthand
 from cartpole_mpc.task.schema import Key
 from launch import Action, LaunchContext, LaunchDescription
 
@@ -47,12 +47,8 @@ FLAG = Key(bool, False, "")
 
 def nodes(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
-    overrides = parse_overrides(shlex.split(given["set"]))
-    shorthand = {"plant.backend": given["plant"], "plant.lockstep": given["lockstep"]}
-    shorthand["board.port"] = given["port"]
-    if given["plant"]:
-        overrides["board.port"] = ""
-    overrides |= {key: value for key, value in shorthand.items() if value}
+    assignments = shlex.split(given["set"])
+    overrides = with_shorthand(assignments, given["plant"], given["port"], given["lockstep"])
     task = load_task(given["task"], overrides)  # bad input stops the launch before anything starts
     rviz, plot, dashboard = (FLAG.parse(n, given[n]) for n in ("rviz", "plot", "dashboard"))
     reach = discovery(FLAG.parse("network", given["network"]))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.analysis.samples import Push
+from cartpole_mpc.analysis.samples import Push, Step, timed_pushes
 from cartpole_mpc.control.goal import tolerances
 from cartpole_mpc.control.modes import Stop
 from cartpole_mpc.control.mrt.remarks import ZERO
@@ -66,8 +66,7 @@ class Metrics:
         self.too_fast: dict[tuple[int, str], Speeding] = {}  # the worst, by joint and key
         self.peaks = [0.0] * self.rig.nu
         self.pushes: deque[Push] = deque(maxlen=MAX_PUSHES)
-        simulated = self.task.plant.backend != "external" and any(self.task.plant.push_force)
-        self._timed = deque(sorted(self.task.plant.push_times) if simulated else ())
+        self._timed = timed_pushes(self.task)
         self._excused = [False] * n  # a limit was moved past it
         self._earlier: tuple[float, list[float]] | None = None
         self._commands = self._saturated = 0
@@ -97,6 +96,15 @@ class Metrics:
         self._poles = [i for i in self.tolerances if poles[i]]
         self._carriers = [i for i in self.tolerances if not poles[i]]
 
+    def take(self, step: Step) -> None:
+        if step.settings is not None:
+            self.follow(step.settings)
+        if step.health is not None:
+            self.hear(step.health)
+        t, position, velocity = step.measurement
+        self.measure(t, position.tolist(), None if velocity is None else velocity.tolist())
+        self.command(step.effort.tolist())
+
     def measure(
         self, t: float, readings: list[float], velocity: Sequence[float] | None = None
     ) -> bool:
@@ -114,11 +122,8 @@ class Metrics:
         self.arrived_since = self._near_since(self._carriers, self.arrived_since)
         self._check_positions(position)
         self._check_velocities(position, velocity)
-        while self._timed and self._timed[0] <= t:
-            plant = self.task.plant
-            link = plant.push_link or self.task.model.link_names[-1]
-            wrench = np.append(plant.push_force, np.zeros(3))
-            self.pushes.append(Push(self._timed.popleft(), link, wrench))
+        while self._timed and self._timed[0].time <= t:
+            self.pushes.append(self._timed.popleft())
         return True
 
     def command(self, effort: Sequence[float]) -> None:

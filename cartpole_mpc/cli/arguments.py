@@ -26,6 +26,7 @@ FLAG: dict[str, Any] = {"action": "store_true"}
 REPEATED: dict[str, Any] = {"action": "append", "default": []}
 FOLDER: dict[str, Any] = {"metavar": "DIR", "type": Path}
 FILE: dict[str, Any] = {"metavar": "FILE", "type": Path}
+SECONDS: dict[str, Any] = {"metavar": "SECONDS"}
 BACKENDS = ("mujoco", "dummy", "external")
 
 
@@ -46,23 +47,18 @@ def parse(words: Sequence[str] | None = None) -> Namespace:
     """The checked arguments, with all that sets a task key gathered in `overrides`."""
     arguments = _parser().parse_args(words)
     # Only now, since --help needs neither, and they load the libraries.
-    from cartpole_mpc.task.load import parse_overrides
-    from cartpole_mpc.task.schema import REHEARSAL, Key
+    from cartpole_mpc.task.load import with_shorthand
+    from cartpole_mpc.task.schema import DURATION, REHEARSAL, Key
 
     given = vars(arguments)
-    shorthand = {"plant.backend": given.get("plant"), "plant.lockstep": given.get("lockstep")}
-    shorthand["mrt.excite"] = given.get("excite")
-    shorthand["board.port"] = REHEARSAL if given.get("rehearse") else given.get("port")
     if given.get("port") == "":
         from cartpole_mpc.board.port import ports_seen
 
         raise InputError(f"--port needs the board's port. {ports_seen()}")
-    arguments.overrides = parse_overrides(given.get("set", []))
-    if given.get("plant"):
-        arguments.overrides["board.port"] = ""
-    arguments.overrides |= {key: str(value) for key, value in shorthand.items() if value}
-    numbers = {"duration": Key(float, None, "", 1e-6, 1e9), "seeds": Key(int, None, "", 1, 1e9)}
-    for name, key in numbers.items():
+    port = REHEARSAL if given.get("rehearse") else given.get("port")
+    keys = with_shorthand(given.get("set", []), given.get("plant"), port, given.get("lockstep"))
+    arguments.overrides = keys | ({"mrt.excite": "True"} if given.get("excite") else {})
+    for name, key in {"duration": DURATION, "seeds": Key(int, None, "", 1, 1e9)}.items():
         if given.get(name) is not None:
             given[name] = key.parse(f"--{name}", given[name])
     return arguments
@@ -81,15 +77,9 @@ def _parser() -> ArgumentParser:
 
     every = " ".join(COMMANDS)
     tasks = f"a task file, a URDF, xacro or MJCF file, or one of {', '.join(bundled_tasks())}"
-    tasks += " (default: cartpole)"
-    add(
-        "up run solve inspect sweep compare export watch",
-        "task",
-        tasks,
-        nargs="?",
-        default="cartpole",
-    )
-    add("identify", "task", tasks.removesuffix(" (default: cartpole)"))
+    optional = "up run solve inspect sweep compare export watch"
+    add(optional, "task", f"{tasks} (default: cartpole)", nargs="?", default="cartpole")
+    add("identify", "task", tasks)
     add("identify", "recordings", "bags or CSV files", nargs="+", metavar="recording", type=Path)
     add("identify", "--out", "the folder for the task, URDF and report", required=True, **FOLDER)
     add("identify", "--keep", "a value to hold, such as cart.mass", metavar="NAME", **REPEATED)
@@ -100,29 +90,17 @@ def _parser() -> ArgumentParser:
     add("report", "other", "a second recording, to lay over the first", nargs="?", type=Path)
     add("report", "--task", "the task that ran (default: the one saved there, or else cartpole)")
     add(every.replace("send", ""), "--set", "set a task key", metavar="KEY=VALUE", **REPEATED)
-    add(
-        "up run solve sweep export", "--terms", "a Python file with costs and limits to add", **FILE
-    )
+    terms = "a Python file with costs and limits to add"
+    add("up run solve sweep export", "--terms", terms, **FILE)
     law = "in the MPC's place: energy, lqr, or a Python file with a function law(task)"
     add("up run sweep", "--law", law)
     add("compare", "--law", f"mpc, or {law} (default: mpc and energy)", dest="laws", **REPEATED)
     add("compare", "--seeds", "seeds for each law (default: 5)", metavar="N", default="5")
-    add(
-        "compare",
-        "--out",
-        "new folder for the table and the report (default: under runs/)",
-        **FOLDER,
-    )
+    new_folder = "new folder for the {} (default: under runs/)"
+    add("compare", "--out", new_folder.format("table and the report"), **FOLDER)
     add(every, "--json", "print one JSON object", **FLAG)
-    add(
-        "up watch", "--duration", "plant time to run for (default: until Ctrl-C)", metavar="SECONDS"
-    )
-    add(
-        "run sweep compare",
-        "--duration",
-        "plant time (default: enough to swing up)",
-        metavar="SECONDS",
-    )
+    add("up watch", "--duration", "plant time to run for (default: until Ctrl-C)", **SECONDS)
+    add("run sweep compare", "--duration", "plant time (default: enough to swing up)", **SECONDS)
     add("export", "--out", "the folder for the library", required=True, **FOLDER)
     add("up run watch", "--out", "record the run, with a report, in this new folder", **FOLDER)
     add("up", "--plant", "short for --set plant.backend=...", choices=BACKENDS)
@@ -141,5 +119,5 @@ def _parser() -> ArgumentParser:
     vary = "values to try; KEY,KEY=... moves several keys together"
     add("sweep", "--vary", vary, metavar="KEY=A,B,C", **REPEATED)
     add("sweep", "--seeds", "seeds for each combination (default: 1)", metavar="N", default="1")
-    add("sweep", "--out", "new folder for the CSV and the plot (default: under runs/)", **FOLDER)
+    add("sweep", "--out", new_folder.format("CSV and the plot"), **FOLDER)
     return top

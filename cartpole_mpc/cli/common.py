@@ -87,48 +87,48 @@ def save_learnt(run: Run, folder: Path, result: Result) -> None:
     result.lines.append(f"What was learnt, as a task: {saved.absolute()}")
 
 
-def task_words(arguments: Namespace) -> list[str]:
-    """The task as the command line gave it."""
-    return [arguments.task, *(word for text in arguments.set for word in ("--set", text))]
-
-
-def summary(
-    verdict: Verdict, task: Task, folder: Path | None, interrupted: bool, source: list[str]
-) -> Result:
-    report = None
-    lacking = "There is no run to report on."
-    if folder is not None and verdict.duration:
+def summary(arguments: Namespace, verdict: Verdict, interrupted: bool) -> Result:
+    """Of a run that has ended. With --out, this writes its report."""
+    folder = arguments.out
+    task = verdict.settings.base
+    reported = None
+    if folder and verdict.duration:
         log.info("writing the report")
         try:
-            report, run = report_on(folder, task, verdict)
+            reported = report_on(folder, task, verdict)
         except (InputError, OSError) as error:  # as on a full disk; the verdict still stands
-            lacking = f"No report was written. {error}"
-    figures = verdict.figures()
-    rig = task.rig
-    units = dict(zip(task.actuated, rig.units, strict=True))
-    errors = {} if task.mrt.excite else error_texts(task, rig, verdict.errors)
-    lines = [verdict.headline() + "."]
-    for joint in figures["final_error"]:
+            log.warning("No report was written. %s", error)
+    elif folder:
+        log.warning("There is no run to report on.")
+    lost = bool(verdict.lost_recording or (folder and verdict.duration and not reported))
+    failed = lost or (verdict.failed and (verdict.broken or not interrupted))
+    result = Result(verdict.figures(), list(_lines(verdict, task)), failed)
+    if reported:
+        result.figures["report"] = str(reported.path)
+        result.lines.append(f"Report: {reported.path}")
+        save_learnt(reported.run, reported.path.parent, result)
+        if verdict.excited:
+            keys = (word for text in arguments.set for word in ("--set", text))
+            words = [arguments.task, str(folder), *keys, "--out", f"{folder}-fit"]
+            result.lines.append(f"Next: cartpole-mpc identify {shlex.join(words)}")
+    return result
+
+
+def _lines(verdict: Verdict, task: Task) -> Iterator[str]:
+    yield f"{verdict.headline()}."
+    errors = {} if task.mrt.excite else error_texts(task, task.rig, verdict.errors)
+    for joint in task.joints if verdict.duration else ():
         parts = [f"final error {errors[joint]}"] if joint in errors else []
         if joint in task.actuated:
-            parts.append(f"peak command {figures['peak_effort'][joint]:.3g} {units[joint]}")
+            i = task.actuated.index(joint)
+            parts.append(f"peak command {verdict.peaks[i]:.3g} {task.rig.units[i]}")
         if parts:
-            lines.append(f"  {joint}: {', '.join(parts)}")
-    lines += figures["findings"]
-    lines += [f"The MRT saw that {verdict.remarks}."] if verdict.remarks else []
-    lines += [f"Homing found that {verdict.board_remarks}."] if verdict.board_remarks else []
-    if report is not None:
-        figures["report"] = str(report)
-        lines.append(f"Report: {figures['report']}")
-        save_learnt(run, report.parent, Result(figures, lines))
-        if verdict.excited:
-            words = [source[0], str(folder), *source[1:], "--out", f"{folder}-fit"]
-            lines.append(f"Next: cartpole-mpc identify {shlex.join(words)}")
-    elif folder is not None:
-        log.warning(lacking)
-    broken = verdict.broken and verdict.failed
-    lost = bool(verdict.lost_recording or (folder and verdict.duration and report is None))
-    return Result(figures, lines, broken or lost or (verdict.failed and not interrupted))
+            yield f"  {joint}: {', '.join(parts)}"
+    yield from verdict.findings()
+    if verdict.remarks:
+        yield f"The MRT saw that {verdict.remarks}."
+    if verdict.board_remarks:
+        yield f"Homing found that {verdict.board_remarks}."
 
 
 def aligned(rows: list[list[str]]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, takewhile
 
 from cartpole_mpc.analysis.samples import Step
-from cartpole_mpc.cli.common import interruption, load, progress, summary, task_words
+from cartpole_mpc.cli.common import interruption, load, progress, summary
 from cartpole_mpc.cli.result import Result
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.laws.law import load_law
@@ -25,4 +25,4 @@ def command(arguments: Namespace) -> Result:
         for step in loop.recorded(steps, arguments.out) if arguments.out else steps:
             if step.policy is not None or step.health is not None or task.mrt.excite:
                 show(loop.verdict, controller.mode)
-    return summary(loop.verdict, task, arguments.out, interrupted.is_set(), task_words(arguments))
+    return summary(arguments, loop.verdict, interrupted.is_set())

@@ -5,7 +5,7 @@ import time
 from argparse import Namespace
 from contextlib import ExitStack
 
-from cartpole_mpc.cli.common import interruption, load, progress, summary, task_words
+from cartpole_mpc.cli.common import interruption, load, progress, summary
 from cartpole_mpc.cli.result import Result
 from cartpole_mpc.console import log
 from cartpole_mpc.control.mpc.mpc import check_terms
@@ -43,6 +43,4 @@ def command(arguments: Namespace) -> Result:
             show(monitor.verdict, monitor.mrt.message if monitor.mrt else "starting the nodes")
     if recorder is not None:
         monitor.verdict.lost_recording = recorder.failure
-    return summary(
-        monitor.verdict, task, arguments.out, interrupted.is_set(), task_words(arguments)
-    )
+    return summary(arguments, monitor.verdict, interrupted.is_set())

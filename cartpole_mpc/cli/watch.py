@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.board.listener import Listener
 from cartpole_mpc.board.port import BoardError
-from cartpole_mpc.cli.common import interruption, load, progress, summary, task_words
+from cartpole_mpc.cli.common import interruption, load, progress, summary
 from cartpole_mpc.cli.result import Result
 from cartpole_mpc.recording.recorder import Recorder
 
@@ -29,14 +29,11 @@ def command(arguments: Namespace) -> Result:
                 verdict.fault = f"{error}."
                 break
             for step in steps:
-                verdict.measure(step.measurement.time, step.measurement.position.tolist())
-                verdict.command(step.effort.tolist())
-                if step.health is not None:
-                    verdict.hear(step.health)
+                verdict.take(step)
                 if recorder is not None:
                     recorder.write_step(step)
             show(verdict, listener.state)
             time.sleep(0.01)
     if recorder is not None:
         verdict.lost_recording = recorder.failure
-    return summary(verdict, task, arguments.out, interrupted.is_set(), task_words(arguments))
+    return summary(arguments, verdict, interrupted.is_set())

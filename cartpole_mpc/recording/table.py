@@ -28,13 +28,8 @@ MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
 
 def as_text(cell: Any) -> Any:
     """With an apostrophe before any text that a spreadsheet would take for a formula."""
-    if not (isinstance(cell, str) and cell.lstrip().startswith(FORMULA)):
-        return cell
-    try:
-        float(cell)
-    except ValueError:
-        return f"'{cell}"
-    return cell
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(FORMULA)
+    return f"'{cell}" if is_formula and not _is_number(cell) else cell
 
 
 def write_table(path: Path, run: Run) -> None:
@@ -105,13 +100,11 @@ def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> lis
 def _scaled(text: str) -> tuple[str, float]:
     """A heading, and the factor that may follow it, as in `x*0.001`."""
     heading, star, factor = text.rpartition("*")
-    try:
-        number = _number(factor) if star else math.nan
-    except ValueError:  # the star is part of the heading
+    if not (star and math.isfinite(number := _number(factor))):  # a star may be part of a heading
         return text, 1.0
     if number == 0:
         raise InputError(f"--column: the factor in '{text:.60}' cannot be 0")
-    return (text, 1.0) if math.isnan(number) else (heading, number)
+    return heading, number
 
 
 def _present(times: Array, values: Array, present: np.ndarray) -> tuple[Array, Array]:
@@ -131,7 +124,7 @@ def _stretches(times: Array) -> list[np.ndarray]:
 
 def _read_columns(file: TextIO, headings: dict[str, str], required: list[str]) -> dict[str, Array]:
     top = list(islice(iter(lambda: file.readline(100_000), ""), MAX_PREAMBLE))
-    delimiter, header, line = _find_header(top, headings)
+    delimiter, header, above = _find_header(top, headings)
     keys = list(map(_key, header))
     # A heading comes before a column's number.
     known = {str(i + 1): i for i in range(len(keys))} | {key: i for i, key in enumerate(keys)}
@@ -148,17 +141,15 @@ def _read_columns(file: TextIO, headings: dict[str, str], required: list[str]) -
     places = {name: i for name, i in places.items() if not name.endswith(".velocity")}
 
     numbers = array("d")
-    for count, (row_line, cells) in enumerate(
-        _rows(chain(top[line:], file), delimiter, header, line)
-    ):
-        if count >= MAX_SAMPLES:
+    for line, cells in _rows(chain(top[above:], file), delimiter, header, above):
+        row = [_number(cells[i]) for i in places.values()]
+        if math.inf not in row:
+            numbers.extend(row)
+        elif numbers or any(map(str.isdigit, cells[places["time"]])):  # or it gives the units
+            cell = cells[list(places.values())[row.index(math.inf)]]
+            raise InputError(f"line {line}: '{cell:.40}' is not a plain number, such as 0.25")
+        if len(numbers) > MAX_SAMPLES * len(places):
             raise InputError(TOO_LONG)
-        try:
-            numbers.extend([_number(cells[i]) for i in places.values()])
-        except ValueError as error:
-            if count or any(character.isdigit() for character in cells[places["time"]]):
-                raise InputError(f"line {row_line}: {error}") from None
-            # A first row with no time in it gives the units.
     return dict(zip(places, np.reshape(numbers, (-1, len(places))).T, strict=True))
 
 
@@ -221,20 +212,13 @@ def _key(heading: str) -> str:
 
 
 def _is_number(cell: str) -> bool:
-    try:
-        _number(cell)
-    except ValueError:
-        return False
-    return True
+    return _number(cell) != math.inf
 
 
 def _number(cell: str) -> float:
+    """NaN if it is missing, and infinity if it is anything else but a finite number."""
     try:
         value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
-        if cell.strip().lower() in MISSING:
-            return math.nan
-        value = math.inf
-    if math.isinf(value):
-        raise ValueError(f"'{cell:.40}' is not a plain number, such as 0.25")
-    return value
+        return math.nan if cell.strip().lower() in MISSING else math.inf
+    return math.inf if math.isinf(value) else value

@@ -40,19 +40,17 @@ class Loop:
         """Run until the plant's time reaches `duration`, or the simulation blows up."""
         controller = self.controller
         while True:
-            measurement = t, position, velocity = self.simulator.measurement
+            measurement = self.simulator.measurement
+            last = measurement.time >= duration
             halt = False
             if isinstance(controller, Controller):
-                step = self._our_step(controller, measurement, last=t >= duration)
+                step = self._our_step(controller, measurement, last)
                 halt = asks_to_halt(step.effort, controller.setpoint.velocity)
             else:
                 step = Step(measurement, self._command_of(controller, measurement), None)
-            self.verdict.measure(
-                t, position.tolist(), None if velocity is None else velocity.tolist()
-            )
-            self.verdict.command(step.effort.tolist())
+            self.verdict.take(step)
             yield step
-            if t >= duration or self.verdict.over:
+            if last or self.verdict.over:
                 return
             try:
                 self.plant.step(step.effort, halt)
@@ -69,24 +67,19 @@ class Loop:
                 recorder.write_step(step)
                 yield step
             if fault := self.verdict.fault:
-                recorder.write_health(
-                    self.simulator.time, Health("simulator_node", ERROR, fault, {})
-                )
+                health = Health("simulator_node", ERROR, fault, {})
+                recorder.write_health(self.simulator.time, health)
         self.verdict.lost_recording = recorder.failure
 
     def _our_step(self, controller: Controller, measurement: Measurement, last: bool) -> Step:
         policy = controller.policy
         theta = controller.theta
         effort = controller.step(*measurement)
-        settings = None
-        if controller.settings.revision != self.verdict.settings.revision:
-            settings = controller.settings
-            self.verdict.follow(settings)
+        tuned = controller.settings.revision != self.verdict.settings.revision
         health = None
         if last or controller.mode is not self._mode or measurement.time >= self._health_due:
             self._mode = controller.mode
             health = Health.of_mrt(controller.condition)
-            self.verdict.hear(health)
             self._health_due = measurement.time + HEALTH_PERIOD
         return Step(
             measurement,
@@ -94,7 +87,7 @@ class Loop:
             policy=None if controller.policy is policy else controller.policy,
             learnt=None if controller.theta is theta else controller.theta,
             health=health,
-            settings=settings,
+            settings=controller.settings if tuned else None,
         )
 
     def _command_of(self, controller: AnyController, measurement: Measurement) -> Array:

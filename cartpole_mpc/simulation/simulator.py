@@ -7,7 +7,7 @@ from operator import add, mul
 
 import numpy as np
 
-from cartpole_mpc.analysis.samples import Measurement
+from cartpole_mpc.analysis.samples import Measurement, timed_pushes
 from cartpole_mpc.errors import Array, InputError, RunError
 from cartpole_mpc.simulation.as_built import as_built
 from cartpole_mpc.simulation.plants import DummyPlant, MujocoPlant
@@ -55,7 +55,7 @@ class Simulator:
         self.time = 0.0
         self.applied = np.zeros(len(task.actuated))
         self._in_flight = deque([self.applied] * round(self._keys.delay * task.mrt.rate))
-        self._timed = deque(sorted(self._keys.push_times))
+        self._timed = timed_pushes(task)
         self._pushes: dict[str, tuple[float, Array]] = {}
         self._measure()
 
@@ -66,10 +66,9 @@ class Simulator:
 
     def step(self, command: Array, halt: bool = False) -> None:
         """With `halt`, each stepper comes to rest, as its driver does on a velocity of zero."""
-        while self._timed and self._timed[0] <= self.time:
-            self._timed.popleft()
-            link = self._keys.push_link or self._task.model.link_names[-1]
-            self.push(link, np.append(self._keys.push_force, np.zeros(3)))
+        while self._timed and self._timed[0].time <= self.time:
+            _, link, wrench = self._timed.popleft()
+            self.push(link, wrench)
         self._in_flight.append(command)
         arrived = self._in_flight.popleft()
         if self._slews:
@@ -81,8 +80,9 @@ class Simulator:
             jitter = self._keys.jitter
             length = 1 + self._rng.uniform(-jitter, jitter) if jitter else 1.0
             self.plant.step(self.applied, pushes, length)
-            if halt:
-                self._halt()
+            for drive in self._drives:
+                if halt and drive.prescribes:
+                    self.plant.hold(drive.joint)
             self._steps += length
             # Whole nanoseconds, so that a stamp in a message gives back this very number.
             self.time = round(self._steps * 1e9 / self._task.mrt.rate) / 10**9
@@ -96,11 +96,6 @@ class Simulator:
     def _state_column(self, leaf: str) -> Array:
         joints = self._task.plant_joints
         return np.append(column(joints, f"position_{leaf}"), column(joints, f"velocity_{leaf}"))
-
-    def _halt(self) -> None:
-        for drive in self._drives:
-            if drive.prescribes:
-                self.plant.hold(drive.joint)
 
     def _measure(self) -> None:
         self.state = self.plant.state  # the true [q, v]

@@ -12,8 +12,9 @@ from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.sanitize import MOMENTS
 from cartpole_mpc.model.urdf import read_source
 from cartpole_mpc.paths import resolve
+from cartpole_mpc.task.drives import MECHANICAL
 from cartpole_mpc.task.file import TASK_FILE, URDF_FILE, task_file_text
-from cartpole_mpc.task.schema import ARGUMENTS
+from cartpole_mpc.task.schema import ARGUMENTS, xacro_arguments
 from cartpole_mpc.task.task import Task
 
 LEARNT_FOLDER = "learnt"  # beside a recording with mrt.adapt
@@ -21,15 +22,9 @@ IN_TASK = ("armature", "stiffness", "zero", "gain", "dead_band", "lag")
 # These told the simulator how it differs from the old model, which the new one has taken up.
 MISMATCHES = (
     *IN_TASK,
-    *(
-        "mass_error",
-        "mass_scale",
-        "length_error",
-        "length_scale",
-        "extra_damping",
-        "extra_friction",
-    ),
-    *("damping", "friction", "static_friction", "torque_constant", "resistance", "gear_ratio"),
+    *MECHANICAL,
+    *("mass_error", "mass_scale", "length_error", "length_scale"),
+    *("extra_damping", "extra_friction", "torque_constant", "resistance", "gear_ratio"),
 )
 
 
@@ -45,10 +40,7 @@ def export(
     The joints named `undriven` have a drive in `task` only for the sake of a fit.
     """
     source = resolve(task.values["model.urdf"], Path.cwd())
-    arguments = {
-        k.removeprefix(ARGUMENTS): v for k, v in task.given.items() if k.startswith(ARGUMENTS)
-    }
-    robot = read_source(source, arguments)
+    robot = read_source(source, xacro_arguments(task.given))
     _write_bodies(robot, task.model, model)
     _write_losses(robot, task, values)
     _anchor_files(robot, source.parent, folder)

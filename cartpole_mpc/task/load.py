@@ -12,7 +12,7 @@ from cartpole_mpc.paths import bundled_tasks, resolve
 from cartpole_mpc.task.drives import KINDS
 from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.keys import find_key
-from cartpole_mpc.task.schema import ARGUMENTS, KEYS
+from cartpole_mpc.task.schema import KEYS, xacro_arguments
 from cartpole_mpc.task.task import Task
 
 ACTUATOR_KEYS = ("min_effort", "max_effort", "max_voltage", "torque_constant", "resistance", "lag")
@@ -27,6 +27,15 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, str]:
             raise InputError(f"'{assignment}' is not of the form KEY=VALUE")
         overrides[key.removesuffix(":").strip()] = value
     return overrides
+
+
+def with_shorthand(
+    assignments: Iterable[str], plant: str | None, port: str | None, lockstep: str | bool | None
+) -> dict[str, str]:
+    """The overrides of a command or a launch. To name a plant is to leave the task's board."""
+    overrides = parse_overrides(assignments) | ({"board.port": ""} if plant else {})
+    shorthand = {"plant.backend": plant, "board.port": port, "plant.lockstep": lockstep}
+    return overrides | {key: str(value) for key, value in shorthand.items() if value}
 
 
 def locate(source: str | os.PathLike[str]) -> Path:
@@ -72,8 +81,7 @@ def load_task(
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     urdf = resolve(head["model.urdf"], Path.cwd() if "model.urdf" in overrides else path.parent)
-    arguments = {k.removeprefix(ARGUMENTS): v for k, v in head.items() if k.startswith(ARGUMENTS)}
-    model = Model.from_urdf(urdf, head.get("model.gravity"), arguments)
+    model = Model.from_urdf(urdf, head.get("model.gravity"), xacro_arguments(head))
     if not head["model.urdf"].startswith("package://cartpole_mpc/"):
         given["model.urdf"] = str(urdf)
     try:

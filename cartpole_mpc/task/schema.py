@@ -66,6 +66,7 @@ class Key:
         return kind(number)
 
 
+DURATION = Key(float, None, "Of a run, s.", 1e-6, 1e9)
 _TRUTH = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 
 
@@ -283,6 +284,10 @@ KEYS: dict[str, Key] = {
     for prefix, kind in SECTIONS.items()
     for entry in fields(kind)
 }
+
+
+def xacro_arguments(values: Mapping[str, Any]) -> dict[str, str]:
+    return {k.removeprefix(ARGUMENTS): v for k, v in values.items() if k.startswith(ARGUMENTS)}
 
 
 def column(joints: Iterable[JointKeys | PlantJointKeys], leaf: str) -> Array:

@@ -11,6 +11,7 @@ from cartpole_mpc import load_task
 from cartpole_mpc.ros.processes import Restarts, discovery
 from cartpole_mpc.ros.tools import tools
 from cartpole_mpc.simulation.mujoco_model import build
+from cartpole_mpc.task.load import with_shorthand
 
 
 def test_a_node_that_keeps_failing_is_given_up_but_one_that_is_killed_is_not():
@@ -33,6 +34,14 @@ def test_a_node_that_keeps_failing_is_given_up_but_one_that_is_killed_is_not():
 def test_only_network_opens_discovery(monkeypatch, before, network, after):
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", before)
     assert discovery(network) == {"ROS_AUTOMATIC_DISCOVERY_RANGE": after}
+
+
+def test_a_named_plant_takes_the_place_of_the_board_unless_a_port_is_named_too():
+    keys = ["board.port=/dev/ttyACM0", "plant.lockstep=true"]
+    task = load_task("cartpole", with_shorthand(keys, "dummy", "", "false"))
+    assert (task.plant.backend, task.board.port, task.plant.lockstep) == ("dummy", "", False)
+    task = load_task("cartpole", with_shorthand(keys, "dummy", "rehearsal", ""))
+    assert (task.board.port, task.plant.lockstep) == ("rehearsal", True)
 
 
 def test_beside_hardware_the_robot_description_is_left_to_the_rig():
