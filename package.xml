@@ -30,7 +30,6 @@
   <exec_depend>g++-static</exec_depend> <!-- for gcc, which has no key of its own -->
   <exec_depend>pinocchio</exec_depend>
   <exec_depend>python3-collada</exec_depend>
-  <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>

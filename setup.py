@@ -22,7 +22,6 @@ setup(
     python_requires=">=3.11",
     install_requires=[
         "casadi>=3.7,<3.9",
-        "matplotlib>=3.6",
         "mcap>=1.5",
         "msgspec>=0.18.6",
         "mujoco>=3.3",
