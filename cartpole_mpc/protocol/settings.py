@@ -38,18 +38,8 @@ def encode(settings: Settings) -> str:
     return json.dumps(head | {"changes": settings.changes, "target": target})
 
 
-def decode(ours: Settings, text: str, check_robot: bool = True) -> Settings:
-    """Another node's copy, applied to our base task."""
-    sent = from_json(text, _Sent)
-    if check_robot and sent.robot != checksum(ours.base):
-        raise InputError("it is for another robot")
-    target = Target(sent.target.times, sent.target.states, events=sent.target.events)
-    task = ours.task if sent.changes == ours.changes else ours.base.tuned(sent.changes)
-    return replace(ours.following(target), task=task, changes=sent.changes, revision=sent.revision)
-
-
 class Decoder:
-    """Decodes a stream of settings, in which nearly every text repeats the one before."""
+    """Applies another node's copies to our base task. Nearly every text repeats the one before."""
 
     def __init__(self, check_robot: bool = True) -> None:
         self._check_robot = check_robot
@@ -57,5 +47,12 @@ class Decoder:
 
     def __call__(self, ours: Settings, text: str) -> Settings:
         if self._last is None or text != self._last[0]:
-            self._last = text, decode(ours, text, self._check_robot)
+            self._last = text, self._applied(ours, from_json(text, _Sent))
         return self._last[1]
+
+    def _applied(self, ours: Settings, sent: _Sent) -> Settings:
+        if self._check_robot and sent.robot != checksum(ours.base):
+            raise InputError("it is for another robot")
+        task = ours.task if sent.changes == ours.changes else ours.base.tuned(sent.changes)
+        aimed = ours.following(Target(**msgspec.structs.asdict(sent.target)))
+        return replace(aimed, task=task, changes=sent.changes, revision=sent.revision)

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from cartpole_mpc import InputError, Target, load_task
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.protocol.settings import Decoder, decode, encode
+from cartpole_mpc.protocol.settings import Decoder, encode
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def theirs():
 
 
 def test_settings_read_back_exactly(ours, theirs):
-    copy = decode(ours, encode(theirs))
+    copy = Decoder()(ours, encode(theirs))
     assert (copy.revision, copy.changes) == (2, theirs.changes)
     assert copy.task.values == theirs.task.values
     assert copy.rig.command_limits.upper == [2]
@@ -36,13 +36,13 @@ def test_settings_read_back_exactly(ours, theirs):
 
 def test_their_changes_replace_ours(ours, theirs):
     tuned = ours.tuned({"joints.slider.position_weight": 30})
-    assert decode(tuned, encode(theirs)).task.values == theirs.task.values
+    assert Decoder()(tuned, encode(theirs)).task.values == theirs.task.values
 
 
 @pytest.mark.parametrize("text", ["", "[]", "null", "{}", "[" * 100_000], ids=range(5))
 def test_other_text_is_refused(ours, text):
     with pytest.raises(InputError, match="not the JSON"):
-        decode(ours, text)
+        Decoder()(ours, text)
 
 
 @pytest.mark.parametrize(
