@@ -124,13 +124,6 @@ class Dynamics:
         after = ca.vertcat(INTEGRATORS[integrator](linear_rate, x[: 2 * n], h), *drive_states)
         return ca.substitute([ca.jacobian(after, ca.vertcat(x, u, effort))], stand_ins, slopes)[0]
 
-    def roll_out(self, x: Expr, u: Expr, p: Expr, h: Expr) -> Expr:
-        """The states [nx, steps] after each of `u` [nu, steps] is held for its `h` [steps].
-
-        It is a call to a loop, so the code does not grow with the steps.
-        """
-        return _rollout(self.step_function, h.numel())(x, u, p, h.T)
-
     def respond(self, states: Expr, u: Expr, p: Expr, h: Expr) -> Response:
         """All the drives over one step: their outputs [nu], and their states after it."""
         named = self.named(p)
@@ -176,12 +169,6 @@ class Dynamics:
         """(x, u, p, h) -> [A, B], the derivatives of `step_function` by x and by u."""
         x, u, p, h = self.symbols()
         return function([x, u, p, h], self.step_jacobian(x, u, p, h)[:, : self.nx + self.nu])
-
-    @cached_property
-    def first_order_jacobian(self) -> ca.Function:
-        """(x, u, p, h) -> the derivatives of a short step by [x, u, the disturbance]."""
-        symbols = self.symbols()
-        return ca.Function("slopes", symbols, [self.step_jacobian(*symbols, "semi_implicit_euler")])
 
     @cached_property
     def affine_function(self) -> ca.Function:
@@ -250,15 +237,6 @@ class Dynamics:
             friction=named.damping * v + coulomb,
             gravitational_energy=energy,
         )
-
-
-@lru_cache(maxsize=32)
-def _rollout(step: ca.Function, steps: int) -> ca.Function:
-    x, u, p, _ = step.mx_in()
-    commands = ca.MX.sym("u", u.numel(), steps)
-    lengths = ca.MX.sym("h", 1, steps)
-    path = step.mapaccum(steps)(x, commands, p, lengths)
-    return ca.Function("rollout", [x, commands, p, lengths], [path], {"never_inline": True})
 
 
 @lru_cache(maxsize=32)

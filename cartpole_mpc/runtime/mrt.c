@@ -7,9 +7,45 @@ static Cause cause_of(const State* s) { return (Cause)s->guard.alarm.cause; }
 
 static bool is_driving(const State* s) { return s->sent.driving_for > 0; }
 
+static bool has_still_reading(const State* s) {
+  for (int i = 0; i < JOINTS; i++) {
+    if (s->encoders.still_for[i] > 0) return true;
+  }
+  return false;
+}
+
 Cause mrt_observe(const Numbers* n, State* s) {
+  Seen* seen = &s->seen;
+  step_read(n, s);
+  history_record(n, &s->history, s->sent.command, s->timing.dt);
+  kalman_predict(n, s);
+  kalman_correct(n, s);
+  if (is_driving(s) && has_still_reading(s)) { /* dead reckoning */
+    const real h = fmin(s->timing.dt, n->longest_step);
+    step_model(n, seen->reckoned, s->history.acting, s->guard.pull, &h);
+  }
+  step_believe(n, s);
+
+  COPY(seen->predicted, seen->estimate.state);
+  history_predict(n, &s->history, seen->estimate.disturbance, seen->predicted);
   step_observe(n, s);
+
+  if (s->sent.phase != PHASE_STANDING_BY) {
+    step_check(n, s);
+    if (s->motion.fresh) step_watch(n, s);
+  }
   return cause_of(s);
+}
+
+/* The limit keeper has the last word on every command. */
+static void actuate(const Numbers* n, State* s) {
+  Braking b;
+  step_plan_braking(n, &b, s);
+  for (int k = 0; k < COUNT(b.commands); k++) {
+    COPY(b.path[k + 1], b.path[k]);
+    if (b.h > 0) step_model(n, b.path[k + 1], b.commands[k], b.disturbance, &b.h);
+  }
+  step_actuate(n, s, &b);
 }
 
 /* Show the step the three nodes from the present interval on. False if the policy is too old. */
@@ -62,7 +98,7 @@ void mrt_command(const Numbers* n, State* s, Source source, const real* policy, 
 
   const Phase phase = next_phase(s, source, has_policy);
   s->sent.phase = phase;
-  if (phase != PHASE_NO_POLICY) step_actuate(n, s);
+  if (phase != PHASE_NO_POLICY) actuate(n, s);
 }
 
 /* Start again, but keep the clock, the count of turns, the last measurement and the target. */

@@ -18,4 +18,13 @@ void mrt_aim(State* s, const real target[2 * JOINTS]);
 
 /* Whether a plan, with a row of `x` for each state, keeps to mrt.swing_up. */
 bool mrt_may_follow(const Numbers* n, const real goal[JOINTS], const real* x, int nodes);
+
+/* history.c */
+void history_record(const Numbers* n, History* h, const real sent[NU], real dt);
+void history_mean(const History* h, real newest, real span, real mean[NU]);
+void history_predict(const Numbers* n, const History* h, const real disturbance[JOINTS], real x[NX]);
+
+/* kalman.c */
+void kalman_predict(const Numbers* n, State* s);
+void kalman_correct(const Numbers* n, State* s);
 #endif

@@ -35,7 +35,7 @@ class Routine:
 
     @property
     def operations(self) -> int:
-        return _operations(self.function)
+        return sum(f.n_instructions() for f in (self.function, *self.function.find_functions()))
 
     def source(self) -> str:
         function = self.function
@@ -50,33 +50,22 @@ class Routine:
             size=len(self.written),
             arguments=function.sz_arg(),
             results=function.sz_res(),
-            integers=function.sz_iw() + 1,
             scratch=function.sz_w() if function.find_functions() else 1,
             copies=copies,
         )
 
 
 def routines_source(routines: Sequence[Routine], header: str) -> str:
-    """They share the functions that they call."""
     equations = functions_source(header, (routine.function for routine in routines))
     return equations + "".join(routine.source() for routine in routines)
-
-
-def _operations(function: ca.Function) -> int:
-    """With those of the functions that it calls. A rollout's result has a column for each step."""
-    if not function.is_a("SXFunction"):
-        (step,) = (f for f in function.find_functions() if f.is_a("SXFunction"))
-        return step.n_instructions() * function.size2_out(0)
-    return function.n_instructions() + sum(map(_operations, function.find_functions(0)))
 
 
 _COPY = "\n  memcpy((real*){} + {}, after + {}, {} * sizeof(real));"
 _IN_PLACE = """
 {signature} {{
   real after[{size}], scratch[{scratch}];
-  casadi_int integers[{integers}];
   const real* arg[{arguments}] = {{{given}}};
   real* res[{results}] = {{after}};
-  {name}_equations(arg, res, integers, scratch, 0);{copies}
+  {name}_equations(arg, res, 0, scratch, 0);{copies}
 }}
 """

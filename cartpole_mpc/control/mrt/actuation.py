@@ -9,7 +9,7 @@ from cartpole_mpc.control.modes import Cause, Phase
 from cartpole_mpc.control.mrt import stepper
 from cartpole_mpc.control.mrt.compensation import against_friction, ahead_of_lag, past_dead_band
 from cartpole_mpc.control.mrt.encoders import MAX_MISSED
-from cartpole_mpc.control.mrt.keeper import BRAKING_SHARE, safe_commands
+from cartpole_mpc.control.mrt.keeper import Braking, safe_commands
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.control.mrt.state import Sent, State
 from cartpole_mpc.control.mrt.stepper import Setpoint
@@ -18,7 +18,7 @@ from cartpole_mpc.model.symbolic import ABSURD, Expr, any_of, clip, is_in
 from cartpole_mpc.solver.vector import choose
 
 
-def actuate(numbers: Numbers, state: State, net: Expr) -> Sent:
+def actuate(numbers: Numbers, state: State, net: Expr, braking: Braking) -> Sent:
     request, last = state.request, state.sent
     phase = last.phase
     period = state.timing.period
@@ -39,9 +39,7 @@ def actuate(numbers: Numbers, state: State, net: Expr) -> Sent:
     asked = ca.if_else(by_law, past_dead_band(numbers, asked + friction), asked)
     asked = clip(asked, *numbers.commands)
 
-    unseen = (state.seen.reckoned - state.seen.estimate.state) / BRAKING_SHARE
-    coming = state.seen.estimate._replace(state=x + unseen)
-    safe = safe_commands(numbers, state.travel, coming, last.command, state.guard.strength, period)
+    safe = safe_commands(numbers, state.travel, braking, period)
     unsafe = ca.logic_or(numbers.net(asked) < safe.lower, numbers.net(asked) > safe.upper)
     u = ca.if_else(unsafe, numbers.gross(clip(numbers.net(asked), *safe)), asked)
     sound = is_sound(state.guard.alarm)

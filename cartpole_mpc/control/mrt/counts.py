@@ -30,7 +30,7 @@ def evidence(
     variance = encoders.noise.rms**2
     # Counting is most of the noise. A count of many times that noise has only been seen in a rush.
     coarse = (count**2 / 10 > variance / 2) * (count < OUTLIER * encoders.noise.rms)
-    slow = (ca.fabs(reading.move) < 1.5 * count) * coarse * (1 - reading.leapt)
+    slow = (ca.fabs(reading.move) < 1.5 * count) * coarse * (1 - reading.jumped)
     slow *= np.array(numbers.structure.swinging, float)
 
     edge = encoders.position - ca.sign(reading.move) * ca.fmax(count - ca.fabs(travel), 0) / 2

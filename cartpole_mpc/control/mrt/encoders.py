@@ -38,7 +38,7 @@ class Encoders(NamedTuple):
 class Reading(NamedTuple):
     accepted: Expr
     move: Expr  # [n] since the last that was
-    leapt: Expr  # it is the first, or a count has jumped
+    jumped: Expr  # it is the first, or a count has jumped
     jump: Expr  # [n] by how much each count has jumped
 
 
@@ -54,9 +54,9 @@ def smoothing_time(numbers: Numbers) -> Expr:
 
 
 def read(
-    numbers: Numbers, last: Encoders, timing: Timing, values: Expr, valid: Expr, wary: Expr
+    numbers: Numbers, last: Encoders, timing: Timing, values: Expr, valid: Expr, doubts: Expr
 ) -> tuple[Encoders, Reading]:
-    """`values` [n] mean nothing unless `valid`. Unless `wary`, any distance is believed."""
+    """`values` [n] mean nothing unless `valid`. Unless it `doubts`, any distance is believed."""
     structure = numbers.structure
     q = values - numbers.zero
     # Each angle is at the turn nearest to its last position, or at first to its stops.
@@ -71,7 +71,7 @@ def read(
     strays = ca.fabs(offset) > possible + 2 * OUTLIER * last.noise.rms
     stayed = ca.fabs(offset - last.offset) < ca.fabs(last.offset) / 2
     in_doubt = any_of(last.offset != 0)
-    suspect = valid * wary * (last.count > 0) * any_of(ca.if_else(in_doubt, stayed, strays))
+    suspect = valid * doubts * (last.count > 0) * any_of(ca.if_else(in_doubt, stayed, strays))
     accepted = valid * (1 - suspect * (1 - in_doubt * (last.missed >= MAX_MISSED)))
     jump = accepted * suspect * stayed * last.offset
 
@@ -93,5 +93,5 @@ def read(
     )
     first_offset = ca.if_else(in_doubt, last.offset, suspect * strays * offset)
     passed_over = last._replace(offset=first_offset, missed=last.missed + 1, age=age)
-    leapt = accepted * any_of(suspect, last.count < 1)
-    return choose(accepted, taken, passed_over), Reading(accepted, accepted * move, leapt, jump)
+    jumped = accepted * any_of(suspect, last.count < 1)
+    return choose(accepted, taken, passed_over), Reading(accepted, accepted * move, jumped, jump)

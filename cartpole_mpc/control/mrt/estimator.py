@@ -1,11 +1,7 @@
 """An extended Kalman filter on z = [x, d, e], whose x has the positions as read: q + e.
 
-d is a steady effort on each joint, and e the error of a pole's zero, which gravity reveals.
-
-    predict     z = F(z, u)                 P = A P A' + W dt
-    correct     z = z + K (y - H z)         P = P - K H P           K = P H' / (H P H' + V)
-
-The readings are independent, so they are taken one at a time, and nothing is inverted.
+d is a steady effort on each joint, and e the error of a pole's zero, which gravity reveals. runtime/kalman.c has
+the matrix loops.
 """
 
 from typing import NamedTuple
@@ -17,8 +13,7 @@ from cartpole_mpc.control.mrt.counts import evidence
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading
 from cartpole_mpc.control.mrt.noise import Noise, first_noise, measure_noise
 from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
-from cartpole_mpc.model.symbolic import ABSURD, Expr, clip, symmetric
-from cartpole_mpc.solver.vector import choose
+from cartpole_mpc.model.symbolic import ABSURD, Expr, clip
 
 # How far the model is trusted, in the rig's own scales of length and time.
 ACCELERATION_NOISE = 0.05
@@ -35,27 +30,47 @@ SURPRISE = 2.0  # a mean innovation of this many standard deviations makes that 
 SURPRISE_TIME = 0.3  # time constants over which innovations are averaged
 
 
-class Filter(NamedTuple):
-    z: Expr
-    P: Expr
-    surprise: Expr  # [n] the recent mean innovation, in standard deviations
-    velocity: Expr  # [n] as last measured
-    velocity_noise: Noise
-    mean_disturbance: Expr  # [n] over the last second or so, for people
-    zero_rate: Expr  # [n] rad/s, likewise
-
-
 class Estimate(NamedTuple):
     state: Expr  # [nx]
     disturbance: Expr  # [n]
     zero_error: Expr  # [n] what each encoder reads too much
 
 
+class Transition(NamedTuple):
+    h: Expr  # s, of each substep
+    x: Expr  # [nx] after them all
+    A: Expr  # [nx, nz] of one of them
+    W: Expr  # [nz] the variance that each entry of z gains
+
+
+class Measurement(NamedTuple):
+    """[2 n] each, of the positions and the velocities."""
+
+    y: Expr
+    V: Expr  # variance
+    taken: Expr
+    learns: Expr = 0.0  # if not, as when a hand may be on the rig, d and e count as known
+
+
+class Filter(NamedTuple):
+    z: Expr
+    P: Expr
+    estimate: Estimate  # z, by name
+    measurement: Measurement
+    surprise: Expr  # [n] the recent mean innovation, in standard deviations
+    velocity_noise: Noise
+    mean_disturbance: Expr  # [n] over the last second or so, for people
+    zero_rate: Expr  # [n] rad/s, likewise
+
+
 def first_filter(numbers: Numbers) -> Filter:
     spread = _spread(numbers).full().ravel()
     none = np.zeros(numbers.structure.n)
+    estimate = Estimate(np.zeros(numbers.structure.dynamics.nx), none, none)
+    measurement = Measurement(*np.zeros((3, 2 * len(none))))
     noise = first_noise(numbers.least_noise / (4 * numbers.period))
-    return Filter(0 * spread, np.diag(spread**2), none + SURPRISE, none, noise, none, none)
+    P = np.diag(spread**2)
+    return Filter(0 * spread, P, estimate, measurement, none + SURPRISE, noise, none, none)
 
 
 def estimate_of(numbers: Numbers, z: Expr) -> Estimate:
@@ -66,35 +81,35 @@ def estimate_of(numbers: Numbers, z: Expr) -> Estimate:
     return Estimate(z[:nx] - zero_error, z[nx : nx + structure.n], zero_error[: structure.n])
 
 
-def predict(numbers: Numbers, last: Filter, command: Expr, dt: Expr, learns: Expr) -> Filter:
-    """Unless it `learns`, as when a hand may be on the rig, d and e count as known."""
+def transition(
+    numbers: Numbers, last: Filter, step: Transition, command: Expr, dt: Expr, learns: Expr
+) -> Transition:
+    """A and W, for the `step` that the model has taken."""
     structure = numbers.structure
-    dynamics = structure.dynamics
-    n, nx = structure.n, dynamics.nx
-    x, disturbance, _ = estimate_of(numbers, last.z)
-    p = disturbed(numbers.p, disturbance)
-    h = ca.fmin(dt / structure.substeps, numbers.longest_step)
-    path = dynamics.roll_out(
-        x, ca.repmat(command, 1, structure.substeps), p, ca.repmat(h, structure.substeps)
-    )
-    change = path[:, -1] - x
-
+    n, nx = structure.n, structure.dynamics.nx
+    x, disturbance, _ = last.estimate
     # This leaves out friction, or a joint that it holds would never be seen to move.
-    slopes = dynamics.first_order_jacobian(x, command, p, h)
+    p = disturbed(numbers.p, disturbance)
+    slopes = structure.dynamics.step_jacobian(x, command, p, step.h, "semi_implicit_euler")
     by_zero = (ca.SX.eye(nx) - slopes[:, :nx])[:, structure.poles]
-    A = ca.SX.eye(last.z.numel())
-    A[:nx, :] = ca.horzcat(slopes[:, :nx], learns * slopes[:, -n:], learns * by_zero)
-    A = ca.sparsify(ca.mpower(A, structure.substeps))
+    A = ca.horzcat(slopes[:, :nx], learns * slopes[:, -n:], learns * by_zero)
 
     W = _process_noise(numbers, last.surprise, learns) * dt
-    W[n : 2 * n] += (MODEL_ERROR * change[n : 2 * n]) ** 2 / (numbers.frequency * ca.fmax(dt, 1e-9))
-    gap = dt - h * structure.substeps  # too long for the model to bridge
+    change = (step.x - x)[n : 2 * n]
+    W[n : 2 * n] += (MODEL_ERROR * change) ** 2 / (numbers.frequency * ca.fmax(dt, 1e-9))
+    gap = dt - step.h * numbers.substeps  # too long for the model to bridge
     W[: 2 * n] += (gap * ca.vertcat(numbers.speed, numbers.speed * numbers.frequency)) ** 2
-    z = ca.vertcat(last.z[:nx] + change, last.z[nx:])
-    return last._replace(z=z, P=symmetric(A @ symmetric(last.P) @ A.T) + ca.diag(W))
+    return step._replace(A=A, W=W)
 
 
-def correct(
+def reset(numbers: Numbers, last: Filter, encoders: Encoders) -> Filter:
+    """From the reading alone, as that has jumped or the filter has diverged."""
+    rest = ca.SX.zeros(last.z.numel() - 2 * numbers.structure.n)
+    z = ca.vertcat(encoders.position, encoders.velocity, rest)
+    return last._replace(z=z, P=ca.diag(_spread(numbers) ** 2))
+
+
+def measure(
     numbers: Numbers,
     predicted: Filter,
     encoders: Encoders,
@@ -105,50 +120,40 @@ def correct(
 ) -> Filter:
     """`velocity` [n] is NaN where it is not measured."""
     structure = numbers.structure
-    n, nx = structure.n, structure.dynamics.nx
+    n = structure.n
+    last_velocity = predicted.measurement.y[n:]
     measured = (ca.fabs(velocity) < ABSURD) * reading.accepted
-    velocity = ca.if_else(measured, velocity, predicted.velocity)
+    velocity = ca.if_else(measured, velocity, last_velocity)
     # A driver's velocity is usually a difference of positions, so it is trusted no further.
     least = encoders.noise.rms / (4 * numbers.period)
-    velocity_noise = measure_noise(predicted.velocity_noise, velocity - predicted.velocity, least)
+    velocity_noise = measure_noise(predicted.velocity_noise, velocity - last_velocity, least)
 
-    z, P = _begin_anew(numbers, predicted, encoders, reading.leapt)
+    z = ca.SX(predicted.z)
     z[:n] = encoders.position - structure.difference(encoders.position, z[:n])  # in their own turn
     read = evidence(numbers, encoders, reading, z[:n], z[n : 2 * n] * dt)
-    innovation = read.position - z[:n]
-    y = ca.vertcat(read.position, velocity)
-    V = ca.vertcat(read.variance, velocity_noise.rms**2)
-    taken = ca.vertcat(ca.repmat(reading.accepted, n), measured)
-    for i in range(2 * n):
-        S = P[i, i] + V[i]
-        K = P[:, i] * (taken[i] / S)
-        K[nx:] *= learns
-        z += K * (y[i] - z[i])
-        own = P[:, i] * ca.if_else(taken[i], V[i] / S, 1)  # this form cancels no digits
-        P = symmetric(P - P[:, i] @ K.T)
-        P[:, i] = own
-        P[i, :] = own.T
-
+    measurement = Measurement(
+        y=ca.vertcat(read.position, velocity),
+        V=ca.vertcat(read.variance, velocity_noise.rms**2),
+        taken=ca.vertcat(ca.repmat(reading.accepted, n), measured),
+        learns=learns,
+    )
     share = reading.accepted * ca.fmin(dt * numbers.frequency / SURPRISE_TIME, 1)
-    surprise = predicted.surprise + share * (innovation / encoders.noise.rms - predicted.surprise)
-    _, disturbance, zero_error = estimate_of(numbers, z)
-    zero_change = zero_error - estimate_of(numbers, predicted.z).zero_error
-    mean_disturbance = predicted.mean_disturbance + dt * (disturbance - predicted.mean_disturbance)
-    zero_rate = predicted.zero_rate * (1 - dt) + zero_change
-    return Filter(z, P, surprise, velocity, velocity_noise, mean_disturbance, zero_rate)
+    innovation = (read.position - z[:n]) / encoders.noise.rms
+    surprise = predicted.surprise + share * (innovation - predicted.surprise)
+    return predicted._replace(
+        z=z, measurement=measurement, surprise=surprise, velocity_noise=velocity_noise
+    )
 
 
-def _begin_anew(
-    numbers: Numbers, last: Filter, encoders: Encoders, leapt: Expr
-) -> tuple[Expr, Expr]:
-    """z and P from the reading alone, if that has leapt or the filter has diverged."""
-    n = numbers.structure.n
-    sound = ca.sum1(ca.fabs(last.z)) + ca.trace(ca.fabs(last.P)) < ABSURD**2
-    z = ca.vertcat(encoders.position, encoders.velocity, ca.SX.zeros(last.z.numel() - 2 * n))
-    spread = _spread(numbers)
-    spread[:n] = numbers.size
-    anew = last._replace(z=z, P=ca.diag(spread**2))
-    return choose(sound * (1 - leapt), last, anew)[:2]
+def conclude(numbers: Numbers, corrected: Filter, dt: Expr) -> Filter:
+    estimate = estimate_of(numbers, corrected.z)
+    mean = corrected.mean_disturbance
+    zero_change = estimate.zero_error - corrected.estimate.zero_error
+    return corrected._replace(
+        estimate=estimate,
+        mean_disturbance=mean + dt * (estimate.disturbance - mean),
+        zero_rate=corrected.zero_rate * (1 - dt) + zero_change,
+    )
 
 
 def _spread(numbers: Numbers) -> Expr:

@@ -71,7 +71,7 @@ def watch(numbers: Numbers, guard: Guard, motion: Motion, encoders: Encoders) ->
     dt = motion.after
     # A reversed wire shows at once, and leaves no time to wait. So a sample or two are enough
     # while the wiring is still untried.
-    haste = clip(guard.watched_for / 2, 1.25 * numbers.spacing, PROOF)
+    quick_proof = clip(guard.watched_for / 2, 1.25 * numbers.spacing, PROOF)
 
     evidence = ca.SX(guard.evidence)
     suspect = Alarm()
@@ -87,13 +87,13 @@ def watch(numbers: Numbers, guard: Guard, motion: Motion, encoders: Encoders) ->
     needed = ca.if_else(
         suspect.cause == Cause.LOST_STEPS, PROOF * 2 / 3, PROOF
     )  # they come in fits
-    proven = strongest > ca.if_else(is_in(suspect.cause, *REVERSALS), haste, needed)
+    proven = strongest > ca.if_else(is_in(suspect.cause, *REVERSALS), quick_proof, needed)
 
     watched = _learn(numbers, guard, motion)._replace(
         evidence=evidence, suspect=suspect, watched_for=ca.fmin(guard.watched_for + dt, 2 * PROOF)
     )
     alarm = choose(proven, suspect, Alarm())
-    return choose(motion.fresh, raise_alarm(numbers, watched, alarm), guard)
+    return raise_alarm(numbers, watched, alarm)
 
 
 def check_reading(

@@ -6,11 +6,14 @@ A joint that decelerates at A may then go from the speed v to w during the react
     (v + w) r / 2 + w^2 / (2 A) <= v^2 / (2 A) + slack
 """
 
+from typing import NamedTuple
+
 import casadi as ca
+import numpy as np
 
 from cartpole_mpc.control.mrt.estimator import Estimate
 from cartpole_mpc.control.mrt.fallback import holding
-from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
+from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, clip
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.rig import Bounds
@@ -35,39 +38,71 @@ def travel_in_force(numbers: Numbers, last: Bounds, q: Expr, driving: Expr) -> B
     return Bounds(-upper_end(-lower, -last.lower, -q), upper_end(upper, last.upper, q))
 
 
-def safe_commands(
-    numbers: Numbers, travel: Bounds, coming: Estimate, last: Expr, strength: Expr, period: Expr
-) -> Bounds:
-    """[nu] the range of net commands that is safe in the `coming` state, after the command `last`.
+class Braking(NamedTuple):
+    """A rollout toward the end that each joint is headed for, which mrt.c carries out."""
+
+    path: Expr  # [STEPS + 1, nx]
+    commands: Expr  # [STEPS, nu]
+    disturbance: Expr  # [n]
+    h: Expr  # s, of each step; 0 if no joint has limits
+    toward: Expr  # [nu] 1 or -1
+    response: Expr  # [nu] as in Numbers
+    share: Expr  # [nu] of the motor's stated strength
+
+
+def no_braking(numbers: Numbers) -> Braking:
+    dynamics = numbers.structure.dynamics
+    path, commands = np.zeros((STEPS + 1, dynamics.nx)), np.zeros((STEPS, dynamics.nu))
+    return Braking(path, commands, np.zeros(dynamics.n), 0.0, *np.zeros((3, dynamics.nu)))
+
+
+def plan_braking(
+    numbers: Numbers, blank: Braking, travel: Bounds, coming: Estimate, last: Expr, strength: Expr
+) -> Braking:
+    """From the `coming` state, after the command `last`.
 
     `strength` [nu] is that of the motors, as far as it has been seen.
     """
     structure = numbers.structure
+    n = structure.n
     x = coming.state
+    limited = numbers.of_drives(travel.half_range < UNLIMITED)
+    response = numbers.response(x[:n])
+    back, forward = _forward_commands(numbers)
+    share = clip(strength, BRAKING_SHARE / 2, BRAKING_SHARE)
+    deceleration = ca.fabs(response) * share * (forward - back) / 2
+    common = numbers.common_velocity(x[:n], x[n : 2 * n])
+    headed_for = numbers.of_drives(x) + common * ca.fabs(common) / (2 * deceleration)
+    toward = ca.if_else(headed_for > numbers.of_drives(travel.lower + travel.upper) / 2, 1, -1)
+    brake = ca.sign(numbers.gain) * share * ca.if_else(toward > 0, back, forward)
+    command = ca.if_else(limited, numbers.gross(brake), last)
+
+    # A whirling pole can drag a joint on for a while after it has stopped.
+    stops_in = ca.fabs(numbers.of_drives(x[n:])) / deceleration
+    lag = numbers.of_drives(numbers.model.lag)
+    duration = ca.mmax(limited * (stops_in + 2 * lag)) + DRAG / numbers.frequency
+    h = ca.mmax(limited) * ca.fmin(duration / STEPS, numbers.longest_step)
+    commands = [numbers.within_slew(command, last, k * h) for k in range(1, STEPS + 1)]
+    # A weak motor passes for an effort against the motion, which would be no help in braking.
+    disturbance = (coming.disturbance * x[n : 2 * n] > 0) * coming.disturbance
+    path = ca.vertcat(x.T, blank.path[1:, :])
+    return Braking(path, ca.horzcat(*commands).T, disturbance, h, toward, response, share)
+
+
+def safe_commands(numbers: Numbers, travel: Bounds, braking: Braking, period: Expr) -> Bounds:
+    """[nu] the range of net commands that is safe."""
+    structure = numbers.structure
+    x = braking.path[0, :].T
+    *_, toward, response, share = braking
     q = numbers.of_drives(x)
     v = numbers.of_drives(x[structure.n :])
     limited = numbers.of_drives(travel.half_range < UNLIMITED)
     lag = numbers.of_drives(numbers.model.lag)
-    response = numbers.response(x[: structure.n])
-    # From here on, a positive command accelerates its joint forward.
-    sign = ca.sign(numbers.gain)
-    ends = [sign * numbers.net(end) for end in numbers.commands]
-    back, forward = ca.fmin(*ends), ca.fmax(*ends)
-    share = clip(strength, BRAKING_SHARE / 2, BRAKING_SHARE)
-
-    # A rollout toward the end that the joint is headed for. A whirling pole can drag it on for a
-    # while after it has stopped.
     lower, upper = map(numbers.of_drives, travel)
+    sign = ca.sign(numbers.gain)
+    back, forward = _forward_commands(numbers)
     deceleration = ca.fabs(response) * share * (forward - back) / 2
-    common = numbers.common_velocity(*ca.vertsplit(x, structure.n)[:2])
-    headed_for = q + common * ca.fabs(common) / (2 * deceleration)
-    toward = ca.if_else(headed_for > (lower + upper) / 2, 1, -1)
-    brake = share * ca.if_else(toward > 0, back, forward)
-    duration = ca.mmax(limited * (ca.fabs(v) / deceleration + 2 * lag)) + DRAG / numbers.frequency
-    h = ca.fmin(duration / STEPS, numbers.longest_step)
-    command = ca.if_else(limited, numbers.gross(sign * brake), last)
-    path = ca.horzcat(x, _brake(numbers, coming, last, command, h))
-    distance = _furthest(numbers, path, toward, h, deceleration)
+    distance = _furthest(numbers, braking.path.T, toward, braking.h, deceleration)
     straight = ca.fmax(-toward * v, 0) ** 2 / (2 * deceleration)  # is enough for the other end
 
     reaction = 2 * period + lag + REACTION / numbers.frequency  # s
@@ -90,14 +125,10 @@ def safe_commands(
     return Bounds(ca.if_else(sign > 0, behind, -ahead), ca.if_else(sign > 0, ahead, -behind))
 
 
-def _brake(numbers: Numbers, start: Estimate, last: Expr, command: Expr, h: Expr) -> Expr:
-    """The states [nx, STEPS] under `command`, which a drive may take time to slew to."""
-    structure = numbers.structure
-    commands = [numbers.within_slew(command, last, k * h) for k in range(1, STEPS + 1)]
-    # A weak motor passes for an effort against the motion, which would be no help in braking.
-    drives_on = start.disturbance * start.state[structure.n : 2 * structure.n] > 0
-    p = disturbed(numbers.p, drives_on * start.disturbance)
-    return structure.dynamics.roll_out(start.state, ca.horzcat(*commands), p, ca.repmat(h, STEPS))
+def _forward_commands(numbers: Numbers) -> Bounds:
+    """[nu] the limits of a net command, if a positive one accelerates its joint forward."""
+    ends = [ca.sign(numbers.gain) * numbers.net(end) for end in numbers.commands]
+    return Bounds(ca.fmin(*ends), ca.fmax(*ends))
 
 
 def _furthest(numbers: Numbers, path: Expr, toward: Expr, h: Expr, deceleration: Expr) -> Expr:

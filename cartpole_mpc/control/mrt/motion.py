@@ -78,7 +78,9 @@ def sample(
         moment=present.moment + outputs * dt * (present.duration + dt / 2),
     )
     due = reading.accepted * (present.duration >= numbers.spacing - timing.period / 2)
-    broken = ca.mmax(ca.vertcat(reading.leapt, 1 - driving, present.duration > 4 * numbers.spacing))
+    broken = ca.mmax(
+        ca.vertcat(reading.jumped, 1 - driving, present.duration > 4 * numbers.spacing)
+    )
 
     before = ca.fmax(last.duration, numbers.spacing / 2)
     after = ca.fmax(present.duration, numbers.spacing / 2)

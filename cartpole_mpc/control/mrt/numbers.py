@@ -21,7 +21,7 @@ from cartpole_mpc.task.task import Task
 SAMPLE_SPACING = 0.25  # of the fastest time constant, between samples of the motion
 MAX_SPACING = 0.05  # s
 LONGEST_DELAY = 0.6  # of the fastest time constant: how much more delay mrt.adapt may find
-SLOTS = (8, 64)  # in the history of commands. If the delay is longer, commands share them.
+SLOTS = 64  # in the history of commands. If the delay is longer, commands share them.
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,7 @@ class Structure:
     angles: tuple[bool, ...]
     swinging: tuple[bool, ...]
     wheels: tuple[bool, ...]
-    slots: int  # in the history of commands; 1 if there is no delay
-    substeps: int  # of the model in one period
+    slots: int  # in the history of commands
 
     @cached_property
     def n(self) -> int:
@@ -100,6 +99,7 @@ class Numbers(NamedTuple):
     slot: Expr  # in the history of commands
     spacing: Expr  # between samples of the motion
     longest_step: Expr  # that the model can take at once
+    substeps: Expr  # of the model in one period
     policy_timeout: Expr
 
     # Switches.
@@ -175,7 +175,7 @@ def longest_delay(task: Task, rig: Rig) -> float:
     return task.mrt.delay + task.mrt.adapt * LONGEST_DELAY / rig.scales.frequencies.item(-1)
 
 
-def numbers_of(settings: Settings) -> Numbers:
+def numbers_of(settings: Settings, slots: int = SLOTS) -> Numbers:
     task = settings.task
     keys = task.mrt
     rig = settings.rig
@@ -184,7 +184,6 @@ def numbers_of(settings: Settings) -> Numbers:
     spacing = max(min(SAMPLE_SPACING / scales.frequencies[-1], MAX_SPACING), period)
     # Learning looks back over a whole sample of the motion.
     memory = longest_delay(task, rig) + keys.adapt * 2 * (spacing + period)
-    slots = SLOTS[int(1.2 * memory / period + 2 > SLOTS[0])] if memory else 1
     longest_step = _longest_step(rig)
     structure = Structure(
         dynamics=rig.dynamics,
@@ -194,7 +193,6 @@ def numbers_of(settings: Settings) -> Numbers:
         swinging=tuple(scales.swinging.tolist()),
         wheels=tuple(scales.wheels.tolist()),
         slots=slots,
-        substeps=math.ceil(period / longest_step),
     )
     lower, upper = rig.state_limits
     n = rig.n
@@ -222,9 +220,10 @@ def numbers_of(settings: Settings) -> Numbers:
         tolerance=np.where(scales.swinging, 1, 0.5) * tolerances(task, rig),
         period=period,
         delay=keys.delay,
-        slot=max(0.9 * period, memory / (SLOTS[-1] - 2)),
+        slot=max(0.9 * period, memory / (slots - 2)) * (memory > 0),
         spacing=spacing,
         longest_step=longest_step,
+        substeps=math.ceil(period / longest_step),
         policy_timeout=keys.policy_timeout,
         estimates=keys.estimator or rig.nx > 2 * n,
         guards=keys.guard or keys.excite,

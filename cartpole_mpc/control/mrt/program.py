@@ -1,12 +1,14 @@
 """The MRT's C for one structure of rig: mrt.c, and the step's equations that it calls."""
 
+from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cartpole_mpc.control.modes import Cause, Phase
-from cartpole_mpc.control.mrt import step
+from cartpole_mpc.control.mrt import keeper, step
+from cartpole_mpc.control.mrt.estimator import Transition
 from cartpole_mpc.control.mrt.numbers import Numbers, Structure
 from cartpole_mpc.control.mrt.state import Source, first_state
 from cartpole_mpc.solver.c_text import defines, enum, header, runtime, structs
@@ -36,16 +38,41 @@ def _made(structure: Structure) -> list[Program]:
 def _make(numbers: Numbers) -> Program:
     dynamics = numbers.structure.dynamics
     state = first_state(numbers)
-    lean = step.Lean(np.zeros(dynamics.n), np.zeros(dynamics.n), 0.0)
-    usual = step.observe, step.await_hand, step.track, step.actuate
-    calls = [(each, state) for each in (*usual, step.fall_back, step.come_to_rest)]
-    calls.append((step.lean, lean))
-    routines = [Routine(f"step_{f.__name__}", f, numbers, *records) for f, *records in calls]
+    joints, x, nz = np.zeros(dynamics.n), state.seen.predicted, len(state.filter.z)
+    lean = step.Lean(joints, joints, 0.0)
+    transition = Transition(0.0, x, np.zeros((dynamics.nx, nz)), np.zeros(nz))
+    braking = keeper.no_braking(numbers)
+
+    def routine(equations: Callable[..., Any], *records: Any) -> Routine:
+        return Routine(f"step_{equations.__name__}", equations, numbers, *(records or [state]))
+
+    model = routine(step.model, x, state.sent.command, joints, 0.0)
+    usual = [
+        *map(routine, (step.read, step.measure, step.believe, step.check, step.watch)),
+        *map(routine, (step.observe, step.await_hand, step.track)),
+        routine(step.transition, transition, state),
+        routine(step.plan_braking, braking, state),
+        routine(step.actuate, state, braking),
+    ]
+    rare = [*map(routine, (step.reset_filter, step.fall_back, step.come_to_rest))]
+    routines = [model, *usual, *rare, routine(step.lean, lean)]
+    sizes = {"JOINTS": dynamics.n, "NX": dynamics.nx, "NU": dynamics.nu, "NZ": nz}
     types = header(
-        defines({"JOINTS": dynamics.n, "NX": dynamics.nx, "NU": dynamics.nu}),
+        defines(sizes | {"SLOTS": numbers.structure.slots}),
         *(enum(each, each.__name__, each.__name__.upper()) for each in (Phase, Cause, Source)),
-        structs(numbers, state.request, state, lean),
+        structs(
+            numbers,
+            state.request,
+            state.seen,
+            state.history,
+            state.filter.measurement,
+            state.filter,
+            state,
+        ),
+        structs(transition, braking, lean),
         *(f"{routine.signature};" for routine in routines),
     )
-    files = runtime("mrt.h", "mrt.c") | {HEADER: types, "step.c": routines_source(routines, HEADER)}
-    return Program(files, sum(routine.operations for routine in routines[: len(usual)]))
+    files = runtime("mrt.h", "mrt.c", "history.c", "kalman.c") | {HEADER: types}
+    files["step.c"] = routines_source(routines, HEADER)
+    loops = (keeper.STEPS + 2) * model.operations + 4 * dynamics.nx * nz**2
+    return Program(files, loops + sum(each.operations for each in usual))

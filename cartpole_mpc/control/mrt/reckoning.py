@@ -8,26 +8,16 @@ import casadi as ca
 
 from cartpole_mpc.control.mrt.encoders import Encoders
 from cartpole_mpc.control.mrt.guard import PULL_TIME
-from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
+from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr
 
 
-def reckon(
-    numbers: Numbers,
-    last: Expr,
-    estimate: Expr,
-    encoders: Encoders,
-    command: Expr,
-    pull: Expr,
-    dt: Expr,
-) -> Expr:
-    """[nx] from the `last` one. `pull` [n] is the guard's, which is too slow to learn a fault."""
+def reckon(numbers: Numbers, moved: Expr, estimate: Expr, encoders: Encoders, dt: Expr) -> Expr:
+    """[nx] from the last one, `moved` on by the model."""
     structure = numbers.structure
     h = ca.fmin(dt, numbers.longest_step)
-    p = disturbed(numbers.p, pull)
-    moved = structure.dynamics.roll_out(last, command, p, h)
     # A joint that stays still for seconds has been tried by the guard, and is really still.
-    moved += h / PULL_TIME * (estimate - moved)
+    moved = moved + h / PULL_TIME * (estimate - moved)
     reckoned = ca.SX(estimate)
     for joint in structure.driven:
         own = [joint, structure.n + joint]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.control.modes import Phase
-from cartpole_mpc.control.mrt.encoders import Encoders, first_encoders
+from cartpole_mpc.control.mrt.encoders import Encoders, Reading, first_encoders
 from cartpole_mpc.control.mrt.estimator import Estimate, Filter, first_filter
 from cartpole_mpc.control.mrt.fallback import Hand
 from cartpole_mpc.control.mrt.guard import Guard, first_guard
@@ -77,6 +77,7 @@ class State(NamedTuple):
     # Enabling keeps these three too, and starts the rest again.
     timing: Timing
     encoders: Encoders
+    reading: Reading
     seen: Seen
     history: History
     filter: Filter
@@ -104,6 +105,7 @@ def first_state(numbers: Numbers) -> State:
         request=Request(x[: 2 * dynamics.n], drives, Setpoint(drives + np.nan, drives + np.nan)),
         timing=Timing(numbers.period),
         encoders=first_encoders(numbers),
+        reading=Reading(0.0, joints, 0.0, joints),
         history=first_history(numbers),
         filter=first_filter(numbers),
         sampler=first_sampler(numbers),

@@ -11,76 +11,113 @@ import numpy as np
 
 from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.modes import Phase
-from cartpole_mpc.control.mrt import actuation, estimator, fallback, history, stopping, tracking
-from cartpole_mpc.control.mrt.encoders import Encoders, read
+from cartpole_mpc.control.mrt import (
+    actuation,
+    encoders,
+    estimator,
+    fallback,
+    guard,
+    keeper,
+    stopping,
+    tracking,
+)
 from cartpole_mpc.control.mrt.estimator import Estimate
-from cartpole_mpc.control.mrt.guard import check_reading, check_zeros, probe, watch
-from cartpole_mpc.control.mrt.keeper import travel_in_force
 from cartpole_mpc.control.mrt.motion import sample
-from cartpole_mpc.control.mrt.numbers import Numbers
+from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
 from cartpole_mpc.control.mrt.reckoning import reckon
-from cartpole_mpc.control.mrt.state import Seen, State
+from cartpole_mpc.control.mrt.state import State
 from cartpole_mpc.control.mrt.timing import tick
-from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, clip, is_in
+from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, clip, is_in, none_of
 from cartpole_mpc.solver.vector import choose
 
 DWELL = 2.0  # time constants near its target, after which a rig has settled there
 
 
-def observe(numbers: Numbers, state: State) -> State:
+def model(numbers: Numbers, x: Expr, command: Expr, disturbance: Expr, h: Expr) -> Expr:
+    return numbers.structure.dynamics.step(x, command, disturbed(numbers.p, disturbance), h)
+
+
+# For each measurement.
+
+
+def read(numbers: Numbers, state: State) -> State:
     readings = state.readings
+    finite = all_of(ca.fabs(readings.position) < ABSURD)
+    valid = all_of(finite, none_of(ca.fabs(readings.velocity) >= ABSURD))
+    timing = tick(state.timing, readings.elapsed)
+    doubts = any_of(_estimates(numbers, state), numbers.guards)
+    values = ca.if_else(valid, readings.position, 0)
+    after, reading = encoders.read(numbers, state.encoders, timing, values, valid, doubts)
+    seen = state.seen._replace(valid=valid)
+    return state._replace(timing=timing, encoders=after, reading=reading, seen=seen)
+
+
+def transition(numbers: Numbers, step: estimator.Transition, state: State) -> estimator.Transition:
+    acting, dt = state.history.acting, state.timing.dt
+    return estimator.transition(numbers, state.filter, step, acting, dt, _learns(numbers, state))
+
+
+def reset_filter(numbers: Numbers, state: State) -> State:
+    return state._replace(filter=estimator.reset(numbers, state.filter, state.encoders))
+
+
+def measure(numbers: Numbers, state: State) -> State:
+    known = state.encoders, state.reading, state.readings.velocity, state.timing.dt
+    after = estimator.measure(numbers, state.filter, *known, _learns(numbers, state))
+    return state._replace(filter=after)
+
+
+def believe(numbers: Numbers, state: State) -> State:
+    """Once the filter has taken the measurement."""
     dynamics = numbers.structure.dynamics
     n = dynamics.n
-    driving = state.sent.driving_for > 0
-    valid = all_of(ca.fabs(readings.position) < ABSURD)
-    valid *= 1 - any_of(ca.fabs(readings.velocity) >= ABSURD)
-    unmeasured = 1 - all_of(ca.fabs(readings.velocity) < ABSURD)
-    estimates = ca.logic_or(numbers.estimates, unmeasured)
-
-    timing = tick(state.timing, readings.elapsed)
-    wary = ca.logic_or(estimates, numbers.guards)
-    values = ca.if_else(valid, readings.position, 0)
-    encoders, reading = read(numbers, state.encoders, timing, values, valid, wary)
-    commands = history.record(numbers, state.history, state.sent.command, timing.dt)
-    acting = history.acting_command(commands, timing.dt)
-
-    learns = driving * (1 - numbers.learning)
-    prior = estimator.predict(numbers, state.filter, acting, timing.dt, learns)
-    posterior = estimator.correct(
-        numbers, prior, encoders, reading, readings.velocity, timing.dt, learns
+    driving, timing, reading = state.sent.driving_for > 0, state.timing, state.reading
+    posterior = estimator.conclude(numbers, state.filter, timing.dt)
+    x = ca.vertcat(
+        state.encoders.position, state.readings.velocity, posterior.z[2 * n : dynamics.nx, 0]
     )
-    estimate = estimator.estimate_of(numbers, posterior.z)
-    filtered = ca.logic_or(estimates, 1 - reading.accepted)
-    believed = choose(filtered, estimate, _as_measured(estimate, encoders, readings.velocity))
-    pull = state.guard.pull
-    reckoned = reckon(
-        numbers, state.seen.reckoned, believed.state, encoders, acting, pull, timing.dt
+    filtered = any_of(_estimates(numbers, state), none_of(reading.accepted))
+    believed = choose(filtered, posterior.estimate, Estimate(x, np.zeros(n), np.zeros(n)))
+    reckoned = reckon(numbers, state.seen.reckoned, believed.state, state.encoders, timing.dt)
+    seen = state.seen._replace(
+        now=state.readings.stamp - timing.lateness + state.history.delay,
+        filtered=filtered,
+        estimate=believed,
+        reckoned=ca.if_else(driving, reckoned, believed.state),
     )
-    reckoned = ca.if_else(driving, reckoned, believed.state)
-    x = history.predict(numbers, commands, believed.state, believed.disturbance)
-    observation = ca.vertcat(x[:n] + encoders.turns, x[n : 2 * n], state.sent.drive_states)
 
-    drive_states = state.filter.z[2 * n : dynamics.nx, 0]
-    outputs = dynamics.respond(drive_states, acting, numbers.trusted_p, timing.dt).output
-    sampler, motion = sample(numbers, state.sampler, timing, encoders, reading, outputs, driving)
-    travel = travel_in_force(numbers, state.travel, encoders.position, driving)
-    guard = check_reading(numbers, state.guard, encoders, reading, travel)
-    guard = check_zeros(numbers, guard, estimate.zero_error)
-    true_motion = motion._replace(q=motion.q - estimate.zero_error)
-    guard = watch(numbers, guard, true_motion, encoders)
-
-    now = readings.stamp - timing.lateness + commands.delay
+    drive_states = state.filter.estimate.state[2 * n :, 0]
+    drives = dynamics.respond(drive_states, state.history.acting, numbers.trusted_p, timing.dt)
+    sampler, motion = sample(
+        numbers, state.sampler, timing, state.encoders, reading, drives.output, driving
+    )
+    travel = keeper.travel_in_force(numbers, state.travel, state.encoders.position, driving)
     return state._replace(
-        timing=timing,
-        encoders=encoders,
-        history=commands,
-        filter=posterior,
-        sampler=sampler,
-        motion=motion,
-        travel=travel,
-        guard=choose(state.sent.phase == Phase.STANDING_BY, state.guard, guard),
-        seen=Seen(now, valid, filtered, believed, reckoned, x, observation),
+        filter=posterior, sampler=sampler, motion=motion, travel=travel, seen=seen
     )
+
+
+def observe(numbers: Numbers, state: State) -> State:
+    """For the MPC, once the state has been predicted."""
+    x = _smoothed(state)
+    x[: numbers.structure.n] += state.encoders.turns
+    return state._replace(seen=state.seen._replace(observation=x))
+
+
+def check(numbers: Numbers, state: State) -> State:
+    checked = guard.check_reading(numbers, state.guard, state.encoders, state.reading, state.travel)
+    return state._replace(
+        guard=guard.check_zeros(numbers, checked, state.filter.estimate.zero_error)
+    )
+
+
+def watch(numbers: Numbers, state: State) -> State:
+    """For each sample of the motion."""
+    motion = state.motion._replace(q=state.motion.q - state.filter.estimate.zero_error)
+    return state._replace(guard=guard.watch(numbers, state.guard, motion, state.encoders))
+
+
+# For each command.
 
 
 def await_hand(numbers: Numbers, state: State) -> State:
@@ -126,14 +163,23 @@ def come_to_rest(numbers: Numbers, state: State) -> State:
     return state._replace(demand=state.demand._replace(net=net, brakes=brakes), stopping=after)
 
 
-def actuate(numbers: Numbers, state: State) -> State:
+def plan_braking(numbers: Numbers, braking: keeper.Braking, state: State) -> keeper.Braking:
+    seen = state.seen
+    unseen = (seen.reckoned - seen.estimate.state) / keeper.BRAKING_SHARE
+    coming = seen.estimate._replace(state=seen.predicted + unseen)
+    last, strength = state.sent.command, state.guard.strength
+    return keeper.plan_braking(numbers, braking, state.travel, coming, last, strength)
+
+
+def actuate(numbers: Numbers, state: State, braking: keeper.Braking) -> State:
     """In the phase that mrt.c has chosen."""
     phase = state.sent.phase
     pursues = is_in(phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING)
     asked = state.demand.net
     net = clip(ca.if_else(ca.fabs(asked) < math.inf, asked, 0), *map(numbers.net, numbers.commands))
-    net += pursues * probe(numbers, state.encoders, state.sent.driving_for)
-    sent = actuation.actuate(numbers, state, ca.if_else(phase == Phase.STOPPING, asked, net))
+    net += pursues * guard.probe(numbers, state.encoders, state.sent.driving_for)
+    net = ca.if_else(phase == Phase.STOPPING, asked, net)
+    sent = actuation.actuate(numbers, state, net, braking)
 
     n = numbers.structure.n
     error = numbers.structure.difference(state.seen.predicted[:n], state.request.target[:n])
@@ -158,7 +204,9 @@ def _smoothed(state: State) -> Expr:
     return ca.vertcat(state.seen.predicted[: 2 * n], state.sent.drive_states)
 
 
-def _as_measured(estimate: Estimate, encoders: Encoders, velocity: Expr) -> Estimate:
-    n = velocity.numel()
-    x = ca.vertcat(encoders.position, velocity, estimate.state[2 * n :, 0])
-    return Estimate(x, np.zeros(n), np.zeros(n))
+def _estimates(numbers: Numbers, state: State) -> Expr:
+    return any_of(numbers.estimates, none_of(all_of(ca.fabs(state.readings.velocity) < ABSURD)))
+
+
+def _learns(numbers: Numbers, state: State) -> Expr:
+    return all_of(state.sent.driving_for > 0, none_of(numbers.learning))
