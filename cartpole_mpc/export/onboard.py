@@ -97,7 +97,7 @@ class Onboard:
 
         self.mrt_numbers = [numbers_of(each, SLOTS) for each in aimed]
         self.mrt = mrt_program(self.mrt_numbers[0])
-        self.planner = planner_program(objective, mpc.steps + 1)
+        self.planner = planner_program(objective, mpc.steps + 1, simd=False)
         self.planner_numbers = [
             self._numbers(Objective(each, {}, objective.user)) for each in aimed
         ]

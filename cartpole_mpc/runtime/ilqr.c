@@ -48,6 +48,7 @@ static bool gaps_under(const Ilqr* s, real size) { return s->v.gap < size * size
 static void backward_pass(Ilqr* s) {
   Variables* v = &s->v;
   ilqr_run(s, pass_linearize);
+  ilqr_run(s, pass_add_up);
   ilqr_run(s, pass_backward);
   if (fabs(v->expected) + v->plan.totals.merit < INFINITY) return;
   memset(v->k, 0, sizeof v->k);

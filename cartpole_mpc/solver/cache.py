@@ -24,7 +24,8 @@ from cartpole_mpc.errors import RunError
 from cartpole_mpc.solver.c_text import runtime
 
 # Nothing here may assume finite numbers: the solver relies on NaN to show a failed rollout.
-FLAGS = "-fPIC -fno-semantic-interposition -fno-math-errno -fno-trapping-math -ffp-contract=fast"
+FLAGS = "-fPIC -fno-semantic-interposition -ffp-contract=fast"
+FLAGS += " -fno-math-errno -fno-trapping-math -fno-signed-zeros"
 NATIVE = ["-march=native", "-mprefer-vector-width=256"] if platform.machine() == "x86_64" else []
 # By the size of a source in characters. No controller within the limit of joints reaches the last.
 LEVELS = {

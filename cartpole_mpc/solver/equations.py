@@ -15,6 +15,7 @@ Giftthaler et al., A family of iterative Gauss-Newton shooting methods (2018).
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import casadi as ca
@@ -30,19 +31,25 @@ class LocalModel(NamedTuple):
 
     A: Expr
     B: Expr
+    F: Expr  # where the node's step ends
     l_x: Expr
     l_u: Expr
     l_xx: Expr
     l_ux: Expr
-    l_uu: Expr
-    F: Expr  # where the node's step ends
+    l_uu: Expr  # with the regularisation
     totals: Expr  # its cost, its merit, and how far it passes each limit
+    # Of the input bounds, whose penalty is left out of l.
+    shifted: Expr  # u + multiplier / penalty
+    penalty: Expr  # its value
 
 
 class Equations:
-    """runtime/ilqr.c has the order in which the `passes` run."""
+    """runtime/ilqr.c has the order in which the `passes` run.
 
-    def __init__(self, problem: Problem, numbers: SolverNumbers) -> None:
+    With `simd`, as much as can be is found for all nodes at once, and kept. That takes memory.
+    """
+
+    def __init__(self, problem: Problem, numbers: SolverNumbers, simd: bool) -> None:
         self.problem = problem
         self.numbers = numbers
         self.variables = variables = variables_of(problem)
@@ -54,8 +61,8 @@ class Equations:
         limits = problem.limits
         on_input = ca.DM(ca.which_depends(limits.expression, node.u, 1, True))
         self._applies = 1 - on_input * (node.h == 0)
-        shifted = limits.expression + variables.multiplier * (1 / variables.penalty)
-        self._s = self._applies * beyond(shifted, limits.lower, limits.upper)
+        self._shifted = limits.expression + variables.multiplier * (1 / variables.penalty)
+        self._s = self._applies * beyond(self._shifted, limits.lower, limits.upper)
 
         # The input bounds are weighted by time, like the cost of the input.
         others = [i for i in range(self._s.numel()) if not nx <= i < self.inputs.stop]
@@ -64,11 +71,11 @@ class Equations:
             self._s[self.inputs], ca.diag(node.h * variables.penalty[self.inputs])
         )
 
-        linearize, self.local_model = self._linearize()
+        linearize, self.local_model = self._linearize(simd)
         forward = self._forward(), self._linear_forward()
-        self.passes = linearize, self._backward(), *forward, *self._dual_step()
+        self.passes = linearize, self._add_up(), self._backward(), *forward, *self._dual_step()
 
-    def _linearize(self) -> tuple[Pass, LocalModel]:
+    def _linearize(self, simd: bool) -> tuple[Pass, LocalModel]:
         """Derivatives of the dynamics and the merit. Nodes are independent, so it runs in SIMD."""
         node = self.problem.node
         nx = node.x.numel()
@@ -81,49 +88,58 @@ class Equations:
             l_z += J.T @ (cost.weight @ cost.residual)
             l_zz += J.T @ (cost.weight @ J)
 
-        rows, entries, stored = _store(
-            self.problem.dynamics, F_z, l_z, symmetric(l_zz), self._totals()
-        )
-        F, F_z, l_z, l_zz, totals = stored
-        self.variables = self.variables._replace(local_model=rows)
-        return Pass("linearize", [(rows, entries)]), LocalModel(
+        variables = self.variables
+        # At the last node every term is zero, so add 1 there to keep the matrix invertible.
+        regularization = node.h * variables.plan.mu * self.numbers.input_metric + (node.h == 0)
+        l_zz = symmetric(l_zz)
+        model = LocalModel(
             A=F_z[:, :nx],
             B=F_z[:, nx:],
+            F=self.problem.dynamics,
             l_x=l_z[:nx],
             l_u=l_z[nx:],
             l_xx=l_zz[:nx, :nx],
             l_ux=l_zz[nx:, :nx],
-            l_uu=l_zz[nx:, nx:],
-            F=F,
-            totals=totals,
+            l_uu=l_zz[nx:, nx:] + ca.diag(regularization),
+            totals=self._totals(),
+            shifted=self._shifted[self.inputs],
+            penalty=_value(self._input_penalty),
         )
+        rows, entries, stored = _store(model if simd else model[:3])
+        self.variables = variables._replace(local_model=rows)
+        return Pass("linearize", [(rows, entries)]), LocalModel(*stored, *model[len(stored) :])
+
+    def _add_up(self) -> Pass:
+        """The plan's totals, and its gaps."""
+        variables = self.variables
+        node = self.problem.node
+        gap = (self.local_model.F - variables.x_carried) * (1 / self.numbers.size[: node.x.numel()])
+        carries = [
+            Carry(variables.x_carried, node.x),
+            Carry(variables.gap, variables.gap + (node.h > 0) * ca.sumsqr(gap)),
+            *_sums(variables.plan.totals, self.local_model.totals),
+        ]
+        return Pass("add_up", [], carries, reverse=True)
 
     def _backward(self) -> Pass:
         """The Riccati recursion, from the last node to the first."""
         variables = self.variables
-        h = self.problem.node.h
-        A, B, l_x, l_u, l_xx, l_ux, l_uu, F, totals = self.local_model
-        gap = F - variables.x_carried
+        A, B, F, l_x, l_u, l_xx, l_ux, l_uu, *_ = self.local_model
         V_xx = symmetric(variables.V_xx)
-        V_x = variables.V_x + V_xx @ gap
+        V_x = variables.V_x + V_xx @ (F - variables.x_carried)
 
         Q_x = l_x + A.T @ V_x
         Q_u = l_u + B.T @ V_x
         Q_xx = l_xx + A.T @ (V_xx @ A)
         Q_ux = l_ux + (V_xx @ B).T @ A
-        # At the last node every term is zero, so add 1 there to keep the matrix invertible.
-        regularization = ca.diag(h * variables.plan.mu * self.numbers.input_metric + (h == 0))
-        Q_uu = l_uu + regularization + B.T @ (V_xx @ B)
+        Q_uu = l_uu + B.T @ (V_xx @ B)
 
-        per_size = 1 / self.numbers.size[: gap.numel()]
         k, K, change = self._bounded_step(Q_u, Q_ux, Q_uu)
         carries = [
             Carry(variables.V_x, Q_x + Q_ux.T @ k),
             Carry(variables.V_xx, symmetric(Q_xx + Q_ux.T @ K)),
             Carry(variables.expected, variables.expected - change),
             Carry(variables.x_carried, self.problem.node.x),
-            Carry(variables.gap, variables.gap + (h > 0) * ca.sumsqr(gap * per_size)),
-            *_add_up(variables.plan.totals, totals),
         ]
         return Pass("backward", [(variables.k, k), (variables.plan.K, K)], carries, reverse=True)
 
@@ -133,24 +149,21 @@ class Equations:
         It penalises the bounds that the step would reach, not those that the plan has reached.
         That minimises the piecewise quadratic exactly, so a stiff penalty does not shorten steps.
         """
-        variables = self.variables
         bounds = self.problem.input_bounds
-        penalty = variables.penalty[self.inputs]
-        rho = self.problem.node.h * penalty
-        shifted = bounds.expression + variables.multiplier[self.inputs] * (1 / penalty)
+        rho = self.problem.node.h * self.variables.penalty[self.inputs]
+        shifted = self.local_model.shifted
 
         k = -solve_positive(Q_uu, Q_u)
         for _ in range(2 * k.numel() - 1):
             bound = clip(shifted + k, bounds.lower, bounds.upper)
-            active = rho * (bound != shifted + k)
+            active = ca.if_else(bound != shifted + k, rho, 0)
             gradients = ca.horzcat(Q_u + active * (shifted - bound), Q_ux)
             gains = -solve_positive(Q_uu + ca.diag(active), gradients)
             k = gains[:, 0]
             K = gains[:, 1:]
 
         penalty_after = ca.dot(active, (shifted + k - bound) ** 2) / 2
-        change = ca.dot(k, Q_u + Q_uu @ k / 2) + penalty_after - _value(self._input_penalty)
-        return k, K, change
+        return k, K, ca.dot(k, Q_u + Q_uu @ k / 2) + penalty_after - self.local_model.penalty
 
     def _forward(self) -> Pass:
         """Roll out a step of length alpha from x0, which leaves no gaps."""
@@ -161,7 +174,7 @@ class Equations:
         u = self._law(variables.alpha, problem.difference(x, node.x))
         x_next, totals = ca.substitute([problem.dynamics, self._totals()], [node.x, node.u], [x, u])
         carries = [Carry(variables.x_carried, x_next, start=variables.x0)]
-        carries += _add_up(variables.trial, totals)
+        carries += _sums(variables.trial, totals)
         return Pass("forward", [(variables.x_trial, x), (variables.u_trial, u)], carries)
 
     def _linear_forward(self) -> Pass:
@@ -173,7 +186,7 @@ class Equations:
         """
         variables = self.variables
         node = self.problem.node
-        A, B, *_, F, _ = self.local_model
+        A, B, F, *_ = self.local_model
         radius = variables.radius * self.numbers.size[: node.x.numel()]
         dx = variables.x_carried - node.x
         u = self._law(1, dx, leeway=ca.if_else(variables.radius < math.inf, 0, math.inf))
@@ -225,7 +238,7 @@ class Equations:
         )
 
 
-def _store(*values: Expr) -> tuple[Expr, Expr, list[Expr]]:
+def _store(values: Sequence[Expr]) -> tuple[Expr, Expr, list[Expr]]:
     """Rows to keep `values` in, the entries to write there, and what later passes read instead.
 
     Constant entries are not kept, so later passes still know the zeros and ones.
@@ -242,7 +255,7 @@ def _store(*values: Expr) -> tuple[Expr, Expr, list[Expr]]:
     return rows, ca.vertcat(*entries.values()), stored
 
 
-def _add_up(sums: Totals, node: Expr) -> list[Carry]:
+def _sums(sums: Totals, node: Expr) -> list[Carry]:
     return [
         Carry(sums.cost, sums.cost + node[0]),
         Carry(sums.merit, sums.merit + node[1]),

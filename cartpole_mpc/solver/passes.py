@@ -89,8 +89,9 @@ class Loop:
         self._prologue = ca.Function(
             f"{self.name}_prologue", [column(numbers), given], [values], {"cse": True}
         )
-        inputs = [carried, read, _stack([constants, *hoisted])]
-        self._body = body = ca.Function(f"{self.name}_body", inputs, outputs)
+        # Each row is an argument of its own, so it is read when it is needed, and not held.
+        inputs = [carried, _stack([constants, *hoisted]), *read.elements()]
+        self._body = body = ca.Function(f"{self.name}_body", inputs, [outputs[0], *outputs[1].elements()])
         self._given, self._read, self._carried = map(names_of, (given, read, carried))
         self._written = names_of(_stack(variable for variable, _ in step.writes))
         self.functions = self._prologue, body
@@ -109,20 +110,23 @@ class Loop:
         # Independent nodes run on into the padding, which spares the compiler a scalar remainder.
         end = "nodes" if self._carried or room % LINE else f"((nodes + {LINE - 1}) & -{LINE})"
         short = body.n_instructions() < 4 * LARGE
+        # A row that is also read must keep its value until the body is done.
+        late = {row: f"out[{i}]" for i, row in enumerate(self._written) if row in self._read}
         return _LOOP.format(
             name=self.name,
             signature=self.signature,
             hints="" if self._calls else "SHORT_PASS " if short else "LONG_PASS ",
-            arguments=max(body.sz_arg(), 3),
-            results=max(body.sz_res(), 2),
+            arguments=body.sz_arg(),
+            results=body.sz_res(),
             scratch=body.sz_w() if self._calls else 1,
             values=self._prologue.numel_out(0) + 1,
             carries=len(self._carried),
             outputs=len(self._written),
             order="k = nodes - 1; k >= 0; k--" if self._reverse else f"k = 0; k < {end}; k++",
             given=", ".join(self._given) or "0",
-            read=", ".join(self._read) or "0",
-            write="".join(f"\n    {row} = out[{i}];" for i, row in enumerate(self._written)),
+            read="".join(f",\n      &{row}" for row in self._read),
+            written="".join(f",\n      &{late.get(row, row)}" for row in self._written),
+            write="".join(f"\n    {row} = {value};" for row, value in late.items()),
             carry="".join(f"\n    values[{i}] = after[{i}];" for i in range(len(self._carried))),
             finish="".join(f"\n  {name} = values[{i}];" for i, name in enumerate(self._carried)),
             work=self.work,
@@ -153,10 +157,10 @@ _LOOP = """
   real* found[] = {{values}};
   {name}_prologue(given, found, 0, 0, 0);
   for (int {order}) {{
-    const real in[] = {{{read}}};
     real after[{carries} + 1], out[{outputs} + 1];
-    const real* arg[{arguments}] = {{values, in, values + {carries}}};
-    real* res[{results}] = {{after, out}};
+    (void)out;
+    const real* arg[{arguments}] = {{values, values + {carries}{read}}};
+    real* res[{results}] = {{after{written}}};
     {name}_body(arg, res, 0, scratch, 0);{write}{carry}
   }}{finish}
   return {work} * nodes; /* operations */

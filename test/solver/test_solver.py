@@ -214,7 +214,7 @@ def test_the_gain_and_the_expected_decrease_match_finite_differences():
     v.plan.u[:] += 0.1
     bare.run("forward", x0=0.01, alpha=0)
     v.plan.x[:], v.plan.u[:] = v.x_trial, v.u_trial
-    bare.run("linearize", "backward", "forward", alpha=1e-5)
+    bare.run("linearize", "add_up", "backward", "forward", alpha=1e-5)
     slope = (v.plan.totals.merit - v.trial.merit) / 1e-5
     assert slope == pytest.approx(2 * v.expected, rel=1e-3)
 

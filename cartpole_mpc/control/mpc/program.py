@@ -35,14 +35,14 @@ class Program(NamedTuple):
     work: Work
 
 
-def planner_program(objective: Objective, room: int) -> Program:
+def planner_program(objective: Objective, room: int, simd: bool = True) -> Program:
     """With `room` for so many nodes."""
     rig = objective.settings.smoothed
     keys = objective.settings.task.mpc
     numbers = objective.numbers(Work(1, 1), budget=1)
     symbols = symbols_like(numbers)
     problem, x_ref, u_ref = formulate(rig, keys.integrator, symbols, objective.user)
-    equations = Equations(problem, symbols.solver)
+    equations = Equations(problem, symbols.solver, simd)
     v = equations.variables
     law = guess(rig, symbols.guessing, v, problem.input_bounds, x_ref, u_ref)
     loops = {each.name: Loop(each, symbols, v) for each in (*equations.passes, law)}
@@ -64,5 +64,6 @@ def planner_program(objective: Objective, room: int) -> Program:
     )
     files = runtime(*BY_HAND) | {HEADER: types} | pass_files(loops.values(), HEADER, room)
     files["subtract.c"] = routines_source([subtraction], HEADER)
-    model, rollout = loops["linearize"].work + loops["backward"].work, loops["forward"].work
+    model = sum(loops[name].work for name in ("linearize", "add_up", "backward"))
+    rollout = loops["forward"].work
     return Program(files, zeros, Work(model * (keys.steps + 1), rollout * (keys.steps + 1)))
