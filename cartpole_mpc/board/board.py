@@ -15,7 +15,6 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.solver.routine import Routine
 from cartpole_mpc.solver.vector import Vector, flatten
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 STRAYS = 3  # clock readings in a row that do not follow, after which the board has started again
@@ -53,7 +52,7 @@ class Board:
 
     def limit(self, task: Task) -> None:
         """Keep homing within the limits of a task that has been tuned since the start."""
-        rig = Rig.from_task(task)
+        rig = task.rig
         fastest = task.column("max_velocity")[rig.driven]
         self._lowest = np.where(rig.prescribed, -fastest, rig.command_limits.lower)
         self._highest = np.where(rig.prescribed, fastest, rig.command_limits.upper)

@@ -16,15 +16,6 @@ BITS = 10  # on the wire, for each byte
 _LINE = re.compile(rb"([ -~]*)\*([0-9A-Fa-f]{2})\r?")
 
 
-def _crc_of(byte: int) -> int:
-    for _ in range(8):
-        byte = (byte << 1 ^ (0x07 if byte & 0x80 else 0)) & 0xFF
-    return byte
-
-
-_CRC = [_crc_of(byte) for byte in range(256)]
-
-
 class Line(NamedTuple):
     kind: str
     fields: list[int]
@@ -33,7 +24,9 @@ class Line(NamedTuple):
 def crc(text: bytes) -> int:
     value = 0
     for byte in text:
-        value = _CRC[value ^ byte]
+        value ^= byte
+        for _ in range(8):
+            value = (value << 1 ^ (0x07 if value & 0x80 else 0)) & 0xFF
     return value
 
 

@@ -60,14 +60,11 @@ class Listener:
         if self._clock is None or not self._clock.elapsed(micros):
             self._clock = BoardClock(micros, time())
         self._clock.advance(micros, time())
-        stop = Stop(Cause(cause_number), _words(Cause(cause_number).name) * bool(cause_number))
+        cause = Cause(cause_number)
+        stop = Stop(cause, cause.name.lower().replace("_", " ")) if cause else Stop()
         reason = f"disabled: {stop.words}" if stop else "on the board"
         health = Health.of_mrt(Condition(mode, reason, stop, {}))
         is_news = health.message != self.state
         self.state = health.message
         measurement = Measurement(self._clock.stamp, counts * self._count, None)
         return Step(measurement, command * self._unit, None, health=health if is_news else None)
-
-
-def _words(name: str) -> str:
-    return name.lower().replace("_", " ")

@@ -59,7 +59,7 @@ class Numbers(NamedTuple):
 
 
 def scale_of(task: Task) -> Scale:
-    rig = Rig.from_task(task)
+    rig = task.rig
     if lacking := [
         f"joints.{name}.counts" for name, keys in task.joints.items() if not keys.counts
     ]:

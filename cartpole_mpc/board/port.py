@@ -48,10 +48,8 @@ class Port:
         self._serial.close()
 
     def send(self, kind: str, *fields: int) -> None:
-        try:
+        with suppress(OSError):  # a full buffer loses the line, and a read tells of a lost port
             os.write(self._serial.fileno(), lines.encode(kind, *fields))
-        except OSError:  # a full buffer loses the line, and the next read tells of a lost port
-            return
 
     def measurements(self) -> Iterator[list[int]]:
         """The clock, the switches and the counts, of each that has arrived."""

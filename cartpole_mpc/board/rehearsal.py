@@ -10,7 +10,6 @@ from cartpole_mpc.board import lines
 from cartpole_mpc.board.counters import signed
 from cartpole_mpc.board.numbers import scale_of
 from cartpole_mpc.simulation.simulator import Simulator
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 OFF_CENTRE = 0.2  # of the travel, for a joint that is homed by its ends
@@ -22,7 +21,7 @@ class Rehearsal:
     """A stepper has switches at its stops, and any other motor stalls against them."""
 
     def __init__(self, task: Task) -> None:
-        self._rig = rig = Rig.from_task(task)
+        self._rig = rig = task.rig
         self._scale = scale_of(task)
         self._period = 1 / task.mrt.rate
         keys: dict[str, object] = {"plant.end_stops": True}

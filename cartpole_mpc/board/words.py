@@ -6,7 +6,6 @@ import numpy as np
 
 from cartpole_mpc.board.creep import Leg
 from cartpole_mpc.board.homing import Homing, Stage, Trouble
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 DIFFERS = 0.06  # of the stated travel
@@ -90,10 +89,9 @@ def _advice(task: Task, kind: Trouble, name: str, travel: str) -> str:
 
 def travels(task: Task, homing: Homing, tolerance: float = DIFFERS) -> Iterator[str]:
     """A remark for each travel that was found, and differs from the task's."""
-    rig = Rig.from_task(task)
-    for name, joint, found in zip(
-        task.actuated, rig.driven, homing.creep.high - homing.creep.low, strict=True
-    ):
+    rig = task.rig
+    spans = homing.creep.high - homing.creep.low
+    for name, joint, found in zip(task.actuated, rig.driven, spans, strict=True):
         keys = task.joints[name]
         stated = keys.max_position - keys.min_position
         unit = rig.position_units[joint]

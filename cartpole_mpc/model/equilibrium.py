@@ -31,15 +31,21 @@ def swinging(model: Model) -> np.ndarray:
     return loads > max(1e-4 * loads.max(), 1e-12)
 
 
-def wheels(model: Model) -> np.ndarray:
-    """[n] bool: reaction wheels, which ride on another joint, are balanced, and carry no joint."""
-    joints = model.tree.joints
+def balanced_leaves(model: Model, tolerance: float) -> np.ndarray:
+    """[n] bool: the joints that carry no other, and whose centre of mass is on their axis.
+
+    `tolerance` is a share of the radius of gyration.
+    """
     p = model.parameters
-    carriers = {joint.parent for joint in joints}
     gyration = np.sqrt(p.mass * p.inertia[:, :3].max(axis=1))
-    balanced = np.linalg.norm(np.cross(p.first_moment, p.axis), axis=1) <= 1e-3 * gyration
-    riding = [j.parent >= 0 and not j.slides and i not in carriers for i, j in enumerate(joints)]
-    return balanced & riding & ~swinging(model)
+    balanced = np.linalg.norm(np.cross(p.first_moment, p.axis), axis=1) <= tolerance * gyration
+    return balanced & ~np.isin(range(len(p.mass)), [joint.parent for joint in model.tree.joints])
+
+
+def wheels(model: Model) -> np.ndarray:
+    """[n] bool: reaction wheels, which ride on another joint."""
+    riding = [joint.parent >= 0 and not joint.slides for joint in model.tree.joints]
+    return balanced_leaves(model, 1e-3) & riding & ~swinging(model)
 
 
 def stiffness(model: Model, q: Array) -> Array:

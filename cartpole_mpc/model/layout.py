@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.equilibrium import balanced_leaves
 from cartpole_mpc.model.model import Model
 
 ALIGNED = 0.05  # rad, or a share of a distance: CAD files are no more exact
@@ -21,17 +22,10 @@ class Axis(NamedTuple):
 def wheel_pair(model: Model) -> tuple[str, str] | None:
     """The joints of a two-wheeler: balanced, on one level axle, and on no joint in common."""
     joints = model.tree.joints
-    p = model.parameters
     axes = _axes(model)
-    off_axis = np.linalg.norm(np.cross(p.first_moment, p.axis), axis=1)
-    balanced = off_axis <= 2 * ALIGNED * np.sqrt(p.mass * p.inertia[:, :3].max(axis=1))
-    carriers = {joint.parent for joint in joints}
-    wheels = [
-        i
-        for i, joint in enumerate(joints)
-        if joint.kind == "continuous" and balanced[i] and i not in carriers
-        if abs(axes[i].direction[2]) < ALIGNED
-    ]
+    balanced = np.flatnonzero(balanced_leaves(model, 2 * ALIGNED)).tolist()
+    level = [i for i in balanced if abs(axes[i].direction[2]) < ALIGNED]
+    wheels = [i for i in level if joints[i].kind == "continuous"]
     for i, k in itertools.combinations(wheels, 2):
         if _in_line(axes[i], axes[k]) and _root(model, i) != _root(model, k):
             return joints[i].name, joints[k].name

@@ -12,7 +12,7 @@ import pinocchio as pin
 
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.mjcf_probe import Passive, Probe
-from cartpole_mpc.model.sanitize import MAX_LINKS
+from cartpole_mpc.model.sanitize import MAX_LINKS, add_mass, origin_attributes, text
 
 FREE = mujoco.mjtJoint.mjJNT_FREE.value
 HINGE = mujoco.mjtJoint.mjJNT_HINGE.value
@@ -59,7 +59,7 @@ def check(path: Path, names: list[str], effort: Callable[[Array, Array, Array], 
 
 
 def _compile(path: Path) -> Any:
-    mujoco.set_mju_user_warning(lambda text: None)  # or it writes MUJOCO_LOG.TXT
+    mujoco.set_mju_user_warning(lambda warning: None)  # or it writes MUJOCO_LOG.TXT
     try:
         return mujoco.MjModel.from_xml_path(str(path))
     except (ValueError, mujoco.FatalError) as error:
@@ -141,10 +141,10 @@ def _add_body(robot: ET.Element, m: Any, passive: Passive, body: int, parent_fra
         origin = frame * anchor * pin.exp6(-m.qpos0[i] * motion)  # the file shows it at its `ref`
         kind = "prismatic" if slides else "revolute" if passive.limited[i] else "continuous"
         joint = _add_joint(robot, _name(m, "joint", i), kind, parent, child, origin)
-        ET.SubElement(joint, "axis", xyz=_text(m.jnt_axis[i]))
+        ET.SubElement(joint, "axis", xyz=text(m.jnt_axis[i]))
         losses = {"damping": passive.damping[i], "friction": passive.friction[i]}
-        ET.SubElement(joint, "dynamics", {key: _text(value) for key, value in losses.items()})
-        lower, upper = map(_text, m.jnt_range[i] if passive.limited[i] else (-1e6, 1e6))
+        ET.SubElement(joint, "dynamics", {key: text(value) for key, value in losses.items()})
+        lower, upper = map(text, m.jnt_range[i] if passive.limited[i] else (-1e6, 1e6))
         ET.SubElement(joint, "limit", lower=lower, upper=upper)
         if child != name:
             ET.SubElement(robot, "link", name=child)
@@ -155,10 +155,8 @@ def _add_body(robot: ET.Element, m: Any, passive: Passive, body: int, parent_fra
     inertial = ET.SubElement(link, "inertial")
     centre = frame * _pose(m.body_ipos[body], m.body_iquat[body])
     tensor = centre.rotation @ np.diag(m.body_inertia[body]) @ centre.rotation.T
-    ET.SubElement(inertial, "origin", xyz=_text(centre.translation))
-    ET.SubElement(inertial, "mass", value=_text(m.body_mass[body]))
-    moments = {f"i{'xyz'[i]}{'xyz'[k]}": tensor[i, k] for i in range(3) for k in range(i, 3)}
-    ET.SubElement(inertial, "inertia", {key: _text(value) for key, value in moments.items()})
+    ET.SubElement(inertial, "origin", xyz=text(centre.translation))
+    add_mass(inertial, m.body_mass[body], tensor)
     link.extend(_visuals(m, body, frame))
     return frame
 
@@ -169,7 +167,7 @@ def _add_joint(
     joint = ET.SubElement(robot, "joint", name=name, type=kind)
     ET.SubElement(joint, "parent", link=parent)
     ET.SubElement(joint, "child", link=child)
-    joint.append(_origin(origin))
+    ET.SubElement(joint, "origin", origin_attributes(origin))
     return joint
 
 
@@ -179,27 +177,19 @@ def _visuals(m: Any, body: int, frame: Any) -> Iterator[ET.Element]:
         kind, size = GEOM(m.geom_type[i]), m.geom_size[i]
         if kind in (GEOM.mjGEOM_PLANE, GEOM.mjGEOM_HFIELD):
             continue
-        shape = ET.Element("box", size=_text(2 * size))
+        shape = ET.Element("box", size=text(2 * size))
         if kind == GEOM.mjGEOM_SPHERE:
-            shape = ET.Element("sphere", radius=_text(size[0]))
+            shape = ET.Element("sphere", radius=text(size[0]))
         elif kind in (GEOM.mjGEOM_CAPSULE, GEOM.mjGEOM_CYLINDER):
-            shape = ET.Element("cylinder", radius=_text(size[0]), length=_text(2 * size[1]))
+            shape = ET.Element("cylinder", radius=text(size[0]), length=text(2 * size[1]))
         visual = ET.Element("visual")
-        visual.append(_origin(frame * _pose(m.geom_pos[i], m.geom_quat[i])))
+        pose = frame * _pose(m.geom_pos[i], m.geom_quat[i])
+        ET.SubElement(visual, "origin", origin_attributes(pose))
         ET.SubElement(visual, "geometry").append(shape)
         rgba = m.mat_rgba[m.geom_matid[i]] if m.geom_matid[i] >= 0 else m.geom_rgba[i]
-        ET.SubElement(ET.SubElement(visual, "material"), "color", rgba=_text(rgba))
+        ET.SubElement(ET.SubElement(visual, "material"), "color", rgba=text(rgba))
         yield visual
 
 
 def _pose(position: Array, quaternion: Array) -> Any:
     return pin.SE3(pin.Quaternion(*quaternion).matrix(), position)
-
-
-def _origin(pose: Any) -> ET.Element:
-    angles = pin.rpy.matrixToRpy(pose.rotation)
-    return ET.Element("origin", xyz=_text(pose.translation), rpy=_text(angles))
-
-
-def _text(values: Any) -> str:
-    return " ".join(map(repr, np.ravel(values).astype(float).tolist()))

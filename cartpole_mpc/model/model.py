@@ -71,24 +71,7 @@ class Model:
         if gravity < 0:
             raise InputError(f"gravity acts along -z, so give its size, not {gravity:g}")
         tree = Tree(description)
-        each = np.ones(len(tree.joints))
-        stated = tree.parameters()
-
-        def stated_in_file(leaf: str) -> Array:
-            return np.array(
-                [description.keys.get(f"joints.{j.name}.{leaf}", 0.0) for j in tree.joints]
-            )
-
-        parameters = replace(
-            stated,
-            gravity=gravity * each,
-            static_friction=stated.friction,
-            slip_speed=SLIP_SPEED * each,
-            gain=each,
-            armature=stated_in_file("armature"),
-            stiffness=stated_in_file("stiffness"),
-        )
-        return cls(tree, parameters)
+        return cls(tree, tree.parameters(gravity))
 
     def __reduce__(self) -> tuple[type, tuple[Tree, Parameters]]:
         return Model, (self.tree, self.parameters)

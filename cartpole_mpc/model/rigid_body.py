@@ -21,12 +21,6 @@ class Pose(NamedTuple):
     position: Expr  # [3] m
 
 
-class Kinematics(NamedTuple):
-    w: Expr
-    dw: Expr
-    dv: Expr
-
-
 @dataclass(frozen=True)
 class Body:
     """One joint, and all that it carries rigidly. See Parameters for the fields."""
@@ -95,7 +89,7 @@ def _regrouped(bodies: list[Body]) -> list[Body]:
 def newton_euler(bodies: list[Body], q: Expr, v: Expr, a: Expr) -> Expr:
     """M(q) a + C(q, v) v, by the recursive Newton-Euler algorithm."""
     placements = [body.placement(q[i]) for i, body in enumerate(bodies)]
-    kinematics = {BASE: Kinematics(*[ca.SX.zeros(3)] * 3)}
+    kinematics = {BASE: (ca.SX.zeros(3),) * 3}
     forces = []
     torques = []
     for i, body in enumerate(bodies):
@@ -107,7 +101,7 @@ def newton_euler(bodies: list[Body], q: Expr, v: Expr, a: Expr) -> Expr:
         dv += body.slide * a[i] + 2 * ca.cross(w, body.slide * v[i])
         dw += body.spin * a[i] + ca.cross(w, body.spin * v[i])
         w += body.spin * v[i]
-        kinematics[i] = Kinematics(w, dw, dv)
+        kinematics[i] = w, dw, dv
 
         c, I = body.first_moment, body.inertia
         forces.append(body.mass * dv + ca.cross(dw, c) + ca.cross(w, ca.cross(w, c)))

@@ -10,6 +10,8 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pinocchio as pin
+from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.paths import resolve
@@ -42,9 +44,13 @@ def sanitize(robot: ET.Element, folder: Path, notes: list[str]) -> ET.Element:
                 _joint(element, copy, repairs)
             else:
                 _inertial(element, copy, repairs)
-                _visuals(element, copy, palette, folder, repairs)
         except InputError as error:
             raise InputError(f"{element.tag} '{name}': {error}") from None
+        for visual in element.findall("visual") if element.tag == "link" else ():
+            try:
+                copy.append(_visual(visual, palette, folder))
+            except InputError as error:
+                repairs.append(f"{error}; not drawn, and the dynamics are unaffected")
         notes += [f"{element.tag} '{name}': {line}" for line in repairs]
     if not clean.findall("joint/axis"):
         raise InputError("no joint moves")
@@ -53,15 +59,15 @@ def sanitize(robot: ET.Element, folder: Path, notes: list[str]) -> ET.Element:
 
 def numbers(element: ET.Element | None, attribute: str, count: int, default: str = "") -> Array:
     """The `count` finite numbers of an attribute. With no default, it must be there."""
-    text = default if element is None else element.get(attribute, default)
+    written = default if element is None else element.get(attribute, default)
     try:
-        values = np.array(text.split(), dtype=float)
+        values = np.array(written.split(), dtype=float)
     except ValueError:
         values = np.empty(0)
     if len(values) != count or not (abs(values) < 1e308).all():
         wanted = "a finite number" if count == 1 else f"{count} finite numbers"
         tag = "" if element is None else f"<{element.tag}> "
-        raise InputError(f"{tag}{attribute} must be {wanted}, not '{text[:60]}'")
+        raise InputError(f"{tag}{attribute} must be {wanted}, not '{written[:60]}'")
     return values
 
 
@@ -72,8 +78,24 @@ def inertia_matrix(inertia: ET.Element) -> Array:
     return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
 
 
-def _text(values: Array) -> str:
-    return " ".join(map(repr, values.tolist()))
+def text(values: ArrayLike) -> str:
+    """Numbers for an attribute, with all their digits."""
+    return " ".join(map(repr, np.ravel(values).astype(float).tolist()))
+
+
+def read_origin(element: ET.Element) -> pin.SE3:
+    xyz, rpy = (numbers(element.find("origin"), name, 3) for name in ("xyz", "rpy"))
+    return pin.SE3(pin.rpy.rpyToMatrix(rpy), xyz)
+
+
+def origin_attributes(pose: pin.SE3) -> dict[str, str]:
+    return {"xyz": text(pose.translation), "rpy": text(pin.rpy.matrixToRpy(pose.rotation))}
+
+
+def add_mass(inertial: ET.Element, mass: ArrayLike, tensor: Array) -> None:
+    ET.SubElement(inertial, "mass", value=text(mass))
+    moments = text(tensor[np.triu_indices(3)]).split()
+    ET.SubElement(inertial, "inertia", dict(zip(MOMENTS, moments, strict=True)))
 
 
 def _names(elements: list[ET.Element]) -> list[str]:
@@ -114,7 +136,7 @@ def _check_tree(links: list[str], joints: list[ET.Element]) -> None:
 
 def _origin(element: ET.Element, copy: ET.Element) -> None:
     origin = element.find("origin")
-    pose = {name: _text(numbers(origin, name, 3, "0 0 0")) for name in ("xyz", "rpy")}
+    pose = {name: text(numbers(origin, name, 3, "0 0 0")) for name in ("xyz", "rpy")}
     ET.SubElement(copy, "origin", pose)
 
 
@@ -145,23 +167,7 @@ def _inertial(link: ET.Element, copy: ET.Element, notes: list[str]) -> None:
         notes.append("no real body has these moments (triangle inequality); used as written")
     clean = ET.SubElement(copy, "inertial")
     _origin(inertial, clean)
-    ET.SubElement(clean, "mass", value=_text(mass))
-    moments = _text(matrix[np.triu_indices(3)]).split()
-    ET.SubElement(clean, "inertia", dict(zip(MOMENTS, moments, strict=True)))
-
-
-def _visuals(
-    link: ET.Element,
-    copy: ET.Element,
-    palette: dict[str | None, ET.Element],
-    folder: Path,
-    notes: list[str],
-) -> None:
-    for visual in link.findall("visual"):
-        try:
-            copy.append(_visual(visual, palette, folder))
-        except InputError as error:
-            notes.append(f"{error}; not drawn, and the dynamics are unaffected")
+    add_mass(clean, mass, matrix)
 
 
 def _visual(visual: ET.Element, palette: dict[str | None, ET.Element], folder: Path) -> ET.Element:
@@ -172,9 +178,9 @@ def _visual(visual: ET.Element, palette: dict[str | None, ET.Element], folder: P
         path = resolve(shape.get("filename", ""), folder)
         if not path.is_file():
             raise InputError(f"mesh '{shape.get('filename')}' not found")
-        size = {"filename": f"file://{path}", "scale": _text(numbers(shape, "scale", 3, "1 1 1"))}
+        size = {"filename": f"file://{path}", "scale": text(numbers(shape, "scale", 3, "1 1 1"))}
     else:
-        size = {name: _text(numbers(shape, name, n)) for name, n in SHAPES[shape.tag].items()}
+        size = {name: text(numbers(shape, name, n)) for name, n in SHAPES[shape.tag].items()}
     clean = ET.Element("visual")
     _origin(visual, clean)
     ET.SubElement(ET.SubElement(clean, "geometry"), shape.tag, size)
@@ -182,7 +188,7 @@ def _visual(visual: ET.Element, palette: dict[str | None, ET.Element], folder: P
     if material is not None and material.find("color") is None:
         material = palette.get(material.get("name"))
     color = None if material is None else material.find("color")
-    rgba = _text(numbers(color, "rgba", 4, "0.6 0.6 0.65 1"))
+    rgba = text(numbers(color, "rgba", 4, "0.6 0.6 0.65 1"))
     ET.SubElement(ET.SubElement(clean, "material", name=rgba), "color", rgba=rgba)
     return clean
 
@@ -208,13 +214,13 @@ def _joint(joint: ET.Element, copy: ET.Element, notes: list[str]) -> None:
         raise InputError("its <axis> is zero")
     if abs(length - 1) > 1e-3:
         notes.append("its <axis> is not of unit length; normalised")
-    ET.SubElement(copy, "axis", xyz=_text(axis / length if abs(length - 1) > 1e-15 else axis))
+    ET.SubElement(copy, "axis", xyz=text(axis / length if abs(length - 1) > 1e-15 else axis))
     losses = {
         name: numbers(joint.find("dynamics"), name, 1, "0") for name in ("damping", "friction")
     }
     if min(value[0] for value in losses.values()) < 0:
         raise InputError("damping and friction cannot be negative")
-    ET.SubElement(copy, "dynamics", {name: _text(value) for name, value in losses.items()})
+    ET.SubElement(copy, "dynamics", {name: text(value) for name, value in losses.items()})
     _limit(joint.find("limit"), copy, notes)
 
 

@@ -9,7 +9,7 @@ import pinocchio as pin
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.model import Model
-from cartpole_mpc.model.sanitize import SHAPES, numbers
+from cartpole_mpc.model.sanitize import SHAPES, numbers, read_origin
 from cartpole_mpc.model.tree import UNLIMITED
 
 STAND_IN_COLORS = ((0.13, 0.42, 0.75, 1.0), (0.95, 0.5, 0.12, 1.0), (0.35, 0.68, 0.9, 1.0))
@@ -38,8 +38,7 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
             geometry = visual.findall("geometry/*")[0]
             if meshes or geometry.tag in SHAPES:
                 kind = geometry.get("filename", geometry.tag).removeprefix("file://")
-                xyz, rpy = (numbers(visual.find("origin"), name, 3) for name in ("xyz", "rpy"))
-                pose = pin.SE3(pin.rpy.rpyToMatrix(rpy), xyz).homogeneous
+                pose = read_origin(visual).homogeneous
                 rgba = tuple(numbers(visual.find("material/color"), "rgba", 4).clip(0, 1))
                 drawn.append(Shape(element.attrib["name"], kind, _size(geometry), pose, rgba))
     ends = far_ends(model)
@@ -74,17 +73,22 @@ def tip_path(model: Model, positions: Array) -> Array:
     return np.array([(model.link_poses(q)[link] @ [*end, 1])[:3] for q in positions])
 
 
+def stick_figure(model: Model, q: Array) -> Array:
+    """[n, 2, 3] each moving link, from its joint to its far end."""
+    poses = model.link_poses(q)
+    ends = far_ends(model).items()
+    return np.array([[poses[link][:3, 3], (poses[link] @ [*end, 1])[:3]] for link, end in ends])
+
+
+def sampled_poses(lower: Array, upper: Array) -> Array:
+    """[200, n] between two poses, and mostly near them."""
+    return lower + (upper - lower) * np.random.default_rng(0).beta(0.5, 0.5, (200, len(lower)))
+
+
 def extent(model: Model, lower: Array, upper: Array) -> tuple[Array, Array]:
     """Opposite corners of a box around all that the moving links reach between two poses."""
-    ends, rng = far_ends(model), np.random.default_rng(0)
-    samples = (lower + (upper - lower) * rng.beta(0.5, 0.5, len(lower)) for _ in range(200))
-    points = [
-        (poses[link] @ [*(end * along), 1])[:3]
-        for poses in map(model.link_poses, samples)
-        for link, end in ends.items()
-        for along in (0, 1)
-    ]
-    low, high = np.min(points, axis=0), np.max(points, axis=0)
+    points = np.vstack([stick_figure(model, q) for q in sampled_poses(lower, upper)])
+    low, high = points.min(axis=(0, 1)), points.max(axis=(0, 1))
     pad = max(np.linalg.norm(high - low) / 15, 0.02)
     return low - pad, high + pad
 

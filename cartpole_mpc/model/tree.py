@@ -7,6 +7,7 @@ import numpy as np
 import pinocchio as pin
 
 from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.model.friction import SLIP_SPEED
 from cartpole_mpc.model.parameters import INERTIA_ENTRIES, Parameters
 from cartpole_mpc.model.sanitize import MAX_JOINTS
 from cartpole_mpc.model.urdf import Description
@@ -65,12 +66,15 @@ class Tree:
     def __reduce__(self) -> tuple[type, tuple[Description]]:
         return Tree, (self.description,)
 
-    def parameters(self) -> Parameters:
-        """The numbers that the URDF states. The rest are zero."""
+    def parameters(self, gravity: float) -> Parameters:
+        """The numbers that the file states, with ideal drives and no disturbance."""
+        each = np.ones(len(self.joints))
+        keys = self.description.keys
         placements = list(self._model.jointPlacements)[1:]
         inertias = list(self._model.inertias)[1:]
         return replace(
             Parameters.zeros(len(self.joints)),
+            gravity=gravity * each,
             rotation=_swept([placement.rotation.ravel() for placement in placements]),
             offset=_swept([placement.translation for placement in placements]),
             axis=_swept([axis[:3] + axis[3:] for axis in self._axes]),
@@ -79,6 +83,11 @@ class Tree:
             inertia=_swept([body.matrix()[3:, 3:][INERTIA_ENTRIES] for body in inertias]),
             damping=np.array(self._model.damping),
             friction=np.array(self._model.friction),
+            static_friction=np.array(self._model.friction),
+            slip_speed=SLIP_SPEED * each,
+            armature=np.array([keys.get(f"joints.{j.name}.armature", 0.0) for j in self.joints]),
+            stiffness=np.array([keys.get(f"joints.{j.name}.stiffness", 0.0) for j in self.joints]),
+            gain=each,
         )
 
     def link(self, name: str) -> Link:

@@ -4,8 +4,8 @@ import io
 import math
 import re
 import xml.etree.ElementTree as ET
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -106,9 +106,8 @@ def read_source(path: Path, arguments: Mapping[str, str]) -> ET.Element:
 
 def _drop_namespace(robot: ET.Element) -> None:
     namespace = robot.tag[: robot.tag.find("}") + 1]
-    for element in robot.iterfind(".//{*}*"):
+    for element in robot.iter():
         element.tag = element.tag.removeprefix(namespace)
-    robot.tag = robot.tag.removeprefix(namespace)
 
 
 def _interfaces(robot: ET.Element) -> dict[str, list[str]]:
@@ -151,15 +150,27 @@ class _Expanded(NamedTuple):
 
 
 def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
-    unbuilt: list[str] = []
+    unbuilt: list[str] = []  # the packages that were found as source, and not installed
+
+    def find(package: str) -> str:
+        folder = find_package(package, path.absolute().parent)
+        if folder.parent.name != "share":
+            unbuilt.append(str(folder))
+        return str(folder)
+
+    # xacro's own $(find) needs ROS, fails on packages that only Gazebo would use, and has no hook.
+    functions = vars(xacro.substitution_args)
+    original = functions["_eval_find"]
+    functions["_eval_find"] = find
     try:
-        with _finding_packages(path.absolute().parent, unbuilt):
-            xacro.init_stacks(str(path))
-            xacro.all_includes.clear()
-            document = xacro.parse(io.BytesIO(read_bytes(path).lstrip()))
-            xacro.process_doc(document, mappings=dict(arguments))
+        xacro.init_stacks(str(path))
+        xacro.all_includes.clear()
+        document = xacro.parse(io.BytesIO(read_bytes(path).lstrip()))
+        xacro.process_doc(document, mappings=dict(arguments))
     except Exception as error:  # expressions in the file can raise anything
         raise InputError(_xacro_failure(error, unbuilt)) from None
+    finally:
+        functions["_eval_find"] = original
     # xacro ignores an argument that nothing uses, which would hide a typing mistake.
     files = [ET.fromstring(read_bytes(Path(p)).lstrip()) for p in (path, *xacro.all_includes)]
     text = " ".join(ET.tostring(file, "unicode") for file in files)
@@ -193,26 +204,3 @@ def _xacro_failure(error: Exception, unbuilt: list[str]) -> str:
             " run `colcon build`, source the workspace's install/setup.bash, and try again"
         )
     return message
-
-
-@contextmanager
-def _finding_packages(near: Path, unbuilt: list[str]) -> Iterator[None]:
-    """Answer xacro's $(find). Its own needs ROS, and fails on packages that only Gazebo would use.
-
-    xacro has no hook for this, so its function is swapped while it runs. Each package that
-    is found as source, and not installed, is added to `unbuilt`.
-    """
-
-    def find(package: str) -> str:
-        folder = find_package(package, near)
-        if folder.parent.name != "share":
-            unbuilt.append(str(folder))
-        return str(folder)
-
-    functions = vars(xacro.substitution_args)
-    original = functions["_eval_find"]
-    functions["_eval_find"] = find
-    try:
-        yield
-    finally:
-        functions["_eval_find"] = original

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pinocchio as pin
 
-from cartpole_mpc.errors import Array
+from cartpole_mpc.model.sanitize import numbers, origin_attributes, read_origin
 from cartpole_mpc.paths import share
 from cartpole_mpc.protocol.fields import topic_prefix
 from cartpole_mpc.task.stage import CAMERA, camera_pose
@@ -63,23 +63,11 @@ def _as_the_encoders_see_it(task: Task) -> str:
         name = joint.attrib["name"]
         if name not in task.joints or not task.joints[name].zero:
             continue
-        (origin,) = joint.findall("origin")
-        (axis,) = joint.findall("axis")
-        direction = _vector(axis, "xyz")
-        back = -task.joints[name].zero * direction / np.linalg.norm(direction)
-        position = _vector(origin, "xyz")
-        rotation = pin.rpy.rpyToMatrix(_vector(origin, "rpy"))
-        if joint.attrib["type"] == "prismatic":
-            position += rotation @ back
-        else:
-            rotation = rotation @ pin.exp3(back)
-        origin.set("xyz", " ".join(map(str, position)))
-        origin.set("rpy", " ".join(map(str, pin.rpy.matrixToRpy(rotation))))
+        axis = numbers(joint.find("axis"), "xyz", 3)
+        slides = joint.attrib["type"] == "prismatic"
+        back = pin.exp6(-task.joints[name].zero * np.append(axis * slides, axis * (not slides)))
+        joint.findall("origin")[0].attrib = origin_attributes(read_origin(joint) * back)
     return ET.tostring(robot, "unicode")
-
-
-def _vector(element: ET.Element, attribute: str) -> Array:
-    return np.array(element.attrib[attribute].split(), float)
 
 
 def _camera_frame(task: Task) -> list[str]:

@@ -10,6 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.shapes import stick_figure
 from cartpole_mpc.protocol.fields import bounded, pick
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import Inbox, stream
@@ -48,7 +49,7 @@ class Views:
         arrows = overlay.effort(task, position, self._latest_command())
         return [
             self._marker("plan", 0, Marker.LINE_LIST, overlay.plan(policy), 0.004),
-            self._marker("target", 0, Marker.LINE_LIST, overlay.target(goal), 0.006),
+            self._marker("target", 0, Marker.LINE_LIST, stick_figure(task.model, goal), 0.006),
             self._marker("limits", 0, Marker.LINE_LIST, overlay.limits(task, position), 0.008),
             *(
                 self._marker("effort", i, Marker.ARROW, arrow, 0.012)

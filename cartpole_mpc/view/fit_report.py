@@ -14,7 +14,6 @@ from cartpole_mpc.identify.selection import sample
 from cartpole_mpc.identify.values import Remark, Value
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.recording.log import Log
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.charts import Chart, Line
 from cartpole_mpc.view.page import REPORT_FILE, chart_place, items, page, prose, table
@@ -38,7 +37,7 @@ def write_fit_report(
     folder: Path, task: Task, logs: list[Log], identified: Identified, remarks: list[str]
 ) -> None:
     check = identified.check
-    units = Rig.from_task(task).position_units
+    units = task.rig.position_units
     errors = [["joint", "before", "after", "unit"]]
     for joint, unit, *pair in zip(
         task.joints, units, check.rms(check.before), check.rms(check.after), strict=True

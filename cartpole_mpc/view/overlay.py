@@ -7,7 +7,7 @@ import numpy as np
 from cartpole_mpc.analysis.samples import Push
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.shapes import far_ends, tip_path
+from cartpole_mpc.model.shapes import far_ends, stick_figure, tip_path
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import max_command
 from cartpole_mpc.task.stage import stage
@@ -38,12 +38,6 @@ class Overlay:
         path = tip_path(self._model, policy.states[:, : len(self._ends)])
         return np.stack([path[:-1], path[1:]], axis=1)
 
-    def target(self, position: Array) -> Array:
-        """The moving links, as a stick figure."""
-        poses = self._model.link_poses(position)
-        ends = self._ends.items()
-        return np.array([[poses[link][:3, 3], (poses[link] @ [*end, 1])[:3]] for link, end in ends])
-
     def limits(self, task: Task, position: Array) -> Array:
         """A post at each end of a rail, and a spoke at each stop of a hinge."""
         segments = []
@@ -53,7 +47,7 @@ class Overlay:
             for limit in (keys.min_position, keys.max_position):
                 if abs(limit) < UNLIMITED:
                     at_limit = np.where(np.arange(len(position)) == i, limit, position)
-                    root, end = self.target(at_limit)[i]
+                    root, end = stick_figure(self._model, at_limit)[i]
                     segments.append([root - post, root + post] if slides else [root, end])
         return np.array(segments).reshape(-1, 2, 3)
 

@@ -16,7 +16,7 @@ from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.sanitize import SHAPES
-from cartpole_mpc.model.shapes import Shape, shapes, tip_path
+from cartpole_mpc.model.shapes import Shape, sampled_poses, shapes, stick_figure, tip_path
 from cartpole_mpc.task.rig import Bounds
 from cartpole_mpc.task.stage import stage, travel
 from cartpole_mpc.task.task import Task
@@ -81,7 +81,7 @@ class Scene:
         lasting = max(task.plant.push_duration, PUSH_SHOWN)
         acting = [push for push in pushes if 0 <= t - push.time < lasting]
         lines = {
-            "target": overlay.target(settings.target.state_at(t)[: len(q)]),
+            "target": stick_figure(self._model, settings.target.state_at(t)[: len(q)]),
             "limits": overlay.limits(task, q),
             "plan": self._plan(t, policy),
             "effort": self._with_heads(overlay.effort(task, q, command)),
@@ -147,11 +147,10 @@ class Scene:
 
     def _reached(self, task: Task, visited: Array | None) -> Array:
         """[k, 3] where the shapes go. A base that is far larger than the rig may be cut off."""
-        lower, upper = travel(task)
-        poses = lower + (upper - lower) * np.random.default_rng(0).beta(0.5, 0.5, (200, len(lower)))
+        poses = sampled_poses(*travel(task))
         if visited is not None:
             poses = np.vstack([poses, self._room.clip(visited)])
-        points = [self._overlay.target(q).reshape(-1, 3) for q in poses]
+        points = [stick_figure(self._model, q).reshape(-1, 3) for q in poses]
         for placed in map(self._model.link_poses, poses):
             points += (_moved(placed[link], corners) for link, corners in self._outlines)
         every = np.concatenate(points)
