@@ -1,4 +1,4 @@
-"""Whether the MRT may move the rig: at its start, after a restart, and by the `enable` service."""
+"""Whether the MRT may move the rig: at its start, after a restart, by `enable`, and on a board."""
 
 import os
 from collections.abc import Callable
@@ -9,10 +9,11 @@ import numpy as np
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
-from cartpole_mpc.control.modes import Cause, Mode, Stop
+from cartpole_mpc.control.modes import Cause, Hold, Mode, Stop
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import mrt_state
+from cartpole_mpc.protocol.board_state import BoardState
 from cartpole_mpc.protocol.fields import NEW_SIMULATOR, SIMULATOR
 from cartpole_mpc.protocol.wire import checksum
 from cartpole_mpc.ros.inbox import latched
@@ -23,6 +24,7 @@ from cartpole_mpc.ros.running_mark import RunningMark
 DISCOVERY_TIME = 0.7  # s in which an MPC or a driver that is running is sure to be found
 BACKUP_TIME = 3.0  # s to wait for the backup of an MPC that was found; it may have been killed
 OURS = (SIMULATOR, NEW_SIMULATOR)
+NOT_HOMED = Hold(Mode.WAITING, "the board is not homed yet")
 NEW_RUN = Stop(Cause.STARTS_DISABLED, "the driver's stamps jumped, as when it starts again")
 NOT_SIMULATED = Stop(Cause.STARTS_DISABLED, "joint_states are not from the task's simulator")
 NOT_RESUMED = Stop(
@@ -50,6 +52,9 @@ class Arming:
         self._quitting = False
         self._wants_backup = True
         self._listening_since = monotonic()
+        self._board_session = ""
+        if task.board.port:
+            mrt.held = NOT_HOMED
         self._states = node.create_publisher(String, "mrt_state", 10)
         node.inbox.listen(String, "mrt_backup", self._on_backup, latched())
         node.create_service(SetBool, "enable", self._on_enable)
@@ -60,6 +65,21 @@ class Arming:
         """Take the frame_id of a measurement."""
         self._heard_driver |= frame not in OURS
         self._is_first_start |= frame == NEW_SIMULATOR and RESTARTED not in os.environ
+
+    def hear_board(self, state: BoardState) -> None:
+        """Hold back until it is homed, and stop if that is lost. It homes only while answered."""
+        mrt = self._mrt
+        session, homed, homing, stop, quitting = state
+        if self._board_session not in ("", session):
+            mrt.restart()
+            mrt.disable(Stop(Cause.BOARD, stop or "the board's node started again"))
+        elif stop:
+            mrt.disable(Stop(Cause.BOARD, stop))
+        elif quitting and not mrt.disabled:
+            mrt.disable(Stop(Cause.USER, "the board's node was told to quit"))
+        self._board_session = session
+        mrt.held = None if homed else Hold(Mode.HOMING, homing) if homing else NOT_HOMED
+        self.publish()
 
     def begin_run(self, frame: str) -> None:
         """The stamps have jumped: a driver is back, or is new. A board says so by itself."""

@@ -24,12 +24,12 @@ from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import board_state, mrt_state
 from cartpole_mpc.protocol.fields import bounded, pick
+from cartpole_mpc.protocol.health import ERROR, OK, RUNNING, WARN
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import stream
-from cartpole_mpc.ros.node import ERROR, OK, WARN, run
+from cartpole_mpc.ros.node import run
 from cartpole_mpc.ros.plant_node import PlantNode
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import REHEARSAL
 
 POLL = 0.001  # s
@@ -46,7 +46,6 @@ class BoardNode(PlantNode):
         self._board = Board(task)
         self._settings = Settings.initial(task)
         self._decode_settings = Decoder()
-        self._steppers = Rig.from_task(task).prescribed
         self._session = uuid.uuid4().hex
         self._stop = ""  # until the MRT has heard it
         self._fault = ""  # why there is no board
@@ -64,7 +63,7 @@ class BoardNode(PlantNode):
         self.every(TIMEOUT / 3, self._tell)
         self.every(0.25, self._keep_in_touch)
 
-    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+    def health(self) -> tuple[int, str, dict[str, Any]]:
         board = self._board
         values = {"port": self._path, "damaged_lines": board.port.damaged if board.port else 0}
         values["remarks"] = "; ".join(self._remarks)
@@ -73,7 +72,7 @@ class BoardNode(PlantNode):
         if not board.homed:
             doing = words.activity(self.task, board.homing)
             return WARN, f"homing: {doing}" if doing else "waiting to be enabled", values
-        return WARN if self._remarks else OK, "running", values
+        return WARN if self._remarks else OK, RUNNING, values
 
     def heed(self, state: mrt_state.MrtState) -> None:
         super().heed(state)
@@ -144,9 +143,9 @@ class BoardNode(PlantNode):
 
     def _on_command(self, message: JointState) -> None:
         command = bounded("effort", pick(message, "effort", self.task.actuated))
-        if self._steppers.any():
+        if (steppers := self.task.rig.prescribed).any():
             velocity = pick(message, "velocity", self.task.actuated)
-            command = bounded("velocity", np.where(self._steppers, velocity, command).tolist())
+            command = bounded("velocity", np.where(steppers, velocity, command).tolist())
         if self._board.homed:
             self._commanded_at = monotonic()
             self._board.drive(command)

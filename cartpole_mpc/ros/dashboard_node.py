@@ -22,18 +22,18 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import SetBool, Trigger
 
 from cartpole_mpc.analysis.samples import Push
+from cartpole_mpc.control.laws.scope import Scope
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
+from cartpole_mpc.protocol.fields import bounded, from_json, pick, read_wrench, seconds
 from cartpole_mpc.protocol.health import ERROR, WARN, Health
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.calls import Caller
-from cartpole_mpc.ros.inbox import Inbox, stream
+from cartpole_mpc.ros.inbox import Inbox, latched, stream
 from cartpole_mpc.ros.node import COMPLAINT_PERIOD, DISPLAY_PERIOD, TaskNode, run
-from cartpole_mpc.ros.scope_topic import ScopeListener
 from cartpole_mpc.view.controls import read_entry
 from cartpole_mpc.view.dashboard import Dashboard, Request
 from cartpole_mpc.view.scene import Frame
@@ -61,7 +61,8 @@ class DashboardNode(TaskNode):
         self._lost_stop: Request | None = None  # that, if it is a Stop that no MRT has answered
         self._healths: dict[str, tuple[float, Health]] = {}  # by node, with when it was heard
         self._mrt = SILENT
-        self._scopes = ScopeListener(self)
+        self._scope = Scope()
+        self.inbox.listen(String, "mrt_scope", self._on_scope, latched())
         self._polled = Inbox(self)  # the other nodes report bad messages
         self._wrenches = self.create_publisher(WrenchStamped, "external_wrench", 10)
         self._tuner = Caller(self, SetParameters, "mpc_node/set_parameters")
@@ -111,7 +112,7 @@ class DashboardNode(TaskNode):
             health for when, health in self._healths.values() if monotonic() < when + SILENCE
         ]
         self._mrt = mrt = next((health for health in healths if health.from_mrt), SILENT)
-        scope = self._scopes.scope
+        scope = self._scope
         heeded = [h for h in healths if not (scope.law and h.node == "mpc_node")]  # which is idle
         warnings = [f"{h.node}: {h.text}." for h in heeded if h.level and h is not mrt]
         if not any(health.node == "mpc_node" for health in healths):
@@ -128,17 +129,18 @@ class DashboardNode(TaskNode):
             policy = None
         return Frame(self._time, self._position, self._effort, self._settings, policy, self._pushes)
 
+    def _on_scope(self, message: String) -> None:
+        self._scope = from_json(message.data, Scope)
+
     def _on_settings(self, message: String) -> None:
         self._settings = self._decode_settings(self._settings, message.data)
         self._knows_settings = True
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            if status.hardware_id == self.get_namespace():
-                health = Health.of(status)
-                if monotonic() < self._reset_at + COMPLAINT_PERIOD + SILENCE:
-                    health = health.without_complaint()  # of the messages from before the reset
-                self._healths[health.node] = monotonic(), health
+        for health in messages.read_healths(message, self.get_namespace()):
+            if monotonic() < self._reset_at + COMPLAINT_PERIOD + SILENCE:
+                health = health.without_complaint()  # of the messages from before the reset
+            self._healths[health.node] = monotonic(), health
 
     def _on_policy(self, message: Float64MultiArray) -> None:
         self._policy = messages.read_policy(message, self._policy_format).policy

@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
 
 from cartpole_mpc.errors import InputError
@@ -22,23 +21,13 @@ def latched() -> QoSProfile:
     return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-class Serialized(NamedTuple):
-    """What a raw subscription's callback is given."""
-
-    data: bytes
-    kind: type
-    received_at: int  # ns, by our own clock, as that of another host need not agree
-
-    def message(self) -> Any:
-        return deserialize_message(self.data, self.kind)
-
-
 class Inbox:
     """A node's subscriptions. A callback refuses a message by raising InputError."""
 
     def __init__(self, node: Node, on_refusal: Callable[[str, str], None] | None = None) -> None:
         self.subscriptions: dict[str, Subscription] = {}  # by topic
         self.sequence_number: int | None = None  # its publisher's, of the message being delivered
+        self.received_at = 0  # ns, likewise; by our own clock, as another host's need not agree
         self._node = node
         self._on_refusal = on_refusal
 
@@ -62,10 +51,7 @@ class Inbox:
             return False
         message, info = taken
         self.sequence_number = info.get("publication_sequence_number")
-        if subscription.raw:
-            message = Serialized(
-                message, subscription.msg_type, info["received_timestamp"] or time.time_ns()
-            )
+        self.received_at = info["received_timestamp"] or time.time_ns()
         try:
             subscription.callback(message)
         except InputError as error:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
@@ -18,6 +19,7 @@ from cartpole_mpc.control.target import MAX_WAYPOINTS, Target
 from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.protocol import wire
 from cartpole_mpc.protocol.fields import bounded, pick, seconds
+from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.task.rig import Rig
 
 OTHER_CLOCK = 3600.0  # s: a stamp this far from the plant's time was not taken from it
@@ -87,6 +89,11 @@ def read_observation(message: JointState, names: ObservationNames) -> Observatio
     if names.learnt and names.learnt[0] in message.name:
         learnt = bounded("learnt model", pick(message, "position", names.learnt))
     return Observation(seconds(message.header.stamp), bounded("state", state), disturbance, learnt)
+
+
+def read_healths(message: DiagnosticArray, namespace: str) -> list[Health]:
+    """Of one rig's nodes, as all rigs share the topic."""
+    return [Health.of(status) for status in message.status if status.hardware_id == namespace]
 
 
 def wrench_message(link: str, t: float, wrench: Array) -> WrenchStamped:

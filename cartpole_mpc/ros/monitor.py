@@ -8,6 +8,7 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import WrenchStamped
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
@@ -19,7 +20,8 @@ from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.protocol.settings import Decoder
-from cartpole_mpc.ros.inbox import Inbox, Serialized, stream
+from cartpole_mpc.ros.inbox import Inbox, stream
+from cartpole_mpc.ros.messages import read_healths
 from cartpole_mpc.ros.transport import widen_receive_buffers
 from cartpole_mpc.task.task import Task
 
@@ -59,9 +61,7 @@ class Monitor(Node):
 
     def record(self, recorder: "Recorder") -> None:
         self._recorder = recorder
-        self._inbox.listen(
-            Float64MultiArray, "mpc_policy", self._on_policy, stream(DEPTH), raw=True
-        )
+        self._inbox.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(DEPTH))
         self._listen(JointTrajectory, "mpc_target", None)
         self._listen(String, "mrt_state", None)
 
@@ -76,10 +76,10 @@ class Monitor(Node):
     def _listen(self, kind: type, topic: str, handle: Any) -> None:
         """A message is recorded unless `handle` returns False."""
 
-        def callback(serialized: Serialized) -> None:
-            wanted = handle is None or handle(serialized.message()) is not False
+        def callback(data: bytes) -> None:
+            wanted = handle is None or handle(deserialize_message(data, kind)) is not False
             if wanted and self._recorder is not None:
-                self._recorder.write(topic, serialized.received_at, serialized.data)
+                self._recorder.write(topic, self._inbox.received_at, data)
 
         self._inbox.listen(kind, topic, callback, stream(DEPTH), raw=True)
 
@@ -103,8 +103,8 @@ class Monitor(Node):
         return True
 
     def _on_diagnostics(self, message: DiagnosticArray) -> bool:
-        ours = [status for status in message.status if status.hardware_id == self.get_namespace()]
-        for health in map(Health.of, ours):
+        ours = read_healths(message, self.get_namespace())
+        for health in ours:
             self.health[health.node] = health.message
             if not health.from_mrt:
                 self.verdict.hear(health)
@@ -114,9 +114,9 @@ class Monitor(Node):
                 self._end = min(self._end, health.number("time"))
         return bool(ours)
 
-    def _on_policy(self, serialized: Serialized) -> None:
+    def _on_policy(self, message: Float64MultiArray) -> None:
         if self._recorder is not None:
-            self._recorder.write_policy(serialized.received_at, np.array(serialized.message().data))
+            self._recorder.write_policy(self._inbox.received_at, np.array(message.data))
 
     def _on_push(self, message: WrenchStamped) -> None:
         self.verdict.push(message.header.frame_id, read_wrench(message))

@@ -18,18 +18,20 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64MultiArray, String
 from trajectory_msgs.msg import JointTrajectory
 
+from cartpole_mpc.control.laws.scope import Scope
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings, moves_target
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.protocol import mrt_state, wire
+from cartpole_mpc.protocol.fields import from_json
+from cartpole_mpc.protocol.health import ERROR, OK, WARN
 from cartpole_mpc.protocol.settings import Decoder, encode
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import latched, stream
-from cartpole_mpc.ros.node import DISPLAY_PERIOD, ERROR, OK, WARN, TaskNode, run
+from cartpole_mpc.ros.node import DISPLAY_PERIOD, TaskNode, run
 from cartpole_mpc.ros.parameters import declare_keys
-from cartpole_mpc.ros.scope_topic import ScopeListener
 from cartpole_mpc.ros.views import Views
 from cartpole_mpc.task.schema import TERMS
 
@@ -63,12 +65,11 @@ class MpcNode(TaskNode):
         self._policies = self.create_publisher(Float64MultiArray, "mpc_policy", 1)
         self._shared = self.create_publisher(String, "mpc_settings", 10)
         self._accepted = self.create_publisher(Bool, "target_accepted", latched())
-        self._mrt = ScopeListener(self)
+        self._scope = Scope()  # the MPC's, until an MRT says otherwise
+        self.inbox.listen(String, "mrt_scope", self._on_scope, latched())
         self.inbox.listen(String, "mpc_settings", self._on_settings, 10)
         self.inbox.listen(JointTrajectory, "mpc_target", self._on_target, 10)
-        self.inbox.listen(
-            JointState, "mpc_observation", self._on_observation, stream(1)
-        )  # no backlog
+        self.inbox.listen(JointState, "mpc_observation", self._on_observation, stream(1))
         backup = self.create_publisher(String, "mrt_backup", latched())
         backup.publish(String(data=mrt_state.NOTHING))
         self.inbox.listen(String, "mrt_state", backup.publish, 10)
@@ -78,7 +79,7 @@ class MpcNode(TaskNode):
         self.every(DISPLAY_PERIOD, self._show)
         self.every(0.5, self._mirror)
 
-    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+    def health(self) -> tuple[int, str, dict[str, Any]]:
         policy = self._policy
         if policy is None or monotonic() - self._solved_at > max(1.0, self.task.mrt.policy_timeout):
             return WARN, "waiting for observations", {}
@@ -105,7 +106,7 @@ class MpcNode(TaskNode):
         settings = self._mpc.settings
         with self._judging_target():
             target = messages.read_target(message, self._names, settings.target, self._time)
-            self._apply(self._mrt.scope.aimed(settings, target))
+            self._apply(self._scope.aimed(settings, target))
 
     @contextmanager
     def _judging_target(self) -> Iterator[None]:
@@ -117,6 +118,9 @@ class MpcNode(TaskNode):
         finally:
             self._accepted.publish(Bool(data=accepted))
 
+    def _on_scope(self, message: String) -> None:
+        self._scope = from_json(message.data, Scope)
+
     def _on_settings(self, message: String) -> None:
         theirs = self._decode_settings(self._mpc.settings, message.data)
         if theirs.revision > self._mpc.settings.revision:
@@ -127,7 +131,7 @@ class MpcNode(TaskNode):
         try:
             if changes and not self._mirroring:
                 with self._judging_target() if moves_target(changes) else nullcontext():
-                    self._apply(self._mrt.scope.tuned(self._mpc.settings, changes))
+                    self._apply(self._scope.tuned(self._mpc.settings, changes))
         except InputError as error:
             self._refused.update(changes)
             return SetParametersResult(successful=False, reason=str(error))
@@ -140,7 +144,7 @@ class MpcNode(TaskNode):
     def _reset(self) -> str:
         self._mpc.reset()
         self._answered = None
-        if law := self._mrt.scope.law:
+        if law := self._scope.law:
             return f"there is no plan to drop, as the law '{law}' is in the MPC's place"
         return "the MPC has dropped its plan, and keeps its target"
 

@@ -7,6 +7,7 @@ stats/policy_age and /diagnostics, and <mrt.controller>/commands if that key is 
 See standby.py for a pair of them.
 """
 
+import json
 import math
 from time import monotonic
 from typing import Any
@@ -22,22 +23,21 @@ from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.symbolic import ABSURD
+from cartpole_mpc.protocol import board_state
 from cartpole_mpc.protocol.duplicates import BLIND, DuplicateDetector
 from cartpole_mpc.protocol.election import HEARTBEAT_PERIOD
 from cartpole_mpc.protocol.fields import pick, seconds
-from cartpole_mpc.protocol.health import Health
+from cartpole_mpc.protocol.health import OK, Health
 from cartpole_mpc.protocol.settings import Decoder, encode
 from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.arming import Arming
 from cartpole_mpc.ros.arrival import Arrival
-from cartpole_mpc.ros.board_watch import BoardWatch
 from cartpole_mpc.ros.commands import Commands
-from cartpole_mpc.ros.inbox import Inbox, stream
+from cartpole_mpc.ros.inbox import Inbox, latched, stream
 from cartpole_mpc.ros.law_process import isolated_law
-from cartpole_mpc.ros.node import DISPLAY_PERIOD, OK, Statistic, TaskNode, run
-from cartpole_mpc.ros.scope_topic import announce_scope
+from cartpole_mpc.ros.node import DISPLAY_PERIOD, Statistic, TaskNode, run
 from cartpole_mpc.ros.standby import Standby
 
 LATE = 0.3  # of the fastest time constant: an older policy is late, if it has missed updates too
@@ -49,7 +49,8 @@ class MrtNode(TaskNode):
         task = self.task
         self._mrt = Mrt(task, isolated_law(law, task))
         self._scope = self._mrt.law.scope if self._mrt.law else Scope()
-        announce_scope(self, self._scope)
+        scopes = self.create_publisher(String, "mrt_scope", latched())
+        scopes.publish(String(data=json.dumps(self._scope)))
         self._names = list(task.joints)
         self._stamps = Stamps(task)
         self._reported: object = Mode.WAITING, Stop(), task.mrt.standby, None
@@ -84,12 +85,12 @@ class MrtNode(TaskNode):
         self._arming = Arming(self, self._mrt, self._on_arming)
         self._arrival = Arrival(self, self._mrt)
         if task.board.port:
-            BoardWatch(self, self._mrt, self._on_board)
+            self.inbox.listen(String, "board_state", self._on_board, stream(1))
         self.every(1.0, self._remark)
         self.every(0.25, self._look_for_duplicates)
         self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)
 
-    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+    def health(self) -> tuple[int, str, dict[str, Any]]:
         mrt = self._mrt
         _, level, message, said = Health.of_mrt(mrt.condition)
         values: dict[str, Any] = {**said, "policy_age": mrt.policy_age}
@@ -102,7 +103,7 @@ class MrtNode(TaskNode):
             values["role"] = "standby" if mrt.standing_by else "leader"
         if mrt.standing_by:
             return OK, "standing by", values
-        return bytes([level]), message, values
+        return level, message, values
 
     def wind_down(self) -> None:
         """One that stands by just leaves. The one that commands stops the rig, for both."""
@@ -262,8 +263,8 @@ class MrtNode(TaskNode):
             self._ask(mrt.unanswered)
         self._on_arming()
 
-    def _on_board(self) -> None:
-        self._arming.publish()
+    def _on_board(self, message: String) -> None:
+        self._arming.hear_board(board_state.decode(message.data))
         self._announce()
 
     def _on_arming(self) -> None:

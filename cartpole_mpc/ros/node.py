@@ -19,30 +19,23 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
 from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 from cartpole_mpc.console import STOP_SIGNALS, start_log
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.protocol.health import RUNNING
+from cartpole_mpc.protocol.health import OK, RUNNING, WARN
 from cartpole_mpc.ros.inbox import Inbox
 from cartpole_mpc.ros.messages import set_stamp
 from cartpole_mpc.ros.parameters import declare_task, with_slider
-from cartpole_mpc.ros.processes import (
-    BRAKING_TIME,
-    DISCOVERY_RANGE,
-    GATED,
-    LAUNCHER,
-    end_with_parent,
-)
-from cartpole_mpc.ros.starting import StartingMark
-from cartpole_mpc.ros.transport import dds_profile, widen_receive_buffers
+from cartpole_mpc.ros.processes import BRAKING_TIME, FATAL, GATED, LAUNCHER, end_with_parent
+from cartpole_mpc.ros.transport import start_ros, widen_receive_buffers
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-NO_LOG_FILES = ["--ros-args", "--disable-external-lib-logs"]  # home may be read-only
+# While a topic of this name has a publisher, the rig is still loading or compiling, and not absent.
+STARTING = "_starting"  # ROS's tools hide such a name. Nothing is ever sent on it.
 DISPLAY_PERIOD = 0.05  # s
 COMPLAINT_PERIOD = 5.0  # s between lines about one kind of fault
 
@@ -71,7 +64,7 @@ class Statistic:
 class TaskNode(Node):
     def __init__(self, name: str, tunable: bool = False) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
-        self._starting = StartingMark(self)
+        self._starting = self.create_publisher(Empty, STARTING, 1)
         widen_receive_buffers()
         self.task = declare_task(self, tunable)
         self.running = True
@@ -86,7 +79,7 @@ class TaskNode(Node):
         self.every(0.5, self.report)
         self.every(DISPLAY_PERIOD, self._greet)
 
-    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+    def health(self) -> tuple[int, str, dict[str, Any]]:
         """The level, message and values for /diagnostics."""
         return OK, RUNNING, {}
 
@@ -128,11 +121,11 @@ class TaskNode(Node):
         level, message, values = self.health()
         complaint, when = self._complaint
         if monotonic() < when + COMPLAINT_PERIOD:
-            values["own_level"] = level[0]
+            values["own_level"] = level
             level = max(level, WARN)
             values["bad_input"] = complaint
         status = DiagnosticStatus(
-            level=level,
+            level=bytes([level]),
             name=self.get_fully_qualified_name(),
             message=message,
             hardware_id=self.get_namespace(),
@@ -162,7 +155,7 @@ class TaskNode(Node):
         rclpy's executor rebuilds its lists and makes a task for every message, which takes longer
         than the whole control step. It is kept for services, parameters included.
         """
-        self._starting.remove()
+        self.destroy_publisher(self._starting)
         inputs = {topic: sub.handle for topic, sub in self.inbox.subscriptions.items()}
         waits = rclpy_implementation.WaitSet(
             len(inputs), 0, 0, 0, len(list(self.services)), 0, self.context.handle
@@ -198,13 +191,6 @@ class TaskNode(Node):
 class _ServiceExecutor(SingleThreadedExecutor):
     def can_execute(self, entity: Any) -> bool:
         return not isinstance(entity, Subscription) and super().can_execute(entity)
-
-
-def start_ros(arguments: list[str] | None = None) -> None:
-    os.environ.update(dds_profile())
-    os.environ.setdefault(DISCOVERY_RANGE, "LOCALHOST")
-    # With rclpy's own signal handling, the MRT could not send its last zero.
-    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
 
 
 def _follow_launcher() -> None:
@@ -261,7 +247,7 @@ def run(make: Callable[..., TaskNode], **options: str) -> NoReturn:
         rclpy_implementation.RCLError,
         rclpy_implementation.UnknownROSArgsError,
     ) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"{FATAL}{error}", file=sys.stderr)
         sys.exit(2)
     try:
         node.spin(lambda: made.running)

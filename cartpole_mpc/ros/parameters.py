@@ -14,7 +14,6 @@ from cartpole_mpc.paths import resolve
 from cartpole_mpc.task.file import NODE_PARAMETERS
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import Key
 from cartpole_mpc.task.stage import travel
 from cartpole_mpc.task.task import Task
@@ -70,7 +69,7 @@ def _describe(task: Task, name: str, key: Key) -> str:
     joint, _, leaf = name.removeprefix("joints.").rpartition(".")
     if joint not in task.actuated or leaf not in COMMAND_KEYS:
         return key.text
-    return f"{key.text} The command is in {Rig.from_task(task).units[task.actuated.index(joint)]}."
+    return f"{key.text} The command is in {task.rig.units[task.actuated.index(joint)]}."
 
 
 def with_slider(node: Node, task: Task, descriptor: ParameterDescriptor) -> ParameterDescriptor:

@@ -23,6 +23,7 @@ GATED = "CARTPOLE_MPC_GATED"
 LAUNCHER = "CARTPOLE_MPC_LAUNCHER"  # the id of the process that started a node, which ends with it
 RESTARTED = "CARTPOLE_MPC_RESTARTED"  # set for a node that takes the place of one that died
 DISCOVERY_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+FATAL = "error: "  # begins the line in which a node says why it cannot start
 BRAKING_TIME = 4.0  # s at most, once told to quit; `ros2 launch` grows impatient after 5
 _PR_SET_PDEATHSIG = 1
 SHORT_LIFE = 30.0  # s

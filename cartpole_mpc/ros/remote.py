@@ -4,8 +4,8 @@ import json
 import math
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -20,8 +20,9 @@ from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, latched, stream
-from cartpole_mpc.ros.joining import joined
-from cartpole_mpc.ros.starting import is_starting
+from cartpole_mpc.ros.messages import read_healths
+from cartpole_mpc.ros.node import STARTING
+from cartpole_mpc.ros.transport import joined
 
 PATIENCE = 10.0  # s for a rig to be found, or to answer once it has started
 
@@ -105,9 +106,9 @@ class Remote(Node):
         self._revision = json.loads(message.data)["revision"]
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            if status.hardware_id == self.get_namespace() and Health.of(status).from_mrt:
-                self._mrt = Health.of(status)
+        for health in read_healths(message, self.get_namespace()):
+            if health.from_mrt:
+                self._mrt = health
 
     def _call(self, kind: Any, name: str, request: Any, urgent: bool = False) -> Any:
         """An answer is lost if the server has not found us yet, so it asks again.
@@ -119,7 +120,7 @@ class Remote(Node):
 
         def answered() -> bool:
             caller.poll()
-            if answers == [None] and (urgent or not is_starting(self)):
+            if answers == [None] and (urgent or not self.count_publishers(STARTING)):
                 answers.clear()
                 caller.call(request, answers.append)
             return any(answers)
@@ -131,7 +132,7 @@ class Remote(Node):
         began = time.monotonic()
         deadline = began + PATIENCE
         while not condition():
-            if is_starting(self):
+            if self.count_publishers(STARTING):
                 if time.monotonic() > began + PATIENCE / 2 and not self._said_starting:
                     self._said_starting = True
                     log.info("waiting for the rig, which is still starting")
@@ -145,7 +146,5 @@ class Remote(Node):
             self._inbox.drain()
 
 
-@contextmanager
-def remote(namespace: str) -> Iterator[Remote]:
-    with joined(lambda: Remote(namespace)) as node:
-        yield node
+def remote(namespace: str) -> AbstractContextManager[Remote]:
+    return joined(lambda: Remote(namespace))

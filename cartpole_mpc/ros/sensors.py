@@ -21,10 +21,8 @@ class WrenchSensors:
     """Publishes wrench/<joint>."""
 
     def __init__(self, node: TaskNode, plant: MujocoPlant) -> None:
-        self._plant, links = (
-            plant,
-            {joint.name: joint.link for joint in node.task.model.tree.joints},
-        )
+        self._plant = plant
+        links = {joint.name: joint.link for joint in node.task.model.tree.joints}
         self._sensors = [
             (links[name], node.create_publisher(WrenchStamped, f"wrench/{_token(name)}", 10))
             for name in dict.fromkeys(node.task.plant.wrench_sensors)

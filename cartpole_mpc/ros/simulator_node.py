@@ -20,14 +20,14 @@ from cartpole_mpc.protocol.fields import (
     read_wrench,
     seconds,
 )
+from cartpole_mpc.protocol.health import ERROR, OK, RUNNING, WARN
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import stream
-from cartpole_mpc.ros.node import ERROR, OK, WARN, run
+from cartpole_mpc.ros.node import run
 from cartpole_mpc.ros.plant_node import PlantNode
 from cartpole_mpc.ros.sensors import CameraSensor, WrenchSensors
 from cartpole_mpc.simulation.plants import MujocoPlant
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
-from cartpole_mpc.task.rig import Rig
 
 REPEAT_PERIOD = 0.03  # s between repeats of a state that has had no answer
 WALL_CLOCK = 1e8  # s: a later stamp was typed or taken from the wall, and answers no measurement
@@ -39,7 +39,6 @@ class SimulatorNode(PlantNode):
         task = self.task
         self._simulator = Simulator(task)
         self._lockstep = task.plant.lockstep
-        self._selection = Rig.from_task(task).selection
         self._message = JointState(name=list(task.joints))
         self._message.header.frame_id = NEW_SIMULATOR
         self._tick = Clock()
@@ -62,7 +61,7 @@ class SimulatorNode(PlantNode):
             self.every(1 / task.mrt.rate, self._step_in_real_time)
         self._reset()
 
-    def health(self) -> tuple[bytes, str, dict[str, Any]]:
+    def health(self) -> tuple[int, str, dict[str, Any]]:
         values = {"time": self._simulator.time, "backend": self.task.plant.backend}
         if self._fault:
             return ERROR, self._fault, values
@@ -70,7 +69,7 @@ class SimulatorNode(PlantNode):
             return WARN, "waiting for the first command", values
         if self._timed_out():
             return WARN, "commands stopped, so the effort is zero", values
-        return OK, "running", values
+        return OK, RUNNING, values
 
     def close(self) -> None:
         if self._camera is not None:
@@ -137,7 +136,7 @@ class SimulatorNode(PlantNode):
 
     def _publish(self) -> None:
         t, position, velocity = self._simulator.measurement
-        applied = self._selection @ self._simulator.applied
+        applied = self.task.rig.selection @ self._simulator.applied
         self._states.publish(messages.write_state(self._message, t, position, velocity, applied))
         self._published_at = monotonic()
         if self._keeps_time and self._times.get_subscription_count():

@@ -12,23 +12,24 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import yaml
+from std_msgs.msg import Empty
 
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, RunError
-from cartpole_mpc.ros.joining import joined
-from cartpole_mpc.ros.last_command import LastCommand
+from cartpole_mpc.ros.commands import LastCommand
 from cartpole_mpc.ros.monitor import Monitor
-from cartpole_mpc.ros.node import NO_LOG_FILES
+from cartpole_mpc.ros.node import STARTING
 from cartpole_mpc.ros.processes import (
     BRAKING_TIME,
     ENVIRONMENT,
+    FATAL,
     GATED,
     Process,
     Restarts,
     discovery,
     lineage,
 )
-from cartpole_mpc.ros.starting import StartingMark
+from cartpole_mpc.ros.transport import NO_LOG_FILES, joined
 from cartpole_mpc.task.task import Task
 
 PLANTS = ("simulator_node", "board_node")
@@ -74,8 +75,8 @@ class Child:
 
     def relay(self) -> None:
         for line in (self._output.read() or b"").decode(errors="replace").splitlines():
-            self.last_words = line.removeprefix("error: ") or self.last_words
-            if not line.startswith("error: "):  # that one goes into the supervisor's own error
+            self.last_words = line.removeprefix(FATAL) or self.last_words
+            if not line.startswith(FATAL):  # that one goes into the supervisor's own error
                 log.info("[%s] %s", self.process.name, line)
 
     def wait(self, patience: float) -> None:
@@ -91,7 +92,7 @@ class Supervisor:
     def __init__(self, task: Task, monitor: Monitor, children: list[Child]) -> None:
         self.monitor = monitor
         self._children = children
-        self._starting = StartingMark(monitor)  # the nodes have none until they have loaded
+        self._starting = monitor.create_publisher(Empty, STARTING, 1)  # until the nodes have loaded
         # What sets the rig moving begins last, so that all else is ready and nothing is missed.
         has_law = any("--law" in child.process.arguments for child in children)
         waits_for_a_policy = task.plant.backend != "external" and not (task.mrt.excite or has_law)
@@ -105,7 +106,7 @@ class Supervisor:
         self.monitor.poll()
         others = (child for child in self._children if child not in self._held)
         if self._held and all(child.process.name in self.monitor.health for child in others):
-            self._starting.remove()
+            self.monitor.destroy_publisher(self._starting)
             while self._held:
                 self._held.pop().open_gates(1)
         for child in list(self._children):

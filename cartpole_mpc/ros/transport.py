@@ -1,14 +1,44 @@
-"""Setting up Fast DDS beneath the nodes."""
+"""Starting ROS in a process, with Fast DDS set up beneath it."""
 
 import os
 import socket
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TypeVar
 
 import rclpy
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
 
+from cartpole_mpc.errors import InputError
 from cartpole_mpc.paths import share
+from cartpole_mpc.ros.processes import DISCOVERY_RANGE
 
 RECEIVE_BUFFER = 4 * 2**20  # bytes, as in the profile
+NO_LOG_FILES = ["--ros-args", "--disable-external-lib-logs"]  # home may be read-only
+Made = TypeVar("Made", bound=Node)
+
+
+def start_ros(arguments: list[str] | None = None) -> None:
+    os.environ.update(dds_profile())
+    os.environ.setdefault(DISCOVERY_RANGE, "LOCALHOST")
+    # With rclpy's own signal handling, the MRT could not send its last zero.
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+
+
+@contextmanager
+def joined(make: Callable[[], Made]) -> Iterator[Made]:
+    """A command's own node, from starting ROS to ending it."""
+    with ExitStack() as stack:
+        try:
+            start_ros(NO_LOG_FILES)
+            stack.callback(rclpy.shutdown)
+            node = make()
+        except (InvalidNamespaceException, RuntimeError) as error:
+            raise InputError(f"ROS did not start: {error}") from None
+        stack.callback(node.destroy_node)
+        yield node
 
 
 def dds_profile() -> dict[str, str]:

@@ -11,7 +11,7 @@ from std_msgs.msg import String
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.protocol.settings import encode
 from cartpole_mpc.ros.mrt_node import MrtNode
-from cartpole_mpc.ros.node import start_ros
+from cartpole_mpc.ros.transport import start_ros
 
 
 @pytest.fixture
@@ -30,6 +30,6 @@ def test_settings_that_the_mpc_repeats_cost_next_to_nothing(node):
     receive = node.inbox.subscriptions["mpc_settings"].callback
     first = calls(lambda: receive(message))
     again = calls(lambda: receive(message))
-    assert first["loads"] == 1
-    assert not again["loads"] and not again["dumps"]
+    assert first["from_json"] == 1
+    assert not again["from_json"] and not again["dumps"]
     assert again.total() < 20

@@ -9,7 +9,7 @@ from ros_rig import target
 
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.ros import remote
-from cartpole_mpc.ros.starting import TOPIC
+from cartpole_mpc.ros.node import STARTING
 
 # In the MRT, it takes as long to load as the test likes, as a compiler may.
 SLOW_LAW = """
@@ -23,7 +23,7 @@ def law(task):
 
 
 def marked(node):
-    return [publisher.node_name for publisher in node.get_publishers_info_by_topic(TOPIC)]
+    return [publisher.node_name for publisher in node.get_publishers_info_by_topic(STARTING)]
 
 
 def test_it_fails_with_no_rig(monkeypatch):
