@@ -20,7 +20,8 @@ from checks import at_least, at_most, expect, finish
 
 from cartpole_mpc import Controller, Mode, load_task
 from cartpole_mpc.errors import RunError
-from cartpole_mpc.identify.identification import Identification
+from cartpole_mpc.identify.fitter import Fitter
+from cartpole_mpc.identify.identification import fit_whole
 from cartpole_mpc.recording.log import Commands, Log
 from cartpole_mpc.simulation.simulator import Simulator, asks_to_halt
 from cartpole_mpc.task.export import export
@@ -130,10 +131,9 @@ def with_identify(seed):
         if "is over" not in exciter.reason:
             return kind, exciter.reason, share
         task = load_task(sketch, keys)
+        log = Log("", t, readings, {"drive": Commands(t, commands)})
         try:
-            found = Identification(task).run(
-                [Log("", t, readings, {"drive": Commands(t, commands)})]
-            )
+            found = fit_whole(Fitter(task, [log]))
         except RunError as error:
             return kind, str(error), share
         values = {value.name: value.after for value in found.values}

@@ -7,8 +7,9 @@ import numpy as np
 from cartpole_mpc.analysis.advice import LATENESS
 from cartpole_mpc.errors import Array
 from cartpole_mpc.identify.faults import pressed_to_stop
+from cartpole_mpc.identify.fitter import Fitter
 from cartpole_mpc.identify.grade import CLEAR, Motor
-from cartpole_mpc.identify.identification import Identification, Identified, PoorFitError
+from cartpole_mpc.identify.identification import Identified, PoorFitError, fit_whole
 from cartpole_mpc.identify.selection import PoorRecordingError
 from cartpole_mpc.identify.sources import LEAST_ROWS, log_of
 from cartpole_mpc.identify.values import Estimate, responses, swing_rate
@@ -50,7 +51,7 @@ def mismatches(run: Run, delay_only: bool = False) -> list[str] | None:
     if rig.n > MAX_JOINTS or not (log.commands and pieces):
         return None
     try:
-        identified = Identification(task).run(pieces)
+        identified = fit_whole(Fitter(task, pieces))
     except PoorRecordingError:
         return None
     except PoorFitError as error:

@@ -13,7 +13,6 @@ from cartpole_mpc.identify.selection import choose, sample
 from cartpole_mpc.identify.shooting import Shooting
 from cartpole_mpc.identify.windows import Windows, noise_of
 from cartpole_mpc.recording.log import Log
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Quantity, Unknowns, any_weighed
 
@@ -31,16 +30,24 @@ class Rough(NamedTuple):
 
 class Fitter:
     def __init__(
-        self, task: Task, kept: frozenset[str], held: Sequence[str], logs: list[Log]
+        self,
+        task: Task,
+        logs: list[Log],
+        kept: frozenset[str] = frozenset(),
+        held: Sequence[str] = (),
     ) -> None:
-        self.rig = Rig.from_task(task)
+        self.task = task
+        self.logs = logs
+        self.kept = kept
+        self.held = held
+        self.rig = task.rig
         self.unknowns = Unknowns(task, self.rig, kept, held)
         self.lower = np.array(self.unknowns.lower)
         # A threshold has no derivative, so these are tried at a few values instead.
         self.breakaways = [q for q in self.unknowns.quantities if q.name.endswith(".breakaway")]
         # Masks of theta: what has an uncertainty, and what least squares moves.
         self.uncertain = _without(np.ones(len(self.lower), bool), self.breakaways)
-        self.smooth = _without(self.uncertain, self._gauge(task, kept, logs))
+        self.smooth = _without(self.uncertain, self._gauge())
 
     def fit(self, logs: list[Log], windows: Windows) -> Fit:
         return Fit(self._shooting, self.rig, logs, windows)
@@ -82,7 +89,7 @@ class Fitter:
     def _shooting(self) -> Shooting:
         return Shooting(self.rig, self.unknowns)
 
-    def _gauge(self, task: Task, kept: frozenset[str], logs: list[Log]) -> list[Quantity]:
+    def _gauge(self) -> list[Quantity]:
         """What others can stand in for exactly. It stays as stated, but adds to their uncertainty.
 
         Motion shows only the ratio of efforts to masses, so that is the first motor's gain, unless
@@ -90,9 +97,10 @@ class Fitter:
         parent does not turn is just more inertia.
         """
         rig = self.rig
+        kept = self.kept
         names = []
-        motors = np.compress(~rig.prescribed, task.actuated)
-        if not any(joint in log.commands for joint in motors for log in logs):
+        motors = np.compress(~rig.prescribed, self.task.actuated)
+        if not any(joint in log.commands for joint in motors for log in self.logs):
             names += [f"{rig.model.tree.joints[-1].link}.mass"] * (not any_weighed(kept))
         elif not any_weighed(kept):
             names += [f"{name}.gain" for name in motors if f"{name}.gain" not in kept][:1]

@@ -1,5 +1,7 @@
 """A cart or an arm that its commands do not explain. Its own motion then drives the fit."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cartpole_mpc.identify.windows import split, unwrapped
@@ -10,7 +12,7 @@ from cartpole_mpc.task.schema import JointKeys
 from cartpole_mpc.task.task import Task
 
 
-def carriers(rig: Rig, held: list[str]) -> list[str]:
+def carriers(rig: Rig, held: Sequence[str]) -> list[str]:
     """The carts and arms that moved."""
     swinging = rig.scales.swinging
     names = np.compress(~(swinging | rig.scales.wheels) & swinging.any(), rig.model.joint_names)
@@ -19,7 +21,7 @@ def carriers(rig: Rig, held: list[str]) -> list[str]:
 
 def guided(task: Task, logs: list[Log], joints: list[str]) -> tuple[Task, list[Log]]:
     """Each of `joints` becomes a stepper, whose command is the acceleration that was measured."""
-    rig = Rig.from_task(task)
+    rig = task.rig
     drive_keys = foreign_keys(JointKeys())
     dropped = {f"joints.{joint}.{leaf}" for joint in joints for leaf in drive_keys}
     keys = {key: value for key, value in task.given.items() if key not in dropped}

@@ -16,22 +16,13 @@ from cartpole_mpc.identify.faults import (
     reversed_motor,
 )
 from cartpole_mpc.identify.fitter import Fitter, Rough
-from cartpole_mpc.identify.grade import (
-    GOOD,
-    MUCH,
-    WHAT_TO_RECORD,
-    Check,
-    Grade,
-    Motor,
-    judge,
-)
+from cartpole_mpc.identify.grade import GOOD, MUCH, WHAT_TO_RECORD, Check, Grade, Motor, judge
 from cartpole_mpc.identify.refine import lengthen, simplify, try_breakaways
 from cartpole_mpc.identify.selection import PoorRecordingError, choose, effort_kept, held_out
 from cartpole_mpc.identify.stretches import Stretch, unexplained_stretches, without
 from cartpole_mpc.identify.values import Estimate, Value, describe
 from cartpole_mpc.identify.windows import noise_of
 from cartpole_mpc.recording.log import Log
-from cartpole_mpc.task.task import Task
 
 SUSPECT = 0.03  # of a joint's motion, in mean square: if more is left over, faults are looked for
 LATE = 0.3  # of the fastest time constant: so much more delay than stated is doubted
@@ -56,52 +47,45 @@ class Identified(NamedTuple):
     given: Sequence[str] = ()  # the joints whose motion was taken as measured, and not predicted
 
 
-class Identification:
-    def __init__(
-        self, task: Task, kept: frozenset[str] = frozenset(), held: Sequence[str] = ()
-    ) -> None:
-        self._task = task
-        self._kept = kept
-        self._held = held
+def fit_whole(fitter: Fitter, given: Sequence[str] = ()) -> Identified:
+    """The commands of the joints `given` are their measured motion, so they have no motor."""
+    logs = fitter.logs
+    choose(logs, fitter.rig)  # which refuses logs that show too little
+    if finding := frozen_encoder(logs, fitter.rig):
+        raise PoorFitError(finding, finding)
+    whole = fitter.rough(logs)
+    clean, left_out = _clean(fitter, whole)
+    lost = _share_lost(fitter, logs, left_out)
+    if not given and (finding := _fault(fitter, whole, clean, lost)):
+        raise PoorFitError(finding, finding)
+    _refuse_failure(fitter, clean)
+    identified = _finish(fitter, clean, left_out, lost, given)
+    unexplained = identified.check.missed(fitter.rig).max() > GOOD
+    if left_out and unexplained and whole.misfit.beyond_noise < HOPELESS:
+        # The rest is not explained either, so the model lacks something, and nobody pushed.
+        return _finish(fitter, whole, [], 0.0, given)
+    return identified
 
-    def run(self, logs: list[Log], given: Sequence[str] = ()) -> Identified:
-        """The commands of the joints `given` are their measured motion, so they have no motor."""
-        fitter = Fitter(self._task, self._kept, self._held, logs)
-        choose(logs, fitter.rig)  # which refuses logs that show too little
-        if finding := frozen_encoder(logs, fitter.rig):
-            raise PoorFitError(finding, finding)
-        whole = fitter.rough(logs)
-        clean, left_out = self._clean(fitter, whole)
-        lost = _share_lost(fitter, logs, left_out)
-        if not given and (finding := _fault(fitter, whole, clean, lost)):
-            raise PoorFitError(finding, finding)
-        _refuse_failure(fitter, clean)
-        identified = _finish(fitter, clean, left_out, lost, given)
-        unexplained = identified.check.missed(fitter.rig).max() > GOOD
-        if left_out and unexplained and whole.misfit.beyond_noise < HOPELESS:
-            # The rest is not explained either, so the model lacks something, and nobody pushed.
-            return _finish(fitter, whole, [], 0.0, given)
-        return identified
 
-    def _clean(self, fitter: Fitter, whole: Rough) -> tuple[Rough, list[Stretch]]:
-        """Leave out what the fit does not explain, and fit again. The first fit may be misled."""
-        numbers = numbers_of(Settings.initial(self._task))
-        logs = whole.logs
-        best = whole
-        left_out: list[Stretch] = []
-        for _ in range(3):
-            _, zero, delay = fitter.unknowns.numbers(best.theta)
-            rig = fitter.unknowns.rig(best.theta)
-            stretches = unexplained_stretches(logs, numbers, rig, zero[:, 0], delay.item(0))
-            cleaned = without(logs, stretches)
-            # If too little would be left, of the motion or of the drives' work, the model is wrong.
-            if stretches == left_out or not cleaned or effort_kept(cleaned, logs, rig) < MUCH:
-                break
-            try:
-                best, left_out = fitter.rough(cleaned), stretches
-            except PoorRecordingError:
-                break
-        return best, left_out
+def _clean(fitter: Fitter, whole: Rough) -> tuple[Rough, list[Stretch]]:
+    """Leave out what the fit does not explain, and fit again. The first fit may be misled."""
+    numbers = numbers_of(Settings.initial(fitter.task))
+    logs = whole.logs
+    best = whole
+    left_out: list[Stretch] = []
+    for _ in range(3):
+        _, zero, delay = fitter.unknowns.numbers(best.theta)
+        rig = fitter.unknowns.rig(best.theta)
+        stretches = unexplained_stretches(logs, numbers, rig, zero[:, 0], delay.item(0))
+        cleaned = without(logs, stretches)
+        # If too little would be left, of the motion or of the drives' work, the model is wrong.
+        if stretches == left_out or not cleaned or effort_kept(cleaned, logs, rig) < MUCH:
+            break
+        try:
+            best, left_out = fitter.rough(cleaned), stretches
+        except PoorRecordingError:
+            break
+    return best, left_out
 
 
 def _share_lost(fitter: Fitter, logs: list[Log], left_out: list[Stretch]) -> float:

@@ -8,57 +8,46 @@ import numpy as np
 from cartpole_mpc.identify.fitter import Fitter
 from cartpole_mpc.identify.grade import DRIVE_MORE, WHAT_TO_RECORD, Grade, Motor
 from cartpole_mpc.identify.guided import carriers, guided
-from cartpole_mpc.identify.identification import (
-    Identification,
-    Identified,
-    PoorFitError,
-    check_of,
-)
+from cartpole_mpc.identify.identification import Identified, PoorFitError, check_of, fit_whole
 from cartpole_mpc.identify.selection import LEAST_WINDOWS, PoorRecordingError, balances
 from cartpole_mpc.identify.values import Estimate, Remark, Value, stated_values
 from cartpole_mpc.recording.log import Log
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Unknowns
 
 
 def identify(task: Task, logs: list[Log], kept: frozenset[str], held: list[str]) -> Identified:
+    fitter = Fitter(task, logs, kept, held)
     try:
-        whole = Identification(task, kept, held).run(logs)
+        whole = fit_whole(fitter)
     except PoorFitError as error:
-        if lesser := _lesser(task, logs, kept, held, error):
+        if lesser := _lesser(fitter, error):
             return lesser
         raise
-    if whole.grade is not Grade.GOOD and (lesser := _lesser(task, logs, kept, held, whole)):
+    if whole.grade is not Grade.GOOD and (lesser := _lesser(fitter, whole)):
         return lesser
-    if whole.grade is Grade.GOOD and balances(logs, Rig.from_task(task), swings=0):
+    if whole.grade is Grade.GOOD and balances(logs, task.rig, swings=0):
         doubt = "But the rig only balances, which shows too little to be sure of its motor."
         reason = f"{whole.reason} {doubt} {WHAT_TO_RECORD}"
         whole = whole._replace(grade=Grade.FAIR, reason=reason, motor=Motor.UNCERTAIN)
     return whole._replace(values=list(_doubted(task, whole)))
 
 
-def _lesser(
-    task: Task,
-    logs: list[Log],
-    kept: frozenset[str],
-    held: list[str],
-    whole: Identified | PoorFitError,
-) -> Identified | None:
+def _lesser(fitter: Fitter, whole: Identified | PoorFitError) -> Identified | None:
     """A fit of less, if the logs bear it out better than that of the `whole` rig."""
-    rig = Rig.from_task(task)
+    logs = fitter.logs
     failed = isinstance(whole, PoorFitError) or whole.grade is Grade.POOR
-    moved = carriers(rig, held)
+    moved = carriers(fitter.rig, fitter.held)
     by_hand = [joint for joint in moved if not any(joint in log.commands for log in logs)]
-    poles = _poles(task, logs, kept, held, by_hand)
+    poles = _poles(fitter, by_hand)
     if poles and (failed or poles.grade is Grade.GOOD):
         return poles
     if isinstance(whole, PoorFitError) and whole.cause:
         return None
-    if balances(logs, rig, swings=LEAST_WINDOWS - 1 if failed else 0):
-        return _stated(Fitter(task, kept, held, logs), logs)
+    if balances(logs, fitter.rig, swings=LEAST_WINDOWS - 1 if failed else 0):
+        return _stated(fitter)
     unexplained = isinstance(whole, PoorFitError) or whole.motor is Motor.UNEXPLAINED
-    if unexplained and moved != by_hand and (poles := _poles(task, logs, kept, held, moved)):
+    if unexplained and moved != by_hand and (poles := _poles(fitter, moved)):
         joint = next(joint for joint in moved if joint not in by_hand)
         reason = (
             f"Only the poles are fitted, with the motion of '{joint}' taken as given. Its motor is"
@@ -69,18 +58,16 @@ def _lesser(
     return None
 
 
-def _poles(
-    task: Task, logs: list[Log], kept: frozenset[str], held: list[str], given: list[str]
-) -> Identified | None:
+def _poles(fitter: Fitter, given: list[str]) -> Identified | None:
     """With the motion of the joints `given` taken as it was measured. None if that fails."""
     if not given:
         return None
-    stated = stated_values(Unknowns(task, Rig.from_task(task), kept, held), Remark.UNSHOWN)
-    moved, pieces = guided(task, logs, given)
-    every = Unknowns(moved, Rig.from_task(moved)).quantities
-    own = {q.name for q in every if _belongs(q.name, task, given)}
+    stated = stated_values(fitter.unknowns, Remark.UNSHOWN)
+    moved, pieces = guided(fitter.task, fitter.logs, given)
+    every = Unknowns(moved, moved.rig).quantities
+    own = {q.name for q in every if _belongs(q.name, fitter.task, given)}
     with suppress(PoorFitError, PoorRecordingError):
-        poles = Identification(moved, kept | own, held).run(pieces, given)
+        poles = fit_whole(Fitter(moved, pieces, fitter.kept | own, fitter.held), given)
         if poles.grade is not Grade.POOR:
             found = {value.name: value for value in poles.values if value.name not in own}
             values = [found.get(value.name, value) for value in stated]
@@ -88,7 +75,7 @@ def _poles(
     return None
 
 
-def _stated(fitter: Fitter, logs: list[Log]) -> Identified:
+def _stated(fitter: Fitter) -> Identified:
     theta = np.zeros(fitter.unknowns.size)
     reason = (
         "In this log the rig only balances, which shows too little to fit a model or to check one."
@@ -96,7 +83,7 @@ def _stated(fitter: Fitter, logs: list[Log]) -> Identified:
     )
     estimate = Estimate(fitter.unknowns, theta, np.eye(len(theta)))
     values = stated_values(fitter.unknowns, Remark.UNSHOWN)
-    check = check_of(fitter, logs, theta)
+    check = check_of(fitter, fitter.logs, theta)
     return Identified(estimate, values, check, Grade.FAIR, reason, Motor.UNCERTAIN, [])
 
 

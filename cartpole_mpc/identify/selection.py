@@ -36,8 +36,9 @@ def choose(logs: list[Log], rig: Rig) -> Windows:
         )
     short = lively(logs, rig, LENGTHS[0])
     if len(short) < LEAST_WINDOWS:
+        duration = sum(np.ptp(log.times) for log in logs)
         raise PoorRecordingError(
-            f"the rig moves too little to fit in these {duration(logs):.3g} s. If that is not"
+            f"the rig moves too little to fit in these {duration:.3g} s. If that is not"
             f" how long they took, time is not in seconds. {WHAT_TO_RECORD}"
         )
     windows = lively(logs, rig, np.clip(LENGTHS[0] * len(short) / ENOUGH, *LENGTHS))
@@ -88,7 +89,3 @@ def balances(logs: list[Log], rig: Rig, swings: int = LEAST_WINDOWS - 1) -> bool
 
 def _spread(indices: np.ndarray, count: int) -> np.ndarray:
     return indices[np.linspace(0, len(indices) - 1, min(count, len(indices))).round().astype(int)]
-
-
-def duration(logs: list[Log]) -> float:
-    return sum(np.ptp(log.times) for log in logs)

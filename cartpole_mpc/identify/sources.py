@@ -42,7 +42,7 @@ def read_logs(
             f"{path} is too short to fit: it has fewer than {LEAST_ROWS} samples with every"
             f" position and a time of their own. {WHAT_TO_RECORD}"
         )
-    rig = Rig.from_task(task)
+    rig = task.rig
     for log in logs:
         if cause := _wrong_unit(log, rig) or _excess_voltage(log, task):
             raise InputError(f"{path}: {cause}")
