@@ -4,6 +4,7 @@ python benchmarks/export.py [TASK ...] [SEEDS]
 
 Computing takes its time at 84 MHz and 1.5 cycles an instruction, and the step interrupts the plan.
 Each run starts within a tenth of the travel, and 0.3 rad of hanging. Three are knocked over.
+Targets: all swing up, within 80 kB of flash, 16 kB of RAM and 3 kB of stack.
 """
 
 import json
@@ -18,6 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 import numpy as np
 from bench import Bench, encoder_keys, faults
 from bench.cortex import Cortex, build
+from checks import at_least, at_most, finish
 
 from cartpole_mpc import load_task
 from cartpole_mpc.task.rig import Rig
@@ -76,6 +78,10 @@ def measure(name, seeds, folder):
         f" {max(c.longest_plan for c in chips):.0f} at worst",
         flush=True,
     )
+    at_least("the swing-ups", np.isfinite(times + again).sum(), len(times + again))
+    at_most("the flash", flash, 80e3)
+    at_most("the RAM", said["library_ram"], 16e3)
+    at_most("the stack", max(c.stack for c in chips), 3e3)
 
 
 if __name__ == "__main__":
@@ -83,3 +89,4 @@ if __name__ == "__main__":
     for task_name in [word for word in sys.argv[1:] if not word.isdigit()] or TASKS:
         with tempfile.TemporaryDirectory() as scratch:
             measure(task_name, count, scratch)
+    finish()

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
+_FLOAT = np.dtype(float)
 
 
 class InputError(ValueError):
@@ -33,6 +34,13 @@ def as_dict(name: str, value: Mapping[str, Any] | None) -> dict[str, Any]:
     if value is not None and not isinstance(value, Mapping):
         raise InputError(f"{name} must be a dict, not {value!r:.80}")
     return {str(key): item for key, item in (value or {}).items()}
+
+
+def as_floats(name: str, value: ArrayLike, size: int) -> list[float]:
+    """The same for a vector that need not be finite, and quickly if it has that form already."""
+    if type(value) is np.ndarray and value.dtype is _FLOAT and value.shape == (size,):
+        return value.tolist()
+    return as_array(name, value, size, finite=False).tolist()
 
 
 def as_array(name: str, value: ArrayLike, *shape: int | None, finite: bool = True) -> Array:

@@ -2,9 +2,6 @@
 
 import math
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from cartpole_mpc.errors import InputError, as_array
 from cartpole_mpc.task.task import Task
 
@@ -18,10 +15,10 @@ class Clock:
     def __init__(self, task: Task) -> None:
         self._longest_gap = longest_gap(task)
         self._time = math.nan
-        self._position: ArrayLike = math.nan
+        self._position: list[float] = []
         self._odd = 0
 
-    def check(self, t: float, position: ArrayLike) -> str:
+    def check(self, t: float, position: list[float]) -> str:
         """What is wrong, or ""."""
         elapsed = t - self._time
         last_position = self._position
@@ -33,7 +30,7 @@ class Clock:
         if not math.isfinite(t):
             return "the time is not finite"
         if elapsed == 0:  # a plant may wait, but then its readings do too
-            self._odd += not np.array_equal(position, last_position)
+            self._odd += position != last_position
             complaint = f"the stamp has stopped at {t:.3f} s, while the readings change"
         else:
             self._odd = self._odd + 1 if elapsed > 0 else 0

@@ -21,7 +21,7 @@ from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.policy import FAILURES, Policy
 from cartpole_mpc.control.settings import Settings, moves_target
 from cartpole_mpc.control.target import Target
-from cartpole_mpc.errors import Array, InputError, as_array, as_dict
+from cartpole_mpc.errors import Array, InputError, as_dict, as_floats
 from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.task import Task
 
@@ -136,12 +136,10 @@ class Controller:
         """
         mrt = self._mrt
         t = as_time(t)
-        q = as_array("position", position, self._n, finite=False)
-        v = None
-        if velocity is not None:
-            v = as_array("velocity", velocity, self._n, finite=False)
-            if math.isnan(sum(v.tolist())):
-                q[:] = math.nan
+        q = as_floats("position", position, self._n)
+        v = None if velocity is None else as_floats("velocity", velocity, self._n)
+        if v and math.isnan(sum(v)):
+            q = [math.nan] * self._n
         if complaint := self._clock.check(t, q):
             return mrt.release(complaint)
         if t == mrt.time and mrt.phase is not Phase.BAD_READING:
@@ -165,7 +163,6 @@ class Controller:
         t, x, disturbance, learnt = observation
         if learnt is not None:
             mpc.believe(learnt)
-        efforts = () if disturbance is None else disturbance.tolist()
-        self.policy = mpc.update(t, x.tolist(), efforts)
+        self.policy = mpc.update(t, x, disturbance)
         if self.policy.status not in FAILURES:
             self._mrt.follow(self.policy)

@@ -109,12 +109,15 @@ class Onboard:
         lasting = math.ceil(task.mrt.policy_timeout / mpc.horizon * mpc.steps) + 3
         self.policy_nodes = min(lasting, mpc.steps + 1)
         efforts = [numbers.effort for numbers in self.planner_numbers]
-        self.candidates = max(max(e.first.guesses, e.recovery.guesses + 1) for e in efforts)
+        self.spare_plans = 1 + max(max(e.search.guesses, e.recovery.guesses) for e in efforts)
 
     def _numbers(self, objective: Objective) -> PlannerNumbers:
         poles = max(int(self.settings.rig.scales.swinging.sum()), 1)
         numbers = objective.numbers(self.planner.work, UPDATE_WORK * poles**2)
-        return numbers._replace(solver=numbers.solver._replace(**SOLVER))
+        # Each guess takes RAM, and a chip begins with a stored plan.
+        first = numbers.effort.first._replace(guesses=numbers.effort.recovery.guesses + 1)
+        effort = numbers.effort._replace(first=first)
+        return numbers._replace(solver=numbers.solver._replace(**SOLVER), effort=effort)
 
 
 def _first_plan(objective: Objective) -> Plan:
@@ -122,7 +125,7 @@ def _first_plan(objective: Objective) -> Plan:
     task, rig = objective.settings.task, objective.settings.rig
     optimizer = Optimizer(objective)
     optimizer.numbers.parts.effort.first.tries[...] = TRIES  # type: ignore[index]
-    optimizer.update(0.0, rig.full_state(task.initial_state, np.zeros(rig.nu)).tolist(), ())
+    optimizer.update(0.0, rig.full_state(task.initial_state, np.zeros(rig.nu)), None)
     plan = optimizer.variables.plan
     nodes = task.mpc.steps + 1
     return plan._replace(x=plan.x[..., :nodes], u=plan.u[..., :nodes], K=plan.K[..., :nodes])

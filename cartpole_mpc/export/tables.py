@@ -22,7 +22,7 @@ BLIND = 0.2  # time constants for which a rig may go with no step or no reading
 
 
 def chip_types(onboard: Onboard) -> str:
-    sizes = {"POLICY_NODES": onboard.policy_nodes, "CANDIDATES": onboard.candidates}
+    sizes = {"POLICY_NODES": onboard.policy_nodes, "SPARE_PLANS": onboard.spare_plans}
     aim = f'#include "mrt_types.h"\n\n{structs(onboard.first_aim)}{onboard.aim.signature};\n'
     return header(defines(sizes), aim)
 

@@ -18,7 +18,7 @@ static void plan_for_aim(Controller* c, bool is_new) {
   const Aim* aim = &c->aim[c->aims_planned % 2];
   memcpy(c->segment.value, aim->state, sizeof aim->state);
   memcpy(c->segment.value + 2 * JOINTS, aim->command, sizeof aim->command);
-  planner_attach(&c->planner, &planner_numbers[(int)aim->pose], c->candidates);
+  planner_attach(&c->planner, &planner_numbers[(int)aim->pose], c->spare, SPARE_PLANS);
   planner_aim(&c->planner, &c->segment, 1, is_new);
 }
 

@@ -2,7 +2,7 @@
 #include "planner.h"
 
 typedef struct {
-  real cost, status, violation, iterations, work;
+  real cost, violation, iterations, work;
   real rows[]; /* those of planner_publish, and then the multipliers */
 } PackedPolicy;
 
@@ -27,7 +27,6 @@ Status planner_answer(Planner* p, const Observation* seen, PackedPolicy* policy)
   const Ilqr* s = &p->solver;
   const int nodes = s->steps + 1;
   policy->cost = s->v.plan.totals.cost;
-  policy->status = status;
   policy->violation = planner_violation(p, status);
   policy->iterations = p->iterations;
   policy->work = s->work;

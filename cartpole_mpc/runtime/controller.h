@@ -22,7 +22,7 @@ typedef struct {
 
   /* Only `plan` uses these. */
   Planner planner;
-  Plan candidates[CANDIDATES];
+  Plan spare[SPARE_PLANS];
   Segment segment;
   Status status;
   uint32_t planned_at, aims_planned;

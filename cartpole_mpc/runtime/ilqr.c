@@ -217,11 +217,11 @@ void ilqr_update(Ilqr* s) {
 void ilqr_forget_multipliers(Ilqr* s) { memset(s->v.multiplier, 0, sizeof s->v.multiplier); }
 
 void ilqr_set_aside(Ilqr* s) {
-  s->aside = s->v.plan;
+  *s->aside = s->v.plan;
   COPY(s->multiplier_aside, s->v.multiplier);
 }
 
 void ilqr_take_back(Ilqr* s) {
-  s->v.plan = s->aside;
+  s->v.plan = *s->aside;
   COPY(s->v.multiplier, s->multiplier_aside);
 }

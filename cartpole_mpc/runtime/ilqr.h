@@ -10,7 +10,7 @@ typedef struct {
   int iterations;     /* counted until the caller zeroes it */
   bool converged;
 
-  Plan aside; /* while another is tried */
+  Plan* aside; /* while another is tried */
   real multiplier_aside[LIMITS][MAX_NODES];
 
   real start;         /* s, the time of the first node */

@@ -8,10 +8,11 @@
 enum { ADOPTION_ITERATIONS = 4 }; /* that fit a search's result to the state really reached */
 static const real NEAR = 2;       /* times the limit on the tilt: a pole that tilts less is up */
 
-void planner_attach(Planner* p, const PlannerNumbers* numbers, Plan* candidates) {
+void planner_attach(Planner* p, const PlannerNumbers* numbers, Plan* spare, int count) {
   p->solver.numbers = numbers;
   p->solver.steps = (int)numbers->solver.steps;
-  p->search.candidates = candidates;
+  p->search.candidates = spare;
+  p->solver.aside = &spare[count - 1]; /* a search takes it only while no plan lies aside */
 }
 
 void planner_aim(Planner* p, const Segment* segments, int count, bool is_new) {
@@ -139,7 +140,7 @@ static void try_balancing(Planner* p) {
   const SearchSize balancing = {.guesses = 1, .tries = 1, .polish = 0};
   const real to_beat = challenge(p);
   search_now(p, &balancing, NULL, INFINITY);
-  if (p->solver.v.plan.totals.merit < p->solver.aside.totals.merit) {
+  if (p->solver.v.plan.totals.merit < p->solver.aside->totals.merit) {
     adopt_if_under(p, to_beat);
   } else {
     take_back(p);

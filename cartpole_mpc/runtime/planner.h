@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
   enum { SEARCH_IDLE, SEARCH_GUESSING, SEARCH_RACING, SEARCH_DONE } phase;
   SearchSize size;
-  Plan* candidates; /* room for the guesses, and one more */
+  Plan* candidates;
   int count;        /* of those in the race */
   int seeded;       /* the first so many are sure of a place */
   int tried;        /* laws */
@@ -58,8 +58,9 @@ typedef struct {
   int iterations;
 } Planner;
 
-/* planner.c. A planner starts as zeros, and keeps the pointers that it is given. */
-void planner_attach(Planner* p, const PlannerNumbers* numbers, Plan* candidates);
+/* planner.c. A planner starts as zeros, and keeps the pointers that it is given. It needs a
+   spare plan for each guess of a search, and one more. */
+void planner_attach(Planner* p, const PlannerNumbers* numbers, Plan* spare, int count);
 void planner_aim(Planner* p, const Segment* segments, int count, bool is_new);
 void planner_begin_with(Planner* p, const Plan* plan);
 Status planner_update(Planner* p, const Observation* seen);

@@ -2,7 +2,7 @@
 #include "cartpole_mpc_chip.h"
 
 #if defined(__GNUC__) && !defined(__clang__) && !defined(CARTPOLE_MPC_AS_BUILT)
-#pragma GCC optimize("O2", "fp-contract=fast", "no-math-errno") /* Arduino builds for size */
+#pragma GCC optimize("fp-contract=fast", "no-math-errno", "no-trapping-math", "no-signed-zeros")
 #endif
 
 typedef float real;

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -115,16 +115,15 @@ class Mpc:
             t = as_time(t)
         if not (type(x) is np.ndarray and x.shape == self._shape and x.dtype is _FLOAT):
             x = self._as_state(t, x)
-        if disturbance is None:
-            return self.update(t, x.tolist())
-        efforts = as_array("disturbance", disturbance, self.settings.rig.n)
-        return self.update(t, x.tolist(), efforts.tolist())
+        if disturbance is not None:
+            disturbance = as_array("disturbance", disturbance, self.settings.rig.n)
+        return self.update(t, x, disturbance)
 
-    def update(self, t: float, x: Sequence[float], disturbance: Sequence[float] = ()) -> Policy:
+    def update(self, t: float, x: Array, disturbance: Array | None) -> Policy:
         """`solve`, for a whole state and arguments that are known to have the right form."""
         policy = self._optimizer.update(t, x, disturbance)
-        if isinstance(policy, Status):
-            return self._failure(t, policy)
+        if policy is None:
+            return self._failure(t, self._optimizer.failure)
         self._last = policy
         return policy
 

@@ -2,7 +2,8 @@
 
 import ctypes
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 from struct import Struct
 from time import perf_counter
 from typing import NamedTuple
@@ -27,6 +28,8 @@ CHECK_WORK = 100_000_000  # after which Python has a turn, so that Ctrl-C can st
 REMEMBERED = 32  # programs
 
 _FAILED = STATUSES.index(Status.BAD_STATE)  # and all after it
+_TIMES = Struct("2d").pack  # with which an Observation of planner.h begins
+_new_policy = partial(object.__new__, PackedPolicy)
 
 
 class Snapshot(NamedTuple):
@@ -38,7 +41,7 @@ class Snapshot(NamedTuple):
 
 
 class Optimizer:
-    """`memory` holds the struct Planner of planner.h, and then the candidates of its search."""
+    """`memory` holds the struct Planner of planner.h, and then its spare plans."""
 
     def __init__(self, objective: Objective) -> None:
         keys = objective.settings.task.mpc
@@ -50,6 +53,7 @@ class Optimizer:
         self.numbers = Vector(objective.numbers(self.program.work, self._budget))
         self._time = 0.0  # s, of the last update
         self._stale: list[str] = []  # the parts of the numbers that are still an older model's
+        self.failure = Status.BAD_STATE
         self._interrupt: BaseException | None = None
 
         planner, plan = (
@@ -59,11 +63,10 @@ class Optimizer:
         room = np.zeros(size + LINE)
         self.memory = room[-(room.ctypes.data // 8) % LINE :][:size]  # aligned for SIMD
         self._planner = ctypes.c_void_p(self.memory.ctypes.data)
-        self._candidates = ctypes.c_void_p(self.memory.ctypes.data + planner)
+        self._spare = ctypes.c_void_p(self.memory.ctypes.data + planner), keys.guesses + 1
         self._between = ctypes.CFUNCTYPE(None)(self._stay_responsive())
         self._answer = library.planner_answer
-        self._observation = Struct(f"{2 + rig.nx + rig.n}d").pack
-        self._undisturbed = (0.0,) * rig.n
+        self._undisturbed = np.zeros(rig.n).tobytes()
         limits = len(self.program.variables.penalty)
         self._packing = Packing(keys.steps + 1, rig.nx, rig.nu, limits, rig.wraps)
         self._buffer = ctypes.c_double * self._packing.size
@@ -105,25 +108,32 @@ class Optimizer:
         parts = "segments", "offsets", "weights", "guessing", "shortfall"
         self._stale += [part for part in parts if part not in self._stale]
 
-    def update(self, t: float, x: Sequence[float], disturbance: Sequence[float]) -> Policy | Status:
-        """The policy, or why there is none."""
+    def update(self, t: float, x: Array, disturbance: Array | None) -> Policy | None:
+        """The policy. If there is none, `failure` says why."""
         began = perf_counter()
         if self._stale:
             self._refresh(self._stale.pop(0))
-        seen = self._observation(t, t - self._time, *x, *(disturbance or self._undisturbed))
-        policy = PackedPolicy.__new__(PackedPolicy)
+        efforts = self._undisturbed if disturbance is None else disturbance.tobytes()
+        seen = _TIMES(t, t - self._time) + x.tobytes() + efforts
+        policy = _new_policy()
         policy.packed = packed = self._buffer()
         code = self._answer(self._planner, seen, packed)
-        if self._interrupt:
-            self._pass_on(self._interrupt)
-        if code >= _FAILED:
-            if STATUSES[code] is Status.DIVERGED:
-                self._time = t
-            return STATUSES[code]
+        if code >= _FAILED or self._interrupt:
+            return self._fail(t, STATUSES[code])
         self._time = t
+        policy.status = STATUSES[code]
         policy.packing = self._packing
         policy.solve_time = perf_counter() - began
         return policy
+
+    def _fail(self, t: float, status: Status) -> None:
+        self.failure = status
+        if status is Status.DIVERGED:
+            self._time = t
+        if interrupt := self._interrupt:
+            self._interrupt = None
+            self.reset()
+            raise interrupt
 
     def _refresh(self, part: str) -> None:
         if part == "segments":
@@ -136,7 +146,7 @@ class Optimizer:
         library, planner = self._library, self._planner
         self._segments = segments
         self._events = events = self.objective.settings.target.events
-        library.planner_attach(planner, self.numbers.address, self._candidates)
+        library.planner_attach(planner, self.numbers.address, *self._spare)
         library.planner_aim(planner, segments.ctypes, len(segments), is_new)
         library.planner_set_events(planner, events.ctypes, len(events))
         library.planner_call_between(planner, self._between, CHECK_WORK)
@@ -160,11 +170,6 @@ class Optimizer:
 
         next(running := turns())
         return running.__next__
-
-    def _pass_on(self, interrupt: BaseException) -> None:
-        self._interrupt = None
-        self.reset()
-        raise interrupt
 
 
 def _shared_program(objective: Objective) -> Program:

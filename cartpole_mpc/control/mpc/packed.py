@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartpole_mpc.control.policy import STATUSES, Policy
+from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.errors import Array
 
-NUMBERS = 5  # the cost, the status, the violation, the iterations and the work
+NUMBERS = 4  # the cost, the violation, the iterations and the work
 
 
 class Packing(NamedTuple):
@@ -52,7 +52,7 @@ class _Part:
 class PackedPolicy(Policy):
     """A policy as the solver leaves it. Making all its arrays would take as long as the update.
 
-    Its maker skips the constructor, and sets `packed`, `packing` and `solve_time`.
+    Its maker skips the constructor, and sets `packed`, `packing`, `status` and `solve_time`.
     """
 
     packed: Any = None
@@ -76,10 +76,9 @@ class PackedPolicy(Policy):
 
     wraps: Any = _Part(lambda p: p.packing.wraps)
     cost: Any = _Part(lambda p: p.packed[0])
-    status: Any = _Part(lambda p: STATUSES[int(p.packed[1])])
-    violation: Any = _Part(lambda p: p.packed[2])
-    iterations: Any = _Part(lambda p: int(p.packed[3]))
-    work: Any = _Part(lambda p: p.packed[4])  # operations
+    violation: Any = _Part(lambda p: p.packed[1])
+    iterations: Any = _Part(lambda p: int(p.packed[2]))
+    work: Any = _Part(lambda p: p.packed[3])  # operations
     times: Any = _Part(lambda p: p.rows(0))
     states: Any = _Part(lambda p: p.rows(1, p.packing.nx))
     inputs: Any = _Part(lambda p: p.rows(1 + p.packing.nx, p.packing.nu))

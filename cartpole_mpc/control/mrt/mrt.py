@@ -1,10 +1,10 @@
 """Model reference tracking. runtime/mrt.c decides; this checks messages, learns and finds words."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.clock import longest_gap
 from cartpole_mpc.control.laws.law import Law
@@ -80,6 +80,7 @@ class Mrt:
     def accept_target(self) -> None:
         """A target was asked for, and is in force. The rig has yet to settle there."""
         self._refused_target = False
+        self._has_waypoints = len(self.settings.target.times) > 1
         self._core.aim(self.settings.target.states[-1])
 
     def refuse_target(self) -> None:
@@ -116,7 +117,7 @@ class Mrt:
     # One measurement.
 
     def observe(
-        self, t: float, position: ArrayLike, velocity: ArrayLike | None
+        self, t: float, position: Iterable[float], velocity: Iterable[float] | None
     ) -> Observation | None:
         """Take a measurement with a new stamp. Gives an observation if one is due."""
         if not 0 <= t - self.time <= self._longest_gap:
@@ -229,7 +230,7 @@ class Mrt:
     @property
     def at_target(self) -> bool:
         times = self.settings.target.times
-        is_final = len(times) == 1 or self._state.seen.now.item() >= times[-1]
+        is_final = not self._has_waypoints or self._state.seen.now.item() >= times[-1]
         return bool(self._state.dwell >= 1 and is_final and not self._refused_target)
 
     @property
@@ -292,15 +293,16 @@ class Mrt:
         return self.held.mode is Mode.HOMING or not self.disabled
 
     def _run(self, source: Source) -> Array:
-        self._follow_waypoints()
+        if self._has_waypoints:
+            self._state.request.target[:] = self._target
         self._core.command(source, *self._followed)
-        return self.effort
+        return self._state.sent.command.copy()
 
-    def _follow_waypoints(self) -> None:
-        if len(self.settings.target.times) > 1:
-            self._state.request.target[:] = self.settings.target.state_at(
-                self._state.seen.now.item()
-            )
+    @property
+    def _target(self) -> Array:
+        """[q, v] when the next command takes effect."""
+        target = self.settings.target
+        return target.state_at(self._state.seen.now.item()) if self._has_waypoints else target.states[0]
 
     def _rewind_excitation(self) -> None:
         if self._excitation:
@@ -319,10 +321,9 @@ class Mrt:
 
     def _obey(self, law: Law) -> Array:
         request = self._state.request
-        self._follow_waypoints()
         x = self.expected
         rig = self.settings.rig
-        x[: rig.n] = nearest_turn(x[: rig.n].tolist(), request.target[: rig.n].tolist(), rig.wraps)
+        x[: rig.n] = nearest_turn(x[: rig.n].tolist(), self._target[: rig.n].tolist(), rig.wraps)
         try:
             request.command[:] = law.command(self.time, x, len(request.command))
         except InputError as error:
