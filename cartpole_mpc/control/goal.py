@@ -1,17 +1,20 @@
 """The nearest state to a target that the rig can hold, and the LQR that holds it."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+import casadi as ca
 import numpy as np
 
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.dynamics import Dynamics
 from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
 from cartpole_mpc.model.linear import LinearSystem, discrete_lqr
-from cartpole_mpc.model.symbolic import Evaluator
+from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.symbolic import Evaluator, beyond, clip, function, solve_positive
 from cartpole_mpc.model.tree import UNLIMITED
-from cartpole_mpc.task.linear import FRICTIONLESS, linearized
+from cartpole_mpc.task.linear import linearized
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
@@ -28,10 +31,18 @@ class Offsets(NamedTuple):
     command: Array  # [nu, n]
 
 
-def holding_command(rig: Rig, state: Array) -> Array:
+class Statics(NamedTuple):
+    """Each is (q, p, the commands' limits) -> what Goal gives by that name."""
+
+    command: Evaluator
+    lacking: Evaluator
+    offsets: Evaluator
+
+
+def holding_command(rig: Rig, state: Array, p: Array | None = None) -> Array:
     """[nu] the net command that balances gravity on the driven joints, as far as it can."""
-    needed = rig.command_against(rig.model.gravity_effort(state[: rig.n]))
-    return needed.clip(*map(rig.net, rig.command_limits))
+    p = rig.p if p is None else p
+    return _statics(rig.dynamics).command(state[: rig.n], p, *rig.command_limits)
 
 
 def tolerances(task: Task, rig: Rig) -> Array:
@@ -43,23 +54,34 @@ def tolerances(task: Task, rig: Rig) -> Array:
 
 
 class Goal:
-    """A target state [q, v], moved inside the limits that plans keep."""
+    """A target state [q, v], moved inside the limits that plans keep.
 
-    def __init__(self, rig: Rig, target: Array) -> None:
+    A learnt `p` may replace the rig's own, in all but `topples`, `hangs` and `linear_model`.
+    """
+
+    def __init__(self, rig: Rig, target: Array, p: Array | None = None) -> None:
         self._rig = rig
+        self._p = rig.p if p is None else p
         self.state = rig.planning_limits.clip(target)  # [2 n]
-        self.command = holding_command(rig, self.state)  # [nu]
+        self._point = self.state[: rig.n], self._p, *rig.command_limits
+
+    @cached_property
+    def command(self) -> Array:
+        """[nu] that holds the rig here."""
+        return holding_command(self._rig, self.state, self._p)
+
+    @property
+    def offsets(self) -> Offsets:
+        both = _statics(self._rig.dynamics).offsets(*self._point)
+        return Offsets(both[: len(self.state)], both[len(self.state) :])
 
     @property
     def lacking_effort(self) -> float:
         """The most effort that any joint is short of, to rest here; 0 if that is slight."""
-        rig = self._rig
-        load = rig.model.gravity_effort(self.state[: rig.n])
-        held = np.where(rig.prescribed, load[rig.driven], rig.gain * self.command)
-        lacking = abs(load - rig.selection @ held)
+        lacking = _statics(self._rig.dynamics).lacking(*self._point)
         if lacking.max() < 1e-9:
             return 0.0
-        return float((lacking * (lacking > SLIGHT * gravity_loads(rig.model))).max())
+        return float((lacking * (lacking > SLIGHT * gravity_loads(self._rig.model))).max())
 
     @property
     def topples(self) -> bool:
@@ -72,19 +94,8 @@ class Goal:
     @property
     def hangs(self) -> bool:
         """Whether the rig would rest here with no command."""
-        return bool((abs(self.command) < 1e-3 * self._rig.command_scale).all()) and not self.topples
-
-    @cached_property
-    def offsets(self) -> Offsets:
-        """Passive joints lean, and driven ones push back, so that dg/dq dq = S effort + d."""
-        rig = self._rig
-        passive = np.diag(1 - rig.selection.sum(axis=1))
-        leaning = stiffness(rig.model, self.state[: rig.n]) @ passive
-        shift = np.linalg.pinv(np.hstack([leaning, -rig.selection]), 1e-7)
-        lean = shift[: rig.n]
-        efforts = rig.selection @ shift[rig.n :]
-        commands = np.array([rig.command_against(effort) for effort in efforts.T]).T
-        return Offsets(np.vstack([lean, np.zeros_like(lean)]), commands)
+        command = holding_command(self._rig, self.state)
+        return bool((abs(command) < 1e-3 * self._rig.command_scale).all()) and not self.topples
 
     def linear_model(self) -> LinearSystem:
         return linearized(self._rig, self.state, self.command)
@@ -95,32 +106,68 @@ class Goal:
         The weights come from the rig's scales, not the task's, so no tuning can spoil it.
         """
         rig = self._rig
-        Q = np.diag(rig.state_scale**-2.0 * (np.arange(rig.nx) < 2 * rig.n))
-        R = np.diag(rig.command_scale**-2.0) / 4
-        A, B = self._discrete_model(dt, longest_step)
-        return -discrete_lqr(A, B, Q, R).gain
+        Q, R = np.diag(rig.state_scale[: 2 * rig.n] ** -2), np.diag((2 * rig.command_scale) ** -2)
+        return -self._lqr(Q, R, dt, math.ceil(dt / longest_step))[: rig.nu]
 
     def cost_to_go(self, Q: Array, R: Array, dt: float) -> Array:
         """P [2 n, 2 n] of the LQR with the running weights Q and R; zeros if there is none."""
+        return dt * self._lqr(Q, R, dt, 1)[len(R) :, : len(Q)]
+
+    def _lqr(self, Q: Array, R: Array, dt: float, pieces: int) -> Array:
         rig = self._rig
-        tracked = 2 * rig.n
-        # A trace of weight on every state keeps the Riccati equation solvable.
-        full = np.diag(1e-6 * (R.diagonal() @ rig.command_scale**2) / rig.state_scale**2)
-        full[:tracked, :tracked] += Q
-        A, B = self._discrete_model(dt, dt)
-        P = discrete_lqr(A, B, dt * full, dt * R).cost
-        return P[:tracked, :tracked]
+        weights = Q.ravel(), R.ravel(), rig.state_scale, rig.command_scale
+        return _lqr(_smooth_dynamics(rig), pieces)(self.state, self.command, self._p, dt, *weights)
 
-    @cached_property
-    def _frictionless(self) -> Rig:
-        return self._rig.smoothed(FRICTIONLESS)
 
-    def _discrete_model(self, dt: float, longest_step: float) -> list[Array]:
-        """A and B, with the drives' own states, for commands `dt` apart."""
-        rig = self._frictionless
-        pieces = math.ceil(dt / longest_step)
-        x = rig.full_state(self.state, self.command)
-        jacobian = Evaluator(rig.dynamics.jacobian_function, matrix=True)
-        held = np.eye(rig.nx + rig.nu)  # the map of [x, u] over one piece
-        held[: rig.nx] = jacobian(x, self.command, rig.p, dt / pieces)
-        return np.hsplit(np.linalg.matrix_power(held, pieces)[: rig.nx], [rig.nx])
+@lru_cache(maxsize=32)
+def _statics(dynamics: Dynamics) -> Statics:
+    n, drives = dynamics.n, dynamics.structure.drives
+    q, p = ca.SX.sym("q", n), dynamics.symbols()[2]
+    limits = ca.SX.sym("lower", len(drives)), ca.SX.sym("upper", len(drives))
+    driven = [drive.joint for drive in drives]
+    pushes = ca.DM([not drive.prescribes for drive in drives])  # a stepper needs no command
+    named, terms = dynamics.named(p), dynamics.terms(q, 0 * q, p)
+    gain, dead_band = named.gain[driven], named.dead_band[driven]
+
+    load = terms.gravity + terms.spring
+    net_limits = (beyond(limit, -dead_band, dead_band) for limit in limits)
+    command = clip(pushes * load[driven] / gain, *net_limits)
+    lacking = ca.SX(load)
+    lacking[driven] = pushes * (load[driven] - gain * command)
+
+    # Passive joints lean, and driven ones push back, so that dg/dq dq = S effort + d. It is solved
+    # by least squares, as a joint that gravity does not load cannot lean.
+    passive = np.diag([float(i not in driven) for i in range(n)])
+    K = ca.jacobian(load, q) @ passive
+    own = passive @ K
+    lean = solve_positive(own.T @ own + 1e-14 * (1 + ca.sumsqr(own)) * np.eye(n), own.T)
+    pushing = ca.diag(pushes / gain) @ (K @ lean - np.eye(n))[driven, :]
+    offsets = ca.vertcat(lean, 0 * lean, pushing)
+
+    parts = command, ca.fabs(lacking), offsets
+    return Statics(*(Evaluator(function([q, p, *limits], y), y is offsets) for y in parts))
+
+
+@lru_cache(maxsize=8)
+def _smooth_dynamics(rig: Rig) -> Dynamics:
+    return rig.smoothed(0.0).dynamics
+
+
+@lru_cache(maxsize=32)
+def _lqr(dynamics: Dynamics, pieces: int) -> Evaluator:
+    """([q, v], u, p, dt, Q, R, the natural sizes) -> K over the rows of P for [q, v]."""
+    n, nx, nu = dynamics.n, dynamics.nx, dynamics.nu
+    _, u, p, dt = dynamics.jacobian_function.mx_in()
+    state, Q, R = ca.MX.sym("state", 2 * n), ca.MX.sym("Q", 2 * n, 2 * n), ca.MX.sym("R", nu, nu)
+    x_size, u_size = ca.MX.sym("x_size", nx), ca.MX.sym("u_size", nu)
+    # A trace of weight on every state keeps the Riccati equation solvable.
+    full = ca.diag(1e-6 * ca.dot(ca.diag(R), u_size**2) / x_size**2)
+    full[: 2 * n, : 2 * n] += Q
+    drives = enumerate(dynamics.structure.drives)
+    x = ca.vertcat(state, *(u[i] for i, drive in drives for _ in range(drive.state_size)))
+    frictionless = p * np.isin(range(p.numel()), Parameters.places(n).friction, invert=True)
+    piece = dynamics.jacobian_function(x, u, frictionless, dt / pieces)
+    held = ca.mpower(ca.vertcat(piece, np.eye(nx + nu)[nx:]), pieces)  # the map of [x, u]
+    K, P = discrete_lqr(held[:nx, :nx], held[:nx, nx:], full, R)
+    inputs = state, u, p, dt, Q, R, x_size, u_size
+    return Evaluator(function(inputs, ca.vertcat(K, P[: 2 * n, :])), matrix=True)

@@ -4,21 +4,26 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cartpole_mpc.control.goal import Goal
-from cartpole_mpc.control.learning.learnt import learnable, learnt_model
+from cartpole_mpc.control.learning.learnt import learnable, learnt_numbers
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict
 from cartpole_mpc.model.angles import short_way
+from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.task.defaults import equilibrium_keys
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Unknowns
 
-_stated_rig = lru_cache(maxsize=4)(Rig.from_task)  # each new model that is learnt asks again
+
+class PhysicalNumbers(NamedTuple):
+    real: Array
+    smoothed: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +48,25 @@ class Settings:
         return settings
 
     @cached_property
-    def rig(self) -> Rig:
-        rig = _stated_rig(self.task)
+    def nominal(self) -> Rig:
+        """The rig before anything is learnt. A learnt one differs from it only in `p`."""
+        return _nominal(self.task, self.unknowns)
+
+    @cached_property
+    def p(self) -> PhysicalNumbers:
+        """Of `rig` and of `smoothed`, without the time that it takes to make those."""
         if self.unknowns is None or self.learnt is None:
+            return PhysicalNumbers(self.rig.p, self.smoothed.p)
+        step = self.task.mpc.horizon / self.task.mpc.steps
+        both = learnt_numbers(self.unknowns, self.nominal, step)(self.learnt)
+        return PhysicalNumbers(both[:, 0], both[:, 1])
+
+    @cached_property
+    def rig(self) -> Rig:
+        rig = self.nominal
+        if self.learnt is None:
             return rig
-        return replace(rig, model=learnt_model(self.unknowns, self.learnt))
+        return replace(rig, model=Model(rig.model.tree, Parameters.from_vector(self.p.real)))
 
     @cached_property
     def smoothed(self) -> Rig:
@@ -56,7 +75,7 @@ class Settings:
 
     @cached_property
     def goal(self) -> Goal:
-        return Goal(self.rig, self.target.states[-1])
+        return Goal(self.nominal, self.target.states[-1], self.p.real)
 
     def believing(self, learnt: Array | None) -> "Settings":
         return self if learnt is None or learnt is self.learnt else replace(self, learnt=learnt)
@@ -125,6 +144,12 @@ class Settings:
         return replace(self, task=task, target=target, changes=merged, revision=self.revision + 1)
 
 
+@lru_cache(maxsize=8)  # each new model that is learnt asks again
+def _nominal(task: Task, unknowns: Unknowns | None) -> Rig:
+    rig = Rig.from_task(task)
+    return rig if unknowns is None else replace(rig, model=unknowns.model(np.zeros(unknowns.size)))
+
+
 def moves_target(keys: Collection[str]) -> bool:
     """Whether tuning these keys asks for a target."""
     return any(str(key).endswith((".target_position", "mpc.equilibrium")) for key in keys)
@@ -132,7 +157,7 @@ def moves_target(keys: Collection[str]) -> bool:
 
 def _check_reach(task: Task, states: Array, joints: Collection[str]) -> None:
     """Raise if the waypoints `states` [P, 2 n] take one of `joints` where no plan may go."""
-    rig = _stated_rig(task)
+    rig = _nominal(task, None)
     for i, joint in enumerate(task.joints):
         lower, upper = (bound[i] for bound in rig.planning_limits)
         excess = abs(states[:, i] - states[:, i].clip(lower, upper))

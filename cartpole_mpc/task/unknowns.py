@@ -62,7 +62,7 @@ class Unknowns:
         `held` names the joints that were clamped or stuck, so that nothing is learnt of them.
         """
         self.quantities: list[Quantity] = []
-        self.lower: list[float] = []  # the bound on each entry
+        self.lower: Array = np.zeros(0)  # the bound on each entry
         self._rig = rig
         self._kept = kept
         self._held = held
@@ -84,6 +84,7 @@ class Unknowns:
         self._split = [len(rig.p), len(rig.p) + rig.n]
         numbers = ca.vertcat(self._p, *zeros, delay)
         values = ca.vertcat(*self._values)
+        self.p = Evaluator(function([theta], self._p))  # from theta
         self._numbers, self._named = (
             Evaluator(function([theta], ca.horzcat(y, ca.jacobian(y, theta))), matrix=True)
             for y in (numbers, values)
@@ -109,7 +110,7 @@ class Unknowns:
 
     def model(self, theta: Array) -> Model:
         """With the drives' numbers in it, like the rig's."""
-        return Model(self._rig.model.tree, Parameters.from_vector(self.numbers(theta)[0][:, 0]))
+        return Model(self._rig.model.tree, Parameters.from_vector(self.p(theta)))
 
     def rig(self, theta: Array) -> Rig:
         return replace(self._rig, model=self.model(theta))
@@ -217,7 +218,7 @@ class Unknowns:
 
     def _entry(self, lower: float) -> int:
         self._symbols.append(ca.SX.sym("theta"))
-        self.lower.append(lower)
+        self.lower = np.append(self.lower, lower)
         return len(self._symbols) - 1
 
     def _name(self, name: str, unit: str, value: Expr, entries: list[int], optional: bool) -> Expr:

@@ -1,7 +1,9 @@
 """mrt.adapt in one process, with encoders only and the guard on."""
 
+import copy
 import math
 import os
+import pickle
 import re
 from pathlib import Path
 
@@ -10,9 +12,10 @@ import pytest
 from bench import Bench, faults
 from helpers import cli_json, under
 
-from cartpole_mpc import Mode, load_task
+from cartpole_mpc import Controller, Mode, load_task
 from cartpole_mpc.control.learning.learnt import learnable
 from cartpole_mpc.task.export import export
+from cartpole_mpc.task.rig import Rig
 
 KEYS = {"mrt.adapt": True, "mrt.guard": True, "mrt.rate": 100, "mpc.rate": 50}
 KEYS |= {"plant.measure_velocity": False, "plant.joints.hinge.resolution": math.tau / 4096}
@@ -86,6 +89,40 @@ def test_learning_compiles_nothing(tmp_path, monkeypatch):
     assert learnt["cart.mass"] == pytest.approx(4, rel=0.1)
     assert learnt["delay"] == pytest.approx(0.03, abs=0.011)
     assert not cached_files()
+
+
+@pytest.fixture(scope="module")
+def heavy_swing():
+    """A task, and the readings from a second of a cart that is heavier than it states."""
+    bench, _ = learner("dc_cart", {"plant.joints.slider.mass_scale": 2})
+    trace = bench.run(1)
+    return bench.controller.settings.task, list(zip(trace.time, trace.position, strict=True))
+
+
+def test_a_copy_goes_on_identically_from_any_stage_of_learning(heavy_swing):
+    task, readings = heavy_swing
+    controllers = [Controller(task)]
+    stated = controllers[0].learnt
+    for k, (t, q) in enumerate(readings):
+        if 30 <= k < 34:  # the steps from one sample to the next
+            controllers.append(pickle.loads(pickle.dumps(copy.deepcopy(controllers[0]))))
+        assert len({each.step(t, q).tobytes() for each in controllers}) == 1
+    assert controllers[-1].learnt == controllers[0].learnt != stated
+
+
+def test_no_rig_is_made_for_a_learnt_model_in_a_step(heavy_swing, monkeypatch):
+    task, readings = heavy_swing
+    controller = Controller(task)
+    monkeypatch.delattr(Rig, "__init__")  # that takes longer than a step should
+    for t, q in readings:
+        controller.step(t, q)
+    assert controller.theta.any()
+
+
+def test_it_learns_when_each_step_brings_a_sample_and_an_update():
+    keys = {"mrt.rate": 25, "mpc.rate": 25, "plant.joints.slider.mass_scale": 2}
+    bench, _ = learner("cartpole", keys)
+    assert learn(bench, 3)["cart.mass"] == pytest.approx(4, rel=0.1)
 
 
 def test_a_cart_too_heavy_to_accelerate_much_is_learnt_from_the_first_swing():

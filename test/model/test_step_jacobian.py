@@ -37,5 +37,9 @@ def test_the_doubled_riccati_recursion_matches_scipy(seed):
     A = np.eye(4) + 0.1 * rng.normal(size=(4, 4))
     B = rng.normal(size=(4, 1))
     expected = LinearSystem(A, B, np.eye(4), 0 * B, 0.1).lqr(np.eye(4), [[2.0]]).gain
-    assert_allclose(discrete_lqr(A, B, np.eye(4), 2 * np.eye(1)).gain, expected, rtol=1e-6)
-    assert not discrete_lqr(2 * np.eye(4), 0 * B, np.eye(4), np.eye(1)).gain.any()
+
+    def gain(*matrices):
+        return ca.evalf(discrete_lqr(*(ca.MX(ca.DM(M)) for M in matrices)).gain).full()
+
+    assert_allclose(gain(A, B, np.eye(4), 2 * np.eye(1)), expected, rtol=1e-6)
+    assert not gain(2 * np.eye(4), 0 * B, np.eye(4), np.eye(1)).any()

@@ -1,7 +1,11 @@
-"""Learning in short chores, one for each control step, so that no step takes long."""
+"""Learning in short stages, spread over the control steps, so that no step takes long."""
 
+import math
 from collections import deque
 from collections.abc import Callable
+from functools import partial
+
+import numpy as np
 
 from cartpole_mpc.control.learning.adaptation import Adaptation
 from cartpole_mpc.control.mrt.history import History
@@ -10,22 +14,27 @@ from cartpole_mpc.control.mrt.numbers import Numbers, balancing_gain, numbers_of
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 
+STAGES = 8  # from taking a sample to the gain for its new model
+
 
 class Learner:
     """`numbers` are replaced as it learns, and `believed` are the settings with their model."""
 
     def __init__(self, settings: Settings) -> None:
-        self._adaptation = Adaptation(settings)
-        self._chores: deque[Callable[[], None]] = deque()
+        numbers = numbers_of(settings)
+        self._adaptation = Adaptation(settings, numbers.structure.slots)
+        self._stages: deque[Callable[[], None]] = deque()
+        # So many stages at a time finish a sample before the next, if every other step is busy.
+        self._pace = math.ceil(STAGES / max(round(numbers.spacing / numbers.period) // 2, 1))
+        self._paused = False  # in the last step
         self.believed = settings
-        self.numbers = self._flagged(numbers_of(settings))
+        self.numbers = self._flagged(numbers)
 
     @property
     def deviations(self) -> dict[str, float]:
         return self._adaptation.deviations
 
     def configure(self, settings: Settings) -> None:
-        self._catch_up()
         self.believed = settings.believing(self.believed.learnt)
         trusted_p = self.numbers.trusted_p
         self.numbers = self._flagged(numbers_of(self.believed)._replace(trusted_p=trusted_p))
@@ -33,46 +42,58 @@ class Learner:
     def restore(self, theta: Array) -> None:
         if theta.shape != self._adaptation.theta.shape:
             raise InputError("what was learnt is for another task")
-        self._chores.clear()
         self._adaptation.restore(theta)
         self._rebuild()
-        self._catch_up()
+        self._run(STAGES)
 
     def retract(self) -> None:
         """Forget what may have been learnt from a fault."""
-        self._chores.clear()
         self._adaptation.retract()
         self._rebuild()
+        self._run(1)  # the model, so that this very step brakes by it
 
-    def take(self, motion: Motion, history: History) -> None:
-        self._catch_up()
+    def take(self, motion: Motion, history: History, busy: bool = False) -> None:
+        """And `work`. A sample that comes while the last is under way is passed over."""
+        if not self._stages:
+            copies = Motion(*map(np.array, motion)), History(*map(np.array, history))
+            self._stages.append(partial(self._begin, *copies))
+        self.work(busy)
+
+    def work(self, busy: bool = False) -> None:
+        """A step that is `busy` with the MPC's update is left out, but never two in a row."""
+        self._paused = busy and not self._paused
+        if not self._paused:
+            self._run(self._pace)
+
+    def _run(self, count: int) -> None:
+        while self._stages and count:
+            self._stages.popleft()()
+            count -= 1
+
+    def _begin(self, motion: Motion, history: History) -> None:
+        if self._adaptation.take(motion, history):
+            self._stages.append(self._add)
+        self._follow_flags()
+
+    def _add(self) -> None:
         adaptation = self._adaptation
-        if adaptation.add(motion, history):
-            self._chores += adaptation.iterate, adaptation.iterate, self._review
-        elif adaptation.learning != self.numbers.learning:
-            self.numbers = self._flagged(self.numbers)
-
-    def work(self) -> None:
-        if self._chores:
-            self._chores.popleft()()
-
-    def _catch_up(self) -> None:
-        while self._chores:
-            self.work()
+        if adaptation.add():
+            self._stages += adaptation.iterate, adaptation.iterate, self._review
+        self._follow_flags()
 
     def _review(self) -> None:
         if self._adaptation.review():
             self._rebuild()
-        elif self._adaptation.unsettled != self.numbers.unsettled:
-            self.numbers = self._flagged(self.numbers)
+        else:
+            self._follow_flags()
 
     def _rebuild(self) -> None:
-        self._chores += self._take_model, self._take_offsets, self._take_gain
+        self._stages = deque([self._take_model, self._take_offsets, self._take_gain])
 
     def _take_model(self) -> None:
-        self.believed = believed = self.believed.believing(self._adaptation.theta)
-        numbers = self.numbers._replace(p=believed.rig.p, smoothed_p=believed.smoothed.p)
-        self.numbers = self._flagged(numbers)
+        self.believed = self.believed.believing(self._adaptation.theta)
+        p = self.believed.p
+        self.numbers = self._flagged(self.numbers._replace(p=p.real, smoothed_p=p.smoothed))
 
     def _take_offsets(self) -> None:
         self.numbers = self.numbers._replace(offsets=self.believed.goal.offsets)
@@ -80,6 +101,11 @@ class Learner:
     def _take_gain(self) -> None:
         gain = balancing_gain(self.believed.goal, self.numbers.period, self.numbers.longest_step)
         self.numbers = self.numbers._replace(balancing_gain=gain)
+
+    def _follow_flags(self) -> None:
+        adaptation, numbers = self._adaptation, self.numbers
+        if adaptation.unsettled != numbers.unsettled or adaptation.learning != numbers.learning:
+            self.numbers = self._flagged(numbers)
 
     def _flagged(self, numbers: Numbers) -> Numbers:
         adaptation = self._adaptation

@@ -1,10 +1,15 @@
 """What `mrt.adapt` learns, and the rig that it stands for. The MPC and the MRT share this."""
 
+from functools import lru_cache
+
+import casadi as ca
 import numpy as np
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.model import Model
-from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.model.friction import SLIP_SPEED
+from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.symbolic import Evaluator, clip, function
+from cartpole_mpc.task.rig import SMOOTH_SLIP, Rig
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.task.unknowns import Unknowns
 
@@ -25,8 +30,18 @@ def learnable(task: Task) -> Unknowns:
     return Unknowns(task, rig, frozenset(kept))
 
 
-def learnt_model(unknowns: Unknowns, theta: Array) -> Model:
-    return unknowns.model(theta.clip(np.maximum(unknowns.lower, -MAX_DEVIATIONS), MAX_DEVIATIONS))
+@lru_cache(maxsize=4)
+def learnt_numbers(unknowns: Unknowns, rig: Rig, dt: float) -> Evaluator:
+    """Theta -> p, beside that of Rig.smoothed. Making those rigs would slow a control step."""
+    theta = ca.SX.sym("theta", unknowns.size)
+    lower = np.maximum(unknowns.lower, -MAX_DEVIATIONS)
+    p = unknowns.p.function(clip(theta, lower, MAX_DEVIATIONS))
+    places = Parameters.places(rig.n)
+    slip_speed = SLIP_SPEED + ca.DM(1.5 * dt * rig.model.mobility) @ p[places.friction]
+    smoothed = ca.SX(p)
+    smoothed[places.slip_speed] = ca.fmax(slip_speed, SMOOTH_SLIP * rig.scales.velocity)
+    smoothed[places.dead_band] = 0
+    return Evaluator(function([theta], ca.horzcat(p, smoothed)), matrix=True)
 
 
 def learnt_values(unknowns: Unknowns, theta: Array) -> dict[str, float]:

@@ -73,9 +73,7 @@ class Mpc:
         """Plan with the model that the MRT has learnt, which comes with each observation."""
         if learnt is not None and learnt.tobytes() != self._learnt:
             self._learnt = learnt.tobytes()
-            matrices = self._optimizer.objective.matrices
-            believed = self.settings.believing(learnt)
-            self._optimizer.believe(Objective(believed, matrices, self._user))
+            self._optimizer.believe(learnt)
 
     def set_target(self, target: Target) -> None:
         self.configure(self.settings.aimed(target))

@@ -1,11 +1,13 @@
 """The numbers of the control problem, derived from the settings in force.
 
 An Objective never changes. New settings make a new one, so no part of it can go stale. Each part
-is derived when it is asked for, and is named as in PlannerNumbers.
+is derived when it is asked for, and is named as in PlannerNumbers. What is cached comes from the
+nominal rig, so the objectives for all learnt models share it.
 """
 
 import math
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +20,9 @@ from cartpole_mpc.control.mpc.numbers import Guessing, Limits, Model, PlannerNum
 from cartpole_mpc.control.mpc.terms import UserTerms
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.solver.variables import SolverNumbers
+from cartpole_mpc.task.rig import Bounds
 
 # Each penalty is a multiple of the natural cost, for an excess of the limit's natural size.
 LIMIT_PENALTY = 10.0
@@ -55,61 +59,95 @@ class Objective:
             effort=effort_of(task.mpc, self.period, budget, work),
         )
 
+    def believing(self, learnt: Array) -> "Objective":
+        objective = copy(self)
+        objective.settings = self.settings.believing(learnt)
+        return objective
+
+    # What follows a model that is being learnt.
+
     @property
     def model(self) -> Model:
-        rig = self.settings.smoothed
-        return Model(rig.p, rig.command_limits, self.settings.rig.dead_band)
+        rig, p = self.settings.nominal, self.settings.p
+        dead_band = p.real[Parameters.places(rig.n).dead_band[rig.driven]]
+        limits = np.array(rig.command_limits)
+        net = limits - np.minimum(np.maximum(limits, -dead_band), dead_band)
+        return Model(p.smoothed, Bounds(net[0], net[1]), dead_band)
 
     @property
     def offsets(self) -> Offsets:
         return self.settings.goal.offsets
 
-    @cached_property
-    def weights(self) -> Weights:
-        settings = self.settings
-        task = settings.task
-        weights = Weights(
-            Q=np.diag(task.state_column("{}_weight") + _brake(settings, settings.goal)),
-            R=np.diag(task.column("effort_weight")[settings.rig.driven]),
-            Q_f=np.diag(task.state_column("final_{}_weight")),
-        )._replace(**self.matrices)
-        if task.mpc.final_lqr and "Q_f" not in self.matrices:
-            cost_to_go = settings.goal.cost_to_go(weights.Q, weights.R, self._step)
-            return weights._replace(Q_f=weights.Q_f + cost_to_go)
-        return weights
+    @property
+    def Q_f(self) -> Array:
+        Q, R, Q_f = self._stated_weights
+        if self.settings.task.mpc.final_lqr and "Q_f" not in self.matrices:
+            return Q_f + self.settings.goal.cost_to_go(Q, R, self._step)
+        return Q_f
 
-    @cached_property
-    def guessing(self) -> Guessing:
-        rig, goal = self.settings.smoothed, self.settings.goal
-        gain = goal.balancing_gain(self._step, longest_step(self.settings.task))
-        return guessing_of(rig, goal.state[: rig.n], gain)
+    @property
+    def balancing_gain(self) -> Array:
+        return self.settings.goal.balancing_gain(self._step, longest_step(self.settings.task))
 
     @property
     def shortfall(self) -> float:
         """In the unit of whichever is the cause."""
-        rig, states = self.settings.rig, self.settings.target.states
-        outside = abs(states - rig.state_limits.clip(states)).max()
-        in_margin = round(abs(states - rig.planning_limits.clip(states)).max(), 9)
-        return float(outside or in_margin or self.settings.goal.lacking_effort)
+        return self._beyond_limits or self.settings.goal.lacking_effort
 
     @property
     def segments(self) -> Array:
         """The target inside the limits, with a command for each point, as planner.h's Segments."""
-        rig, target = self.settings.rig, self.settings.target
-        states = rig.planning_limits.clip(target.states)
-        if target.inputs is None:
-            inputs = np.array([holding_command(rig, state) for state in states])
-        else:
-            inputs = rig.net(target.inputs)
-        values = np.hstack([states, inputs])
-        times = target.times
+        rig, target = self.settings.nominal, self.settings.target
+        if target.inputs is not None:
+            return self._segments(self.settings.rig.net(target.inputs))
+        inputs = np.array([holding_command(rig, x, self.settings.p.real) for x in self._waypoints])
+        return self._segments(inputs) if np.count_nonzero(inputs) else self._idle_segments
+
+    # The rest.
+
+    @property
+    def weights(self) -> Weights:
+        return self._stated_weights._replace(Q_f=self.Q_f)
+
+    @property
+    def guessing(self) -> Guessing:
+        rig = self.settings.nominal
+        return guessing_of(rig, self.settings.goal.state[: rig.n], self.balancing_gain)
+
+    @cached_property
+    def _stated_weights(self) -> Weights:
+        task = self.settings.task
+        return Weights(
+            Q=np.diag(task.state_column("{}_weight") + _brake(self.settings, self.settings.goal)),
+            R=np.diag(task.column("effort_weight")[self.settings.nominal.driven]),
+            Q_f=np.diag(task.state_column("final_{}_weight")),
+        )._replace(**self.matrices)
+
+    @cached_property
+    def _waypoints(self) -> Array:
+        return self.settings.nominal.planning_limits.clip(self.settings.target.states)
+
+    @cached_property
+    def _beyond_limits(self) -> float:
+        states = self.settings.target.states
+        outside = abs(states - self.settings.nominal.state_limits.clip(states)).max()
+        return float(outside or round(abs(states - self._waypoints).max(), 9))
+
+    @cached_property
+    def _idle_segments(self) -> Array:
+        """Most targets take no command to hold, whatever is learnt."""
+        return self._segments(np.zeros((len(self._waypoints), self.settings.nominal.nu)))
+
+    def _segments(self, inputs: Array) -> Array:
+        values = np.hstack([self._waypoints, inputs])
+        times = self.settings.target.times
         slopes = np.zeros_like(values)
         slopes[:-1] = np.diff(values, axis=0) / np.diff(times)[:, None]
         segments = np.column_stack([times, np.append(times[1:], math.inf), values, slopes])
         before = [[times[0], times[0], *values[0], *slopes[-1]]] * (len(times) > 1)
         return np.ascontiguousarray(np.vstack([*before, segments]))
 
-    @cached_property
+    @property
     def limits(self) -> Limits:
         """Commands are clipped in the end, so they pass no limit."""
         rig = self.settings.smoothed
@@ -117,7 +155,7 @@ class Objective:
         state_size, command_size, slew_size, user_size = self._sizes
         clipped = np.full(len(command_size) + len(slew_size), np.inf)
         # The tilt is limited only if the rig can travel while it balances.
-        angles = rig.planning_limits.clip(self.settings.target.states)[:, : rig.n] * scales.swinging
+        angles = self._waypoints[:, : rig.n] * scales.swinging
         travels = (~scales.swinging & ~scales.wheels).any()
         limited = travels and self.settings.goal.topples and not np.ptp(angles, axis=0).any()
         tilt = TILT_SHARE * min(scales.lean, WIDEST_LEAN)
@@ -137,18 +175,19 @@ class Objective:
         rig = self.settings.smoothed
         keys = self.settings.task.mpc
         Q, R, Q_f = self.weights
-        _, command_size, _, _ = self._sizes
+        sizes = self._sizes
+        _, command_size, _, _ = sizes
         position_weights = (keys.horizon * Q + Q_f).diagonal()[: rig.n]
         command_weights = keys.horizon * R.diagonal()
         cost = (position_weights @ rig.scales.position**2 + command_weights @ command_size**2) / 2
-        size = np.concatenate(self._sizes)
+        size = np.concatenate(sizes)
         input_weight = cost / keys.horizon / command_size**2
         penalty = LIMIT_PENALTY * cost / size**2
         penalty[rig.nx : rig.nx + rig.nu] = INPUT_PENALTY * input_weight
         timing = keys.steps, keys.horizon, self.period, keys.iterations
         return SolverNumbers(*timing, cost, size, penalty, input_weight / 10)
 
-    @cached_property
+    @property
     def _sizes(self) -> list[Array]:
         """Of the limits on the state, the commands and their slew, and of the user's."""
         task = self.settings.task
@@ -165,7 +204,7 @@ class Objective:
 
 def _brake(settings: Settings, goal: Goal) -> Array:
     """[2 n] more weight on the poles' speeds, if they are to hang and a motor can lower them."""
-    rig = settings.rig
+    rig = settings.nominal
     scales = rig.scales
     brake = np.zeros(2 * rig.n)
     if scales.swinging[rig.driven].any() and goal.hangs:

@@ -101,12 +101,16 @@ class Optimizer:
         self._stale.clear()
         self._attach(segments, is_new)
 
-    def believe(self, objective: Objective) -> None:
-        """The same, if only the model is new. What follows from it takes the next few updates."""
-        self.objective = objective
-        self._refresh("model")  # or the MRT would refuse a plan that its model cannot follow
-        parts = "segments", "offsets", "weights", "guessing", "shortfall"
-        self._stale += [part for part in parts if part not in self._stale]
+    def believe(self, learnt: Array) -> None:
+        """The same, if only the model is new. Each of the next updates refreshes one part.
+
+        The model comes first, or the MRT would refuse a plan that its own cannot follow.
+        """
+        self.objective = self.objective.believing(learnt)
+        parts = "segments", "offsets", "Q_f", "balancing_gain", "shortfall"
+        if len(self._stale) == len(parts):  # new models come so often that they get no turn
+            self._refresh(self._stale.pop(0))
+        self._stale = list(dict.fromkeys(["model", *self._stale, *parts]))
 
     def update(self, t: float, x: Array, disturbance: Array | None) -> Policy | None:
         """The policy. If there is none, `failure` says why."""
@@ -136,10 +140,13 @@ class Optimizer:
             raise interrupt
 
     def _refresh(self, part: str) -> None:
-        if part == "segments":
-            self._attach(self.objective.segments)
-        else:
-            each_part(np.copyto, getattr(self.numbers.parts, part), getattr(self.objective, part))
+        new = getattr(self.objective, part)
+        if part != "segments":
+            numbers = self.numbers.parts
+            owner = {"Q_f": numbers.weights, "balancing_gain": numbers.guessing}.get(part, numbers)
+            each_part(np.copyto, getattr(owner, part), new)
+        elif new is not self._segments:
+            self._attach(new)
 
     def _attach(self, segments: Array, is_new: bool = False) -> None:
         """Give C its pointers, and keep alive what they point to."""
