@@ -8,7 +8,7 @@ from pathlib import Path
 SCRIPTS = [
     ("solver.py", "", None),
     ("updates.py", "", "median"),
-    ("step.py", "", "dc_cart 1"),
+    ("step.py", "", "dc_cart 3"),
     ("leaderboards.py", "", "performance"),
     ("robustness.py", "", None),
     ("targets.py", "", "transitions"),

@@ -1,12 +1,12 @@
-"""The time of Controller.step with the guard on, beside the second release's in the same run.
+"""The time of Controller.step with the guard on.
 
 python benchmarks/step.py [TASK ...] [ROUNDS]
 
 Each round is a swing-up of 10 s in MuJoCo, and the MPC's updates are part of the steps. Lock step
 repeats exactly, so each step counts with its least time in any round, which is free of the noise.
+Targets: no step after the first takes over 15 times the mean, or with mrt.adapt twice the worst.
 """
 
-import json
 import sys
 from pathlib import Path
 from time import perf_counter
@@ -15,12 +15,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 import numpy as np
 from bench import Bench
-from release import worker
+from checks import at_most, expect, finish
 
 from cartpole_mpc import Controller, load_task
 
-RELEASE = "62e069a"
-TASKS = ("cartpole_rig", "dc_cart", "desktop_rotary")
+TASKS = ("cartpole_rig", "dc_cart", "desktop_rotary", "double_cartpole")
 DURATION = 10.0  # s
 
 
@@ -37,48 +36,28 @@ class Timed(Controller):
 
 
 def swing_up(name, adapt):
-    """The seconds of each step, and what went wrong, if anything did."""
-    keys = {"mrt.guard": True, "mrt.adapt": adapt}
+    """The microseconds of each step after the first."""
+    keys = {"mrt.adapt": adapt}
     controller = Timed(load_task(name, keys))
     trace = Bench(name, keys, controller=controller).run(DURATION)
-    up = trace.up_since < DURATION and trace.stop_time is None
-    return controller.times, "" if up else f"NOT UP: {trace.reason}"
+    expect(trace.up_since < DURATION and trace.stop_time is None, f"{name} swings up")
+    return 1e6 * np.array(controller.times[1:])
 
 
-def compare(name, rounds, today, release):
-    sides = {"today": (today, False), RELEASE: (release, False), "mrt.adapt": (today, True)}
-    times = {label: [] for label in sides}
-    for turn in range(rounds):  # interleaved, so that a slow moment slows all alike
-        for label, (side, adapt) in sides.items():
-            seconds, failure = side("swing_up", name, adapt)
-            times[label].append(seconds)
-            if failure and not turn:
-                print(f"{name}, {label}: {failure}")
-    ours, theirs, adapting = (1e6 * np.min(runs, axis=0) for runs in times.values())
-    worst = ours[1:].max()
+def measure(name, rounds):
+    # Interleaved, so that a slow moment slows both alike.
+    plain, adapting = np.min([[swing_up(name, a) for a in (False, True)] for _ in range(rounds)], 0)
     print(
-        f"{name}: mean step {ours.mean():.1f} us, {theirs.mean() / ours.mean():.2f} x as fast as"
-        f" {RELEASE}'s {theirs.mean():.1f} us; median {np.median(ours):.1f} us,"
-        f" first {ours[0]:.0f} us\n"
-        f"  worst after the first {worst:.0f} us, and {RELEASE}'s {theirs[1:].max():.0f} us;"
-        f" with mrt.adapt {adapting[1:].max():.0f} us, which is {adapting[1:].max() / worst:.2f} x"
-        f" that without (mean {adapting.mean():.1f} us)",
+        f"{name}: mean step {plain.mean():.1f} us; worst {plain.max():.0f} us, and with mrt.adapt"
+        f" {adapting.max():.0f} us (mean {adapting.mean():.1f} us)",
         flush=True,
     )
-
-
-def main(words):
-    rounds = next((int(word) for word in words if word.isdigit()), 5)
-    script = ("step.py", "--serve")
-    with worker(False, RELEASE, script) as today, worker(True, RELEASE, script) as release:
-        for name in [word for word in words if not word.isdigit()] or TASKS:
-            compare(name, rounds, today, release)
+    at_most("the worst step over the mean", plain.max() / plain.mean(), 15)
+    at_most("the worst with mrt.adapt over that without", adapting.max() / plain.max(), 2)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--serve"]:
-        for line in sys.stdin:
-            _, *arguments = json.loads(line)
-            print(json.dumps(swing_up(*arguments)), flush=True)
-    else:
-        main(sys.argv[1:])
+    count = next((int(word) for word in sys.argv[1:] if word.isdigit()), 5)
+    for task_name in [word for word in sys.argv[1:] if not word.isdigit()] or TASKS:
+        measure(task_name, count)
+    finish()

@@ -1,6 +1,9 @@
-"""The time of an update: beside the first release's, at its worst, and on longer chains.
+"""The time of an update: at the median, at its worst, and on longer chains.
 
 python benchmarks/updates.py [median] [worst] [chains]
+
+Targets: the median takes a hundredth of FATROP's cold solve of `ocs2_cartpole` for each pole. The worst
+takes less than that solve, and each rig is up at the end. A chain's time grows by less than the cube.
 """
 
 import contextlib
@@ -9,10 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 from time import perf_counter, thread_time
+from timeit import timeit
 
 import numpy as np
 import peers
-from release import COMMIT, worker
+from checks import at_most, expect, finish
 from robustness import cart_pole_urdf
 
 from cartpole_mpc import Mpc, Target, load_task
@@ -24,20 +28,31 @@ SWING_UP = 6.0  # s
 ROUNDS = 10
 
 
+def swing_up(mpc):
+    """The seconds of each warm update, in closed loop with the model."""
+    system = mpc.task.model.system(mpc.task.actuated)
+    x = mpc.task.initial_state
+    times = []
+    mpc.reset()
+    for k in range(round(SWING_UP * 100)):
+        began = perf_counter()
+        policy = mpc.solve(k / 100, x)
+        times.append(perf_counter() - began)
+        x = system.step(x, policy.inputs[0], 0.01)
+    return times[1:]
+
+
 def median():
-    with worker(release=False) as today, worker(release=True) as release:
-        for name in ("ocs2_cartpole", "cartpole", "double_cartpole"):
-            # Interleaved, so that a slow moment of the machine slows both alike.
-            rounds = [
-                [np.median(side("swing_up", name, SWING_UP)["times"]) for side in (today, release)]
-                for _ in range(ROUNDS)
-            ]
-            ours, theirs = np.median(rounds, axis=0) * 1e6
-            costs = [side("swing_up", name, 10.0)["cost"] for side in (today, release)]
-            print(
-                f"{name}: median update {ours:.1f} us, {theirs / ours:.2f} x as fast as {COMMIT}'s"
-                f" {theirs:.1f} us; closed-loop cost {costs[0] / costs[1] - 1:+.2%}"
-            )
+    fatrop = peers.nlp("fatrop")
+    for name, poles in ("ocs2_cartpole", 1), ("cartpole", 1), ("double_cartpole", 2):
+        mpc = Mpc(name)
+        # Interleaved, so that a slow moment of the machine slows both alike.
+        rounds = [(np.median(swing_up(mpc)), timeit(fatrop, number=1)) for _ in range(ROUNDS)]
+        ours, theirs = np.median(rounds, axis=0)
+        print(
+            f"{name}: median update {ours * 1e6:.1f} us, 1/{theirs / ours:.0f} of FATROP's cold solve"
+        )
+        at_most("that share", ours / theirs, poles / 100)
 
 
 def eventful_run(name):
@@ -106,6 +121,8 @@ def worst():
             f"{', but it passed a limit' if verdict.overruns else ''}",
             flush=True,
         )
+        at_most("that share", times.max() / 1e6 / np.median(cold), 1)
+        expect(verdict.at_target, f"{name} is up at the end")
 
 
 def chains():
@@ -128,6 +145,7 @@ def chains():
             f" {node / first:.1f} x that of 2, where the cube is {(joints / 2) ** 3:.1f}",
             flush=True,
         )
+        at_most("that growth", node / first, (joints / 2) ** 3)
 
 
 if __name__ == "__main__":
@@ -136,3 +154,4 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
             os.environ["XDG_CACHE_HOME"] = scratch
             {"median": median, "worst": worst, "chains": chains}[word]()
+    finish()

@@ -1,6 +1,7 @@
 """The nearest state to a target that the rig can hold, and the LQR that holds it."""
 
 import math
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from cartpole_mpc.model.dynamics import Dynamics
 from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
 from cartpole_mpc.model.linear import LinearSystem, discrete_lqr
 from cartpole_mpc.model.parameters import Parameters
-from cartpole_mpc.model.symbolic import Evaluator, beyond, clip, function, solve_positive
+from cartpole_mpc.model.symbolic import Evaluator, Expr, beyond, clip, function, solve_positive
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.linear import linearized
 from cartpole_mpc.task.rig import Rig
@@ -43,6 +44,17 @@ def holding_command(rig: Rig, state: Array, p: Array | None = None) -> Array:
     """[nu] the net command that balances gravity on the driven joints, as far as it can."""
     p = rig.p if p is None else p
     return _statics(rig.dynamics).command(state[: rig.n], p, *rig.command_limits)
+
+
+def regulate(gain: Expr, error: Expr, size: Expr, swinging: Iterable[bool]) -> Expr:
+    """K (x - x*), on numbers or symbols. `size` [n] is the natural one of each position.
+
+    A far target is approached at a steady speed, as if it were only a third of that away.
+    """
+    for i, swings in enumerate(swinging):
+        if not swings:
+            error[i] = clip(error[i], -size[i] / 3, size[i] / 3)
+    return gain @ error
 
 
 def tolerances(task: Task, rig: Rig) -> Array:

@@ -18,9 +18,9 @@ from cartpole_mpc.task.task import Task
 CHIP = 84e6 / 1.5  # instructions a second, of a Cortex-M4F
 # As measured with gcc for that chip.
 INSTRUCTIONS = 2.3  # for each of the planner's operations
-STEP_INSTRUCTIONS = 2.6  # for each of the step's
-FLASH = 6.1  # bytes for each statement
-STACK = 6000  # bytes
+STEP_INSTRUCTIONS = 2.9  # for each of the step's
+FLASH = 5.5  # bytes for each statement
+STACK = 2500  # bytes
 # What the sketch and its Arduino core add, in bytes, as linked for a Nucleo with an AS5600.
 SKETCH_FLASH = 42_000
 SKETCH_RAM = 3500

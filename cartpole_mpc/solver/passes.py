@@ -91,7 +91,9 @@ class Loop:
         )
         # Each row is an argument of its own, so it is read when it is needed, and not held.
         inputs = [carried, _stack([constants, *hoisted]), *read.elements()]
-        self._body = body = ca.Function(f"{self.name}_body", inputs, [outputs[0], *outputs[1].elements()])
+        self._body = body = ca.Function(
+            f"{self.name}_body", inputs, [outputs[0], *outputs[1].elements()]
+        )
         self._given, self._read, self._carried = map(names_of, (given, read, carried))
         self._written = names_of(_stack(variable for variable, _ in step.writes))
         self.functions = self._prologue, body

@@ -11,7 +11,7 @@ enum { TICKS = (int)(84e6 / 1.5 / 40 / CARTPOLE_MPC_RATE), STACK = 4096, PAINT =
 static uint32_t stack[STACK] __attribute__((section(".stack"), aligned(8)));
 static cartpole_mpc controller;
 static int from_host, to_host;
-static volatile uint32_t periods, interrupted, longest_plan, last_plan;
+static volatile uint32_t periods, interrupted, longest_pass, last_plan;
 
 static int host(int operation, uintptr_t a, uintptr_t b, uintptr_t c) {
   const uintptr_t block[] = {a, b, c};
@@ -31,7 +31,7 @@ static void on_tick(void) {
   answer[1] = cartpole_mpc_velocity(&controller, 0);
   answer[3] = cartpole_mpc_stopped_by(&controller);
   answer[5] = 40 * last_plan;
-  answer[6] = 40 * longest_plan;
+  answer[6] = 40 * longest_pass;
   static int untouched = STACK;
   if (periods % 512 == 100) for (untouched = 0; stack[untouched] == PAINT;) untouched++;
   answer[7] = 4 * (STACK - untouched);
@@ -51,6 +51,14 @@ static uint32_t own_time(void) {
   return time;
 }
 
+static uint32_t pass_began;
+
+static void between(void) {
+  const uint32_t now = own_time(), took = now - pass_began;
+  if (took > longest_pass && took < 1u << 31) longest_pass = took;
+  pass_began = now;
+}
+
 void on_reset(void) {
   REGISTER(0xE000ED88) |= 15 << 20; /* the FPU */
   for (int i = 0; i < STACK - 64; i++) ((volatile uint32_t*)stack)[i] = PAINT;
@@ -61,11 +69,10 @@ void on_reset(void) {
   REGISTER(0xE000E014) = TICKS - 1;
   REGISTER(0xE000E010) = 7;
   for (;;) {
-    const uint32_t began = own_time();
-    if (cartpole_mpc_plan(&controller)) {
+    const uint32_t began = pass_began = own_time();
+    if (cartpole_mpc_plan_with(&controller, between)) {
       const uint32_t took = own_time() - began;
-      if (took > longest_plan && took < 1u << 31) longest_plan = took;
-      last_plan = took;
+      if (took < 1u << 31) last_plan = took;
     } else {
       __asm__ volatile("wfi");
     }

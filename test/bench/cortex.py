@@ -55,7 +55,7 @@ class Cortex:
         self._out = pipes[1].open("r+b", buffering=0)
         self.steps = []
         self.plans = []
-        self.longest_plan = self.stack = 0
+        self.longest_pass = self.stack = 0
 
     def __enter__(self):
         return self
@@ -71,7 +71,7 @@ class Cortex:
         self._in.write(np.float32(position).tobytes())
         assert select.select([self._out], [], [], 10)[0], "the emulator has stopped"
         answer = struct.unpack("8f", self._out.read(32))
-        command, speed, mode, cause, step, plan, self.longest_plan, self.stack = answer
+        command, speed, mode, cause, step, plan, self.longest_pass, self.stack = answer
         self.setpoint = SimpleNamespace(velocity=np.array(speed))
         self.mode = list(Mode)[int(mode)]
         self.reason = f"disabled: cause {cause:.0f}" if cause else ""

@@ -1,6 +1,7 @@
 """The exported library: its files and its arithmetic."""
 
 import math
+import re
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -44,7 +45,7 @@ def library(onboard, tmp_path_factory):
 
 def test_the_command_swings_up_and_writes_the_same_files_again(library, tmp_path):
     figures = cli_json("export", "dc_cart", "--set", "joints.slider.home=ends", "--out", tmp_path)
-    assert figures["settled"] and figures["ram"] < 48e3
+    assert figures["settled"] and figures["library_ram"] < 16e3
     assert (tmp_path / "exported.json").read_text() == (library / "exported.json").read_text()
 
 
@@ -172,12 +173,29 @@ def test_wild_readings_and_the_clocks_wrap_are_safe_under_the_sanitizers(library
     assert int(policies) > 20
 
 
+def test_the_manuals_program_compiles_and_drives_once_it_is_switched_on(library, tmp_path):
+    (program,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.S)
+    board = """
+    #include <stdlib.h>
+    static int steps;
+    void read_positions(float* position) { position[0] = 0, position[1] = 3.1416f; }
+    void drive(const float* command) { if (*command != 0 || ++steps > 99) exit(steps / 10 != 1); }
+    bool is_switched_on(void) { return steps > 10; }
+    void start_timer(void (*tick)(void), float rate) { (void)tick, (void)rate; }
+    void wait_for_timer(void) { on_timer(); }
+    """
+    sources = [write(tmp_path / "main.c", program + board), *library.glob("src/*.c")]
+    flags = ["-std=c99", "-pedantic", *STRICT, "-DCARTPOLE_MPC_AS_BUILT", f"-I{library}/src"]
+    subprocess.run(["cc", *flags, *sources, "-lm"], cwd=tmp_path, check=True)
+    subprocess.run([tmp_path / "a.out"], check=True, timeout=60)
+
+
 def test_it_swings_up_on_an_emulated_cortex_within_its_budgets(library):
     needs(*cortex.TOOLS)
     program, flash = cortex.build(library)
     with cortex.Cortex(program) as chip:
         trace = Bench("dc_cart", encoder_keys("dc_cart"), controller=chip).run(3.5)
     assert trace.up_since < 3 and trace.travel.max() < 1
-    assert flash < 128e3
+    assert flash < 80e3 and chip.stack < 3e3
     assert max(chip.steps) < 20e3
-    assert np.median(chip.plans) < 300e3 and chip.longest_plan < 1e6
+    assert np.median(chip.plans) < 300e3 and chip.longest_pass < 140e3  # half a period

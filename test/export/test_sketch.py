@@ -43,15 +43,19 @@ def test_the_sketch_tells_an_uno_to_use_the_port(library):
     assert "too small" in refused and "--port" in refused
 
 
-def test_a_board_with_too_little_ram_is_told_so(library, tmp_path):
+@pytest.mark.parametrize("steps", [36, 100])
+def test_the_usual_controller_fits_an_uno_r4_and_a_larger_one_is_told_so(task, steps, tmp_path):
     """The R4's drivers are left out, as only its own core has their headers."""
-    example = shutil.copytree(library / "examples/standalone", tmp_path / "example")
+    task = task.changed({"mpc.steps": steps})
+    write_library(tmp_path, library_files(Onboard(task, None)) | sketch_files(task))
+    example = tmp_path / "examples/standalone"
     write(example / "chip_uno_r4.h", (example / "chip_other.h").read_text())
-    flags = ["-DARDUINO_ARCH_RENESAS", "-DARDUINO_UNOR4_MINIMA", *includes(library)]
+    flags = ["-DARDUINO_ARCH_RENESAS", "-DARDUINO_UNOR4_MINIMA", *includes(tmp_path)]
     command = ["cc", *flags, "-fsyntax-only", "-xc++", example / "standalone.ino"]
-    refused = subprocess.run(command, capture_output=True, text=True).stderr
-    (error,) = (line for line in refused.splitlines() if "error: " in line)
-    assert "too little RAM" in error and "--port" in error
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    errors = [line for line in said.splitlines() if "error: " in line]
+    assert len(errors) == (steps > 36)
+    assert all("too little RAM" in error and "--port" in error for error in errors)
 
 
 def test_the_sizes_that_export_gives_hold_with_a_core(task):
@@ -59,7 +63,7 @@ def test_the_sizes_that_export_gives_hold_with_a_core(task):
     onboard = Onboard(task, None)
     _, said = try_out(onboard, library_files(onboard))
     assert said.flash > said.library_flash + 39e3
-    assert said.ram > said.library_ram + 3e3 + 5.1e3  # and the deepest stack
+    assert said.ram > said.library_ram + 3e3 + 2e3  # and the deepest stack
 
 
 def includes(library):

@@ -3,6 +3,8 @@
 import casadi as ca
 import numpy as np
 
+from cartpole_mpc.control.goal import regulate
+from cartpole_mpc.control.mrt.fallback import NEAR
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.equilibrium import extreme_pose, stiffness
@@ -10,7 +12,6 @@ from cartpole_mpc.model.symbolic import Evaluator, Expr, clip, function
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.linear import linearized
 
-CATCH = 0.5  # rad from the goal, within which the LQR takes over if its command is in reach
 PUMP = 0.3  # of the carrier's natural acceleration, if the drive has that much
 EASING = 0.15  # of the pole's whole energy: nearer than this to the goal's, it pumps less
 AT_REST = 0.999  # of that energy: lacking so much, the pole needs a first push
@@ -26,17 +27,14 @@ class Lqr:
     def aim(self, settings: Settings) -> None:
         self._rig = rig = settings.rig
         self._goal = goal = settings.goal
-        self._size = rig.state_scale[: 2 * rig.n]
-        Q = np.diag(self._size**-2.0)
+        Q = np.diag(rig.state_scale[: 2 * rig.n] ** -2.0)
         R = np.diag(rig.scales.gentle_command[rig.driven] ** -2.0)
         self._gain = linearized(rig, goal.state, goal.command).lqr(Q, R).gain
-        # A far target is approached as if it were only this far away.
-        carriers = np.append(~rig.scales.swinging, np.zeros(rig.n, bool))
-        self._furthest = np.where(carriers, self._size / 3, np.inf)
 
     def __call__(self, t: float, x: Array) -> Array:
-        error = self._rig.difference(x, self._goal.state).clip(-self._furthest, self._furthest)
-        return self._goal.command - self._gain @ error
+        scales = self._rig.scales
+        error = self._rig.difference(x, self._goal.state)
+        return self._goal.command - regulate(self._gain, error, scales.position, scales.swinging)
 
 
 class Energy(Lqr):
@@ -59,7 +57,7 @@ class Energy(Lqr):
         balancing = super().__call__(t, x)
         off = abs(self._rig.difference(x, self._goal.state)[self._pole])
         in_reach = abs(balancing) < 2 * self._rig.command_limits.upper
-        return balancing if off < CATCH and in_reach else self._pump(x)
+        return balancing if off < NEAR and in_reach else self._pump(x)
 
 
 def _pump(settings: Settings, x: Expr, pole: int) -> Expr:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.goal import FALLEN
+from cartpole_mpc.control.goal import FALLEN, regulate
 from cartpole_mpc.control.modes import Phase
 from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
 from cartpole_mpc.model.symbolic import Expr, all_of, clip, is_in
@@ -101,10 +101,7 @@ def balance(numbers: Numbers, target: Expr, x: Expr, disturbance: Expr) -> Expr:
     settled = [hold[i] for i, drive in enumerate(drives) for _ in range(drive.state_size)]
     goal = ca.vertcat(target + numbers.offsets.state @ disturbance, *settled)
     error = structure.difference(x, goal)
-    # A far target is approached at a steady speed, as if it were only this far away.
-    for i in np.flatnonzero(np.logical_not(structure.swinging)).tolist():
-        error[i] = clip(error[i], -numbers.size[i] / 3, numbers.size[i] / 3)
-    return hold + numbers.balancing_gain @ error
+    return hold + regulate(numbers.balancing_gain, error, numbers.size, structure.swinging)
 
 
 def brake(numbers: Numbers, x: Expr, disturbance: Expr, rest: Expr) -> Expr:

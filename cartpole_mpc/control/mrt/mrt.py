@@ -302,7 +302,11 @@ class Mrt:
     def _target(self) -> Array:
         """[q, v] when the next command takes effect."""
         target = self.settings.target
-        return target.state_at(self._state.seen.now.item()) if self._has_waypoints else target.states[0]
+        return (
+            target.state_at(self._state.seen.now.item())
+            if self._has_waypoints
+            else target.states[0]
+        )
 
     def _rewind_excitation(self) -> None:
         if self._excitation:

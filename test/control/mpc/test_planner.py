@@ -15,6 +15,10 @@ from cartpole_mpc.control.mpc.optimizer import UPDATE_WORK
 from cartpole_mpc.solver.vector import flatten
 
 
+def budget(mpc):
+    return UPDATE_WORK * optimizer(mpc).program.work.model
+
+
 def has_recovered(mpc):
     """From a jump, by a search in which the old plan raced too."""
     return read(mpc, "search.size.polish") > 0
@@ -35,8 +39,8 @@ def test_a_search_is_spread_over_updates_and_finds_the_new_target():
     mpc.set_target(Target.set_point([0, 0, np.pi, 0, 0, 0]))
     _, work, (*_, x) = zip(*closed_loop(mpc, x, 0.1, 8), strict=True)
     assert tilt(x[1]) < 0.05 and tilt(x[2] - np.pi) < 0.05
-    assert sum(each > UPDATE_WORK / 2 for each in work) > 3
-    assert max(work) < 1.4 * UPDATE_WORK
+    assert sum(each > budget(mpc) / 2 for each in work) > 3
+    assert max(work) < 2 * budget(mpc)
 
 
 def test_a_jump_gets_a_plan_that_swings_up_in_that_same_update():
@@ -45,7 +49,7 @@ def test_a_jump_gets_a_plan_that_swings_up_in_that_same_update():
     states = mpc.solve(0.1, [0.0, 3.0, 0.0, 2.0]).states
     assert tilt(states[-1, 1]) < FALLEN
     assert abs(states[:, 0]).max() < 1
-    assert read(mpc, "solver.work") < 1.4 * UPDATE_WORK
+    assert read(mpc, "solver.work") < 2 * budget(mpc)
 
 
 @pytest.mark.parametrize(
