@@ -75,7 +75,7 @@ def measure(name, seeds, folder):
         f" {said['library_ram'] / 1e3:.1f} kB, stack {max(c.stack for c in chips) / 1e3:.1f} kB\n"
         f"  instructions: step {steps.max():.0f} at most ({said['step_instructions']}); plan"
         f" {np.median(plans):.0f} at the median ({said['plan_instructions']}),"
-        f" {plans.max():.0f} at worst, and {max(c.longest_pass for c in chips):.0f} between calls back",
+        f" {plans.max():.0f} at worst; pass {max(c.longest_pass for c in chips):.0f} at most",
         flush=True,
     )
     at_least("the swing-ups", np.isfinite(times + again).sum(), len(times + again))

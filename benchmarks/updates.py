@@ -2,8 +2,9 @@
 
 python benchmarks/updates.py [median] [worst] [chains]
 
-Targets: the median takes a hundredth of FATROP's cold solve of `ocs2_cartpole` for each pole. The worst
-takes less than that solve, and each rig is up at the end. A chain's time grows by less than the cube.
+Targets: the median takes a hundredth of FATROP's cold solve of `ocs2_cartpole` for each pole.
+The worst takes less than that solve, and each rig is up at the end. A chain's time grows by less
+than the cube of its joints.
 """
 
 import contextlib
@@ -49,9 +50,7 @@ def median():
         # Interleaved, so that a slow moment of the machine slows both alike.
         rounds = [(np.median(swing_up(mpc)), timeit(fatrop, number=1)) for _ in range(ROUNDS)]
         ours, theirs = np.median(rounds, axis=0)
-        print(
-            f"{name}: median update {ours * 1e6:.1f} us, 1/{theirs / ours:.0f} of FATROP's cold solve"
-        )
+        print(f"{name}: median update {ours * 1e6:.1f} us, 1/{theirs / ours:.0f} of FATROP's solve")
         at_most("that share", ours / theirs, poles / 100)
 
 

@@ -1,7 +1,7 @@
 """An extended Kalman filter on z = [x, d, e], whose x has the positions as read: q + e.
 
-d is a steady effort on each joint, and e the error of a pole's zero, which gravity reveals. runtime/kalman.c has
-the matrix loops.
+d is a steady effort on each joint, and e the error of a pole's zero, which gravity reveals.
+runtime/kalman.c has the matrix loops.
 """
 
 from typing import NamedTuple
