@@ -123,7 +123,8 @@ class Optimizer:
         policy.packed = packed = self._buffer()
         code = self._answer(self._planner, seen, packed)
         if code >= _FAILED or self._interrupt:
-            return self._fail(t, STATUSES[code])
+            self._fail(t, STATUSES[code])
+            return None
         self._time = t
         policy.status = STATUSES[code]
         policy.packing = self._packing

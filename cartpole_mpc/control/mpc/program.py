@@ -60,7 +60,8 @@ def planner_program(objective: Objective, room: int, simd: bool = True) -> Progr
         structs(numbers.effort.first, numbers.limits, numbers.solver, numbers),
         structs(zeros.trial, zeros.plan, zeros.given, zeros),
         "typedef int Pass(const PlannerNumbers* numbers, Variables* v, int nodes);",
-        *(f"{each.signature};" for each in (*loops.values(), subtraction)),
+        *(f"{loop.signature};" for loop in loops.values()),
+        f"{subtraction.signature};",
     )
     files = runtime(*BY_HAND) | {HEADER: types} | pass_files(loops.values(), HEADER, room)
     files["subtract.c"] = routines_source([subtraction], HEADER)
