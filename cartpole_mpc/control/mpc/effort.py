@@ -9,6 +9,7 @@ from cartpole_mpc.task.schema import MpcKeys
 SAMPLES = 24  # laws rolled out for each guess kept; a rollout is far cheaper than optimising it
 FIRST_ROUND = 5  # iterations that every guess gets. Each later round has half as many more.
 POLISH = 20  # iterations for the winner
+UPDATE_WORK = 12  # times that of the local model, which is most of a usual update
 LONGEST_SEARCH = 1 / 12  # of the horizon
 
 
@@ -50,12 +51,13 @@ class Effort(NamedTuple):
     recovery_budget: Expr
 
 
-def effort_of(keys: MpcKeys, period: float, budget: float, work: Work) -> Effort:
-    """For updates that come each `period`, and may do `budget` operations."""
+def effort_of(keys: MpcKeys, period: float, most: float, work: Work) -> Effort:
+    """For updates that come each `period`, and may never do over `most` operations."""
+    budget = min(UPDATE_WORK * work.model, most)
     longest = max(math.floor(LONGEST_SEARCH * keys.horizon / period), 1)  # updates
     spare = max(budget - 2 * work.model, work.model)  # in each of them
     search = SearchSize.within(longest * spare, keys.guesses, work)
-    recovery = SearchSize.within(2 * budget, keys.guesses, work)
+    recovery = SearchSize.within(2 * most, keys.guesses, work)
     return Effort(
         warm_start=keys.warm_start,
         feedback=keys.feedback,
@@ -64,5 +66,5 @@ def effort_of(keys: MpcKeys, period: float, budget: float, work: Work) -> Effort
         search_time=min(math.ceil(search.work(work) / spare), longest) * period,
         budget=budget,
         recovery=recovery,
-        recovery_budget=max(budget, SearchSize(1, recovery.tries, 3).work(work) / 3),
+        recovery_budget=max(most, SearchSize(1, recovery.tries, 3).work(work) / 3),
     )

@@ -22,7 +22,7 @@ from cartpole_mpc.solver.variables import Variables
 from cartpole_mpc.solver.vector import LINE, Vector, each_part
 
 # Work is in operations, of which a desktop's core does about 5e9 a second.
-UPDATE_WORK = 12  # times that of a linearisation and a backward pass, which is most of an update
+MOST_WORK = 14e6  # of an update, after the state has jumped
 WORK_RATE = 2e9  # for each second, if updates are so frequent that this is less
 CHECK_WORK = 100_000_000  # after which Python has a turn, so that Ctrl-C can stop a long solve
 REMEMBERED = 32  # programs
@@ -49,7 +49,7 @@ class Optimizer:
         self.program = _shared_program(objective)
         self.objective = objective
         self._library = library = load_library(self.program.files | runtime("computer.c"))
-        self._budget = min(UPDATE_WORK * self.program.work.model, WORK_RATE * objective.period)
+        self._budget = min(MOST_WORK, WORK_RATE * objective.period)
         self.numbers = Vector(objective.numbers(self.program.work, self._budget))
         self._time = 0.0  # s, of the last update
         self._stale: list[str] = []  # the parts of the numbers that are still an older model's

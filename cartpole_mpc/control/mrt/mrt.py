@@ -132,11 +132,12 @@ class Mrt:
             self.disabled = stop_of(self._state.guard, self.settings.rig)
             if self._learner:
                 self._learner.retract()
-        if self._learner:
-            self._learn(self._learner)
         seen = self._state.seen
         now = seen.now.item()
-        if self._excitation or self.law or not (seen.valid and self._policies.is_due(now)):
+        due = not (self._excitation or self.law) and bool(seen.valid) and self._policies.is_due(now)
+        if self._learner:
+            self._learn(self._learner, busy=due)
+        if not due:
             return None
         disturbance = seen.estimate.disturbance.copy() if seen.filtered else None
         return Observation(round(now, 9), seen.observation.copy(), disturbance, self.learnt)
@@ -334,11 +335,11 @@ class Mrt:
             self.disable(Stop(Cause.FAILED_LAW, f"the law '{law.name}' failed: {error}"))
         return self._run(Source.LAW)
 
-    def _learn(self, learner: Learner) -> None:
+    def _learn(self, learner: Learner, busy: bool) -> None:
         state = self._state
         if state.motion.fresh and not (self.disabled or self.standing_by):
-            learner.take(state.motion, state.history)
+            learner.take(state.motion, state.history, busy)
         else:
-            learner.work()
+            learner.work(busy)
         if learner.numbers is not self._core.numbers:
             self._core.load(learner.numbers)
