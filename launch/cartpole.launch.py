@@ -17,7 +17,7 @@ from cartpole_mpc.ros.processes import (
     Process,
     Restarts,
     discovery,
-    lineage,
+    launcher_environment,
     parameters,
     processes,
 )
@@ -92,7 +92,7 @@ def _kept_running(process: Process, node: Callable[..., Node], environment: dict
     restarts = Restarts()
 
     def start(restarted: bool) -> Node:
-        return node(on_exit=on_exit, additional_env=environment | lineage(restarted))
+        return node(on_exit=on_exit, additional_env=environment | launcher_environment(restarted))
 
     def on_exit(event: Any, context: LaunchContext) -> list[Action]:
         if context.is_shutdown:

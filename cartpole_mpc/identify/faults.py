@@ -28,12 +28,12 @@ class Hypothesis(NamedTuple):
 
 def find_fault(fitter: Fitter, rough: Rough, tried: Iterable[Hypothesis]) -> str:
     """The finding whose remedy makes the fit clearly good, or "". If several do, it names each."""
-    to_beat = math.inf if fitter.wild_value(rough.theta) else rough.misfit.total / BETTER
+    to_beat = math.inf if fitter.implausible_value(rough.theta) else rough.misfit.total / BETTER
     left: dict[str, float] = {}
     for finding, logs in tried:
         with suppress(PoorRecordingError):
             trial = fitter.rough(logs, HOPELESS)
-            if not fitter.wild_value(trial.theta):
+            if not fitter.implausible_value(trial.theta):
                 left[finding] = min(trial.misfit.total, left.get(finding, math.inf))
     best = min(left.values(), default=math.inf)
     if not best < min(to_beat, CLEARLY_GOOD):

@@ -135,16 +135,16 @@ class Fit:
         for _ in range(FIRST_ALIGNMENTS if self._best is None else ALIGNMENTS):
             gain = cost - ((projected[..., 0] / self._noise) ** 2).sum(axis=(1, 2))
             promising = length * gain > ALIGNED * np.maximum(cost, cost.mean() / 10)
-            astray = np.flatnonzero(promising)
-            if not len(astray):
+            unaligned = np.flatnonzero(promising)
+            if not len(unaligned):
                 break
-            move = (length[astray, None] * step[astray, :, 0]).clip(-self._size, self._size)
-            trial = self._project(self.windows[astray], theta, x0[astray] + move)
-            better = trial[0] < cost[astray]
-            x0[astray[better]] += move[better]
+            move = (length[unaligned, None] * step[unaligned, :, 0]).clip(-self._size, self._size)
+            trial = self._project(self.windows[unaligned], theta, x0[unaligned] + move)
+            better = trial[0] < cost[unaligned]
+            x0[unaligned[better]] += move[better]
             for kept, tried in zip((cost, projected, step), trial, strict=True):
-                kept[astray[better]] = tried[better]
-            length[astray] = np.where(better, 1.0, length[astray] / 3)
+                kept[unaligned[better]] = tried[better]
+            length[unaligned] = np.where(better, 1.0, length[unaligned] / 3)
         x0 += (length[:, None] * step[..., 0]).clip(-self._size / 10, self._size / 10)
         return Residuals(theta.copy(), projected[..., 0], projected[..., 1:], x0, step[..., 1:])
 

@@ -19,7 +19,7 @@ from cartpole_mpc.task.unknowns import Quantity, Unknowns, any_weighed
 ROUGH_WINDOWS = 12
 SCANNED_WINDOWS = 4  # for the delay
 MAX_DELAY = 0.5  # s
-WILD = {"kg": 30.0, "m": 8.0}  # factors: so far from the URDF, a mistake in the units is likelier
+IMPLAUSIBLE = {"kg": 30.0, "m": 8.0}  # factors from the URDF, at which a wrong unit is likelier
 
 
 class Rough(NamedTuple):
@@ -76,12 +76,12 @@ class Fitter:
         fit.reweigh(theta)
         return Rough(logs, theta, fit.misfit(theta, noise))
 
-    def wild_value(self, theta: Array) -> str:
+    def implausible_value(self, theta: Array) -> str:
         """In words, a mass or a length that is too far from the URDF's to believe, or ""."""
         for name, unit, entries, _ in self.unknowns.quantities:
             if unit in ("kg", "m") and entries and np.isinf(self.lower[entries[0]]):
                 before, after = (self.unknowns.values(t)[name] for t in (0 * theta, theta))
-                if not 1 / WILD[unit] < after / before < WILD[unit]:
+                if not 1 / IMPLAUSIBLE[unit] < after / before < IMPLAUSIBLE[unit]:
                     return f"{name} comes out as {after:.3g} {unit}, and the URDF has {before:.3g}"
         return ""
 

@@ -98,7 +98,7 @@ def _share_lost(fitter: Fitter, logs: list[Log], left_out: list[Stretch]) -> flo
 def _fault(fitter: Fitter, whole: Rough, clean: Rough, lost: float) -> str:
     """The usual fault that the logs clearly show, or ""."""
     hidden = lost > MUCH and whole.misfit.beyond_noise > GOOD**2  # by what was left out
-    if clean.misfit.beyond_noise > SUSPECT or fitter.wild_value(clean.theta) or hidden:
+    if clean.misfit.beyond_noise > SUSPECT or fitter.implausible_value(clean.theta) or hidden:
         return find_fault(fitter, whole, hypotheses(whole.logs, fitter.rig))
     # A reversed motor passes for a long delay under swinging commands, and else for a weak motor.
     unknowns = fitter.unknowns
@@ -112,11 +112,11 @@ def _fault(fitter: Fitter, whole: Rough, clean: Rough, lost: float) -> str:
 
 def _refuse_failure(fitter: Fitter, rough: Rough) -> None:
     left = rough.misfit.beyond_noise
-    wild = fitter.wild_value(rough.theta)
-    if wild and left < GOOD**2:
-        finding = f"Check the units of the commands, the positions and the URDF: {wild}."
+    implausible = fitter.implausible_value(rough.theta)
+    if implausible and left < GOOD**2:
+        finding = f"Check the units of the commands, the positions and the URDF: {implausible}."
         raise PoorFitError(finding, finding)
-    if wild or left > HOPELESS:
+    if implausible or left > HOPELESS:
         raise PoorFitError(
             "a poor fit: no model of this rig explains the recording, as"
             f" {min(left**0.5, 1):.0%} of a joint's motion is left over."

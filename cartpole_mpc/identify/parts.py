@@ -21,11 +21,11 @@ def identify(task: Task, logs: list[Log], kept: frozenset[str], held: list[str])
     try:
         whole = fit_whole(fitter)
     except PoorFitError as error:
-        if lesser := _lesser(fitter, error):
-            return lesser
+        if partial := _partial_fit(fitter, error):
+            return partial
         raise
-    if whole.grade is not Grade.GOOD and (lesser := _lesser(fitter, whole)):
-        return lesser
+    if whole.grade is not Grade.GOOD and (partial := _partial_fit(fitter, whole)):
+        return partial
     if whole.grade is Grade.GOOD and balances(logs, task.rig, swings=0):
         doubt = "But the rig only balances, which shows too little to be sure of its motor."
         reason = f"{whole.reason} {doubt} {WHAT_TO_RECORD}"
@@ -33,7 +33,7 @@ def identify(task: Task, logs: list[Log], kept: frozenset[str], held: list[str])
     return whole._replace(values=list(_doubted(task, whole)))
 
 
-def _lesser(fitter: Fitter, whole: Identified | PoorFitError) -> Identified | None:
+def _partial_fit(fitter: Fitter, whole: Identified | PoorFitError) -> Identified | None:
     """A fit of less, if the logs bear it out better than that of the `whole` rig."""
     logs = fitter.logs
     failed = isinstance(whole, PoorFitError) or whole.grade is Grade.POOR

@@ -6,7 +6,7 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.identify.fit import Fit
 from cartpole_mpc.identify.fitter import Fitter
 from cartpole_mpc.identify.grade import CLEAR
-from cartpole_mpc.identify.selection import lively
+from cartpole_mpc.identify.selection import moving_windows
 from cartpole_mpc.identify.windows import Windows
 from cartpole_mpc.recording.log import Log
 
@@ -43,7 +43,7 @@ def lengthen(fitter: Fitter, logs: list[Log], windows: Windows, theta: Array) ->
     error = fit.mean_square(theta).mean(axis=0) + (1e-5 * fitter.rig.scales.position) ** 2
     while not any(log.commands for log in logs):
         span = np.ptp(fit.windows.times[0]) * fitter.rig.scales.frequencies[-1]
-        longer = lively(logs, fitter.rig, LONGER * span)
+        longer = moving_windows(logs, fitter.rig, LONGER * span)
         kept = longer.measured.sum() / fit.windows.measured.sum()
         if kept < 0.6 or longer.times.shape[1] <= fit.windows.times.shape[1]:
             break

@@ -18,7 +18,7 @@ MAX_WINDOWS = 300  # of a longer recording, those in which the rig moves most ar
 LEAST_WINDOWS = 3
 HELD_OUT = 5  # one window in so many is kept from the fit, to check it
 UPRIGHT = 0.35  # rad
-LIVELY = 0.003  # of a joint's natural size: a path that bends less than this shows nothing
+LEAST_MOTION = 0.003  # of a joint's natural size: a path that bends less than this shows nothing
 
 
 class PoorRecordingError(RunError):
@@ -34,23 +34,23 @@ def choose(logs: list[Log], rig: Rig) -> Windows:
             f" {shortest:.2g} s without a gap, but has {sum(pieces):.3g} s in pieces of up to"
             f" {max(pieces, default=0):.2g} s. {WHAT_TO_RECORD}"
         )
-    short = lively(logs, rig, LENGTHS[0])
+    short = moving_windows(logs, rig, LENGTHS[0])
     if len(short) < LEAST_WINDOWS:
         duration = sum(np.ptp(log.times) for log in logs)
         raise PoorRecordingError(
             f"the rig moves too little to fit in these {duration:.3g} s. If that is not"
             f" how long they took, time is not in seconds. {WHAT_TO_RECORD}"
         )
-    windows = lively(logs, rig, np.clip(LENGTHS[0] * len(short) / ENOUGH, *LENGTHS))
+    windows = moving_windows(logs, rig, np.clip(LENGTHS[0] * len(short) / ENOUGH, *LENGTHS))
     return windows if windows.measured.sum() > 0.7 * short.measured.sum() else short
 
 
-def lively(logs: list[Log], rig: Rig, time_constants: float) -> Windows:
+def moving_windows(logs: list[Log], rig: Rig, time_constants: float) -> Windows:
     """Those in which the rig moves clearly beyond its noise, and not far less than usual."""
     windows = cut(logs, rig, time_constants)
     beyond_noise = windows.curvature() - 4 * noise_of(logs, rig) ** 2
     motion = np.sqrt(beyond_noise.clip(0) / rig.scales.position**2).max(axis=1)
-    least = np.clip(motion.max(initial=0) / 20, LIVELY / 30, LIVELY)
+    least = np.clip(motion.max(initial=0) / 20, LEAST_MOTION / 30, LEAST_MOTION)
     order = np.lexsort((-motion, ~windows.driven))
     return windows[np.sort(order[motion[order] > least][:MAX_WINDOWS])]
 

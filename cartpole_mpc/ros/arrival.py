@@ -12,7 +12,7 @@ class Arrival:
         self._node = node
         self._mrt = mrt
         self._publisher = node.create_publisher(Bool, "at_target", latched())
-        self._said = False
+        self._published = False
         self._accepted = True  # the last target that was asked for
         self._publisher.publish(Bool(data=False))
         node.inbox.listen(Bool, "target_accepted", lambda word: self.expect(word.data), latched())
@@ -34,7 +34,7 @@ class Arrival:
 
     def publish(self) -> None:
         """If it has changed."""
-        if self._mrt.at_target != self._said:
-            self._said = not self._said
-            self._publisher.publish(Bool(data=self._said))
+        if self._mrt.at_target != self._published:
+            self._published = not self._published
+            self._publisher.publish(Bool(data=self._published))
             self._node.report()

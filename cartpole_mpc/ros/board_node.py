@@ -50,18 +50,18 @@ class BoardNode(PlantNode):
         self._stop = ""  # until the MRT has heard it
         self._fault = ""  # why there is no board
         self._remarks: list[str] = []
-        self._told: board_state.BoardState | None = None
+        self._published: board_state.BoardState | None = None
         self._permitted_at = self._commanded_at = -math.inf
         self._path = task.board.port
         self._connect()
         self._message = JointState(name=list(task.joints))
         self._states = self.create_publisher(JointState, "joint_states", 100)
-        self._news = self.create_publisher(String, "board_state", 1)
+        self._board_states = self.create_publisher(String, "board_state", 1)
         self.inbox.listen(JointState, "effort_command", self._on_command, stream(1))
         self.inbox.listen(String, "mpc_settings", self._on_settings, stream(1))
         self.every(POLL, self._poll)
-        self.every(TIMEOUT / 3, self._tell)
-        self.every(0.25, self._keep_in_touch)
+        self.every(TIMEOUT / 3, self._publish_state)
+        self.every(0.25, self._keep_alive)
 
     def health(self) -> tuple[int, str, dict[str, Any]]:
         board = self._board
@@ -74,8 +74,8 @@ class BoardNode(PlantNode):
             return WARN, f"homing: {doing}" if doing else "waiting to be enabled", values
         return WARN if self._remarks else OK, RUNNING, values
 
-    def heed(self, state: mrt_state.MrtState) -> None:
-        super().heed(state)
+    def take_mrt_state(self, state: mrt_state.MrtState) -> None:
+        super().take_mrt_state(state)
         if state.stop.cause is Cause.BOARD:
             self._stop = ""
         self._board.enabled = not (state.stop or self._stop)
@@ -83,7 +83,7 @@ class BoardNode(PlantNode):
 
     def wind_down(self) -> None:
         """Homing is too slow to need braking, and ends at once."""
-        self._tell()
+        self._publish_state()
         if self._board.homed:
             super().wind_down()
 
@@ -139,7 +139,7 @@ class BoardNode(PlantNode):
         self._stop = cause
         self._board.enabled = False
         self.get_logger().error(cause)
-        self._tell()
+        self._publish_state()
 
     def _on_command(self, message: JointState) -> None:
         command = bounded("effort", pick(message, "effort", self.task.actuated))
@@ -154,21 +154,21 @@ class BoardNode(PlantNode):
         if not self._board.homed:  # from then on, the MRT keeps the limits
             self._board.limit(self._decode_settings(self._settings, message.data).task)
 
-    def _tell(self, again: bool = False) -> None:
+    def _publish_state(self, again: bool = False) -> None:
         board = self._board
         doing = "" if self._fault else words.activity(self.task, board.homing)
         quitting = not self.running
         state = board_state.BoardState(self._session, board.homed, doing, self._stop, quitting)
-        if again or state != self._told or not board.homed:
-            self._news.publish(String(data=board_state.encode(state)))
-        if board.homed and not (self._told and self._told.homed):
+        if again or state != self._published or not board.homed:
+            self._board_states.publish(String(data=board_state.encode(state)))
+        if board.homed and not (self._published and self._published.homed):
             self._remarks = list(words.travels(self.task, board.homing))
             for remark in self._remarks:
                 self.get_logger().warning(remark)
-        self._told = state
+        self._published = state
 
-    def _keep_in_touch(self) -> None:
-        self._tell(again=True)
+    def _keep_alive(self) -> None:
+        self._publish_state(again=True)
         try:
             if self._board.port is None:
                 self._board.open(self._path)

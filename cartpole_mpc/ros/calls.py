@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rclpy.node import Node
 
-PATIENCE = 3.0  # s
+TIMEOUT = 3.0  # s
 
 
 class _Call(NamedTuple):
@@ -17,8 +17,8 @@ class _Call(NamedTuple):
 class Caller:
     """Each call's `on_answer` gets the response during a later `poll`, or None if none came."""
 
-    def __init__(self, node: Node, kind: Any, name: str, patience: float = PATIENCE) -> None:
-        self._patience = patience
+    def __init__(self, node: Node, kind: Any, name: str, timeout: float = TIMEOUT) -> None:
+        self._timeout = timeout
         self._client = node.create_client(kind, name)
         self._open: dict[int, _Call] = {}
 
@@ -26,7 +26,7 @@ class Caller:
         if not self._client.service_is_ready():
             return on_answer(None)
         number = self._client.handle.send_request(request)
-        self._open[number] = _Call(on_answer, monotonic() + self._patience)
+        self._open[number] = _Call(on_answer, monotonic() + self._timeout)
 
     def poll(self) -> None:
         while self._open:

@@ -16,7 +16,7 @@ from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.messages import doubles
 from cartpole_mpc.task.task import Task
 
-PATIENCE = Duration(seconds=0.3)
+TIMEOUT = Duration(seconds=0.3)
 REPEATS = 25  # a driver hears a new publisher only once it has discovered it
 REPEAT_PERIOD = 0.02  # s
 
@@ -53,7 +53,7 @@ class Commands:
     def flush(self) -> bool:
         """Wait a little for the listeners that confirm what they get. False if one did not."""
         publishers = filter(None, (self._publisher, self._controller))
-        confirmed = [publisher.wait_for_all_acked(PATIENCE) for publisher in publishers]
+        confirmed = [publisher.wait_for_all_acked(TIMEOUT) for publisher in publishers]
         return all(confirmed)
 
 

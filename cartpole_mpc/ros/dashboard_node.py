@@ -76,7 +76,7 @@ class DashboardNode(TaskNode):
             "push_left": partial(self._push, -1),
             "push_right": partial(self._push, 1),
         }
-        self.every(DISPLAY_PERIOD / 5, self._obey)
+        self.every(DISPLAY_PERIOD / 5, self._handle_requests)
         self.every(DISPLAY_PERIOD, self._show)
         self.every(DISPLAY_PERIOD, self._repeat_stop)
         self.get_logger().info(f"the dashboard is at {self._page.address}")
@@ -84,7 +84,7 @@ class DashboardNode(TaskNode):
     def close(self) -> None:
         self._page.close()
 
-    def _obey(self) -> None:
+    def _handle_requests(self) -> None:
         for _ in range(self._page.requests.qsize()):
             request = self._page.requests.get()
             try:
@@ -113,8 +113,8 @@ class DashboardNode(TaskNode):
         ]
         self._mrt = mrt = next((health for health in healths if health.from_mrt), SILENT)
         scope = self._scope
-        heeded = [h for h in healths if not (scope.law and h.node == "mpc_node")]  # which is idle
-        warnings = [f"{h.node}: {h.text}." for h in heeded if h.level and h is not mrt]
+        relevant = [h for h in healths if not (scope.law and h.node == "mpc_node")]  # which is idle
+        warnings = [f"{h.node}: {h.text}." for h in relevant if h.level and h is not mrt]
         if not any(health.node == "mpc_node" for health in healths):
             warnings.append("No word from the MPC.")
         settings = self._settings if self._knows_settings else None

@@ -38,7 +38,7 @@ class LawProcess:
     def __init__(self, source: str, task: Task) -> None:
         self._source = source
         self._task = task
-        self._is_patient = task.plant.lockstep and task.plant.backend != "external"
+        self._plant_waits = task.plant.lockstep and task.plant.backend != "external"
         self._wait = max(WAIT, 1 / task.mrt.rate)
         self._zero = self._command = np.zeros(len(task.actuated))
         self._answered_at = -math.inf
@@ -59,7 +59,7 @@ class LawProcess:
             with suppress(BrokenPipeError):  # it has died, which the answer tells
                 self._pipe.send((t, x.tolist()))
             self._deadline = monotonic() + self._timeout
-            self._await_answer(self._timeout if self._is_patient else self._wait)
+            self._await_answer(self._timeout if self._plant_waits else self._wait)
         if self._deadline is not None and monotonic() >= self._deadline:
             self._end()
             raise InputError(f"it hangs: a call did not return in {self._timeout:.2g} s")
@@ -71,7 +71,7 @@ class LawProcess:
                 self._command = np.array(command)
                 self._answered_at = monotonic()
                 self._deadline = None
-                self._timeout = FIRST_TIMEOUT if self._is_patient else TIMEOUT
+                self._timeout = FIRST_TIMEOUT if self._plant_waits else TIMEOUT
 
     def _receive(self) -> list[float] | None:
         try:

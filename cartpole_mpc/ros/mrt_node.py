@@ -56,6 +56,8 @@ class MrtNode(TaskNode):
         self._reported: object = Mode.WAITING, Stop(), task.mrt.standby, None
         self._policy_format = PolicyFormat(task)
         self._decode_settings = Decoder()
+        # A plant in lock step waits, so silence from it is no danger, unless it is hardware.
+        self._plant_waits = task.plant.lockstep and task.plant.backend != "external"
         self._unanswered = False  # the last measurement has no answer yet
         self._mpc_is_behind = False  # it needs our copy of the settings
         self._answered_at = math.inf
@@ -115,7 +117,7 @@ class MrtNode(TaskNode):
 
         if self._has_commanded:
             self._arming.quit()
-            self.linger(is_braking)
+            self.spin_while_braking(is_braking)
         elif not mrt.standing_by:
             self._arming.leave()
 
@@ -259,7 +261,7 @@ class MrtNode(TaskNode):
         if self._unanswered and not mrt.standing_by:
             if self._standby is not None and self._standby.has_followed:  # or the plant still waits
                 self._answered_at = self._measured_at
-            self._unanswered = self._is_patient or not self._is_silent
+            self._unanswered = self._plant_waits or not self._is_silent
             self._ask(mrt.unanswered)
         self._on_arming()
 
@@ -298,17 +300,12 @@ class MrtNode(TaskNode):
     def _is_silent(self) -> bool:
         return monotonic() - self._answered_at > self.task.mrt.measurement_timeout
 
-    @property
-    def _is_patient(self) -> bool:
-        """A plant in lock step waits, so silence from it is no danger, unless it is hardware."""
-        return self.task.plant.lockstep and self.task.plant.backend != "external"
-
     def _watch(self) -> None:
         mrt = self._mrt
         timeout = self.task.mrt.measurement_timeout
         if (
             self._is_silent
-            and not self._is_patient
+            and not self._plant_waits
             and mrt.mode is not Mode.STOPPED
             and not mrt.held
             and self._is_leader

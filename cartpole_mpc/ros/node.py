@@ -74,10 +74,10 @@ class TaskNode(Node):
         self._complained: dict[tuple[str, str], float] = {}
         self._complaint = ("", -math.inf)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._audience = 0
+        self._listeners = 0
         self.every(DISPLAY_PERIOD, self._follow_clock)
         self.every(0.5, self.report)
-        self.every(DISPLAY_PERIOD, self._greet)
+        self.every(DISPLAY_PERIOD, self._report_to_new_listeners)
 
     def health(self) -> tuple[int, str, dict[str, Any]]:
         """The level, message and values for /diagnostics."""
@@ -88,9 +88,9 @@ class TaskNode(Node):
         return with_slider(self, self.task, super().describe_parameter(name))
 
     def wind_down(self) -> None:
-        """It has been told to quit. It may `linger` first."""
+        """It has been told to quit. It may first go on, in `spin_while_braking`."""
 
-    def linger(self, is_needed: Callable[[], bool]) -> None:
+    def spin_while_braking(self, is_needed: Callable[[], bool]) -> None:
         """Go on working while the rig is braked, but not for long."""
         deadline = monotonic() + BRAKING_TIME
         self.spin(lambda: is_needed() and monotonic() < deadline)
@@ -142,12 +142,12 @@ class TaskNode(Node):
                 while taken := subscription.handle.take_message(Clock, False):
                     subscription.callback(taken[0])
 
-    def _greet(self) -> None:
+    def _report_to_new_listeners(self) -> None:
         """A new listener need not wait for the next report."""
-        audience = self._diagnostics.get_subscription_count()
-        if audience > self._audience:
+        listeners = self._diagnostics.get_subscription_count()
+        if listeners > self._listeners:
             self.report()
-        self._audience = audience
+        self._listeners = listeners
 
     def spin(self, goes_on: Callable[[], bool]) -> None:
         """Wait on the subscriptions directly, as rclpy.wait_for_message does.

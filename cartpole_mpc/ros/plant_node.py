@@ -17,7 +17,7 @@ class PlantNode(TaskNode):
         self._mrt: mrt_state.MrtState | None = None
         self.inbox.listen(String, "mrt_state", self._on_mrt_state, stream(1))
 
-    def heed(self, state: mrt_state.MrtState) -> None:
+    def take_mrt_state(self, state: mrt_state.MrtState) -> None:
         """Take what the MRT says of itself."""
         self._mrt = state
 
@@ -29,8 +29,8 @@ class PlantNode(TaskNode):
                 return self._mrt.braking
             return self._mrt is not None and monotonic() < notice_ends
 
-        self.linger(is_needed)
+        self.spin_while_braking(is_needed)
 
     def _on_mrt_state(self, message: String) -> None:
         if (state := mrt_state.decode(message.data, None)) is not None:
-            self.heed(state)
+            self.take_mrt_state(state)

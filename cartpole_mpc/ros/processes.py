@@ -66,7 +66,7 @@ def discovery(network: bool) -> dict[str, str]:
     return {DISCOVERY_RANGE: "OFF" if os.environ.get(DISCOVERY_RANGE) == "OFF" else "LOCALHOST"}
 
 
-def lineage(restarted: bool) -> dict[str, str]:
+def launcher_environment(restarted: bool) -> dict[str, str]:
     """The environment that tells a node how it came to be started."""
     return {LAUNCHER: str(os.getpid())} | ({RESTARTED: "1"} if restarted else {})
 

@@ -24,7 +24,7 @@ from cartpole_mpc.ros.messages import read_healths
 from cartpole_mpc.ros.node import STARTING
 from cartpole_mpc.ros.transport import joined
 
-PATIENCE = 10.0  # s for a rig to be found, or to answer once it has started
+TIMEOUT = 10.0  # s for a rig to be found, or to answer once it has started
 
 
 class Remote(Node):
@@ -115,7 +115,7 @@ class Remote(Node):
 
         Only what is `urgent` goes to a rig that is still starting.
         """
-        caller = Caller(self, kind, name, patience=0.5)
+        caller = Caller(self, kind, name, timeout=0.5)
         answers: list[Any] = [None]
 
         def answered() -> bool:
@@ -130,13 +130,13 @@ class Remote(Node):
 
     def _wait(self, condition: Callable[[], bool]) -> None:
         began = time.monotonic()
-        deadline = began + PATIENCE
+        deadline = began + TIMEOUT
         while not condition():
             if self.count_publishers(STARTING):
-                if time.monotonic() > began + PATIENCE / 2 and not self._said_starting:
+                if time.monotonic() > began + TIMEOUT / 2 and not self._said_starting:
                     self._said_starting = True
                     log.info("waiting for the rig, which is still starting")
-                deadline = time.monotonic() + PATIENCE
+                deadline = time.monotonic() + TIMEOUT
             elif time.monotonic() > deadline:
                 raise RunError(
                     f"no rig answers in the namespace {self.get_namespace()}. Start one with"

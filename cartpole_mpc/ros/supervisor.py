@@ -27,13 +27,13 @@ from cartpole_mpc.ros.processes import (
     Process,
     Restarts,
     discovery,
-    lineage,
+    launcher_environment,
 )
 from cartpole_mpc.ros.transport import NO_LOG_FILES, joined
 from cartpole_mpc.task.task import Task
 
 PLANTS = ("simulator_node", "board_node")
-PATIENCE = 1.5  # s for a node to end; all that time, a hung MRT's last command stands
+TIMEOUT = 1.5  # s for a node to end; all that time, a hung MRT's last command stands
 TAKEN = "another controller is running here; use --namespace or another ROS_DOMAIN_ID"
 
 
@@ -56,7 +56,7 @@ class Child:
                 "RCUTILS_CONSOLE_OUTPUT_FORMAT": "{message}",
                 **ENVIRONMENT,
                 **os.environ,
-                **lineage(restarted),
+                **launcher_environment(restarted),
                 GATED: "1",
             },
             stdin=subprocess.PIPE,
@@ -79,9 +79,9 @@ class Child:
             if not line.startswith(FATAL):  # that one goes into the supervisor's own error
                 log.info("[%s] %s", self.process.name, line)
 
-    def wait(self, patience: float) -> None:
+    def wait(self, timeout: float) -> None:
         try:
-            self.popen.wait(patience)
+            self.popen.wait(timeout)
         except subprocess.TimeoutExpired:
             log.warning("%s does not end, so it is killed", self.process.name)
             self.popen.kill()
@@ -192,7 +192,7 @@ def _stop_at_zero(children: list[Child], last_command: LastCommand) -> None:
     while any(child.popen.poll() is None for child in controllers):
         if last_command.has_changed():  # it brakes, and has not hung
             commanded_at = min(time.monotonic(), began + BRAKING_TIME)
-        if time.monotonic() > commanded_at + PATIENCE:
+        if time.monotonic() > commanded_at + TIMEOUT:
             break
         time.sleep(0.01)
     for child in controllers:
@@ -205,4 +205,4 @@ def _stop(children: list[Child]) -> None:
     for child in children:
         child.popen.terminate()
     for child in children:
-        child.wait(PATIENCE)
+        child.wait(TIMEOUT)

@@ -27,7 +27,7 @@ def marked(node):
 
 
 def test_it_fails_with_no_rig(monkeypatch):
-    monkeypatch.setattr(remote, "PATIENCE", 0.3)
+    monkeypatch.setattr(remote, "TIMEOUT", 0.3)
     with remote.remote("") as sender, pytest.raises(RunError, match="no rig answers"):
         sender.enable(True)
 
@@ -42,11 +42,11 @@ def test_it_awaits_a_rig_that_starts_slowly_and_is_refused_what_its_law_ignores(
     rig.wait(lambda: rig.health("mpc_node"))
     with remote.remote("") as sender:
         rig.wait(lambda: "mrt_node" in marked(sender))
-        monkeypatch.setattr(remote, "PATIENCE", 0.0)
+        monkeypatch.setattr(remote, "TIMEOUT", 0.0)
 
         def on_waiting(words):
-            """By now it has outlasted its patience."""
-            monkeypatch.setattr(remote, "PATIENCE", 60.0)
+            """By now it has outlasted its time-out."""
+            monkeypatch.setattr(remote, "TIMEOUT", 60.0)
             loaded.touch()
 
         monkeypatch.setattr(remote.log, "info", on_waiting)
