@@ -22,21 +22,6 @@ void planner_aim(Planner* p, const Segment* segments, int count, bool is_new) {
   p->retargeted = p->retargeted || is_new;
 }
 
-/* A set-point is the same on any grid, so it is sampled only once. */
-static void sample_reference(Planner* p) {
-  Variables* v = &p->solver.v;
-  const Segment *segment = p->segments, *last = p->segments + p->segment_count - 1;
-  if (p->sampled) return;
-  p->sampled = p->segment_count == 1;
-  for (int k = 0; k <= p->solver.steps; k++) {
-    const real t = p->solver.start + v->t[k];
-    while (segment < last && t >= segment->end) segment++;
-    for (int i = 0; i < COUNT(v->reference); i++) {
-      v->reference[i][k] = segment->value[i] + segment->slope[i] * (t - segment->start);
-    }
-  }
-}
-
 static void plan_from(Planner* p, const real x[NX], real ahead) {
   COPY(p->solver.v.x0, x);
   p->solver.start = p->solver.v.given.time = p->seen.now + ahead;
@@ -59,14 +44,15 @@ static void search_now(Planner* p, const SearchSize* size, const Plan* seed, rea
 
 static void solve(Planner* p, bool limits_tilt) {
   limits_enforce(p, limits_tilt);
+  p->paced = limits_tilt;
   search_rewind(&p->solver);
   grid_restart(&p->solver);
-  sample_reference(p);
+  reference_sample(p);
   search_now(p, &p->solver.numbers->effort.first, NULL, INFINITY);
   ilqr_converge(&p->solver);
 }
 
-/* The limit on the tilt plays no part in the first plan, unless the pole would fall. */
+/* The limit on the tilt and the pace play no part in a first plan, unless the pole would fall. */
 static void cold_start(Planner* p) {
   solve(p, false);
   if (is_up(p) && tilt_of_plan(p) >= NEAR) {
@@ -119,7 +105,7 @@ static void take_back(Planner* p) {
   ilqr_take_back(&p->solver);
   plan_from(p, p->seen.x, 0);
   grid_lay(&p->solver);
-  sample_reference(p);
+  reference_sample(p);
 }
 
 static void adopt_if_under(Planner* p, real merit) {
@@ -153,7 +139,7 @@ static void go_on_searching(Planner* p) {
     const real to_beat = challenge(p);
     search_stop(&p->search, s);
     grid_advance(s, -p->search_ends_in);
-    sample_reference(p);
+    reference_sample(p);
     ilqr_roll_out(s);
     adopt_if_under(p, to_beat);
   } else if (p->search.phase != SEARCH_DONE) {
@@ -162,7 +148,7 @@ static void go_on_searching(Planner* p) {
     ilqr_set_aside(s);
     plan_from(p, forecast, p->search_ends_in);
     grid_restart(s);
-    sample_reference(p);
+    reference_sample(p);
     search_until(&p->search, s, s->numbers->effort.budget);
     take_back(p);
   }
@@ -234,7 +220,8 @@ static void warm_start(Planner* p) {
   limits_enforce(p, p->limits_tilt && follows && (!p->retargeted || is_up(p)));
   if (resized) grid_restart(s);
   grid_advance(s, p->seen.elapsed);
-  sample_reference(p);
+  p->paced = true;
+  reference_sample(p);
   if (!follows || resized) {
     recover(p);
     return;

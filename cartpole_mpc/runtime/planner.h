@@ -48,6 +48,7 @@ typedef struct {
   bool warm;       /* there is a plan to go on from */
   bool retargeted; /* since the last update */
   bool sampled;    /* the nodes' references hold on any grid */
+  bool paced;      /* they stay within the rig's reach */
   real lower[JOINTS], upper[JOINTS]; /* the position limits in force */
   bool limits_tilt;
   real broken_for; /* since a plan kept the limit on the tilt */
@@ -66,6 +67,9 @@ void planner_begin_with(Planner* p, const Plan* plan);
 Status planner_update(Planner* p, const Observation* seen);
 real planner_violation(const Planner* p, Status status);
 void planner_publish(const Planner* p, real start, int nodes, real* rows);
+
+/* reference.c */
+void reference_sample(Planner* p);
 
 /* search.c */
 void search_begin(Search* r, const SearchSize* size, const Plan* seed);

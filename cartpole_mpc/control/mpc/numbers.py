@@ -41,6 +41,11 @@ class Limits(NamedTuple):
     jump_rate: Expr  # and so much more in each second
 
 
+class Pace(NamedTuple):
+    speeds: Bounds  # [n] at which the reference may leave a joint that balances poles
+    lag: Expr  # [n] s by which the joint follows a set-point that moves steadily
+
+
 class PlannerNumbers(NamedTuple):
     # These follow a model that is being learnt.
     model: Model
@@ -50,6 +55,7 @@ class PlannerNumbers(NamedTuple):
     shortfall: Expr  # how far the target is out of reach
 
     limits: Limits
+    pace: Pace
     tunables: Expr  # the parameters of the user's terms
     solver: SolverNumbers
     effort: Effort

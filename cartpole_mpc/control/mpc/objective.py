@@ -16,7 +16,8 @@ from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.control.goal import Goal, Offsets, holding_command
 from cartpole_mpc.control.mpc.effort import Work, effort_of
 from cartpole_mpc.control.mpc.guesses import guessing_of
-from cartpole_mpc.control.mpc.numbers import Guessing, Limits, Model, PlannerNumbers, Weights
+from cartpole_mpc.control.mpc.numbers import Guessing, Limits, Model, Pace, PlannerNumbers, Weights
+from cartpole_mpc.control.mpc.pace import PLANNED_SHARE, cruising_speeds, following_lag
 from cartpole_mpc.control.mpc.terms import UserTerms
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
@@ -29,7 +30,6 @@ LIMIT_PENALTY = 10.0
 INPUT_PENALTY = 1e4
 SLACK = 1e-3  # of a limit's natural size: a plan may pass it by so much, and still keep it
 LOWERING = 3.0  # time constants in which a driven pole nears the bottom
-TILT_SHARE = 0.6  # of the lean that the drives can hold; the rest is left for feedback
 WIDEST_LEAN = 0.5  # rad: past this, the linear theory of that lean does not hold
 PATIENCE = 0.3  # time constants for which plans may break the limit on the tilt, before it goes
 # The most that the state can move between updates, in natural sizes: so much at once, and so much
@@ -54,6 +54,7 @@ class Objective:
         task = self.settings.task
         return PlannerNumbers(
             *(self.model, self.offsets, self.weights, self.guessing, self.shortfall, self.limits),
+            pace=self._pace,
             tunables=np.array([task.values[key] for key in self.user.tunables], float),
             solver=self._solver,
             effort=effort_of(task.mpc, self.period, budget, work),
@@ -154,20 +155,32 @@ class Objective:
         scales = rig.scales
         state_size, command_size, slew_size, user_size = self._sizes
         clipped = np.full(len(command_size) + len(slew_size), np.inf)
-        # The tilt is limited only if the rig can travel while it balances.
-        angles = self._waypoints[:, : rig.n] * scales.swinging
-        travels = (~scales.swinging & ~scales.wheels).any()
-        limited = travels and self.settings.goal.topples and not np.ptp(angles, axis=0).any()
-        tilt = TILT_SHARE * min(scales.lean, WIDEST_LEAN)
         return Limits(
             states=rig.planning_limits,
             margin=np.concatenate([rig.margin, clipped, 0 * user_size]),
             slack=SLACK * np.append(np.full(rig.nx + len(clipped), state_size.min()), user_size),
-            tilt=np.where(scales.swinging & limited, tilt, math.inf),
+            tilt=np.where(scales.swinging, self._tilt, math.inf),
             patience=PATIENCE / scales.frequency,
             jump=JUMP * rig.state_scale[: 2 * rig.n],
             jump_rate=JUMP_RATE * scales.frequencies[-1] * rig.state_scale[: 2 * rig.n],
         )
+
+    @cached_property
+    def _tilt(self) -> float:
+        """rad that plans may lean. It is limited only if the rig can travel while it balances."""
+        scales = self.settings.nominal.scales
+        angles = self._waypoints[:, : len(scales.swinging)] * scales.swinging
+        travels = (~scales.swinging & ~scales.wheels).any()
+        limited = travels and self.settings.goal.topples and not np.ptp(angles, axis=0).any()
+        return PLANNED_SHARE * min(scales.lean, WIDEST_LEAN) if limited else math.inf
+
+    @property
+    def _pace(self) -> Pace:
+        rig, horizon = self.settings.smoothed, self.settings.task.mpc.horizon
+        Q, R, _ = self._stated_weights
+        P = self.settings.goal.cost_to_go(Q, R, self._step)
+        speeds = cruising_speeds(rig, self._tilt, horizon)
+        return Pace(speeds, following_lag(Q, P, horizon)[: rig.n])
 
     @property
     def _solver(self) -> SolverNumbers:

@@ -23,6 +23,7 @@ BY_HAND = (
     "grid.c",
     "planner.h",
     "planner.c",
+    "reference.c",
     "search.c",
     "progress.c",
     "limits.c",
@@ -57,7 +58,7 @@ def planner_program(objective: Objective, room: int, simd: bool = True) -> Progr
     types = header(
         defines(sizes | {"MAX_NODES": room, "FIRST_ROUND": FIRST_ROUND}),
         enum(Status, "Status", "STATUS"),
-        structs(numbers.effort.first, numbers.limits, numbers.solver, numbers),
+        structs(numbers.effort.first, numbers.limits, numbers.pace, numbers.solver, numbers),
         structs(zeros.trial, zeros.plan, zeros.given, zeros),
         "typedef int Pass(const PlannerNumbers* numbers, Variables* v, int nodes);",
         *(f"{loop.signature};" for loop in loops.values()),
