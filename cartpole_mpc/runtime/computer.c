@@ -13,7 +13,7 @@ void planner_set_events(Planner* p, const real* events, int count) {
   p->solver.event_count = count;
 }
 
-void planner_call_between(Planner* p, void (*between)(void), int work) {
+void planner_call_between(Planner* p, void (*between)(void), real work) {
   p->solver.between = between;
   p->solver.between_each = work;
 }

@@ -7,25 +7,24 @@ from functools import partial
 from struct import Struct
 from time import perf_counter
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cartpole_mpc.console import still_working
+from cartpole_mpc.control.mpc.numbers import PlannerNumbers
 from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.control.mpc.packed import PackedPolicy, Packing
 from cartpole_mpc.control.mpc.program import Program, planner_program
 from cartpole_mpc.control.policy import STATUSES, Policy, Status
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.dynamics import Dynamics
 from cartpole_mpc.solver.c_text import runtime
 from cartpole_mpc.solver.cache import load_library
 from cartpole_mpc.solver.variables import Variables
 from cartpole_mpc.solver.vector import LINE, Vector, each_part
 
-# Work is in operations, of which a desktop's core does about 5e9 a second.
-MOST_WORK = 14e6  # of an update, after the state has jumped
-WORK_RATE = 2e9  # for each second, if updates are so frequent that this is less
-CHECK_WORK = 100_000_000  # after which Python has a turn, so that Ctrl-C can stop a long solve
-REMEMBERED = 32  # programs
+WORK_RATE = 1.4e9  # the most operations for each second; a desktop's core does about 5e9
 
 _FAILED = STATUSES.index(Status.BAD_STATE)  # and all after it
 _TIMES = Struct("2d").pack  # with which an Observation of planner.h begins
@@ -49,8 +48,8 @@ class Optimizer:
         self.program = _shared_program(objective)
         self.objective = objective
         self._library = library = load_library(self.program.files | runtime("computer.c"))
-        self._budget = min(MOST_WORK, WORK_RATE * objective.period)
-        self.numbers = Vector(objective.numbers(self.program.work, self._budget))
+        self._budget = WORK_RATE * objective.period
+        self.numbers = Vector(self.numbers_of(objective))
         self._time = 0.0  # s, of the last update
         self._stale: list[str] = []  # the parts of the numbers that are still an older model's
         self.failure = Status.BAD_STATE
@@ -79,6 +78,9 @@ class Optimizer:
         vector.values[:] = self.memory[: len(vector.values)]
         return vector.parts
 
+    def numbers_of(self, objective: Objective) -> PlannerNumbers:
+        return objective.numbers(self.program.work, self._budget)
+
     def snapshot(self) -> Snapshot:
         arrays = self.memory.copy(), self.numbers.values.copy(), self._segments
         return Snapshot(*arrays, self._time, list(self._stale))
@@ -93,7 +95,7 @@ class Optimizer:
 
     def pursue(self, objective: Objective) -> None:
         """Work toward `objective` from the next update on. If it raises, nothing has changed."""
-        numbers = objective.numbers(self.program.work, self._budget)
+        numbers = self.numbers_of(objective)
         is_new = objective.settings.target is not self.objective.settings.target
         segments = objective.segments
         each_part(np.copyto, self.numbers.parts, numbers)
@@ -157,7 +159,8 @@ class Optimizer:
         library.planner_attach(planner, self.numbers.address, *self._spare)
         library.planner_aim(planner, segments.ctypes, len(segments), is_new)
         library.planner_set_events(planner, events.ctypes, len(events))
-        library.planner_call_between(planner, self._between, CHECK_WORK)
+        # Python has a turn after each update's worth of work, so Ctrl-C can stop a long solve.
+        library.planner_call_between(planner, self._between, ctypes.c_double(self._budget))
 
     def _stay_responsive(self) -> Callable[[], None]:
         """C cannot pass an exception on. A generator is inside its `try` when a signal's comes."""
@@ -189,12 +192,11 @@ def _shared_program(objective: Objective) -> Program:
     room = max(128, 2 ** math.ceil(math.log2(keys.steps))) + LINE
     if not objective.user.is_empty:
         return planner_program(objective, room)
-    structure = rig.dynamics, rig.wraps, keys.integrator, keys.steps
-    if structure not in _programs:
-        if len(_programs) == REMEMBERED:
-            del _programs[next(iter(_programs))]
-        _programs[structure] = planner_program(objective, room)
-    return _programs[structure]
+    programs = _programs.setdefault(rig.dynamics, {})
+    structure = rig.wraps, keys.integrator, keys.steps
+    if structure not in programs:
+        programs[structure] = planner_program(objective, room)
+    return programs[structure]
 
 
-_programs: dict[object, Program] = {}
+_programs: WeakKeyDictionary[Dynamics, dict[object, Program]] = WeakKeyDictionary()

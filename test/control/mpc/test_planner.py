@@ -12,7 +12,7 @@ from planner_parts import optimizer, read
 from cartpole_mpc import Mpc, Target, load_task
 from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.mpc.effort import UPDATE_WORK
-from cartpole_mpc.control.mpc.optimizer import MOST_WORK
+from cartpole_mpc.control.mpc.optimizer import WORK_RATE
 from cartpole_mpc.solver.vector import flatten
 
 
@@ -50,7 +50,7 @@ def test_a_jump_gets_a_plan_that_swings_up_in_that_same_update():
     states = mpc.solve(0.1, [0.0, 3.0, 0.0, 2.0]).states
     assert tilt(states[-1, 1]) < FALLEN
     assert abs(states[:, 0]).max() < 1
-    assert read(mpc, "solver.work") < 1.4 * MOST_WORK
+    assert read(mpc, "solver.work") < 1.4 * WORK_RATE / mpc.task.mpc.rate
 
 
 @pytest.mark.parametrize(
