@@ -1,17 +1,26 @@
-"""Changes of target, in MuJoCo and lock step: moves of a balanced pole, and between equilibria.
+"""Changes of target, in lock step: moves of a balanced pole, and between equilibria.
 
-python benchmarks/targets.py [moves] [transitions] [triple]
+python benchmarks/targets.py [moves] [paced] [transitions] [triple]
 
-Targets: no move drops the pole or passes the rail. Each transition and swing-up arrives; but the
-triple is chaotic, so of its runs 95% do.
+`paced` moves are on random closed-form rigs with encoders, each with a tight speed limit or a long
+way to go, and any urgency. The rest are in MuJoCo.
+
+Targets: no move drops the pole or passes the rail. A paced one arrives, and passes neither its
+target by 10% of the way, nor its speed limit by 10%.
+Each transition and swing-up arrives; but the triple is chaotic, so of its runs 95% do.
 """
 
 import itertools
 import math
 import multiprocessing
 import sys
+from dataclasses import replace
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 import numpy as np
+from bench import Bench, random_machine
 from checks import at_least, at_most, finish
 
 from cartpole_mpc import Controller, load_task
@@ -68,6 +77,40 @@ def moves(count=1000):
     at_most("the furthest travel (m)", travel.max(), 1)
 
 
+def paced_move(seed):
+    """Gives the furthest lean; and as shares, the overshoot, the last error and the top speed."""
+    rng = np.random.default_rng([seed, 4])
+    machine = random_machine(seed)
+    far = rng.random() < 0.3
+    if far:
+        machine = replace(machine, travel=machine.travel * (3 if machine.arm_length else 10))
+    frequency = math.sqrt(1.5 * 9.81 / machine.pole_length)
+    natural = frequency * machine.pole_length / (machine.arm_length or 1)  # of the joint's speed
+    start, end = rng.choice([-1, 1]) * machine.travel * rng.uniform([-0.75, 0.2], [-0.2, 0.75])
+    joint = f"joints.{machine.joint}"
+    keys = {f"{joint}.initial_position": start, f"{joint}.target_position": start}
+    keys |= {"joints.hinge.initial_position": 0.0, "mpc.urgency": rng.choice([0, 0.5, 0.75, 1])}
+    limit = min(machine.max_speed, math.inf if far else natural * 10 ** rng.uniform(-1.3, -0.4))
+    if limit < math.inf:
+        keys[f"{joint}.max_velocity"] = limit
+    bench = Bench(machine, keys)
+    bench.run(0.5)
+    bench.controller.tune({f"{joint}.target_position": end})
+    trace = bench.run(0.5 + 2.5 * abs(end - start) / min(limit, natural / 2) + 25 / frequency)
+    beyond = (trace.position[:, 0] - end) / (end - start)
+    return trace.tilt.max(), beyond.max(), abs(beyond[-1]), abs(trace.velocity[:, 0]).max() / limit
+
+
+def paced(count=200):
+    lean, overshoot, error, speed = np.transpose(in_parallel(paced_move, zip(range(count))))
+    print(f"{count} paced moves: {(lean > FALLEN).sum()} falls; overshoot {overshoot.max():.1%};")
+    print(f"  top speed {speed.max():.0%} of the limit; last error {error.max():.1%}")
+    at_most("the furthest lean (rad)", lean.max(), FALLEN)
+    at_most("the overshoot, as a share of the way", overshoot.max(), 0.1)
+    at_most("the last error, as a share of the way", error.max(), 0.1)
+    at_most("the top speed, as a share of the limit", speed.max(), 1.1)
+
+
 def settling_time(task, duration, changes=None):
     """From when all poles stay near the target for HELD. Infinite if the rail is passed."""
     target = task.tuned(changes or {}).column("target_position")
@@ -121,7 +164,7 @@ def summarise(name, times, share):
 
 
 if __name__ == "__main__":
-    parts = {"moves": moves, "transitions": transitions, "triple": triple}
+    parts = {"moves": moves, "paced": paced, "transitions": transitions, "triple": triple}
     for part in sys.argv[1:] or parts:
         parts[part]()
     finish()
