@@ -222,8 +222,8 @@ def untuned(robot):
     score = performance(limit_only(robot))
     print(f"{robot}, given only the limit: performance {score:.3f}")
     expect(score > 0, f"the {robot} swings up untuned")
-    score = uptimes(robot, limit_only(robot, {"mpc.urgency": 1}))
-    print(f"{robot}, given the limit and mpc.urgency 1: uptime {score:.3f}")
+    score = uptimes(robot, limit_only(robot, {"mpc.urgency": 1, "mrt.guard": False}))
+    print(f"{robot}, given the limit, mpc.urgency 1 and no guard: uptime {score:.3f}")
 
 
 def tuned(robot, board):

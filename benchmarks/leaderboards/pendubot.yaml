@@ -22,7 +22,10 @@
     mpc:
       horizon: 1.6
       steps: 160
+      recovery_urgency: 1
+      recovery_horizon: 0.45
     mrt:
+      guard: false  # the boards' faults and pulls are to be ridden out
       rate: 500
       adapt: true
       estimator: true

@@ -75,6 +75,11 @@ def _check(task: Task) -> None:
         )
     if not task.mpc.warm_start:
         raise InputError("mpc.warm_start=false cannot be exported: no small chip solves so quickly")
+    if task.mpc.recovery_urgency is not None:
+        raise InputError(
+            "mpc.recovery_urgency cannot be exported, as a chip has one set of weights:"
+            " leave it out, and choose mpc.urgency"
+        )
     if len(task.joints) > MAX_JOINTS:
         raise InputError(
             f"{len(task.joints)} joints are too many to export; the limit is {MAX_JOINTS}"

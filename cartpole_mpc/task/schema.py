@@ -157,6 +157,8 @@ class MpcKeys:
     urgency: float = key(
         0.5, "From 0, gentle, to 1, as fast as it can. It shifts the weights.", 0, 1, live=True
     )
+    recovery_urgency: float = key(None, "If given, the urgency of a swing-up after a fall.", 0, 1)
+    recovery_horizon: float = key(None, "The horizon that goes with it, s.", 1e-3, 1e3)
     equilibrium: str = key("", "The poles' target by name, such as up-down.", live=True)
     final_lqr: bool = key(None, "Add the LQR's cost at the end; by default with no final weight.")
     rate: float = key(100.0, "Updates a second; at most one for each measurement.", 0.1, 1e4)

@@ -196,6 +196,8 @@ class Task:
         for key in (key for key in given if re.fullmatch(r"joints\..*\.target_position", key)):
             if abs(wrap(float(given[key]) - self._values[key], True)) > 0.01:
                 yield f"{key} does nothing, as mpc.equilibrium is {self.mpc.equilibrium}"
+        if self.mpc.recovery_horizon and self.mpc.recovery_urgency is None:
+            yield "mpc.recovery_horizon does nothing without mpc.recovery_urgency"
         if any(self.plant.push_force) != bool(self.plant.push_times):
             yield "timed pushes need both plant.push_force and plant.push_times"
 
@@ -211,8 +213,8 @@ class Task:
             if keys.wrap and joint.slides:
                 raise InputError(f"joints.{joint.name}.wrap: a prismatic joint has no angle")
         period = 1 / min(self.mpc.rate, self.mrt.rate)
-        for key in ("mpc.horizon", "mrt.policy_timeout"):
-            if self._values[key] < period:
+        for key in ("mpc.horizon", "mpc.recovery_horizon", "mrt.policy_timeout"):
+            if self._values.get(key, period) < period:
                 raise InputError(f"{key} must outlast the time between updates, {period:.3g} s")
         if not re.fullmatch(r"((/|^)[A-Za-z_]\w*)*", self.mrt.controller, re.ASCII):
             raise InputError(f"mrt.controller: '{self.mrt.controller}' is not a ROS name")

@@ -75,6 +75,8 @@ def test_it_keeps_what_it_did_not_write(onboard, tmp_path):
 def test_what_cannot_be_exported_or_swung_up_is_said(tmp_path):
     with pytest.raises(InputError, match="learning stays on the computer"):
         onboard_of({"mrt.adapt": True})
+    with pytest.raises(InputError, match="recovery_urgency cannot be exported"):
+        onboard_of({"mpc.recovery_urgency": 1})
     keys = {"plant.joints.slider.gain": -1, "mpc.steps": 36}
     words = [word for key, value in keys.items() for word in ("--set", f"{key}={value}")]
     assert (

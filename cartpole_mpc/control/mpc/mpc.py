@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.console import log
 from cartpole_mpc.control.clock import MAX_TIME, as_time
+from cartpole_mpc.control.goal import NEAR
 from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.control.mpc.optimizer import Optimizer
+from cartpole_mpc.control.mpc.recovery import Poles, Recovery
 from cartpole_mpc.control.mpc.terms import Terms, UserTerms
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.control.settings import Settings
@@ -37,20 +39,25 @@ class Mpc:
         self._shape = (objective.settings.rig.nx,)
         self._learnt = b""
         self._last: Policy | None = None
+        self._matrices: Mapping[str, Array] = {}  # of set_weights
+        self._poles = Poles.RISING
+        self._recovery = self._recovery_for(objective)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is built anew, and then given this one's numbers."""
-        objective = self._optimizer.objective
-        numbers = objective.settings, objective.matrices, self._optimizer.snapshot()
-        return (
-            Mpc,
-            (self.settings.base, self._terms),
-            (self.settings, self._learnt, self._last, numbers),
-        )
+        optimizer = self._optimizer
+        numbers = optimizer.objective.settings.learnt, optimizer.snapshot()
+        state = self.settings, self._matrices, self._poles, self._learnt, self._last, numbers
+        return Mpc, (self.settings.base, self._terms), state
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.settings, self._learnt, self._last, (believed, matrices, snapshot) = state
-        self._optimizer.resume(Objective(believed, matrices, self._user), snapshot)
+        settings, matrices, self._poles, self._learnt, self._last, (learnt, snapshot) = state
+        self.settings, self._matrices = settings, matrices
+        objective = Objective(settings.believing(learnt), matrices, self._user)
+        self._recovery = self._recovery_for(objective)
+        if self._recovery:
+            objective = self._recovery.objective(self._poles)
+        self._optimizer.resume(objective, snapshot)
 
     @property
     def task(self) -> Task:
@@ -64,10 +71,11 @@ class Mpc:
         """Forget the plan, so that the next call solves afresh. The target stays."""
         self._optimizer.reset()
         self._last = None
+        self._note(Poles.RISING)
 
     def configure(self, settings: Settings) -> None:
         """Take new settings for the same rig."""
-        self._pursue(settings, self._optimizer.objective.matrices)
+        self._pursue(settings, self._matrices)
 
     def believe(self, learnt: Array | None) -> None:
         """Plan with the model that the MRT has learnt, which comes with each observation."""
@@ -91,7 +99,7 @@ class Mpc:
         }
         if "R" in given and np.linalg.eigvalsh(given["R"])[0] <= 0:
             raise InputError("R must be positive definite")
-        self._pursue(self.settings, {**self._optimizer.objective.matrices, **given})
+        self._pursue(self.settings, {**self._matrices, **given})
 
     def tune(self, changes: Mapping[str, Any]) -> None:
         """Change live keys, such as weights, limits and target positions. Nothing recompiles.
@@ -102,7 +110,7 @@ class Mpc:
         self._user.check_names(settings.changes)
         weighs = any(k.startswith("joints.") and k.endswith("_weight") for k in changes or ())
         weighs |= "mpc.urgency" in (changes or ())
-        self._pursue(settings, {} if weighs else self._optimizer.objective.matrices)
+        self._pursue(settings, {} if weighs else self._matrices)
 
     def solve(self, t: float, x: ArrayLike, disturbance: ArrayLike | None = None) -> Policy:
         """The policy from state `x` at time `t`, with a known effort [n] on each joint.
@@ -119,6 +127,8 @@ class Mpc:
 
     def update(self, t: float, x: Array, disturbance: Array | None) -> Policy:
         """`solve`, for a whole state and arguments that are known to have the right form."""
+        if self._recovery and np.isfinite(x).all():
+            self._note(self._recovery.judge(self._poles, x))
         policy = self._optimizer.update(t, x, disturbance)
         if policy is None:
             return self._failure(t, self._optimizer.failure)
@@ -140,8 +150,29 @@ class Mpc:
 
     def _pursue(self, settings: Settings, matrices: Mapping[str, Array]) -> None:
         believed = settings.believing(self._optimizer.objective.settings.learnt)
-        self._optimizer.pursue(Objective(believed, matrices, self._user))
-        self.settings = settings
+        objective = Objective(believed, matrices, self._user)
+        poles = self._poles
+        if recovery := self._recovery_for(objective):
+            if self._recovery and self._recovery.tilt(recovery.pose) > NEAR:
+                poles = Poles.RISING
+            objective = recovery.objective(poles)
+        self._optimizer.pursue(objective)
+        self.settings, self._matrices = settings, matrices
+        self._recovery, self._poles = recovery, poles
+
+    def _recovery_for(self, usual: Objective) -> Recovery | None:
+        if usual.settings.task.mpc.recovery_urgency is None:
+            return None
+        recovery = Recovery(usual)
+        self._optimizer.numbers_of(recovery.objective(Poles.KNOCKED_DOWN))  # to fill the caches now
+        return recovery
+
+    def _note(self, poles: Poles) -> None:
+        recovery = self._recovery
+        if recovery and recovery.objective(poles) is not recovery.objective(self._poles):
+            learnt = self._optimizer.objective.settings.learnt
+            self._optimizer.pursue(recovery.objective(poles).believing(learnt))
+        self._poles = poles
 
     def _failure(self, t: float, status: Status) -> Policy:
         """What is left of the last good plan, and after that no effort."""

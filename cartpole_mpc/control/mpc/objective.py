@@ -60,7 +60,7 @@ class Objective:
             effort=effort_of(task.mpc, self.period, budget, work),
         )
 
-    def believing(self, learnt: Array) -> "Objective":
+    def believing(self, learnt: Array | None) -> "Objective":
         objective = copy(self)
         objective.settings = self.settings.believing(learnt)
         return objective
