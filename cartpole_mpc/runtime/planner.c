@@ -44,7 +44,7 @@ static void search_now(Planner* p, const SearchSize* size, const Plan* seed, rea
 
 static void solve(Planner* p, bool limits_tilt) {
   limits_enforce(p, limits_tilt);
-  p->paced = limits_tilt;
+  p->paced = p->paced || limits_tilt;
   search_rewind(&p->solver);
   grid_restart(&p->solver);
   reference_sample(p);
@@ -52,7 +52,7 @@ static void solve(Planner* p, bool limits_tilt) {
   ilqr_converge(&p->solver);
 }
 
-/* The limit on the tilt and the pace play no part in a first plan, unless the pole would fall. */
+/* The limit on the tilt plays no part in the first plan, unless the pole would fall. */
 static void cold_start(Planner* p) {
   solve(p, false);
   if (is_up(p) && tilt_of_plan(p) >= NEAR) {
@@ -220,7 +220,6 @@ static void warm_start(Planner* p) {
   limits_enforce(p, p->limits_tilt && follows && (!p->retargeted || is_up(p)));
   if (resized) grid_restart(s);
   grid_advance(s, p->seen.elapsed);
-  p->paced = true;
   reference_sample(p);
   if (!follows || resized) {
     recover(p);
@@ -259,6 +258,7 @@ Status planner_update(Planner* p, const Observation* seen) {
   COPY(s->v.penalty, n->solver.penalty);
   limits_follow(p);
   const bool recent = 0 <= seen->elapsed && seen->elapsed < n->solver.horizon / 2;
+  p->paced = p->warm;
   p->warm = p->warm && recent && n->effort.warm_start;
   if (p->warm) {
     warm_start(p);

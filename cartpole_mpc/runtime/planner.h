@@ -48,7 +48,7 @@ typedef struct {
   bool warm;       /* there is a plan to go on from */
   bool retargeted; /* since the last update */
   bool sampled;    /* the nodes' references hold on any grid */
-  bool paced;      /* they stay within the rig's reach */
+  bool paced;      /* they stay within the rig's reach, as in all plans after the first */
   real lower[JOINTS], upper[JOINTS]; /* the position limits in force */
   bool limits_tilt;
   real broken_for; /* since a plan kept the limit on the tilt */

@@ -52,6 +52,14 @@ def test_a_limit_that_a_move_stays_far_from_changes_nothing():
     assert_allclose(*plans, atol=1e-3)
 
 
+@pytest.mark.parametrize("warm", [True, False])
+def test_plans_after_the_first_leave_room_below_the_limit(warm):
+    keys = under("joints.slider", target_position=0.7, max_velocity=0.2)
+    mpc = Mpc(load_task("cartpole", keys | {"mpc.warm_start": warm, "mpc.guesses": 1}))
+    *_, policy = (mpc.solve(k / 100, np.zeros(4)) for k in range(10))
+    assert 0.1 < policy.states[:, 2].max() < 0.18 and policy.states[-1, 0] < 0.65
+
+
 def test_an_arm_that_has_made_whole_turns_is_paced_alike():
     keys = under("joints.shoulder", max_velocity=1.0, target_position=2.5)
     inputs = []
