@@ -122,7 +122,7 @@ def healthy_run(name, seed):
     duration = min(20 * time_constant, 4.0)
     keys["plant.measure_velocity"] = rng.random() < 0.3
     keys["mrt.delay"] = round(rng.uniform(0, 0.1 * time_constant) * 200) / 200
-    keys["plant.delay"] = keys["mrt.delay"] + rng.choice([0, 0.005, 0.01])
+    keys["plant.delay"] = keys["mrt.delay"] + 0.005 * rng.integers(6)
     keys["plant.mass_error"] = 0
     upright = rng.random() < 0.4
     for i, (joint, own) in enumerate(plain.joints.items()):

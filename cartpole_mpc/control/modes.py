@@ -77,6 +77,7 @@ class Cause(IntEnum):
     MISSED_PERIODS = auto()
     BAD_READING = auto()
     WRONG_ZERO = auto()
+    WRONG_VELOCITY = auto()
 
 
 CAUSES = {
@@ -103,13 +104,16 @@ CAUSES = {
     ),
     Cause.LOST_STEPS: (
         "the stepper of '{joint}' has lost steps: lower its max_acceleration or max_velocity,"
-        " and check that it is not stalled or unplugged"
+        " and check that it is not stalled, unplugged or reversed"
     ),
     Cause.FROZEN_ENCODER: "the encoder of '{joint}' is frozen, or else that joint is stalled",
     Cause.REVERSED_ENCODER: "the encoder of '{joint}' counts the wrong way: it is reversed",
     Cause.WRONG_ZERO: (
         "'{joint}' does not swing about its zero: let it hang and start the rig anew, or correct"
-        " joints.{joint}.zero"
+        " joints.{joint}.zero, and check that the encoder of '{joint}' is not reversed"
+    ),
+    Cause.WRONG_VELOCITY: (
+        "the velocity of '{joint}' disagrees with its position: check its sign and its unit"
     ),
     Cause.MISSED_PERIODS: "the chip missed too many periods: it is too slow, or was held up",
     Cause.BAD_READING: "a reading is NaN, infinite or absurdly large: check the sensors' wires",

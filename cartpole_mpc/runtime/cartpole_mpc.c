@@ -102,6 +102,7 @@ static void tell_planner(Controller* c) {
   COPY(c->seen.x, c->state.seen.observation);
   memcpy(c->seen.x, c->state.seen.predicted, JOINTS * sizeof(real));
   COPY(c->seen.disturbance, c->state.seen.estimate.disturbance);
+  c->seen_delay = c->state.history.delay;
   c->seen_at = c->tick;
 }
 
@@ -161,6 +162,7 @@ static bool update(Controller* c) {
     if (tick - c->planned_at < (c->policies ? STEPS_FOR_EACH_PLAN : 1u)) return false;
     fence();
     seen = c->seen;
+    c->planned_delay = c->seen_delay;
     fence();
   } while (tick != c->seen_at);
   if (c->aims_planned != c->aims) plan_for_aim(c, true);
@@ -181,7 +183,7 @@ static void publish(Controller* c) {
   const real* x = (const real*)c->planner.solver.v.plan.x;
   policy->tick = c->planned_at;
   policy->nodes = mrt_may_follow(n, c->segment.value, x, MAX_NODES) ? POLICY_NODES : 0;
-  planner_publish(&c->planner, n->delay, POLICY_NODES, policy->rows);
+  planner_publish(&c->planner, c->planned_delay, POLICY_NODES, policy->rows);
   fence();
   c->policies = c->policies + 1;
 }

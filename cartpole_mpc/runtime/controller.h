@@ -26,6 +26,7 @@ typedef struct {
   Segment segment;
   Status status;
   uint32_t planned_at, aims_planned;
+  real planned_delay;
   bool was_warm;
 
   /* What is written outside `step` goes into the idle one of a pair, and a count then says so. */
@@ -36,6 +37,7 @@ typedef struct {
 
   /* What `step` tells the others. */
   Observation seen;
+  real seen_delay; /* s after `seen_at`, for which it is predicted */
   volatile uint32_t seen_at;
   volatile real velocity[NU];
   volatile uint32_t aim_reached; /* equal to `aims` while it rests at the last of them */

@@ -14,10 +14,20 @@ static bool has_still_reading(const State* s) {
   return false;
 }
 
+static void remember_command(const Numbers* n, State* s) {
+  History* h = &s->history;
+  const real dt = s->timing.dt, delay = n->measures_delay ? s->guard.delay : n->delay;
+  /* A new delay comes in gradually, or the observations' time could step back. */
+  h->delay = clip(delay, h->delay - dt / 2, h->delay + dt / 2);
+  history_record(h, s->sent.command, dt, h->delay + n->memory);
+  history_mean(h, h->delay, dt, h->acting);
+  history_record(&s->outputs, s->outputs.acting, dt, n->output_memory);
+}
+
 Cause mrt_observe(const Numbers* n, State* s) {
   Seen* seen = &s->seen;
   step_read(n, s);
-  history_record(n, &s->history, s->sent.command, s->timing.dt);
+  remember_command(n, s);
   kalman_predict(n, s);
   kalman_correct(n, s);
   if (is_driving(s) && has_still_reading(s)) { /* dead reckoning */
@@ -32,20 +42,9 @@ Cause mrt_observe(const Numbers* n, State* s) {
 
   if (s->sent.phase != PHASE_STANDING_BY) {
     step_check(n, s);
-    if (s->motion.fresh) step_watch(n, s);
+    if (s->motion.fresh) guard_watch(n, s);
   }
   return cause_of(s);
-}
-
-/* The limit keeper has the last word on every command. */
-static void actuate(const Numbers* n, State* s) {
-  Braking b;
-  step_plan_braking(n, &b, s);
-  for (int k = 0; k < COUNT(b.commands); k++) {
-    COPY(b.path[k + 1], b.path[k]);
-    if (b.h > 0) step_model(n, b.path[k + 1], b.commands[k], b.disturbance, &b.h);
-  }
-  step_actuate(n, s, &b);
 }
 
 /* Show the step the three nodes from the present interval on. False if the policy is too old. */
@@ -98,7 +97,10 @@ void mrt_command(const Numbers* n, State* s, Source source, const real* policy, 
 
   const Phase phase = next_phase(s, source, has_policy);
   s->sent.phase = phase;
-  if (phase != PHASE_NO_POLICY) actuate(n, s);
+  if (phase == PHASE_NO_POLICY) return;
+  step_ask(n, s);
+  if (s->demand.is_kept) keeper_keep(n, s);
+  step_send(n, s);
 }
 
 /* Start again, but keep the clock, the count of turns, the last measurement and the target. */

@@ -20,9 +20,16 @@ void mrt_aim(State* s, const real target[2 * JOINTS]);
 bool mrt_may_follow(const Numbers* n, const real goal[JOINTS], const real* x, int nodes);
 
 /* history.c */
-void history_record(const Numbers* n, History* h, const real sent[NU], real dt);
+void history_record(History* h, const real value[NU], real dt, real far);
 void history_mean(const History* h, real newest, real span, real mean[NU]);
+void history_triangle(const History* h, real newest, real before, real after, real mean[NU]);
 void history_predict(const Numbers* n, const History* h, const real disturbance[JOINTS], real x[NX]);
+
+/* guard.c */
+void guard_watch(const Numbers* n, State* s);
+
+/* keeper.c */
+void keeper_keep(const Numbers* n, State* s);
 
 /* kalman.c */
 void kalman_predict(const Numbers* n, State* s);

@@ -78,6 +78,9 @@ def breakage(bench, kind):
             return [faults.Frozen(i) for i in range(rig.n)], ["frozen"]
         case "reversed":
             return [faults.Mirrored(j)], [f"encoder of {name}", "reversed"]
+        case "sign" | "unit":
+            factor = -1 if kind.startswith("sign") else 180 / math.pi if rig.angles[j] else 1e3
+            return [faults.WrongVelocity(j, factor)], [f"velocity of {name}", "sign", "unit"]
         case "jump":
             size = 0.15 * min(rig.scales.position[j], 1)
             return [faults.Offset(j, size)], [name, "jump", "slipped"]

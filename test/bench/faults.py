@@ -24,6 +24,9 @@ class Fault:
     def misread(self, bench, readings):
         """Change the readings, before they are rounded to counts."""
 
+    def mistell(self, bench, velocities):
+        """Change the velocities, if they are measured."""
+
     def stamp(self, bench, t):
         return t
 
@@ -180,6 +183,17 @@ class Mirrored(Fault):
 
     def misread(self, bench, readings):
         readings[self.joint] = 2 * self._mirror - readings[self.joint]
+
+
+@dataclass
+class WrongVelocity(Fault):
+    """In the wrong sign or unit."""
+
+    joint: int
+    factor: float
+
+    def mistell(self, bench, velocities):
+        velocities[self.joint] *= self.factor
 
 
 @dataclass

@@ -1,9 +1,12 @@
 """Runs with a law in the MPC's place."""
 
+import math
+
 import numpy as np
 
 from bench import faults
 from bench.loop import Bench, encoder_keys
+from bench.machines import GRAVITY, random_machine
 from cartpole_mpc import Controller, load_task
 
 ONE_POLE = ("cartpole", "cartpole_rig", "ocs2_cartpole", "pendulum", "furuta", "reaction_wheel")
@@ -30,3 +33,22 @@ def random_run(name, seed, duration=5.0):
     controller = Controller(load_task(name, keys), law=Wild(seed))
     wrong = [] if "stepper" in name else [faults.Motor(1 + 0.15 * (-1) ** seed)]
     return Bench(name, keys, wrong, controller=controller).run(duration)
+
+
+def reckless_run(seed, duration=5.0):
+    """A random machine under that law, with a wrong model and up to 25 ms of unstated delay.
+
+    Half of them have a speed limit. Gives the run, and its greatest speed over that limit.
+    """
+    rng = np.random.default_rng([seed, 4])
+    machine = random_machine(seed)
+    speed = machine.max_speed
+    keys = {"mrt.delay": 0.005, "plant.delay": 0.005 * rng.integers(1, 7), "plant.seed": seed}
+    if machine.drive != "stepper" and rng.random() < 0.5:
+        natural = math.sqrt(GRAVITY * machine.pole_length) / (machine.arm_length or 1.0)
+        speed = keys[f"joints.{machine.joint}.max_velocity"] = rng.uniform(0.2, 1) * natural
+    wrong = [faults.Masses(tuple(rng.uniform(0.95, 1.05, 2)))]
+    wrong += [faults.Motor(rng.uniform(0.85, 1.15))] * (machine.drive != "stepper")
+    controller = Controller(machine.task(keys), law=Wild(seed))
+    trace = Bench(machine, keys, wrong, controller=controller).run(duration, after_stop=1.0)
+    return trace, abs(trace.velocity[:, 0]).max() / speed

@@ -205,9 +205,12 @@ class Bench:
             stamp = fault.stamp(self, stamp)
         pairs = zip(readings, self.resolution, strict=True)
         readings = [q - math.remainder(q, count) if count else q for q, count in pairs]
-        if self.task.plant.measure_velocity:
-            return stamp, readings, self.rng.normal(self.plant.v, self._velocity_noise)
-        return stamp, readings, None
+        if not self.task.plant.measure_velocity:
+            return stamp, readings, None
+        velocities = self.rng.normal(self.plant.v, self._velocity_noise)
+        for fault in self._active:
+            fault.mistell(self, velocities)
+        return stamp, readings, velocities
 
     def _control(self):
         controller = self.controller

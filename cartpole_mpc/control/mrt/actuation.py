@@ -1,6 +1,6 @@
 """From the net command that a law asks for to what is sent to the drives.
 
-net --> a stepper's speed limit --> compensation --> limit keeper --> slew and size --> set-points
+net --> compensation --> slew and size --> limit keeper --> set-points
 """
 
 import casadi as ca
@@ -9,50 +9,66 @@ from cartpole_mpc.control.modes import Cause, Phase
 from cartpole_mpc.control.mrt import stepper
 from cartpole_mpc.control.mrt.compensation import against_friction, ahead_of_lag, past_dead_band
 from cartpole_mpc.control.mrt.encoders import MAX_MISSED
-from cartpole_mpc.control.mrt.keeper import Braking, safe_commands
 from cartpole_mpc.control.mrt.numbers import Numbers
-from cartpole_mpc.control.mrt.state import Sent, State
+from cartpole_mpc.control.mrt.state import Demand, Sent, State
 from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.mrt.stopping import is_sound
-from cartpole_mpc.model.symbolic import ABSURD, Expr, any_of, clip, is_in
+from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, clip, is_in
 from cartpole_mpc.solver.vector import choose
+from cartpole_mpc.task.rig import Bounds
+
+BY_LAW = Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING, Phase.BRAKING, Phase.FALLEN
 
 
-def actuate(numbers: Numbers, state: State, net: Expr, braking: Braking) -> Sent:
-    request, last = state.request, state.sent
-    phase = last.phase
-    period = state.timing.period
-    x = state.seen.predicted
-    disturbance = state.seen.estimate.disturbance
-    by_law = is_in(
-        phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING, Phase.BRAKING, Phase.FALLEN
+def sendable(numbers: Numbers, state: State) -> Bounds:
+    """[nu] the commands within the drives' size and slew, and a stepper's set-point's speed."""
+    last, period = state.sent, state.timing.period
+    lower, upper = (numbers.within_slew(limit, last.command, period) for limit in numbers.commands)
+    ends = [
+        (numbers.of_drives(v) - last.setpoint.velocity) / period / numbers.gain
+        for v in numbers.velocities
+    ]
+    stepper = ca.SX(numbers.structure.prescribed)
+    lower = ca.if_else(stepper, ca.fmax(lower, ca.fmin(*ends)), lower)
+    upper = ca.if_else(stepper, ca.fmin(upper, ca.fmax(*ends)), upper)
+    return Bounds(clip(lower, *numbers.commands), clip(upper, *numbers.commands))
+
+
+def ask(numbers: Numbers, state: State, net: Expr) -> Demand:
+    phase, x = state.sent.phase, state.seen.predicted
+    by_law, stops = is_in(phase, *BY_LAW), phase == Phase.STOPPING
+    friction = against_friction(numbers, net, x, state.seen.estimate.disturbance)
+    real = x[2 * numbers.structure.n :, 0]
+    friction = ca.if_else(by_law, ahead_of_lag(numbers, friction, real, state.sent.drive_states), 0)
+    asked = ca.if_else(
+        by_law + stops, past_dead_band(numbers, net + friction), state.request.command
     )
-    controls = by_law + (phase == Phase.EXCITING)
+    asked = clip(asked, *sendable(numbers, state))
+    # After any other cause, the estimate that the keeper goes by may be wrong.
+    alarm = state.guard.alarm
+    trusted = any_of(is_sound(alarm), alarm.cause == Cause.PASSED_LIMIT)
+    is_kept = all_of(numbers.keeps, any_of(by_law, phase == Phase.EXCITING, all_of(stops, trusted)))
+    kept = numbers.net(asked)
+    return state.demand._replace(asked=asked, friction=friction, kept=kept, is_kept=is_kept)
+
+
+def send(numbers: Numbers, state: State) -> Sent:
+    request, demand, last = state.request, state.demand, state.sent
+    phase, period = last.phase, state.timing.period
+    controls = is_in(phase, *BY_LAW, Phase.EXCITING)
     stops = phase == Phase.STOPPING
     follows = phase == Phase.STANDING_BY
-
-    asked = ca.if_else(by_law, net, request.command)
-    asked = stepper.within_speed(numbers, asked, x, last.setpoint, period)
-    friction = against_friction(numbers, asked, x, disturbance)
-    friction = ahead_of_lag(numbers, friction, x[2 * numbers.structure.n :, 0], last.drive_states)
-    friction = ca.if_else(by_law, friction, 0)
-    asked = ca.if_else(by_law, past_dead_band(numbers, asked + friction), asked)
-    asked = clip(asked, *numbers.commands)
-
-    safe = safe_commands(numbers, state.travel, braking, period)
-    unsafe = ca.logic_or(numbers.net(asked) < safe.lower, numbers.net(asked) > safe.upper)
-    u = ca.if_else(unsafe, numbers.gross(clip(numbers.net(asked), *safe)), asked)
     sound = is_sound(state.guard.alarm)
-    # After any other cause, the estimate that the keeper goes by may be wrong.
-    kept = sound + (state.guard.alarm.cause == Cause.PASSED_LIMIT)
-    brake = past_dead_band(numbers, ca.if_else(kept, clip(net, *safe), net))
-    u = ca.if_else(stops, brake, u)
-    u = ca.if_else(controls + stops, numbers.within_slew(u, last.command, period), 0)
-    u = clip(ca.if_else(follows, request.command, u), *numbers.commands)
+    u = ca.if_else(
+        demand.kept == numbers.net(demand.asked), demand.asked, numbers.gross(demand.kept)
+    )
+    u = ca.if_else(
+        follows, clip(request.command, *numbers.commands), ca.if_else(controls + stops, u, 0)
+    )
 
-    smoothed = numbers.structure.smoothed
-    drives = smoothed.respond(
-        last.drive_states, numbers.net(u) - friction, numbers.smoothed_p, period
+    smooth = numbers.net(u) - demand.friction
+    drives = numbers.structure.smoothed.respond(
+        last.drive_states, smooth, numbers.smoothed_p, period
     )
     # A set-point runs on through a lost reading or two, as a sudden halt would lose steps.
     coasts = (phase == Phase.BAD_READING) * (state.encoders.missed <= MAX_MISSED)
@@ -64,6 +80,7 @@ def actuate(numbers: Numbers, state: State, net: Expr, braking: Braking) -> Sent
         command=u,
         setpoint=choose(given, request.setpoint, setpoint),
         drive_states=ca.vertcat(ca.SX(0, 1), *drives.state),
+        real_drive_states=last.real_drive_states,
         driving_for=ca.logic_or(moves, stops) * (last.driving_for + period),
     )
 

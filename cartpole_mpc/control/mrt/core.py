@@ -26,6 +26,10 @@ class Core:
         self._first = Vector(first or first_state(numbers))
         self._state = Vector(state or self._first.parts)
         self.state: Any = self._state.parts
+        self.values = self._state.values
+        places = Vector(self.state)
+        places.values[:] = np.arange(len(self.values))
+        self.places: Any = each_part(lambda part: part.astype(int), places.parts)  # in `values`
         self._library = library = load_library(mrt_program(numbers).files)
         library.mrt_may_follow.restype = c_bool
         both = self._numbers.address, self._state.address

@@ -59,8 +59,6 @@ class Filter(NamedTuple):
     measurement: Measurement
     surprise: Expr  # [n] the recent mean innovation, in standard deviations
     velocity_noise: Noise
-    mean_disturbance: Expr  # [n] over the last second or so, for people
-    zero_rate: Expr  # [n] rad/s, likewise
 
 
 def first_filter(numbers: Numbers) -> Filter:
@@ -70,7 +68,7 @@ def first_filter(numbers: Numbers) -> Filter:
     measurement = Measurement(*np.zeros((3, 2 * len(none))))
     noise = first_noise(numbers.least_noise / (4 * numbers.period))
     P = np.diag(spread**2)
-    return Filter(0 * spread, P, estimate, measurement, none + SURPRISE, noise, none, none)
+    return Filter(0 * spread, P, estimate, measurement, none + SURPRISE, noise)
 
 
 def estimate_of(numbers: Numbers, z: Expr) -> Estimate:
@@ -142,17 +140,6 @@ def measure(
     surprise = predicted.surprise + share * (innovation - predicted.surprise)
     return predicted._replace(
         z=z, measurement=measurement, surprise=surprise, velocity_noise=velocity_noise
-    )
-
-
-def conclude(numbers: Numbers, corrected: Filter, dt: Expr) -> Filter:
-    estimate = estimate_of(numbers, corrected.z)
-    mean = corrected.mean_disturbance
-    zero_change = estimate.zero_error - corrected.estimate.zero_error
-    return corrected._replace(
-        estimate=estimate,
-        mean_disturbance=mean + dt * (estimate.disturbance - mean),
-        zero_rate=corrected.zero_rate * (1 - dt) + zero_change,
     )
 
 

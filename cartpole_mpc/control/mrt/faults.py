@@ -16,9 +16,10 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.control.modes import Cause
-from cartpole_mpc.control.mrt.motion import Motion
-from cartpole_mpc.control.mrt.numbers import Numbers
-from cartpole_mpc.model.symbolic import Expr, beyond
+from cartpole_mpc.control.mrt.motion import SLIP, Motion
+from cartpole_mpc.control.mrt.numbers import PROOF, Numbers
+from cartpole_mpc.model.symbolic import Expr, beyond, clip
+from cartpole_mpc.task.rig import Bounds
 
 # The factor by which a healthy joint's acceleration may differ from the model's.
 DRIVEN_FACTOR = 2.0
@@ -28,6 +29,7 @@ UNSETTLED_FACTOR = 3.5  # for any joint, until the model has been learnt
 DRIVEN_ERROR = 0.08  # of the drive's natural effort
 PASSIVE_ERROR = 0.02  # of the joint's
 TERM_ERROR = 0.1  # of each term of its equation
+WORST_ZERO = 0.5  # rad: further off, the filter learns a zero too slowly for a swing-up
 CONTRADICTION = 3.0  # standard deviations: further off, a residual says no more, as pushes are rare
 
 
@@ -37,8 +39,10 @@ class Equations(NamedTuple):
     inertial: Expr  # M_ii a_i
     drive: Expr
     load: Expr  # all the rest
+    pull: Expr  # which is in the load
     holding: Expr  # what friction may add, either way
     deviation: Expr
+    per_output: Expr  # the effort for a unit of a drive's output
 
     @property
     def net(self) -> Expr:
@@ -46,10 +50,31 @@ class Equations(NamedTuple):
         return self.drive - self.load
 
 
+class Answer(NamedTuple):
+    """[nu] what each drive must have put out, by the motion."""
+
+    outputs: Bounds
+    deviation: Expr
+    duration: Expr  # s, for which this sample stands
+
+
+class Seen(NamedTuple):
+    """Arrays are [n]."""
+
+    motion: Motion
+    told: Expr  # its velocities as they were measured, or NaN
+    still: Expr  # the readings that have not changed since the last sample
+    pull: Expr  # a steady effort that the model lacks
+    zero_error: Expr
+    least_misfit: Expr  # of the driven joints, at the delay that has suited them best
+    watched_for: Expr  # s
+
+
 class Hypothesis(NamedTuple):
     cause: Cause
     joint: int
     support: Expr  # its log-likelihood ratio to health, as a share of a contradiction's
+    proof: Expr  # s of full support that prove it
     possible: Expr = 1.0  # if not, it is ruled out, whatever came before
 
 
@@ -70,10 +95,13 @@ def equations_of(numbers: Numbers, motion: Motion, pull: Expr) -> Equations:
     floor[structure.driven] = DRIVEN_ERROR * numbers.drive_effort
     noise = (coupling**2) @ motion.a_noise**2 + (inertia * motion.a_noise) ** 2
     sizes = loaded * ca.sum2(ca.horzcat(loads, reaction, holding) ** 2)
+    per_output = loaded + (1 - loaded) * inertia
     return Equations(
+        per_output=per_output,
         inertial=inertia * motion.a,
-        drive=structure.selection @ motion.outputs * (loaded + (1 - loaded) * inertia),
+        drive=structure.selection @ motion.outputs * per_output,
         load=loaded * (ca.sum2(loads) - pull) + ca.sum2(reaction),
+        pull=loaded * pull,
         holding=holding,
         deviation=ca.sqrt(floor**2 + noise + TERM_ERROR**2 * sizes),
     )
@@ -89,52 +117,83 @@ def healthy_factor(numbers: Numbers) -> Expr:
 
 def residual(equations: Equations, factor: Expr) -> Expr:
     """[n] the effort that no model within that factor explains."""
-    least = equations.net - equations.holding
-    most = equations.net + equations.holding
-    least = ca.fmin(least * factor, least / factor)
-    most = ca.fmax(most * factor, most / factor)
-    return beyond(equations.inertial, least, most)
+    net, holding = equations.net, equations.holding
+    return beyond(equations.inertial, *_widened(net - holding, net + holding, factor))
 
 
-def misfit(numbers: Numbers, equations: Equations) -> Expr:
-    """[n] the negative log-likelihood of each equation, from 0 to 1 for a contradiction."""
-    error = residual(equations, healthy_factor(numbers)) / equations.deviation
-    return ca.fmin((error / CONTRADICTION) ** 2, 1)
+def misfit(error: Expr, deviation: Expr) -> Expr:
+    """The negative log-likelihood of each error, from 0 to 1 for a contradiction."""
+    return ca.fmin((error / (CONTRADICTION * deviation)) ** 2, 1)
 
 
-def hypotheses(numbers: Numbers, motion: Motion, pull: Expr, still: Expr) -> Iterator[Hypothesis]:
-    """`still` [n] marks the readings that have not changed since the last sample."""
+def answer_of(numbers: Numbers, motion: Motion, pull: Expr) -> Answer:
+    equations = equations_of(numbers, motion, pull)
+    effort, holding, deviation = (
+        numbers.of_drives(each / equations.per_output)
+        for each in (equations.inertial + equations.load, equations.holding, equations.deviation)
+    )
+    factor = numbers.of_drives(healthy_factor(numbers))
+    return Answer(_widened(effort - holding, effort + holding, factor), deviation, motion.after)
+
+
+def hypotheses(numbers: Numbers, seen: Seen) -> Iterator[Hypothesis]:
+    """Each needs a proof that outlasts a push, but half of that if no push could look like it."""
     structure = numbers.structure
+    motion, pull, still = seen.motion, seen.pull, seen.still
     healthy = equations_of(numbers, motion, pull)
-    misfits = misfit(numbers, healthy)
+
+    def misfits_of(equations: Equations) -> Expr:
+        return misfit(residual(equations, healthy_factor(numbers)), equations.deviation)
+
+    misfits = misfits_of(healthy)
+    misfits[structure.driven] = ca.fmin(numbers.of_drives(misfits), seen.least_misfit)
 
     def support(faulty: Equations) -> Expr:
-        return ca.mmax(misfits) - ca.mmax(misfit(numbers, faulty))
+        """The pull may have been learnt from the very fault, so it may not be there."""
+        doubt = faulty.pull / 2
+        faulty = faulty._replace(load=faulty.load + doubt, holding=faulty.holding + ca.fabs(doubt))
+        return ca.mmax(misfits) - ca.mmax(misfits_of(faulty))
 
-    frozen = ca.SX(misfits)
+    # A reversed wire shows at once, and leaves no time to wait. So a sample or two are enough
+    # while the wiring is still untried.
+    at_once = 1.25 * numbers.spacing
+    wiring = clip(seen.watched_for / 2, at_once, PROOF)
     for i, joint in enumerate(structure.driven):
         own = np.eye(structure.n)[joint]
         reversed_motor = healthy._replace(drive=healthy.drive * (1 - 2 * own))
-        yield Hypothesis(Cause.REVERSED_MOTOR, joint, support(reversed_motor))
+        yield Hypothesis(Cause.REVERSED_MOTOR, joint, support(reversed_motor), wiring)
 
         # The poles feel a joint that moves other than it reads, by as much as it is driven.
         coupling = ca.fabs(numbers.mass_matrix(motion.q)[:, joint])
         slip = ca.fabs(healthy.drive[joint]) / coupling[joint]
         slip += numbers.frequency * ca.fabs(motion.v[joint])  # a rotor may drop out at speed
         slipping = support(healthy._replace(holding=healthy.holding + coupling * slip))
-        frozen[joint] = ca.fmax(frozen[joint], slipping)
         if structure.prescribed[i]:
-            yield Hypothesis(Cause.LOST_STEPS, joint, slipping)
+            yield Hypothesis(Cause.LOST_STEPS, joint, slipping, PROOF)
         else:
             dead = healthy._replace(drive=healthy.drive * (1 - own))
-            yield Hypothesis(Cause.DEAD_MOTOR, joint, support(dead))
-        # No push could hold a reading so still, so this counts for more.
-        stalled = 2 * (misfits[joint] - ca.mmax(misfits * (1 - own)))
-        yield Hypothesis(Cause.STALLED_MOTOR, joint, stalled, still[joint])
+            yield Hypothesis(Cause.DEAD_MOTOR, joint, support(dead), PROOF)
+        stalled = ca.fmax(misfits[joint], slipping)
+        yield Hypothesis(Cause.STALLED_MOTOR, joint, stalled, PROOF / 2, still[joint])
 
+    # A driver may have smoothed its velocities, which makes them late.
+    late = ca.fabs(motion.a) * motion.after
+    velocities = _widened(motion.v - late, motion.v + late, DRIVEN_FACTOR)
+    noise = motion.a_noise * motion.after + SLIP * numbers.speed
+    disagrees = misfit(beyond(seen.told, *velocities), noise)  # 0 for NaN
     for joint, own in enumerate(np.eye(structure.n)):
-        yield Hypothesis(Cause.FROZEN_ENCODER, joint, 1.5 * frozen[joint], still[joint])
+        if joint not in structure.driven:
+            yield Hypothesis(Cause.FROZEN_ENCODER, joint, misfits[joint], PROOF / 2, still[joint])
+        yield Hypothesis(Cause.WRONG_VELOCITY, joint, disagrees[joint], PROOF / 2, 1 - still[joint])
         sign = 1 - 2 * own
         mirrored = motion._replace(q=sign * motion.q, v=sign * motion.v, a=sign * motion.a)
         reversed_encoder = equations_of(numbers, mirrored, sign * pull)
-        yield Hypothesis(Cause.REVERSED_ENCODER, joint, support(reversed_encoder))
+        yield Hypothesis(Cause.REVERSED_ENCODER, joint, support(reversed_encoder), wiring)
+    for joint in structure.poles:
+        # The filter learns a zero that is off. One that is far off, it does not even find.
+        wrong = ca.fmax(ca.fabs(seen.zero_error[joint]) > WORST_ZERO, misfits[joint] / 2)
+        yield Hypothesis(Cause.WRONG_ZERO, joint, wrong, 2 * PROOF)
+
+
+def _widened(least: Expr, most: Expr, factor: Expr) -> Bounds:
+    return Bounds(ca.fmin(least * factor, least / factor), ca.fmax(most * factor, most / factor))

@@ -1,10 +1,8 @@
 """Stopping a rig whose hardware is broken, and naming the cause.
 
-Each fault has Page's cumulative sum of its support, in s:
+Each fault has Page's cumulative sum of its support, and is proven once that comes to 1:
 
-    evidence = max(evidence + (support - DRIFT) dt, 0)
-
-and is proven once that outlasts any push.
+    evidence = max(evidence + (support - DRIFT) dt / proof, 0)
 """
 
 import math
@@ -16,26 +14,23 @@ import numpy as np
 from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading
 from cartpole_mpc.control.mrt.faults import (
+    Seen,
     equations_of,
     healthy_factor,
     hypotheses,
-    misfit,
     residual,
 )
 from cartpole_mpc.control.mrt.motion import Motion
 from cartpole_mpc.control.mrt.noise import OUTLIER
-from cartpole_mpc.control.mrt.numbers import Numbers
-from cartpole_mpc.model.symbolic import Expr, clip, is_in
+from cartpole_mpc.control.mrt.numbers import PROOF, Numbers
+from cartpole_mpc.model.symbolic import Expr, clip
 from cartpole_mpc.solver.vector import choose
 from cartpole_mpc.task.rig import Bounds
 
-PROOF = 0.3  # s of full support
 DRIFT = 0.15
 PULL_TIME = 4.0  # s in which the steady pull on a joint at rest may change by its natural effort
 PROBE_WAIT = 2.0  # time constants for which a healthy rig's reading may rest
 PROBE_TIME = 3.0  # and in which the probe then grows to the natural command
-WORST_ZERO = 0.5  # rad: further off, the filter learns a zero too slowly for a swing-up
-REVERSALS = (Cause.REVERSED_MOTOR, Cause.REVERSED_ENCODER)
 
 
 class Alarm(NamedTuple):
@@ -45,13 +40,19 @@ class Alarm(NamedTuple):
 
 
 class Guard(NamedTuple):
-    evidence: Expr  # s, for each hypothesis
+    evidence: Expr  # for each hypothesis
     pull: Expr  # [n] a steady effort that the model lacks
-    misfit: Expr  # [n] the mean over the last few seconds, from 0 to 1
     answered: Expr  # [nu] the effort that the motion showed, times that commanded, summed
     commanded: Expr  # [nu] the square of the latter, summed
+    # runtime/guard.c measures the delay.
+    outputs: Expr  # [delays, nu] in the last sample, after each
+    least_misfit: Expr
+    delay_costs: Expr  # s, for each
+    delay_index: Expr  # of the one in force
+    delay: Expr  # s
+    longest_delay: Expr  # s, that the limit keeper allows for
     watched_for: Expr = 0.0  # s
-    suspect: Alarm = Alarm()  # the fault with the most evidence, if any has more than one sample's
+    suspect: Alarm = Alarm()  # the fault with the most evidence, if any is half proven
     alarm: Alarm = Alarm()
 
     @property
@@ -63,37 +64,41 @@ class Guard(NamedTuple):
 def first_guard(numbers: Numbers) -> Guard:
     n = numbers.structure.n
     nu = len(numbers.structure.driven)
-    return Guard(np.zeros(3 * nu + 2 * n), np.zeros(n), np.zeros(n), np.ones(nu), np.ones(nu))
+    faults = 2 * nu + 3 * n + len(numbers.structure.poles)
+    later = (np.arange(numbers.structure.delays) - numbers.delay_index) * numbers.delay_step
+    unusual = later > numbers.unstated_delay + numbers.delay_step / 2
+    return Guard(
+        *(np.zeros(faults), np.zeros(n), np.ones(nu), np.ones(nu)),
+        outputs=np.zeros((numbers.structure.delays, nu)),
+        least_misfit=0.0,
+        delay_costs=unusual * numbers.delay_proof,
+        delay_index=numbers.delay_index,
+        delay=numbers.delay,
+        longest_delay=numbers.delay + numbers.unstated_delay,
+    )
 
 
-def watch(numbers: Numbers, guard: Guard, motion: Motion, encoders: Encoders) -> Guard:
-    """Take a sample of the motion."""
+def watch(
+    numbers: Numbers, guard: Guard, motion: Motion, told: Expr, encoders: Encoders, zero_error: Expr
+) -> Guard:
+    """Take a sample of the motion, with its velocities as they were measured."""
     dt = motion.after
-    # A reversed wire shows at once, and leaves no time to wait. So a sample or two are enough
-    # while the wiring is still untried.
-    quick_proof = clip(guard.watched_for / 2, 1.25 * numbers.spacing, PROOF)
-
-    evidence = ca.SX(guard.evidence)
-    suspect = Alarm()
-    strongest = numbers.spacing
     still = encoders.still_for >= dt * 0.99
     # The longer a reading stands, the less acceleration can hide within its count.
     motion = motion._replace(a_noise=motion.a_noise / clip(encoders.still_for / (2 * dt), 1, 3))
-    for k, fault in enumerate(hypotheses(numbers, motion, guard.pull, still)):
-        evidence[k] = fault.possible * ca.fmax(evidence[k] + (fault.support - DRIFT) * dt, 0)
-        named = Alarm(float(fault.cause), float(fault.joint))
-        suspect = choose(evidence[k] > strongest, named, suspect)
+    seen = Seen(motion, told, still, guard.pull, zero_error, guard.least_misfit, guard.watched_for)
+    evidence = ca.SX(guard.evidence)
+    suspect = Alarm()
+    strongest = 1 / 2
+    for k, fault in enumerate(hypotheses(numbers, seen)):
+        more = (fault.support - DRIFT) * dt / fault.proof
+        evidence[k] = fault.possible * ca.fmax(evidence[k] + more, 0)
+        suspect = choose(evidence[k] > strongest, Alarm(float(fault.cause), fault.joint), suspect)
         strongest = ca.fmax(strongest, evidence[k])
-    needed = ca.if_else(
-        suspect.cause == Cause.LOST_STEPS, PROOF * 2 / 3, PROOF
-    )  # they come in fits
-    proven = strongest > ca.if_else(is_in(suspect.cause, *REVERSALS), quick_proof, needed)
-
     watched = _learn(numbers, guard, motion)._replace(
         evidence=evidence, suspect=suspect, watched_for=ca.fmin(guard.watched_for + dt, 2 * PROOF)
     )
-    alarm = choose(proven, suspect, Alarm())
-    return raise_alarm(numbers, watched, alarm)
+    return raise_alarm(numbers, watched, choose(strongest > 1, suspect, Alarm()))
 
 
 def check_reading(
@@ -109,14 +114,6 @@ def check_reading(
         guard = raise_alarm(
             numbers, guard, Alarm(passed[joint] * Cause.PASSED_LIMIT, joint, q[joint])
         )
-    return guard
-
-
-def check_zeros(numbers: Numbers, guard: Guard, zero_error: Expr) -> Guard:
-    """Stop for a pole that swings about some other place than its zero."""
-    for joint in numbers.structure.poles:
-        wrong = ca.fabs(zero_error[joint]) > WORST_ZERO
-        guard = raise_alarm(numbers, guard, Alarm(wrong * Cause.WRONG_ZERO, joint))
     return guard
 
 
@@ -154,8 +151,6 @@ def _learn(numbers: Numbers, guard: Guard, motion: Motion) -> Guard:
     keep = 1 - ca.fmin(weight * commanded, 1) / 50
     return guard._replace(
         pull=pull,
-        misfit=guard.misfit
-        + motion.after / PULL_TIME * (misfit(numbers, equations) - guard.misfit),
         answered=keep * guard.answered + weight * answered,
         commanded=keep * guard.commanded + weight * commanded,
     )

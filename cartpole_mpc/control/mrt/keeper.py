@@ -1,9 +1,8 @@
-"""The limit keeper: whatever is asked, a driven joint brakes in time to stay off its stops.
+"""The limit keeper's equations. runtime/keeper.c rolls them out.
 
-The model is rolled out under the braking of a weak motor, which leaves some slack to the limit.
-A joint that decelerates at A may then go from the speed v to w during the reaction time r, if
-
-    (v + w) r / 2 + w^2 / (2 A) <= v^2 / (2 A) + slack
+A command is safe if the backup could follow it, and keep each driven joint inside its position
+and speed limits. That must hold in the worst case that is still plausible: with the longest delay,
+and a motor that is strong while it speeds its joint up and weak while it brakes.
 """
 
 from typing import NamedTuple
@@ -11,18 +10,47 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.mrt.estimator import Estimate
-from cartpole_mpc.control.mrt.fallback import holding
+from cartpole_mpc.control.mrt.fallback import accelerating
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, clip
-from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.rig import Bounds
 
-BRAKING_SHARE = 0.8  # of the motor's stated strength
+WEAK = 0.8  # of the motor's stated strength; a strong one has its inverse
 RESERVE = 0.25  # of the margin that plans keep
-REACTION = 0.05  # time constants by which the rig may answer later than stated
-DRAG = 1.5  # time constants
-STEPS = 5  # of the rollout
+HOLD = 0.05  # time constants for which a command is taken to last, beyond two periods and its lag
+NODES = 7  # of a rollout
+
+
+class Scenario(NamedTuple):
+    x: Expr  # [nx] when the command takes effect
+    disturbance: Expr  # [n]
+    in_flight: Expr  # [nu] the mean of the commands that a longer delay would still hold back
+    hold: Expr  # s
+    travel: Bounds  # [nu]
+    # [nu] each.
+    weak: Expr  # a factor on the net command
+    strong: Expr
+    backward: Expr  # the net commands that accelerate each joint most
+    forward: Expr
+
+
+class Excess(NamedTuple):
+    values: Expr  # [4 nu] past the lower and the upper speed limit, and then the position limits
+
+
+class Backup(NamedTuple):
+    x: Expr  # [nx]
+    command: Expr  # [nu] net
+    applied: Expr  # [nu] the command that gives the model what the worst motor makes of that
+    is_last: Expr
+    excess: Excess
+
+
+def blanks(numbers: Numbers) -> tuple[Scenario, Backup]:
+    dynamics = numbers.structure.dynamics
+    x, u = np.zeros(dynamics.nx), np.zeros(dynamics.nu)
+    scenario = Scenario(x, np.zeros(dynamics.n), u, 0.0, Bounds(u, u), u, u, u, u)
+    return scenario, Backup(x, u, u, 0.0, Excess(np.zeros(4 * dynamics.nu)))
 
 
 def travel_in_force(numbers: Numbers, last: Bounds, q: Expr, driving: Expr) -> Bounds:
@@ -38,109 +66,76 @@ def travel_in_force(numbers: Numbers, last: Bounds, q: Expr, driving: Expr) -> B
     return Bounds(-upper_end(-lower, -last.lower, -q), upper_end(upper, last.upper, q))
 
 
-class Braking(NamedTuple):
-    """A rollout toward the end that each joint is headed for, which mrt.c carries out."""
+def backup(numbers: Numbers, x: Expr, time_constant: Expr) -> tuple[Expr, Expr]:
+    """[nu] the net command that holds each joint still, with room for its poles to rock it in.
 
-    path: Expr  # [STEPS + 1, nx]
-    commands: Expr  # [STEPS, nu]
-    disturbance: Expr  # [n]
-    h: Expr  # s, of each step; 0 if no joint has limits
-    toward: Expr  # [nu] 1 or -1
-    response: Expr  # [nu] as in Numbers
-    share: Expr  # [nu] of the motor's stated strength
-
-
-def no_braking(numbers: Numbers) -> Braking:
-    dynamics = numbers.structure.dynamics
-    path, commands = np.zeros((STEPS + 1, dynamics.nx)), np.zeros((STEPS, dynamics.nu))
-    return Braking(path, commands, np.zeros(dynamics.n), 0.0, *np.zeros((3, dynamics.nu)))
-
-
-def plan_braking(
-    numbers: Numbers, blank: Braking, travel: Bounds, coming: Estimate, last: Expr, strength: Expr
-) -> Braking:
-    """From the `coming` state, after the command `last`.
-
-    `strength` [nu] is that of the motors, as far as it has been seen.
+    Gives the speed at which it moves to that room, too.
     """
-    structure = numbers.structure
-    n = structure.n
-    x = coming.state
-    limited = numbers.of_drives(travel.half_range < UNLIMITED)
-    response = numbers.response(x[:n])
-    back, forward = _forward_commands(numbers)
-    share = clip(strength, BRAKING_SHARE / 2, BRAKING_SHARE)
-    deceleration = ca.fabs(response) * share * (forward - back) / 2
-    common = numbers.common_velocity(x[:n], x[n : 2 * n])
-    headed_for = numbers.of_drives(x) + common * ca.fabs(common) / (2 * deceleration)
-    toward = ca.if_else(headed_for > numbers.of_drives(travel.lower + travel.upper) / 2, 1, -1)
-    brake = ca.sign(numbers.gain) * share * ca.if_else(toward > 0, back, forward)
-    command = ca.if_else(limited, numbers.gross(brake), last)
-
-    # A whirling pole can drag a joint on for a while after it has stopped.
-    stops_in = ca.fabs(numbers.of_drives(x[n:])) / deceleration
-    lag = numbers.of_drives(numbers.model.lag)
-    duration = ca.mmax(limited * (stops_in + 2 * lag)) + DRAG / numbers.frequency
-    h = ca.mmax(limited) * ca.fmin(duration / STEPS, numbers.longest_step)
-    commands = [numbers.within_slew(command, last, k * h) for k in range(1, STEPS + 1)]
-    # A weak motor passes for an effort against the motion, which would be no help in braking.
-    disturbance = (coming.disturbance * x[n : 2 * n] > 0) * coming.disturbance
-    path = ca.vertcat(x.T, blank.path[1:, :])
-    return Braking(path, ca.horzcat(*commands).T, disturbance, h, toward, response, share)
-
-
-def safe_commands(numbers: Numbers, travel: Bounds, braking: Braking, period: Expr) -> Bounds:
-    """[nu] the range of net commands that is safe."""
-    structure = numbers.structure
-    x = braking.path[0, :].T
-    *_, toward, response, share = braking
-    q = numbers.of_drives(x)
-    v = numbers.of_drives(x[structure.n :])
-    limited = numbers.of_drives(travel.half_range < UNLIMITED)
-    lag = numbers.of_drives(numbers.model.lag)
-    lower, upper = map(numbers.of_drives, travel)
-    sign = ca.sign(numbers.gain)
-    back, forward = _forward_commands(numbers)
-    deceleration = ca.fabs(response) * share * (forward - back) / 2
-    distance = _furthest(numbers, braking.path.T, toward, braking.h, deceleration)
-    straight = ca.fmax(-toward * v, 0) ** 2 / (2 * deceleration)  # is enough for the other end
-
-    reaction = 2 * period + lag + REACTION / numbers.frequency  # s
-
-    hold = clip(sign * holding(numbers, x), back / 2, forward / 2)
-
-    def most(room: Expr, distance: Expr, v: Expr, hold: Expr, full_brake: Expr) -> Expr:
-        """Toward one end, with all positive that way."""
-        slack = room - RESERVE * numbers.of_drives(numbers.margin) - distance
-        A = ca.fabs(response) * share * ca.fmax(hold - full_brake, (forward - back) / 100)
-        shed = A * reaction / 2
-        square = shed**2 + ca.fmax(v, 0) ** 2 - 2 * shed * v + 2 * A * slack
-        w = ca.sign(square) * ca.sqrt(ca.fabs(square)) - shed
-        a = (w - v) / reaction
-        command = hold + a / (ca.fabs(response) * ca.if_else(a > 0, 1, share))
-        return ca.if_else(limited, command, UNLIMITED)
-
-    ahead = most(upper - q, ca.if_else(toward > 0, distance, straight), v, hold, back)
-    behind = -most(q - lower, ca.if_else(toward > 0, straight, distance), -v, -hold, -forward)
-    return Bounds(ca.if_else(sign > 0, behind, -ahead), ca.if_else(sign > 0, ahead, -behind))
-
-
-def _forward_commands(numbers: Numbers) -> Bounds:
-    """[nu] the limits of a net command, if a positive one accelerates its joint forward."""
-    ends = [ca.sign(numbers.gain) * numbers.net(end) for end in numbers.commands]
-    return Bounds(ca.fmin(*ends), ca.fmax(*ends))
-
-
-def _furthest(numbers: Numbers, path: Expr, toward: Expr, h: Expr, deceleration: Expr) -> Expr:
-    """[nu] how far the states `path` go that way, also between them and after the last."""
     n = numbers.structure.n
-    states = ca.horzsplit(path)
-    q = [toward * numbers.of_drives(x - states[0]) for x in states]
-    v = [toward * numbers.of_drives(x[n:]) for x in states]
-    left = toward * numbers.common_velocity(*ca.vertsplit(states[-1], n)[:2])
-    furthest = ca.fmax(q[-1] + ca.fmax(left, 0) ** 2 / (2 * deceleration), 0)
-    for k in range(STEPS):
-        turns = ca.logic_and(v[k] > 0, v[k + 1] <= 0)
-        peak = q[k] + v[k] ** 2 * h / (2 * (v[k] - v[k + 1]))
-        furthest = ca.fmax(furthest, ca.if_else(turns, peak, q[k]))
-    return furthest
+    q, v = numbers.of_drives(x), numbers.of_drives(x[n:])
+    lower, upper = map(numbers.of_drives, numbers.positions)
+    clear = clip(q, lower + numbers.rocking, upper - numbers.rocking)
+    speeds = (numbers.of_drives(limit) / 2 for limit in numbers.velocities)
+    inward = clip(numbers.frequency * (clear - q), *speeds)
+    return accelerating(numbers, x, (inward - v) / time_constant, ca.SX.zeros(n)), inward
+
+
+def scenario(
+    numbers: Numbers,
+    in_flight: Expr,
+    x: Expr,
+    disturbance: Expr,
+    travel: Bounds,
+    commands: Bounds,
+    strength: Expr,
+    period: Expr,
+) -> Scenario:
+    """`commands` [nu] are the net ones that can be sent now, and `strength` what has been seen."""
+    n = numbers.structure.n
+    reserve = RESERVE * numbers.margin
+    forward = numbers.gain > 0
+    worst = Scenario(
+        x=x,
+        # A weak motor passes for an effort against the motion, which would be no help in braking.
+        disturbance=(disturbance * x[n : 2 * n] > 0) * disturbance,
+        in_flight=in_flight,
+        hold=2 * period + ca.mmax(numbers.model.lag) + HOLD / numbers.frequency,
+        travel=Bounds(*map(numbers.of_drives, (travel.lower + reserve, travel.upper - reserve))),
+        weak=clip(strength, WEAK / 2, WEAK),
+        strong=clip(strength, 1 / WEAK, 2 / WEAK),
+        backward=ca.if_else(forward, *commands),
+        forward=ca.if_else(forward, *reversed(commands)),
+    )
+    return worst._replace(in_flight=_applied(numbers, worst, x, numbers.net(in_flight)))
+
+
+def hold(numbers: Numbers, state: Backup, worst: Scenario) -> Backup:
+    """The command that is asked about."""
+    return state._replace(applied=_applied(numbers, worst, state.x, state.command))
+
+
+def back_up(numbers: Numbers, state: Backup, worst: Scenario) -> Backup:
+    """The backup's next command, and how far each joint goes past its limits before the next."""
+    n = numbers.structure.n
+    x, h = state.x, numbers.longest_step
+    wanted, _ = backup(numbers, x, h + numbers.of_drives(numbers.model.lag))
+    limits = [numbers.net(limit) for limit in numbers.commands]
+    command = numbers.within_slew(clip(wanted / worst.weak, *limits), state.command, h)
+
+    # After the last node, it must be rid of the momentum that is left.
+    v = numbers.of_drives(x[n:])
+    left = ca.if_else(state.is_last, numbers.common_velocity(x[:n], x[n : 2 * n]), v)
+    deceleration = ca.fabs(numbers.response(x[:n])) * worst.weak * (limits[1] - limits[0]) / 2
+    stops_in = ca.fabs(left) / deceleration
+    q = numbers.of_drives(x) + left * ca.if_else(state.is_last, stops_in, ca.fmin(stops_in, h)) / 2
+    slowest, fastest = map(numbers.of_drives, numbers.velocities)
+    excess = ca.vertcat(slowest - v, v - fastest, worst.travel.lower - q, q - worst.travel.upper)
+    applied = numbers.gross(worst.weak * command)
+    return state._replace(command=command, applied=applied, excess=Excess(excess))
+
+
+def _applied(numbers: Numbers, worst: Scenario, x: Expr, net: Expr) -> Expr:
+    n = numbers.structure.n
+    midway = numbers.of_drives(x[n:]) + numbers.response(x[:n]) * net * worst.hold / 2
+    brakes = net * numbers.gain * midway < 0
+    return numbers.gross(net * ca.if_else(brakes, worst.weak, worst.strong))

@@ -30,7 +30,7 @@ class Motion(NamedTuple):
     a: Expr
     a_noise: Expr  # RMS
     sliding: Expr  # the joint moves one way throughout
-    outputs: Expr  # [nu] of the drives
+    outputs: Expr  # [nu] of the drives; runtime/guard.c fills them in
 
 
 class Interval(NamedTuple):
@@ -38,14 +38,14 @@ class Interval(NamedTuple):
 
     duration: Expr  # s
     move: Expr  # [n]
-    integral: Expr  # [nu] of the drives' outputs
-    moment: Expr  # [nu] the same, weighted by the time since the interval began
+    told: Expr  # [n] the same, by the velocities that were measured
 
 
 class Sampler(NamedTuple):
     count: Expr  # of samples, up to 2
     last: Interval
     present: Interval
+    told: Expr  # [n] the Motion's v, by those velocities
 
 
 def first_motion(numbers: Numbers) -> Motion:
@@ -54,9 +54,9 @@ def first_motion(numbers: Numbers) -> Motion:
 
 
 def first_sampler(numbers: Numbers) -> Sampler:
-    nu = len(numbers.structure.driven)
-    empty = Interval(0.0, np.zeros(numbers.structure.n), np.zeros(nu), np.zeros(nu))
-    return Sampler(0.0, empty, empty)
+    none = np.zeros(numbers.structure.n)
+    empty = Interval(0.0, none, none)
+    return Sampler(0.0, empty, empty, none)
 
 
 def sample(
@@ -65,17 +65,14 @@ def sample(
     timing: Timing,
     encoders: Encoders,
     reading: Reading,
-    outputs: Expr,
+    velocity: Expr,
     driving: Expr,
 ) -> tuple[Sampler, Motion]:
-    """`outputs` [nu] are the drives' means since the last measurement."""
-    count, last, present = sampler
+    """`velocity` [n] is NaN where it is not measured."""
+    count, last, present, _ = sampler
     dt = timing.dt
     present = Interval(
-        duration=present.duration + dt,
-        move=present.move + reading.move,
-        integral=present.integral + outputs * dt,
-        moment=present.moment + outputs * dt * (present.duration + dt / 2),
+        present.duration + dt, present.move + reading.move, present.told + velocity * dt
     )
     due = reading.accepted * (present.duration >= numbers.spacing - timing.period / 2)
     broken = ca.mmax(
@@ -96,9 +93,10 @@ def sample(
         a=(v_after - v_before) / span,
         a_noise=math.sqrt(6) * encoders.noise.rms / span**2,
         sliding=v_before * v_after > (SLIP * numbers.speed) ** 2,
-        outputs=(last.moment / before + present.integral - present.moment / after) / span,
+        outputs=np.zeros(len(numbers.structure.driven)),
     )
+    told = (last.told / before + present.told / after) / 2
     empty = first_sampler(numbers).present
-    closed = Sampler(ca.fmin(count + 1, 2), present, empty)
-    sampler = choose(due, closed, Sampler(count, last, present))
-    return choose(broken, Sampler(reading.accepted, empty, empty), sampler), motion
+    closed = Sampler(ca.fmin(count + 1, 2), present, empty, told)
+    sampler = choose(due, closed, Sampler(count, last, present, told))
+    return choose(broken, Sampler(reading.accepted, empty, empty, told), sampler), motion

@@ -15,7 +15,7 @@ from cartpole_mpc.control.modes import PHASES, Cause, Condition, Hold, Mode, Pha
 from cartpole_mpc.control.mrt.core import Core
 from cartpole_mpc.control.mrt.numbers import numbers_of
 from cartpole_mpc.control.mrt.policies import Observation, Policies
-from cartpole_mpc.control.mrt.remarks import remarks, stop_of
+from cartpole_mpc.control.mrt.remarks import Remarks
 from cartpole_mpc.control.mrt.state import Source
 from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.policy import Policy
@@ -42,6 +42,7 @@ class Mrt:
         self._core = Core(self._learner.numbers if self._learner else numbers_of(settings))
         self._state = self._core.state
         self._policies = Policies(settings)
+        self._remarks = Remarks()
         self._policy: Policy | None = None
         self._followed: tuple[Any, int] = _NO_POLICY  # as C takes it
         self._excitation = Excitation(settings.rig, task.mrt.rate) if task.mrt.excite else None
@@ -100,13 +101,13 @@ class Mrt:
         self._core.restart()
         self._policies.clear()
         self._policy, self._followed = None, _NO_POLICY
-        self._rewind_excitation()
+        self._begin()
 
     def enable(self) -> None:
         if self.disabled:
             self.disabled = Stop()
             self._core.enable()
-            self._rewind_excitation()
+            self._begin()
 
     def disable(self, stop: Stop) -> None:
         """Brake to rest, if the cause leaves the rig fit for that. Then zero, until `enable`."""
@@ -128,8 +129,11 @@ class Mrt:
             t, t - self.time, *position, *(self._unmeasured if velocity is None else velocity)
         )
         self.time = t
-        if core.observe() and not self.disabled:
-            self.disabled = stop_of(self._state.guard, self.settings.rig)
+        cause = core.observe()
+        if self._state.motion.fresh and not self.standing_by:
+            self._remarks.take(core)
+        if cause and not self.disabled:
+            self.disabled = self._remarks.stop(self.settings.task, core)
             if self._learner:
                 self._learner.retract()
         seen = self._state.seen
@@ -219,7 +223,7 @@ class Mrt:
             mode, reason = self.held
         # In any other mode, a fault or a hand may mislead.
         controls = mode in (Mode.TRACKING, Mode.BALANCING)
-        seen = remarks(self.believed, self._state) if controls else {}
+        seen = self._remarks.on_going(self.settings.task, self._core) if controls else {}
         rig = self.settings.rig
         found = zip(
             rig.model.joint_names, rig.zero, self._state.seen.estimate.zero_error, strict=True
@@ -309,7 +313,8 @@ class Mrt:
             else target.states[0]
         )
 
-    def _rewind_excitation(self) -> None:
+    def _begin(self) -> None:
+        self._remarks = Remarks()
         if self._excitation:
             self._excitation = Excitation(self.settings.rig, self.settings.task.mrt.rate)
 

@@ -1,9 +1,10 @@
 """All that the MRT's equations know of the rig and the task. A change makes new numbers."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from typing import NamedTuple, TypeVar
 
 import casadi as ca
 import numpy as np
@@ -15,13 +16,18 @@ from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.dynamics import Dynamics
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Expr, clip
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.rig import Bounds, Rig
 from cartpole_mpc.task.task import Task
 
 SAMPLE_SPACING = 0.25  # of the fastest time constant, between samples of the motion
 MAX_SPACING = 0.05  # s
 LONGEST_DELAY = 0.6  # of the fastest time constant: how much more delay mrt.adapt may find
+UNSTATED_DELAY = 0.025  # s that the keeper allows for, until the delay has been measured
+PROOF = 0.3  # s for which the motion must bear a fault out, which outlasts any push
 SLOTS = 64  # in the history of commands. If the delay is longer, commands share them.
+
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Structure:
     swinging: tuple[bool, ...]
     wheels: tuple[bool, ...]
     slots: int  # in the history of commands
+    delays: int  # that the guard weighs
 
     @cached_property
     def n(self) -> int:
@@ -96,7 +103,12 @@ class Numbers(NamedTuple):
     # Times, in s.
     period: Expr  # as mrt.rate states it
     delay: Expr
-    slot: Expr  # in the history of commands
+    unstated_delay: Expr
+    first_delay: Expr  # of those that the guard weighs
+    delay_step: Expr  # between them
+    delay_proof: Expr  # of contradiction, after which one is no longer plausible
+    memory: Expr  # of commands, beyond the delay
+    output_memory: Expr  # of the drives' outputs
     spacing: Expr  # between samples of the motion
     longest_step: Expr  # that the model can take at once
     substeps: Expr  # of the model in one period
@@ -105,12 +117,20 @@ class Numbers(NamedTuple):
     # Switches.
     estimates: Expr  # even if velocities are measured
     guards: Expr
+    measures_delay: Expr  # and allows for it in place of the stated one
+    keeps: Expr  # a driven joint has a limit
     probes: Expr
     swings_up: Expr
 
     # The fallback.
     offsets: Offsets
     balancing_gain: Expr  # [nu, nx]
+
+    @property
+    def delay_index(self) -> int:
+        """Of the stated one, among those that the guard weighs."""
+        index = round((self.delay - self.first_delay) / self.delay_step)
+        return min(max(index, 0), self.structure.delays - 1)
 
     @property
     def speed(self) -> Expr:
@@ -164,6 +184,18 @@ class Numbers(NamedTuple):
         return values[self.structure.driven]
 
 
+def by_structure(make: Callable[[Numbers], Made]) -> Callable[[Numbers], Made]:
+    """Remembers what `make` gives, which must be the same for all numbers of one structure."""
+    remembered = lru_cache(maxsize=16)(lambda structure: [])
+
+    def shared(numbers: Numbers) -> Made:
+        if not (made := remembered(numbers.structure)):
+            made.append(make(numbers))
+        return made[0]
+
+    return shared
+
+
 def disturbed(p: Expr, disturbance: Expr) -> Expr:
     """`p` with a steady effort [n] on each joint, on symbols."""
     p = ca.SX(p)
@@ -183,7 +215,12 @@ def numbers_of(settings: Settings, slots: int = SLOTS) -> Numbers:
     period = 1 / keys.rate
     spacing = max(min(SAMPLE_SPACING / scales.frequencies[-1], MAX_SPACING), period)
     # Learning looks back over a whole sample of the motion.
-    memory = longest_delay(task, rig) + keys.adapt * 2 * (spacing + period)
+    memory = UNSTATED_DELAY + keys.adapt * (longest_delay(task, rig) + 2 * (spacing + period))
+    delays = 3 * slots // 4
+    delay_step = max(period, UNSTATED_DELAY / 5)
+    first_delay = keys.delay - delay_step * min(
+        math.floor(keys.delay / delay_step + 1e-6), delays // 4
+    )
     longest_step = _longest_step(rig)
     structure = Structure(
         dynamics=rig.dynamics,
@@ -193,6 +230,7 @@ def numbers_of(settings: Settings, slots: int = SLOTS) -> Numbers:
         swinging=tuple(scales.swinging.tolist()),
         wheels=tuple(scales.wheels.tolist()),
         slots=slots,
+        delays=delays,
     )
     lower, upper = rig.state_limits
     n = rig.n
@@ -220,13 +258,22 @@ def numbers_of(settings: Settings, slots: int = SLOTS) -> Numbers:
         tolerance=np.where(scales.swinging, 1, 0.5) * tolerances(task, rig),
         period=period,
         delay=keys.delay,
-        slot=max(0.9 * period, memory / (slots - 2)) * (memory > 0),
+        unstated_delay=UNSTATED_DELAY,
+        first_delay=first_delay,
+        delay_step=delay_step,
+        delay_proof=PROOF / 3,
+        memory=memory,
+        output_memory=first_delay + delays * delay_step + 2 * spacing,
         spacing=spacing,
         longest_step=longest_step,
         substeps=math.ceil(period / longest_step),
         policy_timeout=keys.policy_timeout,
         estimates=keys.estimator or rig.nx > 2 * n,
         guards=keys.guard or keys.excite,
+        measures_delay=keys.guard and not keys.adapt,
+        keeps=bool(
+            (np.minimum(-lower, upper)[: 2 * n].reshape(2, n)[:, rig.driven] < UNLIMITED).any()
+        ),
         probes=keys.guard and goal.topples,
         swings_up=keys.swing_up,
         offsets=goal.offsets,

@@ -1,7 +1,6 @@
 """The MRT's C for one structure of rig: mrt.c, and the step's equations that it calls."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +8,12 @@ import numpy as np
 from cartpole_mpc.control.modes import Cause, Phase
 from cartpole_mpc.control.mrt import keeper, step
 from cartpole_mpc.control.mrt.estimator import Transition
-from cartpole_mpc.control.mrt.numbers import Numbers, Structure
+from cartpole_mpc.control.mrt.faults import Answer
+from cartpole_mpc.control.mrt.numbers import Numbers, by_structure
 from cartpole_mpc.control.mrt.state import Source, first_state
 from cartpole_mpc.solver.c_text import defines, enum, header, runtime, structs
 from cartpole_mpc.solver.routine import Routine, routines_source
+from cartpole_mpc.task.rig import Bounds
 
 HEADER = "mrt_types.h"
 
@@ -22,57 +23,62 @@ class Program(NamedTuple):
     operations: int  # of a usual step
 
 
+@by_structure
 def mrt_program(numbers: Numbers) -> Program:
-    made = _made(numbers.structure)
-    if not made:
-        made.append(_make(numbers))
-    return made[0]
-
-
-@lru_cache(maxsize=16)
-def _made(structure: Structure) -> list[Program]:
-    """Empty until the first rig of this structure fills it."""
-    return []
-
-
-def _make(numbers: Numbers) -> Program:
     dynamics = numbers.structure.dynamics
     state = first_state(numbers)
     joints, x, nz = np.zeros(dynamics.n), state.seen.predicted, len(state.filter.z)
     lean = step.Lean(joints, joints, 0.0)
     transition = Transition(0.0, x, np.zeros((dynamics.nx, nz)), np.zeros(nz))
-    braking = keeper.no_braking(numbers)
+    drives = state.sent.command
+    answer = Answer(Bounds(drives, drives), drives, 0.0)
+    scenario, backup = keeper.blanks(numbers)
 
     def routine(equations: Callable[..., Any], *records: Any) -> Routine:
         return Routine(f"step_{equations.__name__}", equations, numbers, *(records or [state]))
 
-    model = routine(step.model, x, state.sent.command, joints, 0.0)
+    model = routine(step.model, x, drives, joints, 0.0)
     usual = [
         *map(routine, (step.read, step.measure, step.believe, step.check, step.watch)),
         *map(routine, (step.observe, step.await_hand, step.track)),
         routine(step.transition, transition, state),
-        routine(step.plan_braking, braking, state),
-        routine(step.actuate, state, braking),
+        *map(routine, (step.ask, step.send)),
+        routine(step.scenario, scenario, state),
+        routine(keeper.hold, backup, scenario),
+        routine(step.answer, answer, state),
+        routine(step.weigh_delay, 0.0, drives, answer),
     ]
     rare = [*map(routine, (step.reset_filter, step.fall_back, step.come_to_rest))]
-    routines = [model, *usual, *rare, routine(step.lean, lean)]
+    back_up = routine(keeper.back_up, backup, scenario)
+    routines = [model, back_up, *usual, *rare, routine(step.lean, lean)]
     sizes = {"JOINTS": dynamics.n, "NX": dynamics.nx, "NU": dynamics.nu, "NZ": nz}
     types = header(
-        defines(sizes | {"SLOTS": numbers.structure.slots}),
+        defines(
+            sizes
+            | {
+                "SLOTS": numbers.structure.slots,
+                "DELAYS": numbers.structure.delays,
+                "NODES": keeper.NODES,
+            }
+        ),
         *(enum(each, each.__name__, each.__name__.upper()) for each in (Phase, Cause, Source)),
         structs(
             numbers,
             state.request,
             state.seen,
             state.history,
+            state.guard,
+            state.motion,
             state.filter.measurement,
             state.filter,
             state,
         ),
-        structs(transition, braking, lean),
+        structs(transition, answer, scenario, backup.excess, backup, lean),
         *(f"{routine.signature};" for routine in routines),
     )
-    files = runtime("mrt.h", "mrt.c", "history.c", "kalman.c") | {HEADER: types}
+    files = runtime("mrt.h", "mrt.c", "history.c", "kalman.c", "keeper.c", "guard.c") | {
+        HEADER: types
+    }
     files["step.c"] = routines_source(routines, HEADER)
-    loops = (keeper.STEPS + 2) * model.operations + 4 * dynamics.nx * nz**2
+    loops = keeper.NODES * (model.operations + back_up.operations) + 4 * dynamics.nx * nz**2
     return Program(files, loops + sum(each.operations for each in usual))

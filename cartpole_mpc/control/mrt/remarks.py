@@ -1,43 +1,83 @@
 """What the MRT sees that differs from the task, in words."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
 from cartpole_mpc.control.modes import Cause, Stop
-from cartpole_mpc.control.mrt.guard import Alarm, Guard
-from cartpole_mpc.control.mrt.state import State
-from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.mrt.core import Core
+from cartpole_mpc.control.mrt.guard import Alarm
+from cartpole_mpc.control.mrt.mismatches import PUSH, SAMPLES, Kind, Mismatch, Samples, explain
+from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY
+from cartpole_mpc.control.mrt.timing import Timing
+from cartpole_mpc.errors import Array
+from cartpole_mpc.solver.vector import each_part
 from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.task import Task
 
+SURE = 4 * PUSH  # samples, until which what has begun may yet turn out to be something else
 # The differences that are worth a word.
 SHARE = 0.1  # of a rate, of a motor's strength, or of its natural effort
 ZERO = 0.02  # rad
-DRIFT = 0.004  # rad/s
 
 
-def stop_of(guard: Guard, rig: Rig) -> Stop:
-    """A rig may pass its limit before the fault that sent it there is proven."""
+class Remarks:
+    """Each is by a name that stays the same while its figures change."""
 
-    def worded(alarm: Alarm) -> Stop:
-        name, unit = rig.model.joint_names[int(alarm.joint)], rig.position_units[int(alarm.joint)]
-        return Stop.of(Cause(int(alarm.cause)), name, float(alarm.value), unit)
+    def __init__(self) -> None:
+        self._states: deque[Array] = deque(maxlen=SAMPLES)
+        self._unexplained = 0  # samples
+        self._found: list[Mismatch] = []
 
-    stop = worded(guard.alarm)
-    if stop.cause is Cause.PASSED_LIMIT and (suspect := worded(guard.suspect)):
-        return stop._replace(words=f"{stop.words}, perhaps because {suspect.words}")
-    return stop
+    def take(self, core: Core) -> None:
+        """A sample of the motion. It is explained only when someone asks."""
+        self._states.append(core.values.copy())
+        self._unexplained += 1
+
+    def on_going(self, task: Task, core: Core) -> dict[str, str]:
+        if self._unexplained >= PUSH:
+            self._explain(core)
+        return dict([*_on_timing(task, core.state.timing), *self._on_motion(task)])
+
+    def stop(self, task: Task, core: Core) -> Stop:
+        """A rig may pass its limit before what sent it there is proven."""
+        guard = core.state.guard
+        stop = _worded(guard.alarm, task.rig)
+        if stop.cause is not Cause.PASSED_LIMIT:
+            return stop
+        self._explain(core)
+        cause = _worded(guard.suspect, task.rig).words
+        for mismatch in self._found:  # what has only just begun is most likely a push
+            joint = int(abs(mismatch.explained).max(axis=0).argmax())
+            push = mismatch._replace(kind=Kind.PUSH, joint=joint)
+            cause = cause or _words(mismatch if mismatch.age > SURE else push, task)
+        return stop._replace(words=f"{stop.words}, perhaps because {cause}") if cause else stop
+
+    def _explain(self, core: Core) -> None:
+        self._unexplained = 0
+        self._found = []
+        if self._states and not core.numbers.unsettled:
+            places, states = core.places, np.array(self._states).T
+            parts = Samples(places.motion, places.filter.estimate.zero_error, places.guard.outputs)
+            self._found = explain(core.numbers, each_part(lambda part: states[part], parts))
+
+    def _on_motion(self, task: Task) -> Iterator[tuple[str, str]]:
+        for mismatch in self._found:
+            if mismatch.age > SURE and not mismatch.rivalled and (words := _words(mismatch, task)):
+                yield (
+                    f"{task.model.joint_names[mismatch.joint]} {mismatch.kind.name.lower()}",
+                    words,
+                )
 
 
-def remarks(settings: Settings, state: State) -> dict[str, str]:
-    """While it keeps going. Each is by a name that stays the same while its figures change."""
-    topics = _on_timing, _on_drives, _on_zeros, _on_misfits
-    return dict(remark for topic in topics for remark in topic(settings, state))
+def _worded(alarm: Alarm, rig: Rig) -> Stop:
+    name, unit = rig.model.joint_names[int(alarm.joint)], rig.position_units[int(alarm.joint)]
+    return Stop.of(Cause(int(alarm.cause)), name, float(alarm.value), unit)
 
 
-def _on_timing(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
-    timing = state.timing
-    stated = settings.task.mrt.rate
+def _on_timing(task: Task, timing: Timing) -> Iterator[tuple[str, str]]:
+    stated = task.mrt.rate
     if timing.count < 5 / SHARE:
         return
     if timing.bunched:
@@ -46,40 +86,36 @@ def _on_timing(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
         yield "rate", f"measurements come at {1 / timing.period:.3g} Hz, but mrt.rate is {stated:g}"
 
 
-def _on_drives(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
-    rig = settings.rig
-    for joint, strength in zip(rig.driven, state.guard.strength, strict=True):
-        name = rig.model.joint_names[joint]
-        # The strength is judged by the model of the time, and mrt.adapt has learnt better since.
-        if abs(strength - 1) > SHARE and not settings.task.mrt.adapt:
-            how, load = ("weaker", "heavier") if strength < 1 else ("stronger", "lighter")
-            words = f"the motor of '{name}' seems {abs(strength - 1):.0%} {how} than stated"
-            yield f"{name} {how}", f"{words}, or its load {load}"
-        pull = state.filter.mean_disturbance[joint]
-        if abs(pull) > SHARE / 2 * rig.scales.effort[joint] + rig.parameters.static_friction[joint]:
-            words = f"a spring, a cable or a slope pulls on '{name}'"
-            yield f"{name} pull", f"{words} with {pull:.2g} {'N m' if rig.angles[joint] else 'N'}"
-
-
-def _on_zeros(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
-    names = settings.rig.model.joint_names
-    errors = state.seen.estimate.zero_error
-    for joint in np.flatnonzero(abs(errors) > ZERO):
-        name = names[joint]
-        rate = state.filter.zero_rate[joint]
-        if abs(rate) > DRIFT:
-            yield f"{name} drift", f"the zero of '{name}' drifts by {rate:.2g} rad/s"
-        else:
-            yield (
-                f"{name} zero",
-                f"the zero of '{name}' is {errors[joint]:.2g} rad off, or the base leans",
+def _words(mismatch: Mismatch, task: Task) -> str:
+    """None, if it is too slight."""
+    kind, joint, (value, *more), _, size, *_ = mismatch
+    rig = task.rig
+    name = f"'{rig.model.joint_names[joint]}'"
+    effort = f"{size:.2g} {'N m' if rig.angles[joint] else 'N'}"
+    strong = size > SHARE / 2 * (rig.scales.effort[joint] or rig.scales.natural_effort[joint])
+    how, load = ("weaker", "heavier") if value < 0 else ("stronger", "lighter")
+    match kind:
+        case Kind.DELAY if abs(value - task.mrt.delay) > UNSTATED_DELAY * (1 + SHARE):
+            if not task.mrt.adapt:
+                return f"the rig answers after {value:.2g} s, but mrt.delay is {task.mrt.delay:g} s"
+        case Kind.PUSH:
+            return f"{name} was pushed"
+        case Kind.MOTOR if abs(value) > SHARE:
+            return (
+                f"the motor of {name} seems {abs(value):.0%} {how} than stated, or its load {load}"
             )
-
-
-def _on_misfits(settings: Settings, state: State) -> Iterator[tuple[str, str]]:
-    for joint in np.flatnonzero(state.guard.misfit > 2 * SHARE):
-        name = settings.rig.model.joint_names[joint]
-        yield (
-            f"{name} misfit",
-            f"'{name}' does not move as modelled: check its encoder and its link",
-        )
+        case Kind.PULL if strong:
+            return f"a spring, a cable or a slope pulls on {name} with {effort}"
+        case Kind.FRICTION if strong:
+            return f"the friction of {name} is about {effort} off"
+        case Kind.ZERO if more and abs(more[0]) > ZERO / 5:
+            return f"the zero of {name} drifts by {more[0]:.2g} rad/s"
+        case Kind.ZERO if abs(value) > ZERO:
+            return f"the zero of {name} is {value:.2g} rad off, or the base leans"
+        case Kind.UNIT if abs(value) > SHARE:
+            return (
+                f"{name} reads {1 / (1 - value):.2g} times its motion: check its counts or its unit"
+            )
+        case Kind.LINK if max(abs(value), abs(more[0])) > 2 * SHARE:
+            return f"{name} does not move as modelled: check its encoder and its link"
+    return ""

@@ -58,6 +58,10 @@ class Seen(NamedTuple):
 
 class Demand(NamedTuple):
     net: Expr  # [nu] the command that a law, the fallback or the brake asks for
+    asked: Expr  # [nu] the real command that gives that
+    friction: Expr  # [nu] the net part of that which makes up for friction
+    kept: Expr  # [nu] the net command that the limit keeper makes of it
+    is_kept: Expr = 0.0  # the keeper has a say
     balances: Expr = 0.0  # the fallback could keep the poles up
     brakes: Expr = 0.0  # a rig that is disabled has still to be brought to rest
 
@@ -67,6 +71,7 @@ class Sent(NamedTuple):
     command: Expr  # [nu]
     setpoint: Setpoint
     drive_states: Expr  # as the smoothed rig has them, when the next command takes effect
+    real_drive_states: Expr  # as the real one has them
     driving_for: Expr = 0.0  # s; 0 while it lets go
 
 
@@ -80,6 +85,7 @@ class State(NamedTuple):
     reading: Reading
     seen: Seen
     history: History
+    outputs: History  # of the drives, as if there were no delay
     filter: Filter
     sampler: Sampler
     motion: Motion
@@ -100,6 +106,7 @@ def first_state(numbers: Numbers) -> State:
     joints = np.zeros(dynamics.n)
     drives = np.zeros(dynamics.nu)
     x = np.zeros(dynamics.nx)
+    lagging = x[2 * dynamics.n :]
     return State(
         readings=Readings(0.0, 0.0, joints, joints),
         request=Request(x[: 2 * dynamics.n], drives, Setpoint(drives + np.nan, drives + np.nan)),
@@ -107,6 +114,7 @@ def first_state(numbers: Numbers) -> State:
         encoders=first_encoders(numbers),
         reading=Reading(0.0, joints, 0.0, joints),
         history=first_history(numbers),
+        outputs=first_history(numbers),
         filter=first_filter(numbers),
         sampler=first_sampler(numbers),
         motion=first_motion(numbers),
@@ -115,11 +123,11 @@ def first_state(numbers: Numbers) -> State:
         seen=Seen(-np.inf, 0.0, 0.0, Estimate(x, joints, joints), x, x, x),
         nodes=np.zeros((3, (1 + dynamics.nx) * (1 + dynamics.nu))),
         hand=Hand(),
-        demand=Demand(drives),
+        demand=Demand(drives, drives, drives, drives),
         rest=joints,
         stopping=Stopping(drives, drives),
         dwell=0.0,
         sent=Sent(
-            Phase.NO_MEASUREMENT, drives, Setpoint(drives + np.nan, drives), x[2 * dynamics.n :]
+            Phase.NO_MEASUREMENT, drives, Setpoint(drives + np.nan, drives), lagging, lagging
         ),
     )

@@ -16,19 +16,21 @@ from cartpole_mpc.control.mrt import (
     encoders,
     estimator,
     fallback,
+    faults,
     guard,
     keeper,
     stopping,
     tracking,
 )
 from cartpole_mpc.control.mrt.estimator import Estimate
-from cartpole_mpc.control.mrt.motion import sample
+from cartpole_mpc.control.mrt.motion import Motion, sample
 from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
 from cartpole_mpc.control.mrt.reckoning import reckon
 from cartpole_mpc.control.mrt.state import State
 from cartpole_mpc.control.mrt.timing import tick
-from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, clip, is_in, none_of
+from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, beyond, clip, is_in, none_of
 from cartpole_mpc.solver.vector import choose
+from cartpole_mpc.task.rig import Bounds
 
 DWELL = 2.0  # time constants near its target, after which a rig has settled there
 
@@ -48,8 +50,16 @@ def read(numbers: Numbers, state: State) -> State:
     doubts = any_of(_estimates(numbers, state), numbers.guards)
     values = ca.if_else(valid, readings.position, 0)
     after, reading = encoders.read(numbers, state.encoders, timing, values, valid, doubts)
-    seen = state.seen._replace(valid=valid)
-    return state._replace(timing=timing, encoders=after, reading=reading, seen=seen)
+    sent, dynamics = state.sent, numbers.structure.dynamics
+    drives = dynamics.respond(sent.real_drive_states, sent.command, numbers.trusted_p, timing.dt)
+    return state._replace(
+        timing=timing,
+        encoders=after,
+        reading=reading,
+        seen=state.seen._replace(valid=valid),
+        outputs=state.outputs._replace(acting=drives.output),
+        sent=sent._replace(real_drive_states=ca.vertcat(ca.SX(0, 1), *drives.state)),
+    )
 
 
 def transition(numbers: Numbers, step: estimator.Transition, state: State) -> estimator.Transition:
@@ -72,7 +82,7 @@ def believe(numbers: Numbers, state: State) -> State:
     dynamics = numbers.structure.dynamics
     n = dynamics.n
     driving, timing, reading = state.sent.driving_for > 0, state.timing, state.reading
-    posterior = estimator.conclude(numbers, state.filter, timing.dt)
+    posterior = state.filter._replace(estimate=estimator.estimate_of(numbers, state.filter.z))
     x = ca.vertcat(
         state.encoders.position, state.readings.velocity, posterior.z[2 * n : dynamics.nx, 0]
     )
@@ -86,11 +96,8 @@ def believe(numbers: Numbers, state: State) -> State:
         reckoned=ca.if_else(driving, reckoned, believed.state),
     )
 
-    drive_states = state.filter.estimate.state[2 * n :, 0]
-    drives = dynamics.respond(drive_states, state.history.acting, numbers.trusted_p, timing.dt)
-    sampler, motion = sample(
-        numbers, state.sampler, timing, state.encoders, reading, drives.output, driving
-    )
+    told = state.readings.velocity
+    sampler, motion = sample(numbers, state.sampler, timing, state.encoders, reading, told, driving)
     travel = keeper.travel_in_force(numbers, state.travel, state.encoders.position, driving)
     return state._replace(
         filter=posterior, sampler=sampler, motion=motion, travel=travel, seen=seen
@@ -105,16 +112,26 @@ def observe(numbers: Numbers, state: State) -> State:
 
 
 def check(numbers: Numbers, state: State) -> State:
-    checked = guard.check_reading(numbers, state.guard, state.encoders, state.reading, state.travel)
-    return state._replace(
-        guard=guard.check_zeros(numbers, checked, state.filter.estimate.zero_error)
+    seen = state.encoders, state.reading, state.travel
+    return state._replace(guard=guard.check_reading(numbers, state.guard, *seen))
+
+
+# For each sample of the motion.
+
+
+def answer(numbers: Numbers, found: faults.Answer, state: State) -> faults.Answer:
+    return faults.answer_of(numbers, _true_motion(state), state.guard.pull)
+
+
+def weigh_delay(numbers: Numbers, cost: Expr, outputs: Expr, found: faults.Answer) -> Expr:
+    return cost + found.duration * ca.mmax(
+        faults.misfit(beyond(outputs, *found.outputs), found.deviation)
     )
 
 
 def watch(numbers: Numbers, state: State) -> State:
-    """For each sample of the motion."""
-    motion = state.motion._replace(q=state.motion.q - state.filter.estimate.zero_error)
-    return state._replace(guard=guard.watch(numbers, state.guard, motion, state.encoders))
+    seen = _true_motion(state), state.sampler.told, state.encoders, state.filter.estimate.zero_error
+    return state._replace(guard=guard.watch(numbers, state.guard, *seen))
 
 
 # For each command.
@@ -158,34 +175,36 @@ def come_to_rest(numbers: Numbers, state: State) -> State:
         _smoothed(state),
         state.encoders,
         state.seen.reckoned,
+        state.guard.longest_delay,
         state.timing.period,
     )
     return state._replace(demand=state.demand._replace(net=net, brakes=brakes), stopping=after)
 
 
-def plan_braking(numbers: Numbers, braking: keeper.Braking, state: State) -> keeper.Braking:
-    seen = state.seen
-    unseen = (seen.reckoned - seen.estimate.state) / keeper.BRAKING_SHARE
-    coming = seen.estimate._replace(state=seen.predicted + unseen)
-    last, strength = state.sent.command, state.guard.strength
-    return keeper.plan_braking(numbers, braking, state.travel, coming, last, strength)
-
-
-def actuate(numbers: Numbers, state: State, braking: keeper.Braking) -> State:
+def ask(numbers: Numbers, state: State) -> State:
     """In the phase that mrt.c has chosen."""
-    phase = state.sent.phase
-    pursues = is_in(phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING)
     asked = state.demand.net
     net = clip(ca.if_else(ca.fabs(asked) < math.inf, asked, 0), *map(numbers.net, numbers.commands))
-    net += pursues * guard.probe(numbers, state.encoders, state.sent.driving_for)
-    net = ca.if_else(phase == Phase.STOPPING, asked, net)
-    sent = actuation.actuate(numbers, state, net, braking)
+    net += _pursues(state) * guard.probe(numbers, state.encoders, state.sent.driving_for)
+    return state._replace(demand=actuation.ask(numbers, state, net))
 
+
+def scenario(numbers: Numbers, worst: keeper.Scenario, state: State) -> keeper.Scenario:
+    seen = state.seen
+    x = seen.predicted + (seen.reckoned - seen.estimate.state) / keeper.WEAK
+    commands = Bounds(*map(numbers.net, actuation.sendable(numbers, state)))
+    known = state.travel, commands, state.guard.strength, state.timing.period
+    return keeper.scenario(numbers, worst.in_flight, x, seen.estimate.disturbance, *known)
+
+
+def send(numbers: Numbers, state: State) -> State:
     n = numbers.structure.n
     error = numbers.structure.difference(state.seen.predicted[:n], state.request.target[:n])
-    near = all_of(ca.fabs(error) <= numbers.tolerance) * (pursues + (phase == Phase.BAD_READING))
+    near = all_of(ca.fabs(error) <= numbers.tolerance) * (
+        _pursues(state) + (state.sent.phase == Phase.BAD_READING)
+    )
     dwell = near * ca.fmin(state.dwell + state.timing.dt * numbers.frequency / DWELL, 1)
-    return state._replace(dwell=dwell, sent=sent)
+    return state._replace(dwell=dwell, sent=actuation.send(numbers, state))
 
 
 class Lean(NamedTuple):
@@ -202,6 +221,14 @@ def _smoothed(state: State) -> Expr:
     """Laws are made for the smoothed rig, whose drives know nothing of the compensation."""
     n = state.encoders.position.numel()
     return ca.vertcat(state.seen.predicted[: 2 * n], state.sent.drive_states)
+
+
+def _true_motion(state: State) -> Motion:
+    return state.motion._replace(q=state.motion.q - state.filter.estimate.zero_error)
+
+
+def _pursues(state: State) -> Expr:
+    return is_in(state.sent.phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING)
 
 
 def _estimates(numbers: Numbers, state: State) -> Expr:

@@ -1,4 +1,4 @@
-"""A stepper's speed limit, and the set-points that its driver follows."""
+"""The set-points that a stepper's driver follows."""
 
 from typing import NamedTuple
 
@@ -15,19 +15,6 @@ class Setpoint(NamedTuple):
 
     position: Expr  # as its encoder would read it
     velocity: Expr
-
-
-def within_speed(numbers: Numbers, net: Expr, x: Expr, setpoint: Setpoint, period: Expr) -> Expr:
-    """A stepper loses steps above its speed limit, so it may approach that but not pass it."""
-    structure = numbers.structure
-    v = numbers.of_drives(x[structure.n :])
-    lower, upper = map(numbers.of_drives, numbers.velocities)
-    approach = 2 * period + 4 * numbers.of_drives(numbers.model.lag)  # s
-    # The estimate is noisy and the set-point drifts, so neither may pass.
-    least = (lower - ca.fmin(v, setpoint.velocity)) / approach
-    most = (upper - ca.fmax(v, setpoint.velocity)) / approach
-    limited = clip(numbers.gain * net, least, most) / numbers.gain
-    return ca.if_else(ca.SX(structure.prescribed), limited, net)
 
 
 def advance(

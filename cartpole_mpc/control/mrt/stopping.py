@@ -9,12 +9,12 @@ import casadi as ca
 
 from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.control.mrt.encoders import Encoders, smoothing_time
-from cartpole_mpc.control.mrt.fallback import accelerating
 from cartpole_mpc.control.mrt.faults import UNSETTLED_FACTOR
 from cartpole_mpc.control.mrt.guard import Alarm
+from cartpole_mpc.control.mrt.keeper import backup
 from cartpole_mpc.control.mrt.motion import SLIP
 from cartpole_mpc.control.mrt.numbers import Numbers
-from cartpole_mpc.model.symbolic import Expr, clip, is_in
+from cartpole_mpc.model.symbolic import Expr, is_in
 from cartpole_mpc.solver.vector import choose
 
 SOUND = (Cause.USER, Cause.EXCITED, Cause.FAILED_LAW)  # these find no fault with the rig
@@ -50,11 +50,12 @@ def come_to_rest(
     estimate: Expr,
     encoders: Encoders,
     reckoned: Expr,
+    delay: Expr,
     period: Expr,
 ) -> tuple[Stopping, Expr, Expr]:
     """Gives the net command [nu] too, and whether it is to be sent."""
     n = numbers.structure.n
-    lateness = smoothing_time(numbers) + numbers.delay + numbers.of_drives(numbers.model.lag)
+    lateness = smoothing_time(numbers) + delay + numbers.of_drives(numbers.model.lag)
     time_constant = 2 * (lateness + period)  # s: any quicker, and the loop would ring
     deceleration = ca.fabs(numbers.response(estimate[:n])) * numbers.net(numbers.commands.upper)
     doubt = ca.if_else(numbers.unsettled, UNSETTLED_FACTOR, 1)  # the rig may be so much lighter
@@ -73,17 +74,14 @@ def come_to_rest(
 
 
 def _hold(numbers: Numbers, x: Expr, time_constant: Expr, period: Expr) -> Brake:
-    """Hold each joint still, with room to rock in, until its poles have no momentum along it.
+    """Follow the limit keeper's backup until its poles have no momentum along it.
 
     That comes twice in a swing, whatever the poles really weigh.
     """
     n = numbers.structure.n
     q, v = x[:n], x[n : 2 * n]
-    position, velocity = numbers.of_drives(q), numbers.of_drives(v)
-    lower, upper = map(numbers.of_drives, numbers.positions)
-    clear = clip(position, lower + numbers.rocking, upper - numbers.rocking)
-    inward = numbers.frequency * (clear - position)
-    holding = accelerating(numbers, x, (inward - velocity) / time_constant, ca.SX.zeros(n))
+    velocity = numbers.of_drives(v)
+    holding, inward = backup(numbers, x, time_constant)
 
     common = numbers.common_velocity(q, v)
     kick = -common / (period * numbers.response(q))
@@ -119,7 +117,7 @@ def _damp(
     dead = numbers.of_drives(_accused(alarm, Cause.DEAD_MOTOR, n))
     able = (1 - structure.prescribed) * (1 - dead)
     # A pole whose encoder is frozen may hold momentum that only shows later.
-    hidden = (alarm.cause == Cause.FROZEN_ENCODER) * (1 - is_in(alarm.joint, *structure.driven))
+    hidden = alarm.cause == Cause.FROZEN_ENCODER
     moving = ca.fabs(v) > SLIP / 4 * numbers.of_drives(numbers.speed)
     return Brake(
         command=-v / (time_constant * polarity * numbers.response(q)),

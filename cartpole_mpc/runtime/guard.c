@@ -1,0 +1,41 @@
+/* For each sample of the motion: weigh each delay, and then the faults of control/mrt/faults.py.
+
+   A delay's cost is how much longer than the best one it has contradicted the motion, in s. */
+#include "mrt.h"
+
+static real delay_of(const Numbers* n, int k) { return n->first_delay + (real)k * n->delay_step; }
+
+static bool is_plausible(const Numbers* n, const Guard* g, int k) {
+  return g->delay_costs[k] < n->delay_proof;
+}
+
+/* Take the best delay once the one in force is no longer plausible, unless a fault may be why. */
+static void measure_delay(const Numbers* n, State* s) {
+  Guard* g = &s->guard;
+  const Motion* m = &s->motion;
+  Answer answer;
+  step_answer(n, &answer, s);
+  int best = 0;
+  for (int k = 0; k < DELAYS; k++) {
+    history_triangle(&s->outputs, delay_of(n, k), m->before, m->after, g->outputs[k]);
+    step_weigh_delay(n, &g->delay_costs[k], g->outputs[k], &answer);
+    if (g->delay_costs[k] < g->delay_costs[best]) best = k;
+  }
+  const real least = g->delay_costs[best];
+  g->least_misfit = least / m->after;
+  for (int k = 0; k < DELAYS; k++) {
+    g->delay_costs[k] = fmin(g->delay_costs[k] - least, 2 * n->delay_proof);
+  }
+  if (!is_plausible(n, g, (int)g->delay_index) && !g->suspect.cause) g->delay_index = (real)best;
+
+  int longest = DELAYS - 1;
+  while (longest > best && !is_plausible(n, g, longest)) longest--;
+  g->delay = delay_of(n, (int)g->delay_index);
+  g->longest_delay = fmin(delay_of(n, longest), g->delay + n->unstated_delay);
+}
+
+void guard_watch(const Numbers* n, State* s) {
+  measure_delay(n, s);
+  COPY(s->motion.outputs, s->guard.outputs[(int)s->guard.delay_index]);
+  step_watch(n, s);
+}
