@@ -75,7 +75,7 @@ def subscripts(index: Iterable[int]) -> str:
 def initializer(record: Any) -> str:
     """In single precision, with a line for each part."""
     given = (f"  .{path} = {literal(part)},\n" for path, part in paths(record) if np.any(part))
-    return "{\n" + "".join(given) + "}"
+    return "{\n" + ("".join(given) or "0") + "}"
 
 
 def literal(values: Any) -> str:

@@ -55,7 +55,7 @@ class Problem:
     dynamics_jacobian: Expr  # [nx, nx + nu] by x and u
     difference: Callable[[Expr, Expr], Expr]  # of two states
     costs: Sequence[Cost]
-    state_bounds: Limit  # on x itself
+    state_bounds: Limit  # one for each entry of x
     input_bounds: Limit  # on u itself, which the backward pass treats exactly
     other_limits: Sequence[Limit]
     reference: Expr  # a run-time input with a value for each node

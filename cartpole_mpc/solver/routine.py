@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import casadi as ca
-import numpy as np
 
 from cartpole_mpc.solver.c_text import functions_source
-from cartpole_mpc.solver.vector import column, symbols_like
+from cartpole_mpc.solver.vector import column, parts_of, symbols_like
 
 
 class Routine:
@@ -19,11 +18,15 @@ class Routine:
         self.name = name
         symbols = [symbols_like(record) for record in records]
         arguments = [column(record) for record in symbols]
-        after = column(equations(*symbols))
-        pairs = zip(after.elements(), arguments[1].elements(), strict=True)
-        self.written = np.flatnonzero([not ca.is_equal(new, old) for new, old in pairs]).tolist()
-        result = [after[self.written]]
-        self.function = ca.Function(f"{name}_equations", arguments, result, {"cse": True})
+        self.written: list[int] = []
+        result = []
+        place = 0
+        for old, new in zip(parts_of(symbols[1]), parts_of(equations(*symbols)), strict=True):
+            if new is not old:
+                self.written += range(place, place + old.numel())
+                result.append(column(new))
+            place += old.numel()
+        self.function = ca.Function(f"{name}_equations", arguments, [ca.vertcat(*result)], {"cse": True})
 
         self._parameters = list(inspect.signature(equations).parameters)
         types = [type(each).__name__ if isinstance(each, tuple) else "real" for each in records]

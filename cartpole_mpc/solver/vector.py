@@ -64,7 +64,8 @@ def symbols_like(record: Any) -> Any:
 
 def column(record: Any) -> Expr:
     """`flatten`, on symbols."""
-    return ca.vertcat(ca.SX(0, 1), *(ca.vec(ca.densify(ca.SX(p)).T) for p in parts_of(record)))
+    parts = (part if type(part) is ca.SX else ca.SX(part) for part in parts_of(record))
+    return ca.densify(ca.veccat(ca.SX(0, 1), *(p if p.is_column() else p.T for p in parts)))
 
 
 def choose(condition: Expr, then: Record, otherwise: Record) -> Record:

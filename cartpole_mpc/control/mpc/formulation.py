@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from cartpole_mpc.control.mpc.numbers import Given, PlannerNumbers
+from cartpole_mpc.control.mpc.numbers import Braking, Given, PlannerNumbers
 from cartpole_mpc.control.mpc.terms import UserTerms
-from cartpole_mpc.model.symbolic import Expr, symmetric
+from cartpole_mpc.model.symbolic import Expr, beyond, symmetric
 from cartpole_mpc.solver.passes import Rows, Shared
 from cartpole_mpc.solver.problem import Cost, Limit, Node, Problem
 from cartpole_mpc.task.rig import Rig
@@ -58,13 +58,23 @@ def formulate(rig: Rig, integrator: str, numbers: PlannerNumbers, user: UserTerm
         dynamics_jacobian=jacobian[:, : rig.nx + rig.nu],
         difference=rig.difference,
         costs=costs,
-        state_bounds=Limit(node.x, given.lower, given.upper),
+        state_bounds=Limit(_with_stopping(numbers.braking, node.x, rig.driven), given.lower, given.upper),
         input_bounds=Limit(node.u, *numbers.model.commands),
         other_limits=[*_slew_limits(rig, node, p), *limits],
         reference=reference,
         given=given,
     )
     return Formulation(problem, x_ref, u_ref)
+
+
+def _with_stopping(braking: Braking, x: Expr, driven: list[int]) -> Expr:
+    """x, with each position as far on as the limit keeper needs to stop it. So the two agree."""
+    n = braking.room.numel()
+    v = x[n : 2 * n]
+    distance = v * (braking.reaction + ca.fabs(v) * braking.per_deceleration / 2)
+    further = ca.SX.zeros(x.numel())
+    further[driven] = beyond(distance, -braking.room, braking.room)[driven]
+    return x + further
 
 
 def _slew_limits(rig: Rig, node: Node, p: Expr) -> Iterator[Limit]:

@@ -41,6 +41,14 @@ class Limits(NamedTuple):
     jump_rate: Expr  # and so much more in each second
 
 
+class Braking(NamedTuple):
+    """How far each joint goes until the limit keeper's backup has stopped it. Arrays are [n]."""
+
+    reaction: Expr  # s
+    per_deceleration: Expr  # 0 for the joints that it does not stop
+    room: Expr  # between the limits of plans and the keeper's
+
+
 class Pace(NamedTuple):
     speeds: Bounds  # [n] at which the reference may leave a joint that balances poles
     lag: Expr  # [n] s by which the joint follows a set-point that moves steadily
@@ -55,6 +63,7 @@ class PlannerNumbers(NamedTuple):
     shortfall: Expr  # how far the target is out of reach
 
     limits: Limits
+    braking: Braking
     pace: Pace
     tunables: Expr  # the parameters of the user's terms
     solver: SolverNumbers

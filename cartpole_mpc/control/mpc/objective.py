@@ -16,9 +16,12 @@ from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.control.goal import Goal, Offsets, holding_command
 from cartpole_mpc.control.mpc.effort import Work, effort_of
 from cartpole_mpc.control.mpc.guesses import guessing_of
-from cartpole_mpc.control.mpc.numbers import Guessing, Limits, Model, Pace, PlannerNumbers, Weights
+from cartpole_mpc.control.mpc.numbers import Braking, Guessing, Limits, Model, Pace, PlannerNumbers, Weights
 from cartpole_mpc.control.mpc.pace import PLANNED_SHARE, cruising_speeds, following_lag
 from cartpole_mpc.control.mpc.terms import UserTerms
+from cartpole_mpc.control.mrt.guard import MOTOR_DOUBT
+from cartpole_mpc.control.mrt.keeper import RESERVE
+from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.parameters import Parameters
@@ -54,6 +57,7 @@ class Objective:
         task = self.settings.task
         return PlannerNumbers(
             *(self.model, self.offsets, self.weights, self.guessing, self.shortfall, self.limits),
+            braking=self._braking,
             pace=self._pace,
             tunables=np.array([task.values[key] for key in self.user.tunables], float),
             solver=self._solver,
@@ -173,6 +177,19 @@ class Objective:
         travels = (~scales.swinging & ~scales.wheels).any()
         limited = travels and self.settings.goal.topples and not np.ptp(angles, axis=0).any()
         return PLANNED_SHARE * min(scales.lean, WIDEST_LEAN) if limited else math.inf
+
+    @property
+    def _braking(self) -> Braking:
+        """With no margin, a plan is to have all of the travel."""
+        rig = self.settings.smoothed
+        scales = rig.scales
+        inertia = np.where(rig.prescribed, 1.0, scales.inertia[rig.driven])
+        deceleration = abs(rig.gain) * rig.command_limits.half_range / inertia / (1 + MOTOR_DOUBT)
+        kept = (rig.limited & ~scales.swinging) * (rig.limit_margin > 0)
+        reaction = 2 / self.settings.task.mrt.rate + rig.parameters.lag + UNSTATED_DELAY / 2
+        per_deceleration = rig.selection @ (1 / deceleration) * kept
+        room = (1 - RESERVE) * rig.margin[: rig.n]
+        return Braking(reaction * (per_deceleration > 0), per_deceleration, room)
 
     @property
     def _pace(self) -> Pace:

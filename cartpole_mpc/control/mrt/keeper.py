@@ -15,9 +15,7 @@ from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, clip
 from cartpole_mpc.task.rig import Bounds
 
-WEAK = 0.8  # of the motor's stated strength; a strong one has its inverse
 RESERVE = 0.25  # of the margin that plans keep
-HOLD = 0.05  # time constants for which a command is taken to last, beyond two periods and its lag
 NODES = 7  # of a rollout
 
 
@@ -87,10 +85,10 @@ def scenario(
     disturbance: Expr,
     travel: Bounds,
     commands: Bounds,
-    strength: Expr,
+    strength: Bounds,
     period: Expr,
 ) -> Scenario:
-    """`commands` [nu] are the net ones that can be sent now, and `strength` what has been seen."""
+    """`commands` [nu] are the net ones that can be sent now, and `strength` is what is plausible."""
     n = numbers.structure.n
     reserve = RESERVE * numbers.margin
     forward = numbers.gain > 0
@@ -99,10 +97,10 @@ def scenario(
         # A weak motor passes for an effort against the motion, which would be no help in braking.
         disturbance=(disturbance * x[n : 2 * n] > 0) * disturbance,
         in_flight=in_flight,
-        hold=2 * period + ca.mmax(numbers.model.lag) + HOLD / numbers.frequency,
+        hold=2 * period + ca.mmax(numbers.model.lag),
         travel=Bounds(*map(numbers.of_drives, (travel.lower + reserve, travel.upper - reserve))),
-        weak=clip(strength, WEAK / 2, WEAK),
-        strong=clip(strength, 1 / WEAK, 2 / WEAK),
+        weak=strength.lower,
+        strong=strength.upper,
         backward=ca.if_else(forward, *commands),
         forward=ca.if_else(forward, *reversed(commands)),
     )

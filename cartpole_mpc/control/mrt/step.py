@@ -191,7 +191,7 @@ def ask(numbers: Numbers, state: State) -> State:
 
 def scenario(numbers: Numbers, worst: keeper.Scenario, state: State) -> keeper.Scenario:
     seen = state.seen
-    x = seen.predicted + (seen.reckoned - seen.estimate.state) / keeper.WEAK
+    x = seen.predicted + (seen.reckoned - seen.estimate.state) * ca.mmax(state.guard.strength.upper)
     commands = Bounds(*map(numbers.net, actuation.sendable(numbers, state)))
     known = state.travel, commands, state.guard.strength, state.timing.period
     return keeper.scenario(numbers, worst.in_flight, x, seen.estimate.disturbance, *known)
