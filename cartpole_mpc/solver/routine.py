@@ -26,7 +26,9 @@ class Routine:
                 self.written += range(place, place + old.numel())
                 result.append(column(new))
             place += old.numel()
-        self.function = ca.Function(f"{name}_equations", arguments, [ca.vertcat(*result)], {"cse": True})
+        self.function = ca.Function(
+            f"{name}_equations", arguments, [ca.vertcat(*result)], {"cse": True}
+        )
 
         self._parameters = list(inspect.signature(equations).parameters)
         types = [type(each).__name__ if isinstance(each, tuple) else "real" for each in records]

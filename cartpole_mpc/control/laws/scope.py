@@ -27,8 +27,8 @@ class Scope(NamedTuple):
             return False
         if leaf in ("min_position", "max_position"):  # by the limit keeper, or else by the guard
             return joint in task.actuated or task.mrt.guard
-        if leaf in ("min_velocity", "max_velocity"):  # a stepper's set-points keep to them
-            return bool(task.joints[joint].max_acceleration)
+        if leaf in ("min_velocity", "max_velocity"):  # by the limit keeper
+            return joint in task.actuated
         return leaf in COMMAND_LIMITS
 
     def tuned(self, settings: Settings, changes: Mapping[str, Any]) -> Settings:

@@ -58,7 +58,9 @@ def formulate(rig: Rig, integrator: str, numbers: PlannerNumbers, user: UserTerm
         dynamics_jacobian=jacobian[:, : rig.nx + rig.nu],
         difference=rig.difference,
         costs=costs,
-        state_bounds=Limit(_with_stopping(numbers.braking, node.x, rig.driven), given.lower, given.upper),
+        state_bounds=Limit(
+            _with_stopping(numbers.braking, node.x, rig.driven), given.lower, given.upper
+        ),
         input_bounds=Limit(node.u, *numbers.model.commands),
         other_limits=[*_slew_limits(rig, node, p), *limits],
         reference=reference,

@@ -16,7 +16,15 @@ from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.control.goal import Goal, Offsets, holding_command
 from cartpole_mpc.control.mpc.effort import Work, effort_of
 from cartpole_mpc.control.mpc.guesses import guessing_of
-from cartpole_mpc.control.mpc.numbers import Braking, Guessing, Limits, Model, Pace, PlannerNumbers, Weights
+from cartpole_mpc.control.mpc.numbers import (
+    Braking,
+    Guessing,
+    Limits,
+    Model,
+    Pace,
+    PlannerNumbers,
+    Weights,
+)
 from cartpole_mpc.control.mpc.pace import PLANNED_SHARE, cruising_speeds, following_lag
 from cartpole_mpc.control.mpc.terms import UserTerms
 from cartpole_mpc.control.mrt.guard import MOTOR_DOUBT
@@ -184,7 +192,7 @@ class Objective:
         rig = self.settings.smoothed
         scales = rig.scales
         inertia = np.where(rig.prescribed, 1.0, scales.inertia[rig.driven])
-        deceleration = abs(rig.gain) * rig.command_limits.half_range / inertia / (1 + MOTOR_DOUBT)
+        deceleration = abs(rig.gain) * rig.command_limits.half_range / inertia / MOTOR_DOUBT
         kept = (rig.limited & ~scales.swinging) * (rig.limit_margin > 0)
         reaction = 2 / self.settings.task.mrt.rate + rig.parameters.lag + UNSTATED_DELAY / 2
         per_deceleration = rig.selection @ (1 / deceleration) * kept

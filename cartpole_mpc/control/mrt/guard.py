@@ -29,7 +29,7 @@ from cartpole_mpc.solver.vector import choose
 from cartpole_mpc.task.rig import Bounds
 
 DRIFT = 0.15
-MOTOR_DOUBT = 0.25  # of its strength, before any sample has shown that
+MOTOR_DOUBT = 1.25  # the factor by which it may be weaker or stronger than it has seemed
 PULL_TIME = 4.0  # s in which the steady pull on a joint at rest may change by its natural effort
 PROBE_WAIT = 2.0  # time constants for which a healthy rig's reading may rest
 PROBE_TIME = 3.0  # and in which the probe then grows to the natural command
@@ -61,8 +61,7 @@ class Guard(NamedTuple):
     def strength(self) -> Bounds:
         """[nu] how much each joint may answer its command, as a share of what the model says."""
         seen = clip(self.answered / self.commanded, 1 / DRIVEN_FACTOR, DRIVEN_FACTOR)
-        doubt = 1 + MOTOR_DOUBT / ca.sqrt(self.commanded)
-        return Bounds(ca.fmin(seen, 1) / doubt, ca.fmax(seen, 1) * doubt)
+        return Bounds(ca.fmin(seen, 1) / MOTOR_DOUBT, ca.fmax(seen, 1) * MOTOR_DOUBT)
 
 
 def first_guard(numbers: Numbers) -> Guard:

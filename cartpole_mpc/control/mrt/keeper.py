@@ -97,7 +97,7 @@ def scenario(
         # A weak motor passes for an effort against the motion, which would be no help in braking.
         disturbance=(disturbance * x[n : 2 * n] > 0) * disturbance,
         in_flight=in_flight,
-        hold=2 * period + ca.mmax(numbers.model.lag),
+        hold=2 * period + ca.mmax(numbers.model.lag) + numbers.delay_step,
         travel=Bounds(*map(numbers.of_drives, (travel.lower + reserve, travel.upper - reserve))),
         weak=strength.lower,
         strong=strength.upper,
@@ -127,7 +127,13 @@ def back_up(numbers: Numbers, state: Backup, worst: Scenario) -> Backup:
     stops_in = ca.fabs(left) / deceleration
     q = numbers.of_drives(x) + left * ca.if_else(state.is_last, stops_in, ca.fmin(stops_in, h)) / 2
     slowest, fastest = map(numbers.of_drives, numbers.velocities)
-    excess = ca.vertcat(slowest - v, v - fastest, worst.travel.lower - q, q - worst.travel.upper)
+    # Whirling poles drag it to and fro: between two nodes, and sooner or later than foreseen.
+    spin = ca.mmax(np.array(numbers.structure.swinging, float) * x[n : 2 * n] ** 2)
+    drag = numbers.rocking / 2 * spin
+    dq = ca.fmin(drag * (h / 2) ** 2, numbers.rocking)
+    dv = ca.fmin(drag * numbers.unstated_delay, (1 - RESERVE / 2) * (fastest - slowest) / 2)
+    lower, upper = worst.travel
+    excess = ca.vertcat(slowest + dv - v, v + dv - fastest, lower + dq - q, q + dq - upper)
     applied = numbers.gross(worst.weak * command)
     return state._replace(command=command, applied=applied, excess=Excess(excess))
 
