@@ -1,14 +1,15 @@
 """Whether the controller stops for broken hardware, goes on otherwise, and keeps off the stops.
 
-python benchmarks/guard.py [faults] [healthy [COUNT]] [pushes] [timing] [FILTER ...] [--all]
+python benchmarks/guard.py [faults] [named] [healthy] [COUNT] [pushes] [timing] [FILTER ...] [--all]
 
 A case runs if its label has each FILTER as a word, as in `faults dc_cart frozen-pole balancing` or
 `healthy seed=17`. Cases that miss are listed, and with --all the others too. A bundled task's name
 stands for MuJoCo, and `closed-...` for closed-form equations. "Preventable" means that full
 braking from the end of the last push, or from the start of the fault, keeps off the stop.
 
-Targets: each fault is stopped within 1 s of showing, and is named. No healthy run is stopped, bad
-timing is said, and no stop is met that was preventable.
+Targets: each fault is stopped within 1 s of showing, and is named. Of the runs with one trouble
+from a random moment, 95% name it and nothing else, and none with broken hardware is driven on.
+No healthy run is stopped, bad timing is said, and no stop is met that was preventable.
 """
 
 import argparse
@@ -25,7 +26,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 import numpy as np
 from bench import Bench, faults, random_machine
 from bench.cases import BROKEN, CLOSED_FORM, PHASES, applies, broken_run, hardware_keys, stated
-from checks import expect, finish
+from bench.troubles import KINDS, troubled_run
+from checks import at_least, expect, finish
 
 from cartpole_mpc import Target, load_task
 from cartpole_mpc.paths import bundled_tasks
@@ -84,6 +86,13 @@ def fault_run(fault, rig_name, phase):
     counts = {"named": named, "MISNAMED": not named, "SLOWER THAN 1 S": delay > 1}
     text = f"{trace.stop_time - onset:.2f} s after it began, {delay:.2f} s after it showed; "
     return outcome(fault, bench, counts, text, delay)
+
+
+def named_run(seed):
+    run = troubled_run(seed)
+    counts = {"named alone": run.is_right, "DRIVEN ON": run.is_driven_on}
+    counts["met a stop"] = bool(run.bench.impact)
+    return Outcome("named", counts, f"from {run.onset:.2f} s; {'; '.join(run.said)}")
 
 
 def wrong_models(rig, rng):
@@ -187,6 +196,9 @@ def cases(section, count):
     if section == "faults":
         grid = [(f, r, p) for f in BROKEN for r in RIGS for p in PHASES if applies(RIGS[r], f, p)]
         return {" ".join(case): functools.partial(fault_run, *case) for case in grid}
+    if section == "named":
+        labels = (f"{KINDS[seed % len(KINDS)]} seed={seed}" for seed in range(count))
+        return {label: functools.partial(named_run, seed) for seed, label in enumerate(labels)}
     if section == "healthy":
         grid = [(healthy_name(seed), seed) for seed in range(count)]
         return {f"{n} seed={seed}": functools.partial(healthy_run, n, seed) for n, seed in grid}
@@ -207,7 +219,9 @@ def report(labels, outcomes, show_all):
         groups[result.group].append(result)
         misses = [name for name, true in result.counts.items() if true and name.isupper()]
         expect(not misses, f"{label}: {', '.join(misses)}; {result.text}")
-        if not misses and (show_all or result.counts["met a stop"]):
+        if not result.counts.get("named alone", True):
+            print(f"  {label}: misnamed, {result.text}", flush=True)
+        elif not misses and (show_all or (result.counts["met a stop"] and result.group != "named")):
             print(f"  {label}: ok; {result.text}", flush=True)
     for group, results in groups.items():
         totals = Counter()
@@ -217,6 +231,8 @@ def report(labels, outcomes, show_all):
         delays = [result.delay for result in results if not math.isnan(result.delay)]
         line += f"; slowest stop {max(delays):.2f} s after it showed" if delays else ""
         print(f"{group}, of {len(results)}: {line}", flush=True)
+        if group == "named":
+            at_least("the share that is named alone", totals["named alone"] / len(results), 0.95)
 
 
 def main():
@@ -226,7 +242,7 @@ def main():
     parser.add_argument("--jobs", type=int, help="processes; by default one for each core")
     arguments = parser.parse_intermixed_args()
     words = arguments.words
-    known = ("faults", "healthy", "pushes", "timing")
+    known = ("faults", "named", "healthy", "pushes", "timing")
     count = next((int(word) for word in words if word.isdigit()), 1000)
     filters = {word for word in words if word not in known and not word.isdigit()}
     ran = False

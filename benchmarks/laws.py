@@ -2,10 +2,12 @@
 
 python benchmarks/laws.py [random [RUNS]] [energy] [gym]
 
-Targets: no random run meets a stop, and the median one uses 90% of the travel. The energy law and
-the MPC swing up from each start. Rig-v0 is a quarter as fast as InvertedPendulum-v5.
+Targets: no reckless law meets a stop or passes a speed limit by over 10%, and the median one uses
+85% of the travel. The energy law and the MPC swing up from each start.
+Rig-v0 is a quarter as fast as InvertedPendulum-v5.
 """
 
+import multiprocessing
 import sys
 from pathlib import Path
 from time import perf_counter
@@ -14,24 +16,29 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 import numpy as np
 from bench import Bench, encoder_keys
-from bench.laws import ONE_POLE, random_run
+from bench.laws import ONE_POLE, reckless_run
 from checks import at_least, at_most, expect, finish
 
 from cartpole_mpc import Controller, load_task
 
 
+def reckless(seed):
+    trace, speed = reckless_run(seed)
+    return bool(trace.impact), trace.stop_time is not None, trace.travel.max(), speed
+
+
 def random(runs):
-    for name in ("dc_cart", "stepper_cart", "desktop_rotary"):
-        traces = [random_run(name, seed) for seed in range(runs)]
-        travel = [trace.travel.max() for trace in traces]
-        print(
-            f"{name}, of {runs}: {sum(bool(t.impact) for t in traces)} met a stop,"
-            f" {sum(t.stop_time is not None for t in traces)} were stopped; the furthest travel was"
-            f" {min(travel):.2f} to {max(travel):.2f}, and {np.median(travel):.2f} at the median",
-            flush=True,
-        )
-        at_most("the number that met a stop", sum(bool(t.impact) for t in traces), 0)
-        at_least("the median use of the travel", np.median(travel), 0.9)
+    with multiprocessing.Pool() as pool:
+        met, stopped, travel, speed = np.transpose(pool.map(reckless, range(runs), 4))
+    print(
+        f"Of {runs} machines, {met.sum():.0f} met a stop and {stopped.sum():.0f} were stopped."
+        f" The furthest travel was {np.median(travel):.2f} at the median and {travel.max():.2f} at"
+        f" most, and the greatest speed {speed.max():.2f} of its limit.",
+        flush=True,
+    )
+    expect(not met.any(), f"no stop is met, but seeds {np.flatnonzero(met)} do")
+    at_most(f"the speed over its limit, with seed {speed.argmax()}", speed.max(), 1.1)
+    at_least("the median use of the travel", np.median(travel), 0.85)
 
 
 def energy(_):
@@ -73,7 +80,7 @@ def gym(_):
 
 
 if __name__ == "__main__":
-    count = next((int(word) for word in sys.argv[1:] if word.isdigit()), 100)
+    count = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1000)
     for word in [w for w in sys.argv[1:] if not w.isdigit()] or ("random", "energy", "gym"):
         {"random": random, "energy": energy, "gym": gym}[word](count)
     finish()

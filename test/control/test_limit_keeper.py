@@ -4,6 +4,7 @@ import math
 
 import pytest
 from bench import CARTPOLE, DC_CART, ROTARY, SMALL_CART, STEPPER, Bench, faults
+from bench.laws import reckless_run
 from helpers import under
 
 from cartpole_mpc import Mode, Target
@@ -35,6 +36,25 @@ def test_a_target_that_races_to_the_limit_is_not_followed_past_it():
     trace = bench.run(3)
     assert 0.5 < trace.travel.max() < 1
     assert trace.stop_time is None, trace.reason
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 4, 5, 123, 153, 159])
+def test_a_reckless_law_keeps_all_limits_with_an_unstated_delay_and_a_whirling_pole(seed):
+    trace, speed = reckless_run(seed)
+    assert trace.stop_time is None, trace.reason
+    assert trace.travel.max() < 1 and speed < 1.1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_planner_knows_where_the_keeper_would_brake_so_a_triple_is_left_to_swing_up(seed):
+    keys = {"plant.seed": seed, "plant.initial_noise": 0.02, "mpc.limit_margin": 0.1}
+    bench = Bench("triple_cartpole", keys)
+    demand = bench.controller._mrt._state.demand  # noqa: SLF001
+    cut = 0.0
+    while bench.time < 2:
+        bench.step()
+        cut += bench.period * abs(demand.kept - demand.asked).item() / bench.rig.command_scale.item()
+    assert bench.trace().travel.max() > 0.6 and cut < 0.01
 
 
 def test_a_good_plan_is_left_untouched():

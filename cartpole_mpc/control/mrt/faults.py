@@ -62,6 +62,7 @@ class Seen(NamedTuple):
     """Arrays are [n]."""
 
     motion: Motion
+    unseen: Expr  # how far each joint should have moved while its reading stood still
     told: Expr  # its velocities as they were measured, or NaN
     still: Expr  # the readings that have not changed since the last sample
     pull: Expr  # a steady effort that the model lacks
@@ -173,7 +174,9 @@ def hypotheses(numbers: Numbers, seen: Seen) -> Iterator[Hypothesis]:
         else:
             dead = healthy._replace(drive=healthy.drive * (1 - own))
             yield Hypothesis(Cause.DEAD_MOTOR, joint, support(dead), PROOF)
-        stalled = ca.fmax(misfits[joint], slipping)
+        # The keeper withholds the command from a joint that it reckons to be at its limit.
+        adrift = misfit(seen.unseen[joint], numbers.size[joint] / (2 * CONTRADICTION))
+        stalled = ca.mmax(ca.vertcat(misfits[joint], slipping, adrift))
         yield Hypothesis(Cause.STALLED_MOTOR, joint, stalled, PROOF / 2, still[joint])
 
     # A driver may have smoothed its velocities, which makes them late.

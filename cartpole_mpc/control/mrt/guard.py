@@ -28,7 +28,7 @@ from cartpole_mpc.model.symbolic import Expr, clip
 from cartpole_mpc.solver.vector import choose
 from cartpole_mpc.task.rig import Bounds
 
-DRIFT = 0.15
+DRIFT = 0.05
 MOTOR_DOUBT = 1.25  # the factor by which it may be weaker or stronger than it has seemed
 PULL_TIME = 4.0  # s in which the steady pull on a joint at rest may change by its natural effort
 PROBE_WAIT = 2.0  # time constants for which a healthy rig's reading may rest
@@ -81,15 +81,9 @@ def first_guard(numbers: Numbers) -> Guard:
     )
 
 
-def watch(
-    numbers: Numbers, guard: Guard, motion: Motion, told: Expr, encoders: Encoders, zero_error: Expr
-) -> Guard:
-    """Take a sample of the motion, with its velocities as they were measured."""
-    dt = motion.after
-    still = encoders.still_for >= dt * 0.99
-    # The longer a reading stands, the less acceleration can hide within its count.
-    motion = motion._replace(a_noise=motion.a_noise / clip(encoders.still_for / (2 * dt), 1, 3))
-    seen = Seen(motion, told, still, guard.pull, zero_error, guard.least_misfit, guard.watched_for)
+def watch(numbers: Numbers, guard: Guard, seen: Seen) -> Guard:
+    """Take a sample of the motion."""
+    dt = seen.motion.after
     evidence = ca.SX(guard.evidence)
     suspect = Alarm()
     strongest = 1 / 2
@@ -98,7 +92,7 @@ def watch(
         evidence[k] = fault.possible * ca.fmax(evidence[k] + more, 0)
         suspect = choose(evidence[k] > strongest, Alarm(float(fault.cause), fault.joint), suspect)
         strongest = ca.fmax(strongest, evidence[k])
-    watched = _learn(numbers, guard, motion)._replace(
+    watched = _learn(numbers, guard, seen.motion)._replace(
         evidence=evidence, suspect=suspect, watched_for=ca.fmin(guard.watched_for + dt, 2 * PROOF)
     )
     return raise_alarm(numbers, watched, choose(strongest > 1, suspect, Alarm()))

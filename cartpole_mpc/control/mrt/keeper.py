@@ -16,6 +16,7 @@ from cartpole_mpc.model.symbolic import Expr, clip
 from cartpole_mpc.task.rig import Bounds
 
 RESERVE = 0.25  # of the margin that plans keep
+LEEWAY = 1.25  # on the speed limits, for a plan that holds its pole up
 NODES = 7  # of a rollout
 
 
@@ -24,8 +25,9 @@ class Scenario(NamedTuple):
     disturbance: Expr  # [n]
     in_flight: Expr  # [nu] the mean of the commands that a longer delay would still hold back
     hold: Expr  # s
-    travel: Bounds  # [nu]
     # [nu] each.
+    travel: Bounds
+    speeds: Bounds
     weak: Expr  # a factor on the net command
     strong: Expr
     backward: Expr  # the net commands that accelerate each joint most
@@ -47,7 +49,7 @@ class Backup(NamedTuple):
 def blanks(numbers: Numbers) -> tuple[Scenario, Backup]:
     dynamics = numbers.structure.dynamics
     x, u = np.zeros(dynamics.nx), np.zeros(dynamics.nu)
-    scenario = Scenario(x, np.zeros(dynamics.n), u, 0.0, Bounds(u, u), u, u, u, u)
+    scenario = Scenario(x, np.zeros(dynamics.n), u, 0.0, Bounds(u, u), Bounds(u, u), u, u, u, u)
     return scenario, Backup(x, u, u, 0.0, Excess(np.zeros(4 * dynamics.nu)))
 
 
@@ -84,11 +86,12 @@ def scenario(
     x: Expr,
     disturbance: Expr,
     travel: Bounds,
+    speeds: Bounds,
     commands: Bounds,
     strength: Bounds,
     period: Expr,
 ) -> Scenario:
-    """`commands` [nu] are the net ones that can be sent now, and `strength` is what is plausible."""
+    """`commands` [nu] are the net ones that can be sent now."""
     n = numbers.structure.n
     reserve = RESERVE * numbers.margin
     forward = numbers.gain > 0
@@ -99,6 +102,7 @@ def scenario(
         in_flight=in_flight,
         hold=2 * period + ca.mmax(numbers.model.lag) + numbers.delay_step,
         travel=Bounds(*map(numbers.of_drives, (travel.lower + reserve, travel.upper - reserve))),
+        speeds=Bounds(*map(numbers.of_drives, speeds)),
         weak=strength.lower,
         strong=strength.upper,
         backward=ca.if_else(forward, *commands),
@@ -126,7 +130,7 @@ def back_up(numbers: Numbers, state: Backup, worst: Scenario) -> Backup:
     deceleration = ca.fabs(numbers.response(x[:n])) * worst.weak * (limits[1] - limits[0]) / 2
     stops_in = ca.fabs(left) / deceleration
     q = numbers.of_drives(x) + left * ca.if_else(state.is_last, stops_in, ca.fmin(stops_in, h)) / 2
-    slowest, fastest = map(numbers.of_drives, numbers.velocities)
+    slowest, fastest = worst.speeds
     # Whirling poles drag it to and fro: between two nodes, and sooner or later than foreseen.
     spin = ca.mmax(np.array(numbers.structure.swinging, float) * x[n : 2 * n] ** 2)
     drag = numbers.rocking / 2 * spin

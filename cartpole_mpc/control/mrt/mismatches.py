@@ -147,7 +147,7 @@ class _Fit:
     def _linear(
         self, left: Array, X: Array, slopes: Array, taken: list[tuple[Any, ...]]
     ) -> Iterator[Mismatch]:
-        """X is [explanations, samples, n, WIDTH]. Gives the better ones, each from its best onset."""
+        """The better ones, each from its best onset. X is [explanations, samples, n, WIDTH]."""
         padded = np.pad(X, ((0, 0), (0, -len(left) % PUSH), (0, 0), (0, 0)))
         blocks = padded.reshape(len(X), -1, PUSH * left.shape[1], WIDTH).swapaxes(0, 1)
         y = np.pad(left, ((0, -len(left) % PUSH), (0, 0))).reshape(len(blocks), 1, -1, 1)

@@ -130,8 +130,20 @@ def weigh_delay(numbers: Numbers, cost: Expr, outputs: Expr, found: faults.Answe
 
 
 def watch(numbers: Numbers, state: State) -> State:
-    seen = _true_motion(state), state.sampler.told, state.encoders, state.filter.estimate.zero_error
-    return state._replace(guard=guard.watch(numbers, state.guard, *seen))
+    motion, still_for = _true_motion(state), state.encoders.still_for
+    # The longer a reading stands, the less acceleration can hide within its count.
+    a_noise = motion.a_noise / clip(still_for / (2 * motion.after), 1, 3)
+    seen = faults.Seen(
+        motion=motion._replace(a_noise=a_noise),
+        unseen=(state.seen.reckoned - state.seen.estimate.state)[: numbers.structure.n],
+        told=state.sampler.told,
+        still=still_for >= motion.after * 0.99,
+        pull=state.guard.pull,
+        zero_error=state.filter.estimate.zero_error,
+        least_misfit=state.guard.least_misfit,
+        watched_for=state.guard.watched_for,
+    )
+    return state._replace(guard=guard.watch(numbers, state.guard, seen))
 
 
 # For each command.
@@ -193,7 +205,11 @@ def scenario(numbers: Numbers, worst: keeper.Scenario, state: State) -> keeper.S
     seen = state.seen
     x = seen.predicted + (seen.reckoned - seen.estimate.state) * ca.mmax(state.guard.strength.upper)
     commands = Bounds(*map(numbers.net, actuation.sendable(numbers, state)))
-    known = state.travel, commands, state.guard.strength, state.timing.period
+    # A plan keeps to the speed limits. If its pole stands, a sticky drive needs room to jerk it.
+    upright = fallback.tilt(numbers, x, state.request.target) < fallback.LIFTED
+    leeway = ca.if_else(all_of(state.sent.phase == Phase.TRACKING, upright), keeper.LEEWAY, 1)
+    speeds = Bounds(*(leeway * limit for limit in numbers.velocities))
+    known = state.travel, speeds, commands, state.guard.strength, state.timing.period
     return keeper.scenario(numbers, worst.in_flight, x, seen.estimate.disturbance, *known)
 
 

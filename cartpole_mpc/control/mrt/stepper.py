@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import casadi as ca
-
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, clip
 
