@@ -8,6 +8,7 @@ static const real DIVERGED = 1e12;
 
 static real dot(const real a[NZ], const real b[NZ]) {
   real sum = 0;
+#pragma GCC unroll 16
   for (int k = 0; k < NZ; k++) sum += a[k] * b[k];
   return sum;
 }

@@ -47,17 +47,19 @@ Cause mrt_observe(const Numbers* n, State* s) {
   return cause_of(s);
 }
 
-/* Show the step the three nodes from the present interval on. False if the policy is too old. */
-static bool look_up(const Numbers* n, State* s, const real* policy, int nodes) {
-  const real now = s->seen.now;
-  if (nodes < 2 || !(now <= fmin(policy[0] + n->policy_timeout, policy[nodes - 1]))) return false;
+static bool is_current(const Numbers* n, const State* s, const real* policy, int nodes) {
+  return nodes > 1 && s->seen.now <= fmin(policy[0] + n->policy_timeout, policy[nodes - 1]);
+}
+
+static void follow(const Numbers* n, State* s, const real* policy, int nodes) {
+  Interval now;
   int first = 0;
-  while (first < nodes - 2 && policy[first + 1] < now + (real)1e-6) first++;
+  while (first < nodes - 2 && policy[first + 1] < s->seen.now + (real)1e-6) first++;
   for (int k = 0; k < 3; k++) {
     const int node = first + k < nodes ? first + k : nodes - 1;
-    for (int i = 0; i < COUNT(s->nodes[k]); i++) s->nodes[k][i] = policy[i * nodes + node];
+    for (int i = 0; i < COUNT(now.nodes[k]); i++) now.nodes[k][i] = policy[i * nodes + node];
   }
-  return true;
+  step_track(n, s->demand.net, &now, s);
 }
 
 /* The table of transitions. The first line that holds gives the phase. */
@@ -81,7 +83,7 @@ static Phase next_phase(const State* s, Source source, bool has_policy) {
 }
 
 void mrt_command(const Numbers* n, State* s, Source source, const real* policy, int nodes) {
-  const bool has_policy = look_up(n, s, policy, nodes);
+  const bool has_policy = is_current(n, s, policy, nodes);
   step_await_hand(n, s);
 
   /* Find the net command that may be needed, and whether it would work. */
@@ -90,7 +92,7 @@ void mrt_command(const Numbers* n, State* s, Source source, const real* policy, 
   } else if (s->hand.may_balance && source == SOURCE_LAW) {
     COPY(s->demand.net, s->request.command);
   } else if (s->hand.may_balance && has_policy) {
-    step_track(n, s);
+    follow(n, s, policy, nodes);
   } else {
     step_fall_back(n, s);
   }

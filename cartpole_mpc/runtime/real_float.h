@@ -38,26 +38,24 @@ static inline real quick_floor(real x) {
   return whole > x ? whole - 1 : whole;
 }
 
-/* x = turns * pi + r, with pi in two parts so that the subtraction is exact. */
-static inline real reduced(real x, real* sign) {
-  const real half_turns = x * 0.318309886f;
-  const long turns = fabs(x) < 1e6f ? (long)(half_turns + (x < 0 ? -0.5f : 0.5f)) : 0;
-  *sign = turns & 1 ? -1.0f : 1.0f;
-  return (x - (real)turns * 3.140625f) - (real)turns * 9.67653590e-4f;
+/* x within half a turn of zero. A turn is given in two parts, so that the subtraction is exact. */
+static inline real reduced(real x) {
+  const real rounder = 12582912; /* a sum of this size has no fraction */
+  const real sum = x * 0.159154943f + rounder, turns = sum - rounder;
+  return (x - turns * 6.28125f) - turns * 1.93530718e-3f;
 }
 
+/* These two are least-squares fits over a turn, and are right to about 5e-7. */
 static inline real quick_sin(real x) {
-  real sign;
-  const real r = reduced(x, &sign), s = r * r;
-  const real tail = 1.0f / 120 + s * (-1.0f / 5040 + s * (1.0f / 362880 - s * (1.0f / 39916800)));
-  return sign * r * (1 + s * (-1.0f / 6 + s * tail));
+  const real r = reduced(x), s = r * r;
+  const real tail = -1.98139413e-4f + s * (2.7045981e-6f - s * 2.05295184e-8f);
+  return r * (1 + s * (-0.166666093f + s * (8.33266523e-3f + s * tail)));
 }
 
 static inline real quick_cos(real x) {
-  real sign;
-  const real r = reduced(x, &sign), s = r * r;
-  const real tail = 1.0f / 40320 + s * (-1.0f / 3628800 + s * (1.0f / 479001600));
-  return sign * (1 + s * (-0.5f + s * (1.0f / 24 + s * (-1.0f / 720 + s * tail))));
+  const real r = reduced(x), s = r * r;
+  const real tail = 2.4771339e-5f + s * (-2.7090787e-7f + s * 1.72816135e-9f);
+  return 1 + s * (-0.499999922f + s * (0.0416665142f + s * (-1.38878901e-3f + s * tail)));
 }
 
 #define LONG_PASS

@@ -135,7 +135,6 @@ def test_a_law_gets_its_angles_within_half_a_turn_of_the_target(turns):
     ("name", "key", "value"),
     [
         ("cartpole", "joints.slider.position_weight", 3),
-        ("cartpole", "joints.slider.max_velocity", 0.1),
         ("cartpole", "joints.hinge.min_velocity", -1),
         ("cartpole", "mpc.urgency", 1),
         ("cartpole", "terms.wall", 1),
@@ -155,6 +154,7 @@ def test_under_a_law_a_change_that_would_do_nothing_is_refused(name, key, value)
         ("cartpole", "joints.slider.max_effort", 2),
         ("cartpole", "joints.slider.target_position", 0.2),
         ("cartpole", "mpc.equilibrium", "down"),
+        ("cartpole", "joints.slider.max_velocity", 0.1),
         ("stepper_cart", "joints.slider.max_velocity", 0.1),
     ],
 )

@@ -73,7 +73,8 @@ def _with_stopping(braking: Braking, x: Expr, driven: list[int]) -> Expr:
     """x, with each position as far on as the limit keeper needs to stop it. So the two agree."""
     n = braking.room.numel()
     v = x[n : 2 * n]
-    distance = v * (braking.reaction + ca.fabs(v) * braking.per_deceleration / 2)
+    duration = ca.fmax(ca.fabs(v) * braking.per_deceleration, braking.least_duration)
+    distance = v * (braking.reaction + duration / 2)
     further = ca.SX.zeros(x.numel())
     further[driven] = beyond(distance, -braking.room, braking.room)[driven]
     return x + further

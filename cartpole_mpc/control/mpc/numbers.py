@@ -46,6 +46,7 @@ class Braking(NamedTuple):
 
     reaction: Expr  # s
     per_deceleration: Expr  # 0 for the joints that it does not stop
+    least_duration: Expr  # s, however strong the drive is
     room: Expr  # between the limits of plans and the keeper's
 
 

@@ -29,7 +29,7 @@ from cartpole_mpc.control.mpc.pace import PLANNED_SHARE, cruising_speeds, follow
 from cartpole_mpc.control.mpc.terms import UserTerms
 from cartpole_mpc.control.mrt.guard import MOTOR_DOUBT
 from cartpole_mpc.control.mrt.keeper import RESERVE
-from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY
+from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY, longest_step_of
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.parameters import Parameters
@@ -194,10 +194,11 @@ class Objective:
         inertia = np.where(rig.prescribed, 1.0, scales.inertia[rig.driven])
         deceleration = abs(rig.gain) * rig.command_limits.half_range / inertia / MOTOR_DOUBT
         kept = (rig.limited & ~scales.swinging) * (rig.limit_margin > 0)
-        reaction = 2 / self.settings.task.mrt.rate + rig.parameters.lag + UNSTATED_DELAY / 2
+        reaction = 2 / self.settings.task.mrt.rate + rig.parameters.lag + UNSTATED_DELAY
         per_deceleration = rig.selection @ (1 / deceleration) * kept
         room = (1 - RESERVE) * rig.margin[: rig.n]
-        return Braking(reaction * (per_deceleration > 0), per_deceleration, room)
+        stops = per_deceleration > 0
+        return Braking(reaction * stops, per_deceleration, longest_step_of(rig) * stops, room)
 
     @property
     def _pace(self) -> Pace:

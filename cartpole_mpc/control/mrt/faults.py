@@ -175,7 +175,8 @@ def hypotheses(numbers: Numbers, seen: Seen) -> Iterator[Hypothesis]:
             dead = healthy._replace(drive=healthy.drive * (1 - own))
             yield Hypothesis(Cause.DEAD_MOTOR, joint, support(dead), PROOF)
         # The keeper withholds the command from a joint that it reckons to be at its limit.
-        adrift = misfit(seen.unseen[joint], numbers.size[joint] / (2 * CONTRADICTION))
+        unseen = seen.unseen[joint] * (1 - numbers.unsettled)
+        adrift = misfit(unseen, numbers.size[joint] / (2 * CONTRADICTION))
         stalled = ca.mmax(ca.vertcat(misfits[joint], slipping, adrift))
         yield Hypothesis(Cause.STALLED_MOTOR, joint, stalled, PROOF / 2, still[joint])
 

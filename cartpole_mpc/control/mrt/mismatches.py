@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.mrt.faults import CONTRADICTION, Equations, equations_of
+from cartpole_mpc.control.mrt.faults import CONTRADICTION, UNSETTLED_FACTOR, Equations, equations_of
 from cartpole_mpc.control.mrt.motion import Motion, first_motion
 from cartpole_mpc.control.mrt.numbers import Numbers, by_structure
 from cartpole_mpc.errors import Array
@@ -77,6 +77,7 @@ class _Fit:
         motion = samples.motion._replace(outputs=stated)
         count, n = len(motion.after), numbers.structure.n
         linearised, self._kinds = _linearised(numbers)
+        self._motors = [kind is Kind.MOTOR for kind, _, _ in self._kinds]
         rows = np.vstack([*motion, samples.zero_error, -_from_each(motion.after)])
         rows = np.pad(rows, ((0, 0), (0, SAMPLES - count)), "edge")
         given = linearised(flatten(numbers), rows.T.ravel()).reshape(SAMPLES, -1, n)[:count]
@@ -96,8 +97,8 @@ class _Fit:
             if other.kind is Kind.PUSH:
                 kept &= other.explained == 0
             if other.kind is Kind.DELAY:  # a motor is as weak at that delay
-                motors = [kind is Kind.MOTOR for kind, _, _ in self._kinds]
-                slopes[motors, ..., 0] += other.explained * (slopes[motors, ..., 0] != 0)
+                motors = slopes[self._motors, ..., 0]
+                slopes[self._motors, ..., 0] = motors + other.explained * (motors != 0)
         left *= kept
         taken = [other[:2] for other in others]
         candidates = [
@@ -155,6 +156,8 @@ class _Fit:
         moments = _from_each(blocks.swapaxes(2, 3) @ y)
         values = np.linalg.solve(normal, moments)
         gains = np.sum(values * moments, axis=(2, 3))
+        # A motor that seems to do next to nothing, or to push back, is held by something else.
+        gains[:, self._motors] *= 1 + values[:, self._motors, 0, 0] > 1 / UNSETTLED_FACTOR
         for k, (kind, joint, count) in enumerate(self._kinds):
             if (kind, joint) not in taken and gains[:, k].max() > gains.max() / 2:
                 onset = gains[:, k].argmax()

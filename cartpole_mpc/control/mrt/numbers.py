@@ -221,7 +221,7 @@ def numbers_of(settings: Settings, slots: int = SLOTS) -> Numbers:
     first_delay = keys.delay - delay_step * min(
         math.floor(keys.delay / delay_step + 1e-6), delays // 4
     )
-    longest_step = _longest_step(rig)
+    longest_step = longest_step_of(rig)
     structure = Structure(
         dynamics=rig.dynamics,
         smoothed=settings.smoothed.dynamics,
@@ -293,7 +293,7 @@ def _rocking(rig: Rig) -> Array:
     return np.minimum(2 * recoil * ~rig.prescribed, rig.state_limits.half_range[rig.driven] / 2)
 
 
-def _longest_step(rig: Rig) -> float:
+def longest_step_of(rig: Rig) -> float:
     """RK4 must follow the swing, and stay stable with any damping or spring."""
     decay = (rig.model.mobility @ rig.parameters.damping).max()
     ringing = np.sqrt(rig.model.mobility @ rig.parameters.stiffness).max()

@@ -32,6 +32,7 @@ def mrt_program(numbers: Numbers) -> Program:
     transition = Transition(0.0, x, np.zeros((dynamics.nx, nz)), np.zeros(nz))
     drives = state.sent.command
     answer = Answer(Bounds(drives, drives), drives, 0.0)
+    interval = step.Interval(np.zeros((3, (1 + dynamics.nx) * (1 + dynamics.nu))))
     scenario, backup = keeper.blanks(numbers)
 
     def routine(equations: Callable[..., Any], *records: Any) -> Routine:
@@ -40,7 +41,8 @@ def mrt_program(numbers: Numbers) -> Program:
     model = routine(step.model, x, drives, joints, 0.0)
     usual = [
         *map(routine, (step.read, step.measure, step.believe, step.check, step.watch)),
-        *map(routine, (step.observe, step.await_hand, step.track)),
+        *map(routine, (step.observe, step.await_hand)),
+        routine(step.track, drives, interval, state),
         routine(step.transition, transition, state),
         *map(routine, (step.ask, step.send)),
         routine(step.scenario, scenario, state),
@@ -73,7 +75,7 @@ def mrt_program(numbers: Numbers) -> Program:
             state.filter,
             state,
         ),
-        structs(transition, answer, scenario, backup.excess, backup, lean),
+        structs(transition, interval, answer, scenario, backup.excess, backup, lean),
         *(f"{routine.signature};" for routine in routines),
     )
     files = runtime("mrt.h", "mrt.c", "history.c", "kalman.c", "keeper.c", "guard.c") | {

@@ -51,7 +51,8 @@ class Remarks:
         for mismatch in self._found:  # what has only just begun is most likely a push
             joint = int(abs(mismatch.explained).max(axis=0).argmax())
             push = mismatch._replace(kind=Kind.PUSH, joint=joint)
-            cause = cause or _words(mismatch if mismatch.age >= min(SURE, len(self._states)) else push, task)
+            is_new = mismatch.age < min(SURE, len(self._states))
+            cause = cause or _words(push if is_new else mismatch, task)
         return stop._replace(words=f"{stop.words}, perhaps because {cause}") if cause else stop
 
     def _explain(self, core: Core) -> None:

@@ -92,7 +92,6 @@ class State(NamedTuple):
     travel: Bounds
     guard: Guard
     # `mrt_command` writes these.
-    nodes: Expr  # [3, 1 + nx + nu + nu nx] of the policy, from the present interval's start on
     hand: Hand
     demand: Demand
     rest: Expr  # [n] where the fallback brings the rig to rest
@@ -121,7 +120,6 @@ def first_state(numbers: Numbers) -> State:
         travel=numbers.positions,
         guard=first_guard(numbers),
         seen=Seen(-np.inf, 0.0, 0.0, Estimate(x, joints, joints), x, x, x),
-        nodes=np.zeros((3, (1 + dynamics.nx) * (1 + dynamics.nu))),
         hand=Hand(),
         demand=Demand(drives, drives, drives, drives),
         rest=joints,

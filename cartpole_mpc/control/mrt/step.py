@@ -159,11 +159,13 @@ def await_hand(numbers: Numbers, state: State) -> State:
     )
 
 
-def track(numbers: Numbers, state: State) -> State:
-    net = tracking.track(
-        numbers, state.nodes, state.seen.now, _smoothed(state), state.timing.period
-    )
-    return state._replace(demand=state.demand._replace(net=net))
+class Interval(NamedTuple):
+    nodes: Expr  # [3, 1 + nx + nu + nu nx] of the policy, from the present interval's start on
+
+
+def track(numbers: Numbers, net: Expr, interval: Interval, state: State) -> Expr:
+    x = _smoothed(state)
+    return tracking.track(numbers, interval.nodes, state.seen.now, x, state.timing.period)
 
 
 def fall_back(numbers: Numbers, state: State) -> State:

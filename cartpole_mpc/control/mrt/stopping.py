@@ -68,7 +68,8 @@ def come_to_rest(
     allowed = 3 * brake.usual_speed / deceleration + 4 * time_constant + brake.patience
     fastest = ca.if_else(begins, brake.usual_speed + deceleration * time_constant, last.fastest)
     time_left = ca.if_else(begins, allowed, last.time_left - period)
-    goes_on = brake.needed * (time_left > 0) * (brake.speed < fastest)
+    time_left = ca.if_else(brake.needed, time_left, ca.fmin(time_left, brake.patience))
+    goes_on = (time_left > 0) * (brake.speed < fastest)
     stopping = Stopping(fastest, goes_on * (1 - brake.is_last) * time_left)
     return stopping, ca.if_else(goes_on, brake.command, 0), ca.mmax(goes_on)
 
@@ -89,13 +90,14 @@ def _hold(numbers: Numbers, x: Expr, time_constant: Expr, period: Expr) -> Brake
     still = ca.fabs(velocity) + ca.fabs(inward) < SLIP * speed
     is_last = still * (ca.fabs(kick) < numbers.net(numbers.commands.upper) / 2)
     speeds = ca.fabs(common), ca.fabs(velocity)
+    needed = ca.fmax(*speeds) + ca.fabs(inward) > 0
     return Brake(
         command=ca.if_else(is_last, kick, holding),
-        needed=ca.fmax(*speeds) + ca.fabs(inward) > 0,
+        needed=needed,
         is_last=is_last,
         speed=ca.fmin(*speeds),
         usual_speed=ca.fmax(*speeds) + numbers.frequency * numbers.rocking,
-        patience=PATIENCE / numbers.frequency + 0 * speed,
+        patience=needed * PATIENCE / numbers.frequency,
     )
 
 
@@ -121,11 +123,11 @@ def _damp(
     moving = ca.fabs(v) > SLIP / 4 * numbers.of_drives(numbers.speed)
     return Brake(
         command=-v / (time_constant * polarity * numbers.response(q)),
-        needed=able * ca.logic_or(moving, hidden),
+        needed=able * moving,
         is_last=0 * v,
         speed=ca.fabs(v),
         usual_speed=ca.fabs(v),
-        patience=hidden / numbers.frequency + 0 * v,
+        patience=able * hidden * 2 / numbers.frequency,
     )
 
 
