@@ -24,6 +24,7 @@ from cartpole_mpc.task.task import Task
 
 MAX_JOINTS = 4
 SLOTS = 12  # in the history of commands
+DELAYS = 6  # that the guard weighs: few, as no adapter lies between a chip and its rig
 UPDATE_WORK = 2.5e5  # operations, for a rig with one pole
 # Single precision, and a first plan within a fraction of a second.
 TRIES = 300  # laws from which the stored first plan is picked
@@ -100,7 +101,7 @@ class Onboard:
         poses = [q for q in poses if abs(rig.difference(q, own)).max() > 1e-6]
         aimed = [settings, *(settings.following(Target.at_rest(q)) for q in poses)]
 
-        self.mrt_numbers = [numbers_of(each, SLOTS) for each in aimed]
+        self.mrt_numbers = [numbers_of(each, SLOTS, DELAYS) for each in aimed]
         self.mrt = mrt_program(self.mrt_numbers[0])
         self.planner = planner_program(objective, mpc.steps + 1, simd=False)
         self.planner_numbers = [

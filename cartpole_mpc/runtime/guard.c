@@ -1,4 +1,4 @@
-/* For each sample of the motion: weigh each delay, and then the faults of control/mrt/faults.py.
+/* For each sample of the motion: weigh each delay. control/mrt/faults.py has the equations.
 
    A delay's cost is how much longer than the best one it has contradicted the motion, in s. */
 #include "mrt.h"
@@ -10,7 +10,7 @@ static bool is_plausible(const Numbers* n, const Guard* g, int k) {
 }
 
 /* Take the best delay once the one in force is no longer plausible, unless a fault may be why. */
-static void measure_delay(const Numbers* n, State* s) {
+void guard_measure_delay(const Numbers* n, State* s) {
   Guard* g = &s->guard;
   const Motion* m = &s->motion;
   Answer answer;
@@ -32,10 +32,5 @@ static void measure_delay(const Numbers* n, State* s) {
   while (longest > best && !is_plausible(n, g, longest)) longest--;
   g->delay = delay_of(n, (int)g->delay_index);
   g->longest_delay = fmin(delay_of(n, longest), g->delay + n->unstated_delay);
-}
-
-void guard_watch(const Numbers* n, State* s) {
-  measure_delay(n, s);
-  COPY(s->motion.outputs, s->guard.outputs[(int)s->guard.delay_index]);
-  step_watch(n, s);
+  COPY(s->motion.outputs, g->outputs[(int)g->delay_index]);
 }

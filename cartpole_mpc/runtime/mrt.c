@@ -26,6 +26,9 @@ static void remember_command(const Numbers* n, State* s) {
 
 Cause mrt_observe(const Numbers* n, State* s) {
   Seen* seen = &s->seen;
+  const bool is_in_charge = s->sent.phase != PHASE_STANDING_BY;
+  /* The guard's work on a sample is shared between two steps, to keep the longest one short. */
+  if (is_in_charge && s->motion.fresh) step_watch(n, s);
   step_read(n, s);
   remember_command(n, s);
   kalman_predict(n, s);
@@ -40,9 +43,9 @@ Cause mrt_observe(const Numbers* n, State* s) {
   history_predict(n, &s->history, seen->estimate.disturbance, seen->predicted);
   step_observe(n, s);
 
-  if (s->sent.phase != PHASE_STANDING_BY) {
+  if (is_in_charge) {
     step_check(n, s);
-    if (s->motion.fresh) guard_watch(n, s);
+    if (s->motion.fresh) guard_measure_delay(n, s);
   }
   return cause_of(s);
 }

@@ -26,7 +26,7 @@ void history_triangle(const History* h, real newest, real before, real after, re
 void history_predict(const Numbers* n, const History* h, const real disturbance[JOINTS], real x[NX]);
 
 /* guard.c */
-void guard_watch(const Numbers* n, State* s);
+void guard_measure_delay(const Numbers* n, State* s);
 
 /* keeper.c */
 void keeper_keep(const Numbers* n, State* s);

@@ -26,6 +26,7 @@ LONGEST_DELAY = 0.6  # of the fastest time constant: how much more delay mrt.ada
 UNSTATED_DELAY = 0.025  # s that the keeper allows for, until the delay has been measured
 PROOF = 0.3  # s for which the motion must bear a fault out, which outlasts any push
 SLOTS = 64  # in the history of commands. If the delay is longer, commands share them.
+DELAYS = 48  # that the guard weighs
 
 Made = TypeVar("Made")
 
@@ -207,7 +208,7 @@ def longest_delay(task: Task, rig: Rig) -> float:
     return task.mrt.delay + task.mrt.adapt * LONGEST_DELAY / rig.scales.frequencies.item(-1)
 
 
-def numbers_of(settings: Settings, slots: int = SLOTS) -> Numbers:
+def numbers_of(settings: Settings, slots: int = SLOTS, delays: int = DELAYS) -> Numbers:
     task = settings.task
     keys = task.mrt
     rig = settings.rig
@@ -216,7 +217,6 @@ def numbers_of(settings: Settings, slots: int = SLOTS) -> Numbers:
     spacing = max(min(SAMPLE_SPACING / scales.frequencies[-1], MAX_SPACING), period)
     # Learning looks back over a whole sample of the motion.
     memory = UNSTATED_DELAY + keys.adapt * (longest_delay(task, rig) + 2 * (spacing + period))
-    delays = 3 * slots // 4
     delay_step = max(period, UNSTATED_DELAY / 5)
     first_delay = keys.delay - delay_step * min(
         math.floor(keys.delay / delay_step + 1e-6), delays // 4
