@@ -9,16 +9,18 @@ static bool is_plausible(const Numbers* n, const Guard* g, int k) {
   return g->delay_costs[k] < n->delay_proof;
 }
 
-/* Take the best delay once the one in force is no longer plausible, unless a fault may be why. */
+/* Follow the best delay once the stated one is implausible, unless a fault or the model may be why. */
 void guard_measure_delay(const Numbers* n, State* s) {
   Guard* g = &s->guard;
   const Motion* m = &s->motion;
   Answer answer;
   step_answer(n, &answer, s);
-  int best = 0;
+  int best = (int)g->delay_index;
   for (int k = 0; k < DELAYS; k++) {
     history_triangle(&s->outputs, delay_of(n, k), m->before, m->after, g->outputs[k]);
     step_weigh_delay(n, &g->delay_costs[k], g->outputs[k], &answer);
+  }
+  for (int k = 0; k < DELAYS; k++) {
     if (g->delay_costs[k] < g->delay_costs[best]) best = k;
   }
   const real least = g->delay_costs[best];
@@ -26,7 +28,9 @@ void guard_measure_delay(const Numbers* n, State* s) {
   for (int k = 0; k < DELAYS; k++) {
     g->delay_costs[k] = fmin(g->delay_costs[k] - least, 2 * n->delay_proof);
   }
-  if (!is_plausible(n, g, (int)g->delay_index) && !g->suspect.cause) g->delay_index = (real)best;
+  const bool is_stated = fabs(g->delay - n->delay) < n->delay_step / 2;
+  const bool stays = is_stated && is_plausible(n, g, (int)g->delay_index);
+  if (!stays && !g->suspect.cause && !n->unsettled) g->delay_index = (real)best;
 
   int longest = DELAYS - 1;
   while (longest > best && !is_plausible(n, g, longest)) longest--;

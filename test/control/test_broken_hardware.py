@@ -36,7 +36,7 @@ def test_an_encoder_that_freezes_while_balancing_is_caught(rig, kind):
     assert not bench.impact
 
 
-@pytest.mark.parametrize(("joint", "count"), [(1, -32000), (0, 28000)])
+@pytest.mark.parametrize(("joint", "count"), [(1, -32600), (0, 28000)])
 def test_a_counter_that_wraps_is_a_jump_in_that_joints_reading(joint, count):
     trace = Bench(SMALL_CART, faults=[faults.Wrap(joint, count)]).run(5)
     assert_stopped(trace, 0, 3.5, [("'slider'", "'hinge'")[joint], "jump", "slipped"])

@@ -53,7 +53,9 @@ def test_the_planner_knows_where_the_keeper_would_brake_so_a_triple_is_left_to_s
     cut = 0.0
     while bench.time < 2:
         bench.step()
-        cut += bench.period * abs(demand.kept - demand.asked).item() / bench.rig.command_scale.item()
+        cut += (
+            bench.period * abs(demand.kept - demand.asked).item() / bench.rig.command_scale.item()
+        )
     assert bench.trace().travel.max() > 0.6 and cut < 0.01
 
 

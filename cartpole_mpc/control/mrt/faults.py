@@ -77,6 +77,7 @@ class Hypothesis(NamedTuple):
     support: Expr  # its log-likelihood ratio to health, as a share of a contradiction's
     proof: Expr  # s of full support that prove it
     possible: Expr = 1.0  # if not, it is ruled out, whatever came before
+    credit: Expr = 0.0  # proofs, at most, by which a motion that speaks against it is remembered
 
 
 def equations_of(numbers: Numbers, motion: Motion, pull: Expr) -> Equations:
@@ -149,36 +150,42 @@ def hypotheses(numbers: Numbers, seen: Seen) -> Iterator[Hypothesis]:
     misfits = misfits_of(healthy)
     misfits[structure.driven] = ca.fmin(numbers.of_drives(misfits), seen.least_misfit)
 
-    def support(faulty: Equations) -> Expr:
+    def worst_misfit(faulty: Equations) -> Expr:
         """The pull may have been learnt from the very fault, so it may not be there."""
         doubt = faulty.pull / 2
         faulty = faulty._replace(load=faulty.load + doubt, holding=faulty.holding + ca.fabs(doubt))
-        return ca.mmax(misfits) - ca.mmax(misfits_of(faulty))
+        return ca.mmax(misfits_of(faulty))
 
-    # A reversed wire shows at once, and leaves no time to wait. So a sample or two are enough
-    # while the wiring is still untried.
-    at_once = 1.25 * numbers.spacing
-    wiring = clip(seen.watched_for / 2, at_once, PROOF)
+    health = unreversed = ca.mmax(misfits)
     for i, joint in enumerate(structure.driven):
-        own = np.eye(structure.n)[joint]
-        reversed_motor = healthy._replace(drive=healthy.drive * (1 - 2 * own))
-        yield Hypothesis(Cause.REVERSED_MOTOR, joint, support(reversed_motor), wiring)
-
         # The poles feel a joint that moves other than it reads, by as much as it is driven.
         coupling = ca.fabs(numbers.mass_matrix(motion.q)[:, joint])
         slip = ca.fabs(healthy.drive[joint]) / coupling[joint]
         slip += numbers.frequency * ca.fabs(motion.v[joint])  # a rotor may drop out at speed
-        slipping = support(healthy._replace(holding=healthy.holding + coupling * slip))
+        slipping = worst_misfit(healthy._replace(holding=healthy.holding + coupling * slip))
         if structure.prescribed[i]:
-            yield Hypothesis(Cause.LOST_STEPS, joint, slipping, PROOF)
+            yield Hypothesis(Cause.LOST_STEPS, joint, health - slipping, PROOF)
         else:
-            dead = healthy._replace(drive=healthy.drive * (1 - own))
-            yield Hypothesis(Cause.DEAD_MOTOR, joint, support(dead), PROOF)
+            dead = healthy._replace(drive=healthy.drive * (1 - np.eye(structure.n)[joint]))
+            powerless = worst_misfit(dead)
+            yield Hypothesis(Cause.DEAD_MOTOR, joint, health - powerless, PROOF)
+            unreversed = ca.fmin(unreversed, powerless)
         # The keeper withholds the command from a joint that it reckons to be at its limit.
-        unseen = seen.unseen[joint] * (1 - numbers.unsettled)
-        adrift = misfit(unseen, numbers.size[joint] / (2 * CONTRADICTION))
-        stalled = ca.mmax(ca.vertcat(misfits[joint], slipping, adrift))
+        adrift = misfit(seen.unseen[joint], numbers.size[joint] / (2 * CONTRADICTION))
+        stalled = ca.mmax(ca.vertcat(misfits[joint], health - slipping, adrift))
         yield Hypothesis(Cause.STALLED_MOTOR, joint, stalled, PROOF / 2, still[joint])
+
+    # A reversed wire shows at once, and leaves no time to wait. So a sample or two are enough
+    # while the wiring is still untried, but it must fit better than a motor with no power, too.
+    wiring = clip(seen.watched_for / 2, 1.25 * numbers.spacing, PROOF)
+
+    def reversal(cause: Cause, joint: int, faulty: Equations) -> Hypothesis:
+        support = unreversed - worst_misfit(faulty)
+        return Hypothesis(cause, joint, support, wiring, credit=PROOF / wiring - 1)
+
+    for joint in structure.driven:
+        sign = 1 - 2 * np.eye(structure.n)[joint]
+        yield reversal(Cause.REVERSED_MOTOR, joint, healthy._replace(drive=healthy.drive * sign))
 
     # A driver may have smoothed its velocities, which makes them late.
     late = ca.fabs(motion.a) * motion.after
@@ -191,8 +198,7 @@ def hypotheses(numbers: Numbers, seen: Seen) -> Iterator[Hypothesis]:
         yield Hypothesis(Cause.WRONG_VELOCITY, joint, disagrees[joint], PROOF / 2, 1 - still[joint])
         sign = 1 - 2 * own
         mirrored = motion._replace(q=sign * motion.q, v=sign * motion.v, a=sign * motion.a)
-        reversed_encoder = equations_of(numbers, mirrored, sign * pull)
-        yield Hypothesis(Cause.REVERSED_ENCODER, joint, support(reversed_encoder), wiring)
+        yield reversal(Cause.REVERSED_ENCODER, joint, equations_of(numbers, mirrored, sign * pull))
     for joint in structure.poles:
         # The filter learns a zero that is off. One that is far off, it does not even find.
         wrong = ca.fmax(ca.fabs(seen.zero_error[joint]) > WORST_ZERO, misfits[joint] / 2)

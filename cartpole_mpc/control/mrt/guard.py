@@ -2,7 +2,7 @@
 
 Each fault has Page's cumulative sum of its support, and is proven once that comes to 1:
 
-    evidence = max(evidence + (support - DRIFT) dt / proof, 0)
+    evidence = max(evidence + (support - DRIFT) dt / proof, -credit)
 """
 
 import math
@@ -89,7 +89,7 @@ def watch(numbers: Numbers, guard: Guard, seen: Seen) -> Guard:
     strongest = 1 / 2
     for k, fault in enumerate(hypotheses(numbers, seen)):
         more = (fault.support - DRIFT) * dt / fault.proof
-        evidence[k] = fault.possible * ca.fmax(evidence[k] + more, 0)
+        evidence[k] = fault.possible * ca.fmax(evidence[k] + more, -fault.credit)
         suspect = choose(evidence[k] > strongest, Alarm(float(fault.cause), fault.joint), suspect)
         strongest = ca.fmax(strongest, evidence[k])
     watched = _learn(numbers, guard, seen.motion)._replace(

@@ -135,7 +135,7 @@ def watch(numbers: Numbers, state: State) -> State:
     a_noise = motion.a_noise / clip(still_for / (2 * motion.after), 1, 3)
     seen = faults.Seen(
         motion=motion._replace(a_noise=a_noise),
-        unseen=(state.seen.reckoned - state.seen.estimate.state)[: numbers.structure.n],
+        unseen=_unseen(numbers, state)[: numbers.structure.n],
         told=state.sampler.told,
         still=still_for >= motion.after * 0.99,
         pull=state.guard.pull,
@@ -205,7 +205,7 @@ def ask(numbers: Numbers, state: State) -> State:
 
 def scenario(numbers: Numbers, worst: keeper.Scenario, state: State) -> keeper.Scenario:
     seen = state.seen
-    x = seen.predicted + (seen.reckoned - seen.estimate.state) * ca.mmax(state.guard.strength.upper)
+    x = seen.predicted + _unseen(numbers, state) * ca.mmax(state.guard.strength.upper)
     commands = Bounds(*map(numbers.net, actuation.sendable(numbers, state)))
     # A plan keeps to the speed limits. If its pole stands, a sticky drive needs room to jerk it.
     upright = fallback.tilt(numbers, x, state.request.target) < fallback.LIFTED
@@ -239,6 +239,11 @@ def _smoothed(state: State) -> Expr:
     """Laws are made for the smoothed rig, whose drives know nothing of the compensation."""
     n = state.encoders.position.numel()
     return ca.vertcat(state.seen.predicted[: 2 * n], state.sent.drive_states)
+
+
+def _unseen(numbers: Numbers, state: State) -> Expr:
+    """[nx] by dead reckoning, once the model can be trusted."""
+    return (state.seen.reckoned - state.seen.estimate.state) * (1 - numbers.unsettled)
 
 
 def _true_motion(state: State) -> Motion:
