@@ -135,7 +135,7 @@ class _Fit:
         if onset:  # the samples that span the change have neither
             explained = np.where(abs(self._index - onset) < PUSH / 2, left, explained)
         delay = self._numbers.first_delay + k * self._numbers.delay_step
-        return self._mismatch(Kind.DELAY, 0, np.array([delay]), explained, onset)
+        return self._mismatch(Kind.DELAY, 0, np.array([delay]), explained, int(onset))
 
     def _push(self, left: Array) -> Iterator[Mismatch]:
         squares = np.sum(left**2, axis=1)
@@ -143,7 +143,7 @@ class _Fit:
             end = np.convolve(squares, np.ones(PUSH))[: len(left)].argmax()
             pushed = left * ((end - PUSH < self._index) & (self._index <= end))
             joint = int(abs(pushed).max(axis=0).argmax())
-            yield self._mismatch(Kind.PUSH, joint, np.zeros(1), pushed, end - PUSH)
+            yield self._mismatch(Kind.PUSH, joint, np.zeros(1), pushed, int(end) - PUSH)
 
     def _linear(
         self, left: Array, X: Array, slopes: Array, taken: list[tuple[Any, ...]]
@@ -154,13 +154,13 @@ class _Fit:
         y = np.pad(left, ((0, -len(left) % PUSH), (0, 0))).reshape(len(blocks), 1, -1, 1)
         normal = _from_each(blocks.swapaxes(2, 3) @ blocks) + np.eye(WIDTH) / CLEAR
         moments = _from_each(blocks.swapaxes(2, 3) @ y)
-        values = np.linalg.solve(normal, moments)
+        values: Array = np.linalg.solve(normal, moments)
         gains = np.sum(values * moments, axis=(2, 3))
         # A motor that seems to do next to nothing, or to push back, is held by something else.
         gains[:, self._motors] *= 1 + values[:, self._motors, 0, 0] > 1 / UNSETTLED_FACTOR
         for k, (kind, joint, count) in enumerate(self._kinds):
             if (kind, joint) not in taken and gains[:, k].max() > gains.max() / 2:
-                onset = gains[:, k].argmax()
+                onset = int(gains[:, k].argmax())
                 whole = slopes[k] @ values[onset, k, :, 0]
                 # Near its onset, it may or may not have begun.
                 part = left.clip(np.minimum(whole, 0), np.maximum(whole, 0))

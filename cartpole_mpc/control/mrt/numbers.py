@@ -187,7 +187,10 @@ class Numbers(NamedTuple):
 
 def by_structure(make: Callable[[Numbers], Made]) -> Callable[[Numbers], Made]:
     """Remembers what `make` gives, which must be the same for all numbers of one structure."""
-    remembered = lru_cache(maxsize=16)(lambda structure: [])
+
+    @lru_cache(maxsize=16)
+    def remembered(structure: Structure) -> list[Made]:
+        return []
 
     def shared(numbers: Numbers) -> Made:
         if not (made := remembered(numbers.structure)):
