@@ -21,7 +21,7 @@ setup(
     ],
     python_requires=">=3.11",
     install_requires=[
-        "casadi>=3.7,<3.9",
+        "casadi>=3.8,<3.9",
         "mcap>=1.5",
         "msgspec>=0.18.6",
         "mujoco>=3.3",
