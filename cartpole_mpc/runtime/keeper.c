@@ -18,7 +18,7 @@ static bool is_safe(const Numbers* n, const Scenario* c, const real first[NU], E
     b.is_last = k == NODES - 1;
     step_back_up(n, &b, c);
     e[k] = b.excess;
-    for (int j = 0; j < COUNT(b.excess.values); j++) safe = safe && !(b.excess.values[j] > 0);
+    UNROLLED for (int j = 0; j < 4 * NU; j++) safe = safe && !(b.excess.values[j] > 0);
   }
   return safe;
 }

@@ -25,6 +25,13 @@ static inline real greater(real x, real y) { return x > y ? x : y; }
 
 static inline real clip(real x, real lower, real upper) { return fmin(fmax(x, lower), upper); }
 
+/* For a short loop in each control step, which a build for size would leave as a loop. */
+#if __GNUC__ >= 8
+#define UNROLLED _Pragma("GCC unroll 16")
+#else
+#define UNROLLED
+#endif
+
 #define COPY(to, from) memcpy(to, from, sizeof(to)) /* of arrays */
 #define COUNT(array) (int)(sizeof(array) / sizeof *(array))
 #endif
