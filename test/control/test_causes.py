@@ -1,10 +1,12 @@
 """The guard names one true cause."""
 
+import math
+
 import pytest
 from bench import DC_CART, ROTARY, SMALL_CART, STEPPER, Bench, faults
 from bench.troubles import KINDS, troubled_run
 
-from cartpole_mpc import Mode
+from cartpole_mpc import Controller, Mode, load_task
 
 
 def test_troubles_from_random_moments_are_named_alone_and_nothing_broken_is_driven_on():
@@ -34,6 +36,13 @@ def test_a_push_that_no_motor_could_hold_is_not_called_a_reversed_wire():
     keys = {"joints.hinge.initial_position": 0.02}
     trace = Bench(SMALL_CART, keys, [faults.Push(0, 4.0, at=1.0)]).run(3)
     assert "passed its position limit" in trace.reason and "'slider' was pushed" in trace.reason
+
+
+def test_a_joint_that_rests_where_its_angle_wraps_is_not_stalled():
+    controller = Controller(load_task("pendubot"))
+    for k, side in enumerate([1] * 50 + [-1] * 300):
+        controller.step(k / 400, [side * (math.pi - 1e-12), 0], [0, 0])
+    assert controller.condition.stop is None
 
 
 def test_a_rotary_rigs_motor_that_is_unplugged_while_it_balances_is_found():

@@ -17,9 +17,11 @@ def reckon(numbers: Numbers, moved: Expr, estimate: Expr, encoders: Encoders, dt
     structure = numbers.structure
     h = ca.fmin(dt, numbers.longest_step)
     # A joint that stays still for seconds has been tried by the guard, and is really still.
-    moved = moved + h / PULL_TIME * (estimate - moved)
+    n = structure.n
+    ahead = ca.vertcat(structure.difference(moved[:n], estimate[:n]), moved[n:] - estimate[n:])
+    moved = estimate + (1 - h / PULL_TIME) * ahead
     reckoned = ca.SX(estimate)
     for joint in structure.driven:
-        own = [joint, structure.n + joint]
+        own = [joint, n + joint]
         reckoned[own] = ca.if_else(encoders.still_for[joint] > 0, moved[own], estimate[own])
     return reckoned
