@@ -42,7 +42,7 @@ def test_a_joint_that_rests_where_its_angle_wraps_is_not_stalled():
     controller = Controller(load_task("pendubot"))
     for k, side in enumerate([1] * 50 + [-1] * 300):
         controller.step(k / 400, [side * (math.pi - 1e-12), 0], [0, 0])
-    assert controller.condition.stop is None
+    assert controller.mode is Mode.TRACKING
 
 
 def test_a_rotary_rigs_motor_that_is_unplugged_while_it_balances_is_found():
