@@ -4,7 +4,7 @@ python benchmarks/drives.py [swing] [zero] [hunting] [SEEDS]
 
 The controller sees only encoder counts, and its guard is on, as on hardware.
 
-Targets: each run swings up inside its limits, and is not stopped. The rotary rig holds with 0.2 V
+Targets: each run swings up inside its limits, and is not stopped. The rotary rig holds with 0.15 V
 RMS, and a sticky cart within 15 mm and 1.5 degrees. A zero that is 1 degree off costs 20 mm.
 """
 
@@ -104,7 +104,7 @@ def swing(seeds):
         show_swing_up(machine, traces)
         if machine is ROTARY:
             volts = [math.sqrt(np.mean(holding(t).command ** 2)) for t in traces]
-            show("holding (V RMS)", volts, 0.2)
+            show("holding (V RMS)", volts, 0.15)
         if machine is DC_CART:
             show_hunting(traces)
 

@@ -76,6 +76,7 @@ def test_a_narrow_page_shows_what_acts_what_is_learnt_and_all_that_is_wrong(
             show_until(page.get_by_text(text).is_visible, page, dashboard, settings, **state)
 
         limits = ["slider max effort", "slider min position", "slider max position"]
+        limits += ["slider max velocity"]
         weak = TRACKING.values | {"remarks": "the motor is weak", "cart.mass": "2.71"}
         show("the motor is weak", mrt=TRACKING._replace(values=weak), scope=Scope("energy"))
         assert boxes.all_inner_texts() == ["slider target", "equilibrium", *limits]
