@@ -20,6 +20,7 @@ from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 FALLEN = 0.8  # rad from the goal: no longer balancing
+WIDEST_LEAN = 0.5  # rad: past this, the linear theory of balancing does not hold
 NEAR = 0.05  # rad for a pole; m or rad on a rig with no pole
 ARRIVED = 0.1  # m or rad for a joint that carries poles, or this share of its size if that is less
 SLIGHT = 0.02  # of the most that gravity asks of a joint

@@ -3,8 +3,7 @@
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.goal import regulate
-from cartpole_mpc.control.mrt.fallback import NEAR
+from cartpole_mpc.control.goal import WIDEST_LEAN, regulate
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.equilibrium import extreme_pose, stiffness
@@ -57,7 +56,7 @@ class Energy(Lqr):
         balancing = super().__call__(t, x)
         off = abs(self._rig.difference(x, self._goal.state)[self._pole])
         in_reach = abs(balancing) < 2 * self._rig.command_limits.upper
-        return balancing if off < NEAR and in_reach else self._pump(x)
+        return balancing if off < WIDEST_LEAN and in_reach else self._pump(x)
 
 
 def _pump(settings: Settings, x: Expr, pole: int) -> Expr:

@@ -9,6 +9,7 @@ import numpy as np
 from cartpole_mpc.control.learning.regression import Regression
 from cartpole_mpc.control.mrt.history import History
 from cartpole_mpc.control.mrt.motion import Motion
+from cartpole_mpc.control.mrt.noise import OUTLIER
 from cartpole_mpc.control.mrt.numbers import longest_delay
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
@@ -17,7 +18,6 @@ from cartpole_mpc.model.symbolic import Evaluator
 MAX_DELAYS = 40
 REST_TIME = 1.0  # s of standing still, after which it is at rest
 PUSH_TIME = 0.5  # s: what ends a rest may be a push, which an unsettled model could not tell
-OUTLIER = 4.0  # deviations: a sample that is further from the prediction comes from a push
 ODD = 3.0  # times the usual error: a sample so far off counts half, as a lighter push may be in it
 USUAL_SAMPLES = 100  # of which that is the median
 STUBBORN = 1.5  # s of such samples, after which it is the rig that has changed

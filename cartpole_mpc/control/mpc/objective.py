@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from cartpole_mpc.control.clock import longest_step
-from cartpole_mpc.control.goal import Goal, Offsets, holding_command
+from cartpole_mpc.control.goal import WIDEST_LEAN, Goal, Offsets, holding_command
 from cartpole_mpc.control.mpc.effort import Work, effort_of
 from cartpole_mpc.control.mpc.guesses import guessing_of
 from cartpole_mpc.control.mpc.numbers import (
@@ -41,7 +41,6 @@ LIMIT_PENALTY = 10.0
 INPUT_PENALTY = 1e4
 SLACK = 1e-3  # of a limit's natural size: a plan may pass it by so much, and still keep it
 LOWERING = 3.0  # time constants in which a driven pole nears the bottom
-WIDEST_LEAN = 0.5  # rad: past this, the linear theory of that lean does not hold
 PATIENCE = 0.3  # time constants for which plans may break the limit on the tilt, before it goes
 # The most that the state can move between updates, in natural sizes: so much at once, and so much
 # more in each of the fastest time constants.

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from cartpole_mpc.control.goal import FALLEN, NEAR
-from cartpole_mpc.control.mpc.objective import WIDEST_LEAN, Objective
+from cartpole_mpc.control.goal import FALLEN, NEAR, WIDEST_LEAN
+from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.errors import Array
 from cartpole_mpc.task.task import Task
 

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.goal import FALLEN, regulate
+from cartpole_mpc.control.goal import FALLEN, WIDEST_LEAN, regulate
 from cartpole_mpc.control.modes import Phase
 from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
 from cartpole_mpc.model.symbolic import Expr, all_of, clip, is_in
 from cartpole_mpc.model.tree import UNLIMITED
 
-NEAR = 0.5  # rad from the goal: worth trying to catch
 LIFTED = 0.15  # rad: with mrt.swing_up off, how near the top a hand must bring the pole
 COAST = 6.0  # time constants for which it then brakes after a fall, before it lets go
 
@@ -74,7 +73,7 @@ def fall_back(
     # The limit keeper makes it safe to try, but an LQR that asks for far too much will fail.
     lower, upper = numbers.commands
     hopeful = all_of(ca.fabs(balancing_command) < 2 * (upper - lower))
-    holds = ca.if_else(last_phase == Phase.BALANCING, off < FALLEN, (off < NEAR) * hopeful)
+    holds = ca.if_else(last_phase == Phase.BALANCING, off < FALLEN, (off < WIDEST_LEAN) * hopeful)
     balances = may_balance * holds
 
     lower, upper = numbers.positions
