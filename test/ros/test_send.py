@@ -53,7 +53,7 @@ def test_it_awaits_a_rig_that_starts_slowly_and_is_refused_what_its_law_ignores(
         with pytest.raises(InputError, match=r"would do nothing, as the law 'mine\.py'"):
             sender.tune({"mpc.urgency": "1"})
         assert sender.tune({"joints.slider.max_effort": "3"})
-        assert "would do nothing" in rig.set("joints.slider.max_velocity", 1.0).reason
+        assert "would do nothing" in rig.set("joints.slider.position_weight", 2.0).reason
         assert "cannot see a new target" in rig.set("joints.slider.target_position", 0.5).reason
         rig.publish("mpc_target", target((0, 0.5)), listeners=2)
         rig.await_log("up", "[mrt_node] mpc_target: ignored: the law 'mine.py' cannot see")

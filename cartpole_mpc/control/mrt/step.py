@@ -210,7 +210,9 @@ def scenario(numbers: Numbers, worst: keeper.Scenario, state: State) -> keeper.S
     # A plan keeps to the speed limits. If its pole stands, a sticky drive needs room to jerk it.
     upright = fallback.tilt(numbers, x, state.request.target) < fallback.LIFTED
     leeway = ca.if_else(all_of(state.sent.phase == Phase.TRACKING, upright), keeper.LEEWAY, 1)
-    speeds = Bounds(*(leeway * limit for limit in numbers.velocities))
+    # A stepper's set-points hold its speed whatever the delay, so its limit is put out of reach.
+    steppers = numbers.structure.selection @ numbers.structure.prescribed
+    speeds = Bounds(*(leeway * (1 + steppers) * limit for limit in numbers.velocities))
     known = state.travel, speeds, commands, state.guard.strength, state.timing.period
     return keeper.scenario(numbers, worst.in_flight, x, seen.estimate.disturbance, *known)
 
