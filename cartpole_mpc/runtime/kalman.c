@@ -49,7 +49,7 @@ static void take(Filter* f, int i, real y, real V, int free) {
     for (int r = c; r < NZ; r++) f->P[r][c] = f->P[c][r] -= P_i[r] * K;
   }
   /* The same for its own row, in a form that cancels no digits. */
-  UNROLLED for (int r = 0; r < NZ; r++) f->P[r][i] = f->P[i][r] = P_i[r] * (V * per_S);
+  for (int r = 0; r < NZ; r++) f->P[r][i] = f->P[i][r] = P_i[r] * (V * per_S);
 }
 
 /* The readings are independent, so they are taken one at a time, and nothing is inverted. */
@@ -57,7 +57,7 @@ void kalman_correct(const Numbers* n, State* s) {
   Filter* f = &s->filter;
   const Measurement* m = &f->measurement;
   real size = 0;
-  UNROLLED for (int i = 0; i < NZ; i++) size += fabs(f->z[i]) + fabs(f->P[i][i]);
+  for (int i = 0; i < NZ; i++) size += fabs(f->z[i]) + fabs(f->P[i][i]);
   if (s->reading.jumped || !(size < DIVERGED)) step_reset_filter(n, s);
   step_measure(n, s);
   for (int i = 0; i < 2 * JOINTS; i++) {

@@ -59,8 +59,8 @@ static void follow(const Numbers* n, State* s, const real* policy, int nodes) {
   int first = 0;
   while (first < nodes - 2 && policy[first + 1] < s->seen.now + (real)1e-6) first++;
   for (int k = 0; k < 3; k++) {
-    const int node = first + k < nodes ? first + k : nodes - 1;
-    UNROLLED for (int i = 0; i < COUNT(*now.nodes); i++) now.nodes[k][i] = policy[i * nodes + node];
+    const real* value = policy + (first + k < nodes ? first + k : nodes - 1);
+    for (int i = 0; i < COUNT(*now.nodes); i++, value += nodes) now.nodes[k][i] = *value;
   }
   step_track(n, s->demand.net, &now, s);
 }

@@ -7,7 +7,6 @@
 
 typedef float real;
 
-#define sqrt sqrtf
 #define fabs fabsf
 #define exp expf
 #define expm1 expm1f
@@ -32,6 +31,17 @@ typedef float real;
 #define hypot hypotf
 #define erf erff
 #define floor quick_floor
+
+#if defined(__arm__) && defined(__ARM_FP)
+/* A build for size calls libm for this one instruction, so as to set errno. */
+static inline real quick_sqrt(real x) {
+  __asm__("vsqrt.f32 %0, %0" : "+t"(x));
+  return x;
+}
+#define sqrt quick_sqrt
+#else
+#define sqrt sqrtf
+#endif
 
 static inline real quick_floor(real x) {
   const real whole = fabs(x) < 8e6f ? (real)(long)x : x;
