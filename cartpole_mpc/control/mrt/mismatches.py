@@ -154,7 +154,7 @@ class _Fit:
         y = np.pad(left, ((0, -len(left) % PUSH), (0, 0))).reshape(len(blocks), 1, -1, 1)
         normal = _from_each(blocks.swapaxes(2, 3) @ blocks) + np.eye(WIDTH) / CLEAR
         moments = _from_each(blocks.swapaxes(2, 3) @ y)
-        values: Array = np.linalg.solve(normal, moments)
+        values = np.linalg.solve(normal, moments).astype(float)
         gains = np.sum(values * moments, axis=(2, 3))
         # A motor that seems to do next to nothing, or to push back, is held by something else.
         gains[:, self._motors] *= 1 + values[:, self._motors, 0, 0] > 1 / UNSETTLED_FACTOR
