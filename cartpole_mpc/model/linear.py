@@ -1,5 +1,6 @@
 """Linear systems, their exact discretisation and LQR."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -71,6 +72,42 @@ class LinearSystem:
             return Lqr(np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A), P)
         except ValueError as error:
             raise InputError(f"no stabilising LQR exists: {error}") from None
+
+
+def lagged(system: LinearSystem, lags: Array) -> LinearSystem:
+    """A continuous system behind first-order `lags` [nu] in s. Each that is not 0 adds a state w.
+
+    w' = (u - w) / lag
+    """
+    slow = lags > 0
+    rates = np.diag(1 / lags[slow])
+    A = np.block([[system.A, system.B[:, slow]], [np.zeros((len(rates), len(system.A))), -rates]])
+    B = np.vstack([system.B * ~slow, rates @ np.eye(len(lags))[slow]])
+    return LinearSystem(A, B, np.hstack([system.C, system.D[:, slow]]), system.D * ~slow)
+
+
+def delayed(system: LinearSystem, dt: float, delay: float) -> LinearSystem:
+    """The exact map over `dt` of a continuous system, with no D, whose input acts `delay` late.
+
+    The inputs in flight follow its own states, the newest first. With delay = (m - early) dt, the
+    input after the oldest takes over for the last share `early` of each period:
+
+        x[k + 1] = A x[k] + (B - B_early) u[k - m] + B_early u[k - m + 1]
+    """
+    periods = round(delay / dt, 6)  # or 0.035 / 0.005 would be more than 7
+    m = math.ceil(periods)
+    whole = system.discretize(dt)
+    if not m:
+        return whole
+    nx, nu = system.B.shape
+    B_early = system.discretize((m - periods) * dt).B if m > periods else 0 * whole.B
+    # The next x and inputs in flight, from [x, u[k], u[k - 1], ..., u[k - m]].
+    step = np.eye(nx + m * nu, nx + (m + 1) * nu)
+    step[:nx, :nx] = whole.A
+    step[:nx, -2 * nu :] = np.hstack([B_early, whole.B - B_early])
+    by_x, by_u, by_earlier = np.hsplit(step, [nx, nx + nu])
+    C = np.pad(system.C, [(0, 0), (0, m * nu)])
+    return LinearSystem(np.hstack([by_x, by_earlier]), by_u, C, system.D, dt)
 
 
 def discrete_lqr(A: Expr, B: Expr, Q: Expr, R: Expr) -> Lqr:

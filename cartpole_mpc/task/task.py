@@ -11,7 +11,7 @@ import numpy as np
 from cartpole_mpc.errors import Array, InputError, unknown
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.equilibrium import equilibria
-from cartpole_mpc.model.linear import LinearSystem
+from cartpole_mpc.model.linear import LinearSystem, delayed, lagged
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.defaults import Defaults, urged
@@ -174,11 +174,18 @@ class Task:
         given = {k: v for k, v in self.given.items() if k not in ON_HARDWARE}
         return Task(self.model, {"mrt.rate": self.mrt.rate} | given)
 
-    def linearize(self) -> LinearSystem:
-        """At the target, with x = [q, v] and commands in the drives' units."""
+    def linearize(self, lags: bool = False) -> LinearSystem:
+        """At the target, from commands in the drives' units to y = [q, v].
+
+        With `lags` it is discrete at mrt.rate, and has states for the drives' lag and mrt.delay.
+        """
         q = self.column("target_position")
         command = self.rig.command_against(self.rig.model.gravity_effort(q))
-        return linearized(self.rig, np.append(q, 0 * q), command)
+        system = linearized(self.rig, np.append(q, 0 * q), command)
+        if not lags:
+            return system
+        system = lagged(system, self.column("lag")[self.rig.driven])
+        return delayed(system, 1 / self.mrt.rate, self.mrt.delay)
 
     def equilibria(self) -> dict[str, Array]:
         """Each pose [n] in which the poles stand or hang, by a name such as "up-down"."""
