@@ -36,7 +36,7 @@ def test_the_plant_goes_unstable_at_the_gain_at_which_the_model_does(name, delay
         for _ in range(600):
             commands.append(-factor * K @ plant.state)
             plant.step(commands[-1])
-        return np.abs(commands[-100:]).max() / np.abs(commands[:100]).max()
+        return np.abs(commands[-100:]).max() / abs(commands[0].item())
 
     assert growth(0.95) < 0.5 and growth(1.05) > 2
 
