@@ -39,5 +39,5 @@ bench-quick: .venv/.test
 
 .venv/.test: .venv/.run
 	$(BIN)/pip install --quiet -c constraints.txt pytest pytest-xdist ruff mypy types-PyYAML types-pyserial build \
-		playwright gymnasium ipykernel colcon-core colcon-ros colcon-python-setup-py
+		playwright gymnasium ipykernel nbclient control colcon-core colcon-ros colcon-python-setup-py
 	@touch $@

@@ -31,6 +31,7 @@ setup(
         "pycollada>=0.8",
         "pyserial>=3.5",
         "pyyaml>=6",
+        "rich>=13.3",
         "rosbags>=0.11",
         "scipy>=1.11",
         "tqdm>=4.66",

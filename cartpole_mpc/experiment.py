@@ -14,18 +14,29 @@ from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.laws.law import Function
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.recording.run import Run
+from cartpole_mpc.recording.tape import Tape
 from cartpole_mpc.simulation.loop import AnyController, Loop
 from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.schema import DURATION
 from cartpole_mpc.task.task import Task
 
 
-class Simulated(NamedTuple):
+class _Results(NamedTuple):
     times: Array  # [T] s
     positions: Array  # [T, n] as the encoders read them
     velocities: Array  # [T, n] as measured; the plant's own where it measures none
     commands: Array  # [T, nu] in each drive's unit
     verdict: dict[str, Any]  # what --json prints
+
+
+class Simulated(_Results):
+    tape: Tape | None = None  # not a field, so that a run unpacks into those five
+
+    def _repr_html_(self) -> str | None:
+        """What a notebook shows."""
+        from cartpole_mpc.view.notebook import inline
+
+        return self.tape and inline(self.tape.play(zip(*self[:4], strict=True)))
 
 
 def simulate(
@@ -43,9 +54,15 @@ def simulate(
     loop = Loop(task, controller if law is None else Controller(task, law=law))
     steps = loop.steps(DURATION.parse("duration", duration))
     if out is not None:
+        from cartpole_mpc.recording.recorder import set_aside
+
+        set_aside(Path(out))  # as a notebook's cell is run again and again
         steps = loop.recorded(steps, Path(out))
     rows = []
-    for (t, position, velocity), command, *_ in steps:
+    tape = Tape(loop.verdict)
+    for step in steps:
+        tape.add(step)
+        (t, position, velocity), command, *_ = step
         if velocity is None:
             velocity = loop.plant.state[n:]
         rows.append((t, position, velocity, command))
@@ -53,7 +70,9 @@ def simulate(
     if out is not None:
         report["report"] = str(report_on(Path(out), task, loop.verdict).path)
     times, positions, velocities, commands = map(np.array, zip(*rows, strict=True))
-    return Simulated(times, positions, velocities, commands, loop.verdict.figures() | report)
+    run = Simulated(times, positions, velocities, commands, loop.verdict.figures() | report)
+    run.tape = tape
+    return run
 
 
 class Reported(NamedTuple):

@@ -1,13 +1,70 @@
-"""A real Jupyter kernel, whose standard output is no file."""
+"""A real Jupyter kernel, whose standard output is no file, and its outputs in a real browser."""
+
+import html
+import json
+import pickle
+import re
 
 import pytest
+from helpers import UPRIGHT
 
-kernels = pytest.importorskip("jupyter_client.manager")
+from cartpole_mpc import InputError, load_task, simulate
+
+nbclient = pytest.importorskip("nbclient")
+nbformat = pytest.importorskip("nbformat")
 
 
-def test_simulate_writes_its_report_from_a_notebook(tmp_path):
-    cell = "from cartpole_mpc import simulate\nsimulate('cartpole', 0.3, out='run')"
-    with kernels.run_kernel(cwd=tmp_path) as kernel:
-        reply = kernel.execute_interactive(cell, timeout=300)["content"]
-    assert reply["status"] == "ok", reply.get("evalue")
-    assert (tmp_path / "run/report.html").exists()
+def execute(notebook, folder):
+    """All its outputs. An error in a cell is raised."""
+    nbclient.execute(notebook, cwd=folder, timeout=600)
+    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
+
+
+def shown(outputs):
+    return [each.data["text/html"] for each in outputs if "text/html" in each.get("data", {})]
+
+
+def test_a_cell_runs_twice_and_each_run_is_shown_offline(tmp_path, browser):
+    first = f"""import psutil
+from cartpole_mpc import load_task, simulate
+task, durations = load_task("cartpole", {UPRIGHT}), iter([0.3, 0.4])
+ports = lambda: {{each.laddr for each in psutil.Process().net_connections()}}
+before = ports()"""
+    cell = "simulate(task, next(durations), out='run')"
+    cells = list(map(nbformat.v4.new_code_cell, [first, cell, cell, "assert ports() == before"]))
+    runs = shown(execute(nbformat.v4.new_notebook(cells=cells), tmp_path))
+    assert " 0.30 s" in (tmp_path / "run.1/report.html").read_text()
+    assert " 0.40 s" in (tmp_path / "run/report.html").read_text()
+
+    (tmp_path / "notebook.html").write_text("<!doctype html><meta charset=utf-8>" + "".join(runs))
+    page = browser.new_page(viewport={"width": 700, "height": 500})
+    trouble = []
+    page.on("pageerror", trouble.append)
+    page.on("request", lambda request: request.url[:4] == "http" and trouble.append(request.url))
+    page.goto((tmp_path / "notebook.html").as_uri(), timeout=120_000)
+    page.set_default_timeout(120_000)
+    for frame, duration in zip(page.main_frame.child_frames, [0.3, 0.4], strict=True):
+        assert frame.get_by_text(f"{duration:.2f} s").first.is_visible()
+        assert frame.evaluate("places[0].layout.xaxis.range") == [0, duration]
+        frame.frame_locator("iframe").locator(".mantine-Slider-track").wait_for()
+        frame.wait_for_function("document.documentElement.scrollHeight <= innerHeight")
+    assert not trouble
+
+
+def test_a_run_is_shown_as_its_report_even_after_pickling(tmp_path):
+    task = load_task("dc_cart", {"plant.push_times": [0.2], "plant.push_force": [0.1, 0, 0]})
+    run = simulate(task, 0.6, out=tmp_path / "run")
+    page = html.unescape(pickle.loads(pickle.dumps(run))._repr_html_())
+    inline, written = (
+        json.loads(re.search(r"const data = (.*);\n", text)[1])
+        for text in (page, (tmp_path / "run/report.html").read_text())
+    )
+    assert len(inline["marks"]) > 1 and inline["marks"] == written["marks"]
+    assert len(inline["charts"]) > 3 and inline["charts"] == written["charts"]
+
+
+def test_a_folder_that_is_no_recording_is_refused_and_stays(tmp_path):
+    (tmp_path / "task.yaml").write_text("mine")
+    with pytest.raises(InputError, match="new folder"):
+        simulate("cartpole", 0.1, out=tmp_path)
+    assert (tmp_path / "task.yaml").read_text() == "mine"

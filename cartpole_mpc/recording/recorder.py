@@ -6,6 +6,7 @@ import shutil
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import count
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
@@ -23,12 +24,12 @@ from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.protocol.settings import encode
 from cartpole_mpc.recording.bag import STORE, TOPICS
+from cartpole_mpc.recording.run import PLAN_PERIOD
 from cartpole_mpc.task.file import TASK_FILE, URDF_FILE, task_file_text
 from cartpole_mpc.task.schema import ARGUMENTS
 from cartpole_mpc.task.task import Task
 
 SAVE_PERIOD = 0.5  # s of messages that a crash can lose
-PLAN_PERIOD = 0.25  # s between the policies that are kept whole
 BRIEF = 2  # the nodes that are kept of the others
 QOS = {"offered_qos_profiles": ""}  # so a player uses its defaults
 
@@ -174,6 +175,18 @@ class Recorder:
         bag |= {"compression_format": "", "compression_mode": ""}  # MCAP compresses by itself
         bag |= {"relative_file_paths": [file], "files": [{"path": file, **extent}]}
         return {"rosbag2_bagfile_information": bag | {"topics_with_message_count": topics}}
+
+
+def set_aside(folder: Path) -> None:
+    """If a recording of ours has this name, give it a number, so that the name is free again."""
+    if not ((folder / f"{folder.name}.mcap").is_file() and (folder / TASK_FILE).is_file()):
+        return
+    numbered = (folder.with_name(f"{folder.name}.{k}") for k in count(1))
+    try:
+        aside = folder.rename(next(path for path in numbered if not os.path.lexists(path)))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. A recording needs a new folder.") from None
+    log.warning(f"The earlier recording in {folder} is now in {aside}.")
 
 
 def _name(topic: str) -> str:

@@ -14,6 +14,8 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import short_way
 from cartpole_mpc.task.task import Task
 
+PLAN_PERIOD = 0.25  # s between the policies that are kept whole
+
 
 class Series:
     """Rows of numbers, each at a stamp. They are packed, as an hour has millions."""

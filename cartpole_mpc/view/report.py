@@ -26,6 +26,10 @@ MAX_WARNINGS = 20
 
 
 def write_report(path: Path, runs: Mapping[str, Run], seeds: Sequence[Sequence[str]] = ()) -> None:
+    replace_text(path, report_page(runs, seeds))
+
+
+def report_page(runs: Mapping[str, Run], seeds: Sequence[Sequence[str]] = ()) -> str:
     """`runs` are by name. `seeds` is a table of more runs, of which these are the first."""
     title = " and ".join(runs)
     data: dict[str, Any] = {"scenes": [], "marks": _marks(runs)}
@@ -49,7 +53,7 @@ Point at one, or tap it, to read its values.</p>
 {chart_place("Events") if data["marks"] else ""}
 {"".join(chart_place(chart.title, chart.unit) for chart in charts)}
 {"".join(_details(name, run) for name, run in runs.items())}</main>"""
-    replace_text(path, page(f"{title}: cartpole_mpc report", body, "report.js", data))
+    return page(f"{title}: cartpole_mpc report", body, "report.js", data)
 
 
 def ranking(runs: Mapping[str, Run]) -> str:

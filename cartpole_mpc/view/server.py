@@ -6,12 +6,12 @@ function that it serves with is wrapped.
 
 import logging
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import redirect_stdout
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from http import HTTPStatus
-from io import StringIO
 from typing import Any
 
+import rich
 import viser
 from websockets.asyncio import server as websockets
 from websockets.asyncio.server import ServerConnection, serve
@@ -34,7 +34,7 @@ class Server:
         logging.getLogger("websockets").setLevel(logging.CRITICAL)  # it logs each refusal
         vars(websockets)["serve"] = self._serve
         try:
-            with redirect_stdout(StringIO()):  # its banner
+            with _quiet():
                 self.viser = viser.ViserServer("127.0.0.1", port, verbose=False)
         finally:
             vars(websockets)["serve"] = serve
@@ -43,7 +43,7 @@ class Server:
             raise RunError(f"viser {viser.__version__} cannot be closed to other sites; use 1.1")
 
     def close(self) -> None:
-        with redirect_stdout(StringIO()):
+        with _quiet():
             self.viser.stop()
 
     def _serve(self, handler: Talk, *address: Any, process_request: Any, **options: Any) -> Any:
@@ -65,6 +65,17 @@ class Server:
             return process_request(connection, theirs)
 
         return serve(route, *address, process_request=answer, **options)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """viser prints its banners with rich, which in a notebook does not use standard output."""
+    console = rich.get_console()
+    was_quiet, console.quiet = console.quiet, True
+    try:
+        yield
+    finally:
+        console.quiet = was_quiet
 
 
 def _is_ours(request: Request) -> bool:
