@@ -12,6 +12,7 @@ import numpy as np
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.laws.law import Function
+from cartpole_mpc.control.mpc.terms import Terms
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.recording.tape import Tape
@@ -45,13 +46,14 @@ def simulate(
     controller: AnyController | None = None,
     out: str | os.PathLike[str] | None = None,
     law: Function | str | None = None,
+    terms: Terms | None = None,
 ) -> Simulated:
     """Run a controller, by default ours, on the task's plant. `out` is as for --out."""
     task = as_task(task).simulated()
     n = len(task.joints)
     if controller is not None and law is not None:
         raise InputError("simulate takes a controller or a law, but not both")
-    loop = Loop(task, controller if law is None else Controller(task, law=law))
+    loop = Loop(task, controller if law is None else Controller(task, terms, law), terms)
     steps = loop.steps(DURATION.parse("duration", duration))
     if out is not None:
         from cartpole_mpc.recording.recorder import set_aside

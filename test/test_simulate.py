@@ -18,7 +18,7 @@ def test_it_gives_what_run_prints_and_writes(tmp_path):
     assert figures == run.verdict | {"report": str(tmp_path / "run/report.html")}
     header, *rows = csv.reader((tmp_path / "run/run.csv").read_text().splitlines())
     assert header[:3] == ["time", "slider.position", "'=1+1.position"]
-    assert np.array(rows, float).tolist() == np.column_stack(run[:4]).tolist()
+    assert np.array(rows, float)[:, :-2].tolist() == np.column_stack(run[:4]).tolist()
     (log,) = read_table(tmp_path / "run/run.csv", ["slider", "=1+1"], {})
     assert log.positions.tolist() == run.positions.tolist()
 

@@ -49,6 +49,8 @@ def passed_limits(run: Metrics) -> Iterator[str]:
                     f"'{name}' passed its position limit, joints.{name}.{leaf},"
                     f" by {excess:.3g} {run.rig.position_units[i]}."
                 )
+    for name, (_, excess, t) in run.breaches.items():
+        yield f"The rig passed your limit, {name}, by {excess:.3g} at {t - run.start:.2f} s."
     for (i, leaf), (_, velocity, limit) in sorted(run.too_fast.items()):
         key = f"joints.{names[i]}.{leaf}"
         if not math.isclose(velocity, limit, rel_tol=1e-3):
@@ -56,6 +58,25 @@ def passed_limits(run: Metrics) -> Iterator[str]:
                 f"'{names[i]}' reached {velocity:.3g} {run.rig.position_units[i]}/s,"
                 f" past its speed limit: {key} was {limit:g}."
             )
+
+
+def missed_references(run: Metrics) -> Iterator[str]:
+    for i, (error, amplitude) in run.tracking.misses.items():
+        unit = run.rig.position_units[i]
+        if i in run.tolerances:
+            yield (
+                f"'{run.rig.model.joint_names[i]}' did not follow its moving reference: the"
+                f" tracking error was {error:.3g} {unit} RMS, for an amplitude of"
+                f" {amplitude:.3g} {unit}."
+            )
+
+
+def rescues(run: Metrics) -> Iterator[str]:
+    if run.rescues:
+        times = "once" if run.rescues == 1 else f"{run.rescues} times"
+        yield f"The MPC took the rig back from the law {times}."
+    if run.law_error:
+        yield f"The law failed, so the MPC kept the rig: {run.law_error}."
 
 
 def unreachable_targets(run: Metrics) -> Iterator[str]:
@@ -95,6 +116,8 @@ def causes(run: Metrics, mismatches: list[str] | None) -> list[str]:
         return found
     if run.fault or run.late_time > LATE or (any(unreachable_targets(run)) and not run.overruns):
         return []
+    if not run.overruns and (run.broken_limits or (run.is_underway and run.tracking.misses)):
+        return last_push(run)
     return [_overrun(run) if run.overruns else _slowness(run)]
 
 

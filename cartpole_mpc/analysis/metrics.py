@@ -2,14 +2,19 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from cartpole_mpc.analysis import own_limits
+from cartpole_mpc.analysis.own_limits import Breach, Breaches, OwnLimits
 from cartpole_mpc.analysis.samples import Push, Step, timed_pushes
+from cartpole_mpc.analysis.tracking import DWELL, Reference, Tracking
 from cartpole_mpc.control.goal import tolerances
-from cartpole_mpc.control.modes import Stop
+from cartpole_mpc.control.modes import Mode, Stop
+from cartpole_mpc.control.mpc.terms import Terms
 from cartpole_mpc.control.mrt.remarks import ZERO
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
@@ -21,10 +26,17 @@ from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 PASSED = 0.01  # of a joint's reach: beyond this, passing a position limit fails the run
-DWELL = 1.5  # time constants: passing through the goal just as the run ends does not count
 CARRIER_DWELL = 0.5
 SPEED_WINDOW = 0.05  # s, over which a velocity that is not measured is averaged
 MAX_PUSHES = 1000
+
+
+class InControl(StrEnum):
+    """Under mrt.assist."""
+
+    LAW = "the law"
+    MPC = "the MPC"
+    NOBODY = "nobody"
 
 
 class Speeding(NamedTuple):
@@ -50,6 +62,8 @@ class Metrics:
         self.remarks = ""  # its last, on how the rig differs from the task
         self.board_remarks = ""
         self.law = ""  # the name of the one in the MPC's place
+        self.law_error = ""  # why mrt.assist gave it up
+        self._own_limits: OwnLimits | None = None
         self.late_time = 0.0  # s for which the MRT had only late policies
         self._use(settings)
         self.restart()
@@ -60,7 +74,13 @@ class Metrics:
         self.poles_since: float | None = None  # when they last came near their targets
         self.arrived_since: float | None = None  # the same for the other joints
         self.retargeted_at = 0.0
-        self.errors = [0.0] * n
+        self.reference = self.targets[:n]  # the positions that are asked for now
+        self.errors = [0.0] * n  # from those
+        self.tracking = Tracking(self.task)
+        self.in_control = InControl.NOBODY
+        self.rescues = 0
+        self.breaches: Breaches = {}  # of the user's own limits
+        self._allowed = self.tolerances  # those in force, which a moving reference widens
         self.below = [0.0] * n  # the most by which each joint has passed its lower limit
         self.above = [0.0] * n
         self.too_fast: dict[tuple[int, str], Speeding] = {}  # the worst, by joint and key
@@ -70,13 +90,25 @@ class Metrics:
         self._excused = [False] * n  # a limit was moved past it
         self._earlier: tuple[float, list[float]] | None = None
         self._commands = self._saturated = 0
+        self._commanded_at = math.nan
+        self._answers = 0  # the commands that are no repeats
+        self._effort_squares = [0.0] * self.rig.nu
         self._position: list[float] = []
+        self._velocity = [0.0] * n
+
+    def hold_to(self, terms: Terms | None) -> None:
+        """Judge by the limits among these too."""
+        self._own_limits = None if terms is None else OwnLimits(terms, self.settings)
 
     def follow(self, settings: Settings) -> None:
         """Judge by this target and these limits from now on."""
         targets = self.targets
         ends = self._ends
+        before = self._course
         self._use(settings)
+        self.tracking.retarget(before, self._course)
+        if self._own_limits:
+            self._own_limits.follow(settings)
         if self.targets != targets:
             self.retargeted_at = self.duration
         for i in range(self.rig.n):
@@ -87,6 +119,7 @@ class Metrics:
         self.task = task = settings.task
         self.rig = rig = settings.rig
         self.targets: list[float] = settings.target.states[-1].tolist()
+        self._course = Reference(settings.target, rig.scales.frequency)
         self._keys = list(task.joints.values())
         self._ends = [(keys.min_position, keys.max_position) for keys in self._keys]
         self._command_limits = np.transpose(rig.command_limits).tolist()
@@ -103,7 +136,7 @@ class Metrics:
             self.hear(step.health)
         t, position, velocity = step.measurement
         self.measure(t, position.tolist(), None if velocity is None else velocity.tolist())
-        self.command(step.effort.tolist())
+        self.command(step.effort.tolist(), t)
 
     def measure(
         self, t: float, readings: list[float], velocity: Sequence[float] | None = None
@@ -113,24 +146,41 @@ class Metrics:
             if not self._stamps.confirms_jump(t):
                 return False
             self.restart()
+        is_repeated = t == self._time  # as by a plant that waits in lock step
         self._time = t
         if self.start == -math.inf:
             self.start = t
         position = self._position = self._unwrapped(readings)
-        self.errors = wrap([q - self.targets[i] for i, q in enumerate(position)], self.rig.wraps)
+        self.reference = self._course.at(t)
+        self.errors = wrap([q - self.reference[i] for i, q in enumerate(position)], self.rig.wraps)
+        self._allowed = self._course.widened(t, self.tolerances, self.rig.scales.swinging)
         self.poles_since = self._near_since(self._poles, self.poles_since)
         self.arrived_since = self._near_since(self._carriers, self.arrived_since)
         self._check_positions(position)
         self._check_velocities(position, velocity)
+        if not is_repeated:
+            self.tracking.add(t, self._course, self.reference, self.errors, self.poles_since)
+            if self._own_limits:
+                self._note(self._own_limits.of_state(t, position + self._velocity))
         while self._timed and self._timed[0].time <= t:
             self.pushes.append(self._timed.popleft())
         return True
 
-    def command(self, effort: Sequence[float]) -> None:
+    def command(self, effort: Sequence[float], t: float = math.nan) -> None:
+        """`t` is the stamp of the measurement that it answers."""
         self.peaks = [max(peak, abs(u)) for peak, u in zip(self.peaks, effort, strict=True)]
         limits = zip(effort, self._command_limits, strict=True)
         self._saturated += any(u and not 0.99 * low < u < 0.99 * high for u, (low, high) in limits)
         self._commands += 1
+        if t == self._commanded_at:
+            return
+        self._commanded_at = t
+        self._answers += 1
+        self._effort_squares = [
+            s + u * u for s, u in zip(self._effort_squares, effort, strict=True)
+        ]
+        if self._own_limits:
+            self._note(self._own_limits.of_command(t, effort))
 
     def push(self, link: str, wrench: Array) -> None:
         if self.duration and self.task.plant.backend != "external":
@@ -142,10 +192,14 @@ class Metrics:
             self.disabled = health.stop
             self._take_zeros(health)
             self.law = health.values.get("law", "")
+            self.law_error = health.values.get("law_error", self.law_error)
+            self._take_mode(health)
             remarks = health.values.get("remarks", "")
             if remarks or health.level == OK:  # an MRT that has stopped makes none
                 self.remarks = remarks
             self.late_time = max(self.late_time, health.number("late_time"))
+        if health.node == own_limits.NODE:
+            self.breaches = own_limits.from_health(health)
         if health.node == "board_node":
             self.board_remarks = health.values.get("remarks", "")
         if health.node == "simulator_node" and health.level == ERROR:
@@ -161,6 +215,25 @@ class Metrics:
         return self._saturated / max(self._commands, 1)
 
     @property
+    def rms_efforts(self) -> list[float]:
+        return [math.sqrt(squares / max(self._answers, 1)) for squares in self._effort_squares]
+
+    @property
+    def assisted(self) -> bool:
+        return bool(self.law and self.task.values.get("mrt.assist"))
+
+    @property
+    def is_underway(self) -> bool:
+        """Whether the reference has yet to come to stay."""
+        at_rest_for = (self._time - self._course.end) * self.rig.scales.frequency
+        return self._course.moves and at_rest_for < DWELL
+
+    @property
+    def broken_limits(self) -> list[str]:
+        """The user's own that were passed by more than is tolerated."""
+        return [name for name, breach in self.breaches.items() if breach.depth > PASSED]
+
+    @property
     def excess(self) -> list[float]:
         return list(map(max, self.below, self.above))
 
@@ -172,7 +245,7 @@ class Metrics:
     @property
     def astray(self) -> list[int]:
         """The joints that are not near their targets."""
-        return [i for i, size in self.tolerances.items() if abs(self.errors[i]) > size]
+        return [i for i, size in self._allowed.items() if abs(self.errors[i]) > size]
 
     @property
     def at_target(self) -> bool:
@@ -183,6 +256,19 @@ class Metrics:
             since == 0 or (self.duration - since) * self.rig.scales.frequency >= dwell
             for since, dwell in ((self.poles_since, DWELL), (self.arrived_since, CARRIER_DWELL))
         )
+
+    def _note(self, breaches: Iterable[tuple[str, Breach]]) -> None:
+        for name, breach in breaches:
+            if name not in self.breaches or breach.depth > self.breaches[name].depth:
+                self.breaches = self.breaches | {name: breach}
+
+    def _take_mode(self, health: Health) -> None:
+        mode = health.values.get("mode")
+        now = InControl.LAW if mode == Mode.TRACKING else InControl.MPC
+        if not self.assisted or health.stop or mode in (Mode.WAITING, Mode.STOPPED, Mode.HOMING):
+            now = InControl.NOBODY
+        self.rescues += (self.in_control, now) == (InControl.LAW, InControl.MPC)
+        self.in_control = now
 
     def _take_zeros(self, health: Health) -> None:
         """A pole that stands is up, whatever its encoder reads."""
@@ -198,7 +284,9 @@ class Metrics:
         return nearest_turn(q, near, self.rig.angles)
 
     def _near_since(self, joints: list[int], since: float | None) -> float | None:
-        if any(abs(self.errors[i]) > self.tolerances[i] for i in joints):
+        """A joint must come within its tolerance, and may then use what a move allows it."""
+        sizes = self.tolerances if since is None else self._allowed
+        if any(abs(self.errors[i]) > sizes[i] for i in joints):
             return None
         return self.duration if since is None else since
 
@@ -224,6 +312,8 @@ class Metrics:
 
     def _check_velocity(self, i: int, v: float) -> None:
         keys = self._keys[i]
+        if not math.isnan(v):
+            self._velocity[i] = v
         if v < keys.min_velocity or v > keys.max_velocity:
             leaf = "max_velocity" if v > 0 else "min_velocity"
             limit = getattr(keys, leaf)

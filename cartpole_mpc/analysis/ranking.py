@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from cartpole_mpc.analysis.metrics import DWELL
+from cartpole_mpc.analysis.tracking import DWELL
 from cartpole_mpc.analysis.verdict import Verdict
 
 ALIKE = 0.02  # of the settling time
@@ -25,6 +25,8 @@ def best_run(verdicts: Mapping[str, Verdict], same_rig: bool) -> str:
     better = f"{name} is {'better' if len(verdicts) == 2 else 'best'}"
     if not second.settled:
         return f"{better}: it settled in {best.settled_since:.2f} s, and {other} did not."
+    if best.tracking.moved or second.tracking.moved:
+        return "They are not ranked, as the reference moves: compare their tracking errors."
     times = f"{best.settled_since:.2f} s, against {second.settled_since:.2f} s for {other}"
     if second.settled_since - best.settled_since <= ALIKE * second.settled_since:
         return f"They are alike: {name} settled in {times}."

@@ -4,6 +4,7 @@ from typing import Any
 
 from cartpole_mpc.analysis import advice
 from cartpole_mpc.analysis.metrics import Metrics
+from cartpole_mpc.analysis.tracking import JointTracking
 from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.task.task import Task
 
@@ -22,16 +23,24 @@ class Verdict(Metrics):
     @property
     def broken(self) -> bool:
         """Whether it has failed, however it may go on."""
-        return bool(self.fault or self.overruns or self.disabled.cause is Cause.FAILED_LAW)
+        failed_law = self.law_error or self.disabled.cause is Cause.FAILED_LAW
+        return bool(self.fault or self.overruns or self.broken_limits or failed_law)
+
+    @property
+    def lagging(self) -> bool:
+        """Whether its reference still moves, and has not been followed."""
+        return self.is_underway and any(i in self.tolerances for i in self.tracking.misses)
 
     @property
     def settled(self) -> bool:
-        return self.at_target and not (self.broken or self.idle)
+        return self.at_target and not (self.broken or self.idle or self.lagging)
 
     @property
     def idle(self) -> bool:
         """Whether the rig has no pole, and has never been asked or pushed away from its start."""
-        stayed = self.poles_since == 0 and not (self.retargeted_at or self.pushes)
+        stayed = self.poles_since == 0 and not (
+            self.retargeted_at or self.pushes or self.tracking.moved
+        )
         if not stayed or self.rig.scales.swinging.any() or self.task.mrt.excite:
             return False
         return self.targets == self.task.initial_state.tolist()
@@ -65,8 +74,16 @@ class Verdict(Metrics):
             return max(self.task.mpc.horizon, SHORT_RUN / self.rig.scales.frequency)
         return self.task.mpc.horizon
 
+    @property
+    def marked(self) -> dict[int, JointTracking]:
+        """The joints that have a target, if the poles have come up."""
+        joints = () if self.task.mrt.excite else self.tracking.joints
+        return {i: joint for i, joint in enumerate(joints) if i in self.tolerances}
+
     def figures(self) -> dict[str, Any]:
         names = list(self.task.joints)
+        marks = {names[i]: joint for i, joint in self.marked.items()}
+        unmarked = dict.fromkeys(names)
         return {
             "settled": self.settled,
             "settle_time": self.poles_since if self.settled else None,
@@ -74,6 +91,10 @@ class Verdict(Metrics):
             "final_error": dict(zip(names, self.errors, strict=True)) if self.duration else {},
             "limit_excess": dict(zip(names, self.excess, strict=True)),
             "peak_effort": dict(zip(self.task.actuated, self.peaks, strict=True)),
+            "tracking_error": unmarked | {name: joint.rms_error for name, joint in marks.items()},
+            "overshoot": unmarked | {name: joint.overshoot for name, joint in marks.items()},
+            "rms_effort": dict(zip(self.task.actuated, self.rms_efforts, strict=True)),
+            "rescues": self.rescues,
             "saturated": self.saturated,
             "findings": self.findings(),
             "remarks": self.remarks,
@@ -98,6 +119,10 @@ class Verdict(Metrics):
             return (
                 f"Failed: {joints} passed a position limit (the run lasted {self.duration:.2f} s)"
             )
+        if self.broken_limits and not self.fault:
+            return f"Failed: it passed a limit of its terms (the run lasted {self.duration:.2f} s)"
+        if self.lagging and not self.broken:
+            return f"Did not follow its reference in {self.duration:.2f} s"
         return f"Did not settle in {self.duration:.2f} s"
 
     def findings(self) -> list[str]:
@@ -122,4 +147,5 @@ class Verdict(Metrics):
             found += self.mismatches or advice.unstated_delay(self)
         if unsettled and not self.fault:
             found += advice.joints_astray(self)
+        found += [*advice.missed_references(self), *advice.rescues(self)]
         return [*found, *advice.passed_limits(self), *advice.unreachable_targets(self)]

@@ -91,7 +91,7 @@ def _parser() -> ArgumentParser:
     add("report", "--task", "the task that ran (default: the one saved there, or else cartpole)")
     add(every.replace("send", ""), "--set", "set a task key", metavar="KEY=VALUE", **REPEATED)
     terms = "a Python file with costs and limits to add"
-    add("up run solve sweep export", "--terms", terms, **FILE)
+    add("up run solve sweep compare export", "--terms", terms, **FILE)
     law = "in the MPC's place: energy, lqr, or a Python file with a function law(task)"
     add("up run sweep", "--law", law)
     add("compare", "--law", f"mpc, or {law} (default: mpc and energy)", dest="laws", **REPEATED)

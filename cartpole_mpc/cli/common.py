@@ -117,11 +117,17 @@ def summary(arguments: Namespace, verdict: Verdict, interrupted: bool) -> Result
 def _lines(verdict: Verdict, task: Task) -> Iterator[str]:
     yield f"{verdict.headline()}."
     errors = {} if task.mrt.excite else error_texts(task, task.rig, verdict.errors)
+    marked = {list(task.joints)[i]: marks for i, marks in verdict.marked.items()}
+    units = dict(zip(task.joints, task.rig.position_units, strict=True))
     for joint in task.joints if verdict.duration else ():
         parts = [f"final error {errors[joint]}"] if joint in errors else []
+        if marks := marked.get(joint):
+            parts.append(f"tracking error {marks.rms_error:.3g} {units[joint]}")
+            parts.append(f"overshoot {marks.overshoot:.3g} {units[joint]}")
         if joint in task.actuated:
             i = task.actuated.index(joint)
             parts.append(f"peak command {verdict.peaks[i]:.3g} {task.rig.units[i]}")
+            parts.append(f"RMS {verdict.rms_efforts[i]:.3g} {task.rig.units[i]}")
         if parts:
             yield f"  {joint}: {', '.join(parts)}"
     yield from verdict.findings()

@@ -16,9 +16,10 @@ from cartpole_mpc.control.mpc.mpc import check_terms
 from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.recording.table import as_text
-from cartpole_mpc.simulation.sweep import COLUMNS, grid, sweep
+from cartpole_mpc.simulation.sweep import COLUMNS, grid, joint_columns, sweep
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task, parse_overrides
+from cartpole_mpc.view.joints import mark_titles
 from cartpole_mpc.view.sweep_plot import sweep_page
 
 
@@ -49,17 +50,16 @@ def command(arguments: Namespace) -> Result:
     done: dict[int, dict[str, Any]] = {}
     with table.open("w", newline="", encoding="utf-8", buffering=1) as file:
         writer = csv.writer(file)
-        columns = [*cases[0].label, *COLUMNS]
+        columns = [*cases[0].label, *COLUMNS, *joint_columns(task)]
         writer.writerow(map(as_text, columns))
         with suppress(KeyboardInterrupt), closing(sweep(cases)) as results:
             for index, row in tqdm(results, total=len(cases), unit="run", leave=False):
-                writer.writerow(
-                    as_text(row[name]) for name in columns
-                )  # at once, so that nothing is lost
+                # At once, so that nothing is lost.
+                writer.writerow(as_text(row.get(name)) for name in columns)
                 done[index] = row
     rows = [done[index] for index in sorted(done)]
     if rows:
-        plot.write_text(sweep_page(list(varied), rows), "utf-8")
+        plot.write_text(sweep_page(list(varied), rows, mark_titles(task)), "utf-8")
 
     settled = sum(row["settled"] for row in rows)
     errors = [row["error"] for row in rows if row["error"]]
@@ -71,6 +71,8 @@ def command(arguments: Namespace) -> Result:
         "plot": str(plot),
     }
     lines = [f"{settled} of {len(rows)} runs settled.", f"Table: {table}", f"Plot: {plot}"]
+    if passed := [row["passed_terms"] for row in rows if row["passed_terms"]]:
+        lines.insert(1, f"{len(passed)} failed by passing a limit, such as {passed[0]}.")
     if errors:
         lines.insert(1, f"{len(errors)} ended in an error, such as: {errors[0]}")
     return Result(figures, lines, bool(errors) or len(rows) < len(cases))

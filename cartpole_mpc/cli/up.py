@@ -16,7 +16,8 @@ from cartpole_mpc.ros.processes import parameters, processes
 def command(arguments: Namespace) -> Result:
     task = load(arguments)
     duration = arguments.duration or math.inf
-    check_terms(task, load_terms(arguments.terms))
+    terms = load_terms(arguments.terms)
+    check_terms(task, terms)
     from cartpole_mpc.ros.supervisor import supervise
 
     wanted = processes(task, arguments.dashboard, arguments.terms, arguments.law)
@@ -31,6 +32,7 @@ def command(arguments: Namespace) -> Result:
             supervise(task, wanted, given, arguments.namespace or "", duration, arguments.network)
         )
         monitor = supervisor.monitor
+        monitor.verdict.hold_to(terms)
         if recorder is not None:
             monitor.record(recorder)
         if not task.mrt.start_enabled:

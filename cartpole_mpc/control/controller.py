@@ -46,6 +46,7 @@ class Controller:
         self._scope = self._mrt.law.scope if self._mrt.law else Scope()
         self._clock = Clock(task)
         self._n = len(task.joints)
+        self.terms = terms
         self.policy: Policy | None = None  # the MPC's latest
 
     @property

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from cartpole_mpc.analysis import own_limits
 from cartpole_mpc.control.policy import Status
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
@@ -88,6 +89,7 @@ class _Player:
         if not run.history:
             run.history[t] = run.settings
         run.readings.add(t, q)
+        run.references.add(t, run.verdict.reference)
         run.velocities.add(t, v or [math.nan] * len(q))
         if len(message.effort):
             with suppress(InputError):
@@ -96,8 +98,9 @@ class _Player:
 
     def _command(self, message: Any) -> None:
         effort = bounded("effort", pick(message, "effort", self._actuated)).tolist()
-        self.run.verdict.command(effort)
-        self.run.commands.add(seconds(message.header.stamp), effort)
+        t = seconds(message.header.stamp)
+        self.run.verdict.command(effort, t)
+        self.run.commands.add(t, effort)
 
     def _policy(self, message: Any) -> None:
         run = self.run
@@ -137,7 +140,10 @@ class _Player:
         run = self.run
         for status in message.status:
             health = _with_cause(Health.of(status))
+            in_control = run.verdict.in_control
             run.verdict.hear(health)
+            if run.verdict.in_control is not in_control:
+                run.control.append((run.now, run.verdict.in_control))
             if health.from_mrt:
                 run.deviations = health.deviations or run.deviations
             starting = health.is_unready and run.verdict.duration < START_UP
@@ -146,7 +152,7 @@ class _Player:
             if health.from_mrt and health.message != self._mode:
                 self._mode = health.message
                 run.marks.append(Mark(run.now, "mode", f"The MRT is {health.message}"))
-            told_otherwise = health.from_mrt or health.node == "mpc_node"
+            told_otherwise = health.from_mrt or health.node in ("mpc_node", own_limits.NODE)
             if "bad_input" in health.values:
                 self._warn(f"{health.node}: {health.values['bad_input']}")
             elif health.level and not told_otherwise:

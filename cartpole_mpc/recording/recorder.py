@@ -15,6 +15,7 @@ import numpy as np
 import yaml
 from mcap.writer import Writer
 
+from cartpole_mpc.analysis.own_limits import Breaches, as_health
 from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.console import log
 from cartpole_mpc.control.modes import Stop
@@ -48,6 +49,7 @@ class Recorder:
         self._began = time.time_ns()
         self._saved_from = self._saved_to = 0  # ns
         self._planned_at = -math.inf
+        self._breaches: Breaches = {}
         values = {k: v for k, v in task.stated().items() if not k.startswith(ARGUMENTS)}
         try:
             if folder.exists():
@@ -100,6 +102,8 @@ class Recorder:
         header = _header(t)
         none = np.empty(0)
         v = none if velocity is None else velocity
+        if step.settings is not None:  # first, as this step is judged by them
+            self._publish("mpc_settings", now, encode(step.settings))
         self._publish("joint_states", now, header, list(task.joints), position, v, none)
         self._publish("effort_command", now, header, task.actuated, none, none, step.effort)
         if step.learnt is not None:
@@ -107,18 +111,22 @@ class Recorder:
             self._publish("mrt_state", now, mrt_state.encode(state, wire.checksum(task)))
         if step.health is not None:
             self.write_health(t, step.health)
-        if step.settings is not None:
-            self._publish("mpc_settings", now, encode(step.settings))
         if step.policy is not None:
             self.write_policy(now, self._format.encode(step.policy))
         self.save_if_due()
 
-    def write_health(self, t: float, health: Health) -> None:
+    def write_breaches(self, t: float, breaches: Breaches, nanoseconds: int = 0) -> None:
+        """If they have changed. They are kept, as a report does not run the user's terms."""
+        if breaches != self._breaches:
+            self._breaches = breaches
+            self.write_health(t, as_health(breaches), nanoseconds)
+
+    def write_health(self, t: float, health: Health, nanoseconds: int = 0) -> None:
         """What a node would have said on /diagnostics."""
         values = [_new("diagnostic_msgs/msg/KeyValue", *pair) for pair in health.values.items()]
         fields = health.level, f"/{health.node}", health.message, "/", values
         status = _new("diagnostic_msgs/msg/DiagnosticStatus", *fields)
-        self._publish("/diagnostics", self._clock(t), _header(t), [status])
+        self._publish("/diagnostics", nanoseconds or self._clock(t), _header(t), [status])
 
     def _clock(self, t: float) -> int:
         return self._began + round(t * 1e9)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartpole_mpc.analysis.metrics import InControl
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
@@ -64,6 +65,7 @@ class Run:
         unknowns = self.settings.unknowns
         self.readings = Series(rig.n)  # positions, as the encoders gave them
         self.velocities = Series(rig.n)  # NaN where not measured
+        self.references = Series(rig.n)  # the positions asked for at each reading
         self.commands = Series(rig.nu)
         self.reported_efforts = Series(rig.nu)  # as joint_states has them
         self.learnt = Series(unknowns.size if unknowns else 0)  # theta
@@ -72,6 +74,7 @@ class Run:
         self.plans: list[Policy] = []  # one every so often
         self.history: dict[float, Settings] = {}  # from when -> those in force
         self.marks: list[Mark] = []
+        self.control: list[tuple[float, InControl]] = []  # under mrt.assist: from when, and who
 
     @property
     def now(self) -> float:
@@ -98,6 +101,8 @@ class Run:
             force, torque = np.linalg.norm(wrench.reshape(2, 3), axis=1)
             size = f"{force:.3g} N" if force else f"{torque:.3g} N m"
             marks.append(Mark(t, "push", f"A push of {size} on '{link}'"))
+        for name, (_, excess, t) in verdict.breaches.items():
+            marks.append(Mark(t, "limits", f"It passed {name} by {excess:.3g}"))
         if verdict.settled:
             marks.append(Mark(verdict.start + verdict.settled_since, "settled", "Settled"))
         return sorted(marks, key=lambda mark: mark.time)

@@ -1,4 +1,4 @@
-"""A run as a CSV table: `time`, and `<joint>.position`, `.velocity` and `.command`."""
+"""A run as a CSV table: `time`, and `<joint>.position`, `.velocity`, `.command` and `.target`."""
 
 import csv
 import math
@@ -41,6 +41,7 @@ def write_table(path: Path, run: Run) -> None:
         ("position", task.joints, run.readings.values),
         ("velocity", task.joints, run.velocities.values),
         ("command", task.actuated, run.commands.at(times)),
+        ("target", task.joints, run.references.values + run.settings.rig.zero),
     ):
         for joint, column in zip(joints, values.T, strict=True):
             if not np.isnan(column).all():

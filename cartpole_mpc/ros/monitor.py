@@ -38,6 +38,7 @@ class Monitor(Node):
         self.verdict = Verdict(task)
         self.health: dict[str, str] = {}  # each node's message, by its name
         self.mrt: Health | None = None  # of the one that commands
+        self._unheard: list[Health] = []  # what that one has said since the last poll
         self._task = task
         self._duration = duration
         self._settings = Settings.initial(task)
@@ -69,9 +70,12 @@ class Monitor(Node):
         running = not self.finished
         self._inbox.drain()
         if self._recorder is not None:
+            breaches = self.verdict.breaches
+            self._recorder.write_breaches(self._last_stamp, breaches, self._inbox.received_at)
             self._recorder.save_if_due()
-        if running and self.mrt is not None:
-            self.verdict.hear(self.mrt)
+        for health in self._unheard if running else ():
+            self.verdict.hear(health)
+        self._unheard.clear()
 
     def _listen(self, kind: type, topic: str, handle: Any) -> None:
         """A message is recorded unless `handle` returns False."""
@@ -98,7 +102,7 @@ class Monitor(Node):
         if self.finished and seconds(message.header.stamp) > self._last_stamp:
             return False
         effort = pick(message, "effort", self._task.actuated)
-        self.verdict.command(bounded("effort", effort).tolist())
+        self.verdict.command(bounded("effort", effort).tolist(), seconds(message.header.stamp))
         self._begun = True
         return True
 
@@ -110,6 +114,7 @@ class Monitor(Node):
                 self.verdict.hear(health)
                 continue
             self.mrt = health
+            self._unheard.append(health)
             if health.stop.cause is Cause.EXCITED:
                 self._end = min(self._end, health.number("time"))
         return bool(ours)

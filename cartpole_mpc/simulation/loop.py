@@ -12,6 +12,7 @@ from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.learning import excitation
 from cartpole_mpc.control.modes import Mode
+from cartpole_mpc.control.mpc.terms import Terms
 from cartpole_mpc.errors import Array, InputError, RunError, as_array
 from cartpole_mpc.protocol.health import ERROR, Health
 from cartpole_mpc.simulation.plant import Plant
@@ -27,12 +28,19 @@ class AnyController(Protocol):
 
 
 class Loop:
-    def __init__(self, task: Task, controller: AnyController | None = None) -> None:
+    """The run is judged by the limits of `terms`, which are by default the controller's own."""
+
+    def __init__(
+        self, task: Task, controller: AnyController | None = None, terms: Terms | None = None
+    ) -> None:
         self.plant = Plant(task)
         self.simulator = self.plant.simulator
-        self.controller = Controller(task) if controller is None else controller
+        self.controller = Controller(task, terms) if controller is None else controller
         plans = isinstance(self.controller, Controller) and not self.controller.condition.law
         self.verdict = Verdict(task, advises=plans)
+        if terms is None and isinstance(self.controller, Controller):
+            terms = self.controller.terms
+        self.verdict.hold_to(terms)
         self._mode: Mode | None = None  # when the MRT last told its health
         self._health_due = 0.0
 
@@ -64,6 +72,7 @@ class Loop:
 
         with Recorder(folder, self.verdict.settings.base) as recorder:
             for step in steps:
+                recorder.write_breaches(step.measurement.time, self.verdict.breaches)
                 recorder.write_step(step)
                 yield step
             if fault := self.verdict.fault:

@@ -20,9 +20,12 @@ from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.loop import Loop, default_duration
 from cartpole_mpc.task.load import load_task
+from cartpole_mpc.task.task import Task
 
 MAX_RUNS = 100_000
-COLUMNS = ("settled", "settle_time", "final_error", "limit_excess", "peak_effort", "error")
+MARKS = ("tracking_error", "overshoot", "rms_effort")  # which each joint has a column for too
+BY_JOINT = ("final_error", "limit_excess", "peak_effort", *MARKS)  # a row has the worst joint's
+COLUMNS = ("settled", "settle_time", *BY_JOINT, "rescues", "passed_terms", "error")
 
 
 class Case(NamedTuple):
@@ -54,6 +57,12 @@ def grid(
         label["seed"] = overrides["plant.seed"]
         cases.append(Case(source, overrides, duration, label, terms))
     return cases
+
+
+def joint_columns(task: Task) -> list[str]:
+    """Those that follow COLUMNS. A run that has no such figure leaves it out of its row."""
+    joints = task.joints, task.joints, task.actuated
+    return [f"{joint}.{mark}" for mark, some in zip(MARKS, joints, strict=True) for joint in some]
 
 
 def sweep(cases: Sequence[Case]) -> Generator[tuple[int, dict[str, Any]], None, None]:
@@ -104,13 +113,17 @@ def _work(case: Case, sender: Connection) -> None:
 def _row(case: Case) -> dict[str, Any]:
     try:
         task = load_task(case.source, case.overrides).simulated()
-        loop = Loop(task, Controller(task, load_terms(case.terms), load_law(case.law, task)))
+        terms, law = load_terms(case.terms), load_law(case.law, task)
+        plans = law is None or task.values.get("mrt.assist")  # or the terms only judge the law
+        loop = Loop(task, Controller(task, terms if plans else None, law), terms)
         steps = loop.steps(case.duration or default_duration(task))
         deque(loop.recorded(steps, case.out) if case.out else steps, maxlen=0)
     except InputError as error:
         return {"error": str(error)}
     error_text = loop.verdict.fault or loop.verdict.lost_recording
     figures: dict[str, Any] = loop.verdict.figures() | {"error": error_text}
-    for name in ("final_error", "limit_excess", "peak_effort"):  # of the worst joint
-        figures[name] = max(map(abs, figures[name].values()), default=None)
-    return {name: figures[name] for name in COLUMNS}
+    figures["passed_terms"] = "; ".join(loop.verdict.broken_limits)
+    joints = {f"{joint}.{mark}": x for mark in MARKS for joint, x in figures[mark].items()}
+    for name in BY_JOINT:
+        figures[name] = max((abs(x) for x in figures[name].values() if x is not None), default=None)
+    return {name: figures[name] for name in COLUMNS} | joints

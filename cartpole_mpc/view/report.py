@@ -3,13 +3,15 @@
 import importlib.util
 from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.analysis.metrics import DWELL, PASSED
+from cartpole_mpc.analysis.metrics import PASSED, InControl
 from cartpole_mpc.analysis.ranking import best_run
+from cartpole_mpc.analysis.tracking import DWELL
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.file import task_file_text
@@ -32,7 +34,7 @@ def write_report(path: Path, runs: Mapping[str, Run], seeds: Sequence[Sequence[s
 def report_page(runs: Mapping[str, Run], seeds: Sequence[Sequence[str]] = ()) -> str:
     """`runs` are by name. `seeds` is a table of more runs, of which these are the first."""
     title = " and ".join(runs)
-    data: dict[str, Any] = {"scenes": [], "marks": _marks(runs)}
+    data: dict[str, Any] = {"scenes": [], "marks": _marks(runs), "control": _control(runs)}
     summaries = []
     for (name, run), color in zip(runs.items(), COLORS, strict=False):
         swatch = f'<h3 class="key"><span style="--color: var(--{color})">{escape(name)}</span></h3>'
@@ -50,6 +52,7 @@ def report_page(runs: Mapping[str, Run], seeds: Sequence[Sequence[str]] = ()) ->
 <h2>Plots</h2>
 <p class="note">Drag across a plot, or pinch it, to zoom all of them.
 Point at one, or tap it, to read its values.</p>
+{chart_place("In control") if data["control"] else ""}
 {chart_place("Events") if data["marks"] else ""}
 {"".join(chart_place(chart.title, chart.unit) for chart in charts)}
 {"".join(_details(name, run) for name, run in runs.items())}</main>"""
@@ -77,7 +80,7 @@ def _verdict(run: Run) -> str:
 
 def _controller(run: Run) -> str:
     if run.verdict.law:
-        return f"the law '{run.verdict.law}'"
+        return f"the law '{run.verdict.law}'" + ", assisted by the MPC" * run.verdict.assisted
     return "the MPC" if run.solves else "another"
 
 
@@ -115,10 +118,11 @@ def _meaning(run: Run) -> str:
         f"{rig.model.joint_names[i]} within {size:.2g} {rig.position_units[i]}"
         for i, size in verdict.tolerances.items()
     )
+    leaning = " Around a move of the reference, the poles may lean." * verdict.tracking.moved
     return (
         f"Settled means that each joint with a target stays near it to the end: {sizes}."
         f" The poles must stay for {DWELL / rig.scales.frequency:.2g} s, and no joint may pass a"
-        f" position limit by more than {PASSED:.0%} of its natural size."
+        f" position limit by more than {PASSED:.0%} of its natural size.{leaning}"
     )
 
 
@@ -142,8 +146,15 @@ def _figures_of(run: Run) -> dict[str, str]:
         )
         errors = error_texts(task, rig, verdict.errors)
         rows |= {f"Final error of {joint}": error for joint, error in errors.items()}
-    for joint, peak, unit in zip(task.actuated, verdict.peaks, rig.units, strict=True):
-        rows[f"Peak command of {joint}"] = f"{peak:.3g} {unit}"
+    for i, marks in verdict.marked.items():
+        joint, unit = rig.model.joint_names[i], rig.position_units[i]
+        rows[f"Tracking error of {joint}, RMS"] = f"{marks.rms_error:.3g} {unit}"
+        rows[f"Overshoot of {joint}"] = f"{marks.overshoot:.3g} {unit}"
+    if verdict.assisted:
+        rows["Rescues"] = str(verdict.rescues)
+    for i, (joint, unit) in enumerate(zip(task.actuated, rig.units, strict=True)):
+        rows[f"Peak command of {joint}"] = f"{verdict.peaks[i]:.3g} {unit}"
+        rows[f"RMS effort of {joint}"] = f"{verdict.rms_efforts[i]:.3g} {unit}"
     rows["Time at the command limit"] = f"{verdict.saturated * verdict.duration:.2f} s"
     for i, joint in enumerate(task.joints):
         if rig.limited[i]:
@@ -180,6 +191,17 @@ def _marks(runs: Mapping[str, Run]) -> list[dict[str, Any]]:
             marks = marks[: MAX_MARKS // 2] + marks[-MAX_MARKS // 2 :]
         for t, kind, text in marks:
             found.append({"time": t - run.verdict.start, "kind": kind, "text": prefix + text})
+    return found
+
+
+def _control(runs: Mapping[str, Run]) -> list[dict[str, Any]]:
+    """The spells in which the law or the MPC had each run, if any was under mrt.assist."""
+    found = []
+    for name, run in runs.items():
+        changes = [(max(t - run.verdict.start, 0.0), who) for t, who in run.control]
+        for (start, who), (end, _) in pairwise([*changes, (run.verdict.duration, None)]):
+            if who is not InControl.NOBODY:
+                found.append({"run": name, "who": who, "times": [start, end]})
     return found
 
 

@@ -131,7 +131,8 @@ def test_a_sweep_keeps_the_rest_when_one_run_fails(tmp_path):
     rows = list(csv.DictReader((tmp_path / "sweep.csv").read_text().splitlines()))
     assert (figures["runs"], figures["settled"], figures["errors"]) == (8, 4, 4)
     assert sum("below max_position" in row["error"] for row in rows) == 4
-    assert "plant.delay,mrt.delay = 0.02" in (tmp_path / "sweep.html").read_text()
+    assert all(float(row["slider.tracking_error"]) > 0 for row in rows if not row["error"])
+    assert '"z":[[100.0,0.0],[100.0,0.0]]' in (tmp_path / "sweep.html").read_text()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

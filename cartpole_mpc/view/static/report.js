@@ -7,6 +7,8 @@ const MARKS = {
 const whole = [0, data.duration];
 const places = [...document.querySelectorAll(".chart")];
 const chartAt = new Map(places.slice(-data.charts.length).map((place, i) => [place, data.charts[i]]));
+const controlPlace = data.control?.length ? places[0] : null;
+const IN_CONTROL = [{ name: "the law", style: "third" }, { name: "the MPC", style: "fourth" }];
 const SHORTEST = 1e-3; // s that a plot can show
 const LEAST_DRAG = 12; // px
 const unzoom = Object.assign(document.createElement("button"), { id: "unzoom", textContent: "Reset zoom" });
@@ -31,6 +33,26 @@ function drawEvents(place, times) {
   Plotly.react(place, [points], { ...layout(times, [-0.5, kinds.length - 0.5]), hovermode: "closest" }, CONFIG);
 }
 
+// A bar for each run, in the colour of whoever has the rig.
+function drawControl(place, times) {
+  const runs = [...new Set(data.control.map((spell) => spell.run))];
+  const bars = IN_CONTROL.map(({ name, style }) => {
+    const spells = data.control.filter((spell) => spell.who === name);
+    return {
+      type: "bar", orientation: "h", name, width: 0.7, marker: { color: color(style) },
+      base: spells.map((spell) => spell.times[0]),
+      x: spells.map((spell) => spell.times[1] - spell.times[0]),
+      y: spells.map((spell) => runs.indexOf(spell.run)),
+      hovertemplate: `${name}, from %{base:.2f} s<extra></extra>`,
+    };
+  });
+  const plot = layout(times, [runs.length - 0.5, -0.5]);
+  const names = { tickvals: [...runs.keys()], ticktext: runs.map(plain), showticklabels: runs.length > 1 };
+  Object.assign(plot.yaxis, names, { showgrid: false });
+  place.style.height = `${34 + 24 * runs.length}px`;
+  Plotly.react(place, bars, { ...plot, barmode: "overlay", hovermode: "closest" }, CONFIG);
+}
+
 // With enough decimals to tell a thousandth of what the line spans between two times.
 function hoverFormat(line, times) {
   const [low, high] = valueRange([line], times);
@@ -45,7 +67,9 @@ function drawChart(place, times) {
 
 function zoom(times, plots = places) {
   unzoom.hidden = times[0] === whole[0] && times[1] === whole[1];
-  for (const place of plots) (chartAt.has(place) ? drawChart : drawEvents)(place, times);
+  for (const place of plots) {
+    (chartAt.has(place) ? drawChart : place === controlPlace ? drawControl : drawEvents)(place, times);
+  }
 }
 
 // The times from `start` on for `length`, moved and cut to lie within the run.
@@ -116,6 +140,7 @@ function draw() {
 CONFIG.doubleClick = false;
 for (const frame of document.querySelectorAll("iframe")) hideInScene(frame, ".mantine-Notifications-root");
 for (const [place, chart] of chartAt) addKey(place, chart.lines);
+if (controlPlace) addKey(controlPlace, IN_CONTROL);
 document.body.append(unzoom);
 unzoom.onclick = () => zoom(whole);
 draw();
