@@ -7,6 +7,7 @@ import re
 
 import pytest
 from helpers import UPRIGHT
+from view.flat_pages import NO_SCENES
 
 from cartpole_mpc import InputError, load_task, simulate
 
@@ -38,15 +39,15 @@ before = ports()"""
 
     (tmp_path / "notebook.html").write_text("<!doctype html><meta charset=utf-8>" + "".join(runs))
     page = browser.new_page(viewport={"width": 700, "height": 500})
+    page.add_init_script(NO_SCENES)
     trouble = []
     page.on("pageerror", trouble.append)
     page.on("request", lambda request: request.url[:4] == "http" and trouble.append(request.url))
-    page.goto((tmp_path / "notebook.html").as_uri(), timeout=120_000)
-    page.set_default_timeout(120_000)
+    page.goto((tmp_path / "notebook.html").as_uri())
     for frame, duration in zip(page.main_frame.child_frames, [0.3, 0.4], strict=True):
         assert frame.get_by_text(f"{duration:.2f} s").first.is_visible()
         assert frame.evaluate("places[0].layout.xaxis.range") == [0, duration]
-        frame.frame_locator("iframe").locator(".mantine-Slider-track").wait_for()
+        assert frame.evaluate("data.scenes.length") == frame.locator("iframe").count() == 1
         frame.wait_for_function("document.documentElement.scrollHeight <= innerHeight")
     assert not trouble
 
