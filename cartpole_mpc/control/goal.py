@@ -42,9 +42,15 @@ class Statics(NamedTuple):
 
 
 def holding_command(rig: Rig, state: Array, p: Array | None = None) -> Array:
-    """[nu] the net command that balances gravity on the driven joints, as far as it can."""
+    """[nu] the net command that balances gravity on the driven joints, as far as it can.
+
+    For states [P, at least n], it is [P, nu].
+    """
     p = rig.p if p is None else p
-    return _statics(rig.dynamics).command(state[: rig.n], p, *rig.command_limits)
+    command = _statics(rig.dynamics).command
+    if state.ndim == 1:
+        return command(state[: rig.n], p, *rig.command_limits)
+    return command.function(state[:, : rig.n].T, p, *rig.command_limits).full().T
 
 
 def regulate(gain: Expr, error: Expr, size: Expr, swinging: Iterable[bool]) -> Expr:

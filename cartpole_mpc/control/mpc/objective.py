@@ -15,6 +15,7 @@ import numpy as np
 from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.control.goal import WIDEST_LEAN, Goal, Offsets, holding_command
 from cartpole_mpc.control.mpc.effort import Work, effort_of
+from cartpole_mpc.control.mpc.following import Reference, followed
 from cartpole_mpc.control.mpc.guesses import guessing_of
 from cartpole_mpc.control.mpc.numbers import (
     Braking,
@@ -31,6 +32,7 @@ from cartpole_mpc.control.mrt.guard import MOTOR_DOUBT
 from cartpole_mpc.control.mrt.keeper import RESERVE
 from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY, longest_step_of
 from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.target import interpolate
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.solver.variables import SolverNumbers
@@ -110,10 +112,13 @@ class Objective:
     def segments(self) -> Array:
         """The target inside the limits, with a command for each point, as planner.h's Segments."""
         rig, target = self.settings.nominal, self.settings.target
+        times, states, moving = self._reference
         if target.inputs is not None:
-            return self._segments(self.settings.rig.net(target.inputs))
-        inputs = np.array([holding_command(rig, x, self.settings.p.real) for x in self._waypoints])
-        return self._segments(inputs) if np.count_nonzero(inputs) else self._idle_segments
+            stated = interpolate(times, target.times, target.inputs).T
+            return self._segments(self.settings.rig.net(stated))
+        poses = interpolate(times, target.times, self._waypoints).T
+        holding = holding_command(rig, poses if len(times) > 1 else states[0], self.settings.p.real)
+        return self._segments(moving + holding) if holding.any() else self._unloaded_segments
 
     # The rest.
 
@@ -146,13 +151,20 @@ class Objective:
         return float(outside or round(abs(states - self._waypoints).max(), 9))
 
     @cached_property
-    def _idle_segments(self) -> Array:
+    def _reference(self) -> Reference:
+        rig, times = self.settings.smoothed, self.settings.target.times
+        cruise = cruising_speeds(rig, self._tilt, self.settings.task.mpc.horizon).half_range
+        top_speed = np.minimum(cruise / PLANNED_SHARE, rig.scales.reach * rig.scales.frequency)
+        return followed(rig, self.settings.goal, times, self._waypoints, top_speed, self._step)
+
+    @cached_property
+    def _unloaded_segments(self) -> Array:
         """Most targets take no command to hold, whatever is learnt."""
-        return self._segments(np.zeros((len(self._waypoints), self.settings.nominal.nu)))
+        return self._segments(self._reference.inputs)
 
     def _segments(self, inputs: Array) -> Array:
-        values = np.hstack([self._waypoints, inputs])
-        times = self.settings.target.times
+        times, states, _ = self._reference
+        values = np.hstack([states, inputs])
         slopes = np.zeros_like(values)
         slopes[:-1] = np.diff(values, axis=0) / np.diff(times)[:, None]
         segments = np.column_stack([times, np.append(times[1:], math.inf), values, slopes])
