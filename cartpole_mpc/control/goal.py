@@ -12,6 +12,7 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.model.dynamics import Dynamics
 from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
 from cartpole_mpc.model.linear import LinearSystem, discrete_lqr
+from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Evaluator, Expr, beyond, clip, function, solve_positive
 from cartpole_mpc.model.tree import UNLIMITED
@@ -167,7 +168,7 @@ def _statics(dynamics: Dynamics) -> Statics:
     return Statics(*(Evaluator(function([q, p, *limits], y), y is offsets) for y in parts))
 
 
-@lru_cache(maxsize=8)
+@per_object
 def _smooth_dynamics(rig: Rig) -> Dynamics:
     return rig.smoothed(0.0).dynamics
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from cartpole_mpc.control.learning.learnt import learnable, learnt_numbers
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict
 from cartpole_mpc.model.angles import short_way
+from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.task.defaults import equilibrium_keys
@@ -58,7 +59,7 @@ class Settings:
         if self.unknowns is None or self.learnt is None:
             return PhysicalNumbers(self.rig.p, self.smoothed.p)
         step = self.task.mpc.horizon / self.task.mpc.steps
-        both = learnt_numbers(self.unknowns, self.nominal, step)(self.learnt)
+        both = learnt_numbers(self.nominal, self.unknowns, step)(self.learnt)
         return PhysicalNumbers(both[:, 0], both[:, 1])
 
     @cached_property
@@ -144,7 +145,7 @@ class Settings:
         return replace(self, task=task, target=target, changes=merged, revision=self.revision + 1)
 
 
-@lru_cache(maxsize=8)  # each new model that is learnt asks again
+@per_object  # each new model that is learnt asks again
 def _nominal(task: Task, unknowns: Unknowns | None) -> Rig:
     rig = Rig.from_task(task)
     return rig if unknowns is None else replace(rig, model=unknowns.model(np.zeros(unknowns.size)))

@@ -2,12 +2,12 @@
 
 import itertools
 import math
-from functools import lru_cache
 
 import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
+from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
 
@@ -18,7 +18,7 @@ def unsprung(model: Model) -> Model:
     return model.changed(stiffness=0 * model.parameters.stiffness)
 
 
-@lru_cache(maxsize=4)
+@per_object
 def gravity_loads(model: Model) -> Array:
     """[n] the most that gravity asks of each joint, over sampled poses. 0 for a level rail."""
     poses = np.random.default_rng(0).uniform(-math.pi, math.pi, (64, len(model.joint_names)))

@@ -6,7 +6,6 @@ it. The higher revision wins.
 
 import json
 from dataclasses import replace
-from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -14,6 +13,7 @@ import msgspec
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.protocol.fields import from_json
 from cartpole_mpc.protocol.wire import checksum
 
@@ -31,7 +31,7 @@ class _Sent(msgspec.Struct):
     target: _Waypoints
 
 
-@lru_cache(maxsize=1)  # it is sent again and again, and a long target takes a tenth of a second
+@per_object  # it is sent again and again, and a long target takes a tenth of a second
 def encode(settings: Settings) -> str:
     target = {key: getattr(settings.target, key).tolist() for key in ("times", "states", "events")}
     head = {"robot": checksum(settings.base), "revision": settings.revision}

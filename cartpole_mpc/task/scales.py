@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.equilibrium import extreme_pose, stiffness, swinging, unsprung, wheels
+from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import drives_of, max_command, with_drives
@@ -118,13 +118,13 @@ def _lean(model: Model, prescribed: tuple[int, ...], strength: Array) -> float:
     return max(float(drive / abs(squares[mode]) * abs(shapes[swings, mode]).max()), 1e-3)
 
 
-@lru_cache(maxsize=4)  # live tuning makes a new task for each change
+@per_object  # live tuning makes a new task for each change
 def _top(model: Model) -> Array:
     everywhere = np.full(len(model.joint_names), UNLIMITED)
     return extreme_pose(model, -everywhere, everywhere, highest=True)
 
 
-@lru_cache(maxsize=4)
+@per_object
 def _toppling(model: Model, prescribed: tuple[int, ...]) -> Array:
     top = _top(model)
     swings = swinging(model)

@@ -1,13 +1,14 @@
 """What a learnt policy sees, in training and on the rig alike."""
 
-import math
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
+import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cartpole_mpc.errors import as_array
-from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.errors import as_floats
+from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.task.task import Task
 
 
@@ -17,17 +18,16 @@ def observation(task: Task, x: ArrayLike) -> np.ndarray:
     All are in the joint's natural size. But a joint that turns freely gives the sine of its
     error, and then its cosine.
     """
-    entries = _entries(task)
-    values = as_array("x", x, len(entries), finite=False).tolist()
-    seen: list[float] = []
-    for value, (target, size, turns) in zip(values, entries, strict=True):
-        error = value - target
-        seen += (math.sin(error), math.cos(error)) if turns else (error / size,)
-    return np.array(seen, np.float32)
+    rig = task.rig
+    errors = as_floats("x", x, 2 * rig.n)
+    for i, keys in enumerate(task.joints.values()):
+        errors[i] -= keys.target_position
+    return np.fromiter(features(errors, rig.state_scale.tolist(), rig.wraps), np.float32)
 
 
-@lru_cache(maxsize=8)
-def _entries(task: Task) -> list[tuple[float, float, bool]]:
-    rig = Rig.from_task(task)
-    targets = [*task.column("target_position").tolist(), *[0.0] * rig.n]
-    return list(zip(targets, rig.state_scale.tolist(), rig.wraps + (False,) * rig.n, strict=False))
+def features(
+    errors: Sequence[Expr], sizes: Sequence[Expr], wraps: Sequence[bool]
+) -> Iterator[Expr]:
+    """The entries of an observation, on numbers or on symbols."""
+    for i, (error, turns) in enumerate(zip_longest(errors, wraps)):
+        yield from (ca.sin(error), ca.cos(error)) if turns else (error / sizes[i],)

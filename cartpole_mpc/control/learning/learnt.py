@@ -1,12 +1,11 @@
 """What `mrt.adapt` learns, and the rig that it stands for. The MPC and the MRT share this."""
 
-from functools import lru_cache
-
 import casadi as ca
 import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.friction import SLIP_SPEED
+from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Evaluator, clip, function
 from cartpole_mpc.task.rig import SMOOTH_SLIP, Rig
@@ -30,8 +29,8 @@ def learnable(task: Task) -> Unknowns:
     return Unknowns(task, rig, frozenset(kept))
 
 
-@lru_cache(maxsize=4)
-def learnt_numbers(unknowns: Unknowns, rig: Rig, dt: float) -> Evaluator:
+@per_object
+def learnt_numbers(rig: Rig, unknowns: Unknowns, dt: float) -> Evaluator:
     """Theta -> p, beside that of Rig.smoothed. Making those rigs would slow a control step."""
     theta = ca.SX.sym("theta", unknowns.size)
     lower = np.maximum(unknowns.lower, -MAX_DEVIATIONS)

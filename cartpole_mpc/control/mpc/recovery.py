@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from enum import Enum, auto
-from functools import lru_cache
 
 import numpy as np
 
 from cartpole_mpc.control.goal import FALLEN, NEAR, WIDEST_LEAN
 from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.task.task import Task
 
 
@@ -48,7 +48,7 @@ class Recovery:
         return Poles.UP if tilt < NEAR and speed < NEAR * self._rig.scales.frequency else poles
 
 
-@lru_cache(maxsize=4)  # each new target asks again
+@per_object  # each new target asks again
 def _recovering(task: Task) -> Task:
     """With the weights that are derived for that urgency. A stated horizon is kept."""
     anew = ("_weight", "mpc.final_lqr", *task.derived & {"mpc.horizon"})
