@@ -48,7 +48,7 @@ setup(
             *(f"ros-jazzy-{name}-msgs" for name in MESSAGES),
         ],
         "compiler": ["ziglang"],
-        "gym": ["gymnasium>=1"],
+        "gym": ["gymnasium>=1.1"],
         "test": ["pytest"],
     },
     entry_points={

@@ -4,13 +4,13 @@ python benchmarks/laws.py [random [RUNS]] [energy] [gym]
 
 Targets: no reckless law meets a stop or passes a speed limit by over 10%, and the median one uses
 85% of the travel. The energy law and the MPC swing up from each start.
-Rig-v0 is a quarter as fast as InvertedPendulum-v5.
+One Rig-v0 is as fast as InvertedPendulum-v5, and 256 take 10 times its steps.
 """
 
 import multiprocessing
 import sys
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
@@ -59,24 +59,35 @@ def energy(_):
         print(line, flush=True)
 
 
+def steps_a_second(env, steps):
+    """Of CPU time, under random actions, with the resets that those lead to."""
+    count = getattr(env, "num_envs", None)
+    actions = [env.action_space.sample() for _ in range(steps)]
+    began = process_time()
+    for action in actions:
+        _, _, terminated, truncated, _ = env.step(action)
+        if not count and (terminated or truncated):
+            env.reset()
+    return steps * (count or 1) / (process_time() - began)
+
+
 def gym(_):
     import gymnasium
 
-    made = {"InvertedPendulum-v5": gymnasium.make("InvertedPendulum-v5")}
-    made |= {n: gymnasium.make("cartpole_mpc.gym:Rig-v0", task=n) for n in ("cartpole", "dc_cart")}
-    best = dict.fromkeys(made, 0.0)
-    for _ in range(5):
-        for name, env in made.items():
-            env.reset(seed=0)
-            actions = [env.action_space.sample() for _ in range(1000)]
-            began = perf_counter()
-            for action in actions:
-                if any(env.step(action)[2:4]):
-                    env.reset()
-            best[name] = max(best[name], len(actions) / (perf_counter() - began))
-    for name, rate in best.items():
-        print(f"{name}: {rate:.0f} steps a second, {rate / best['InvertedPendulum-v5']:.2f} x")
-        at_least("that ratio", rate / best["InvertedPendulum-v5"], 0.25)
+    rig = "cartpole_mpc.gym:Rig-v0"
+    made = {"InvertedPendulum-v5": (gymnasium.make("InvertedPendulum-v5"), 1)}
+    for name in "cartpole", "dc_cart":
+        made[name] = gymnasium.make(rig, task=name, randomize=0.1), 1
+        made[f"256 of {name}"] = gymnasium.make_vec(rig, 256, task=name, randomize=0.1), 10
+    rates = {name: [] for name in made}
+    for seed in range(5):
+        for name, (env, _) in made.items():
+            env.reset(seed=seed)
+            rates[name].append(steps_a_second(env, env.spec.max_episode_steps + 1))
+    for name, (_, least) in made.items():
+        ratio = np.median(np.divide(rates[name], rates["InvertedPendulum-v5"]))
+        print(f"{name}: {np.median(rates[name]):.0f} steps a second, {ratio:.2f} x")
+        at_least("that ratio", ratio, least)
 
 
 if __name__ == "__main__":

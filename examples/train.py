@@ -1,58 +1,84 @@
-"""Train a swing-up in Rig-v0 with Stable-Baselines3's SAC, and run it on the rig as a law.
+"""Train a swing-up on 256 of Rig-v0 with an evolution strategy, and run it on the rig as a law.
 
-pip install stable-baselines3
-python examples/train.py                              # writes policy.npz
+python examples/train.py                              # writes policy.npy
 cartpole-mpc up dc_cart --law examples/train.py --set plant.mass_error=0.1
+
+The method is that of Salimans and others (2017). It needs only NumPy and Gymnasium.
 """
 
 import numpy as np
 
 from cartpole_mpc import observation
 
-POLICY = "policy.npz"
-REPEAT = 6  # periods for which each action is held
+POLICY = "policy.npy"
+REPEAT = 4  # periods for which each action is held
+HIDDEN = 16
+MIRROR = np.array([-1, -1, 1, -1, -1])  # the cart, the pole's sine and cosine, and the velocities
+POPULATION = 256
+SPREAD = 0.1  # of the weights that are tried
+RATE = 0.05
+
+
+def policy(weights, seen):
+    """Actions [..., 1] from a network [..., 7, HIDDEN] for each observation [..., 5].
+
+    The mirror image of a state gets the opposite action, so the target itself gets none.
+    """
+    both = np.stack([seen, seen * MIRROR], axis=-2)
+    hidden = np.tanh(both @ weights[..., :5, :] + weights[..., 5:6, :])
+    output = (hidden * weights[..., 6:, :]).sum(axis=-1)
+    return np.tanh(output[..., :1] - output[..., 1:])
 
 
 def law(task):
-    """The trained network in NumPy, so that the rig needs no PyTorch."""
-    arrays = list(np.load(POLICY).values())
-    *hidden, (last_weights, last_bias) = zip(arrays[::2], arrays[1::2], strict=True)
+    weights = np.load(POLICY)
     limit = task.joints["slider"].max_voltage
     held = {"at": -np.inf}
 
     def act(t, x):
         if not 0 <= (t - held["at"]) * task.mrt.rate < REPEAT - 0.5:
-            values = observation(task, x)
-            for weights, bias in hidden:
-                values = np.maximum(weights @ values + bias, 0)
-            held.update(at=t, command=limit * np.tanh(last_weights @ values + last_bias))
+            held.update(at=t, command=limit * policy(weights, observation(task, x)))
         return held["command"]
 
     return act
 
 
-def train(steps=50_000):
-    import gymnasium
-    import torch
-    from stable_baselines3 import SAC
+def scores(envs, population, rng):
+    """Of one episode for each network. Its two halves meet the same rigs and the same starts."""
+    pairs = len(population) // 2
+    starts = rng.normal(0, [0.1, 0.1, 0, 0], (pairs, 4))
+    starts[::2, 1] += np.pi  # the others begin near the top, and score only until they fall
+    seeds = rng.integers(2**31, size=pairs).tolist()
+    seen, _ = envs.reset(seed=seeds + seeds, options={"state": np.vstack([starts, starts])})
+    total, counts = np.zeros(len(population)), np.ones(len(population), bool)
+    for _ in range(envs.spec.max_episode_steps):
+        seen, reward, *_, info = envs.step(policy(population, seen))
+        cart, pole, _, spin = info["state"].T
+        counts[1::2] &= abs(pole[1::2]) < 0.6
+        # The rig's own reward hardly minds a few centimetres, and pays a little for whirling.
+        total += counts * reward * (1 - abs(cart)) / (1 + (spin / 5) ** 2)
+    return total / envs.spec.max_episode_steps
 
-    torch.set_num_threads(1)
-    env = gymnasium.make(
-        "cartpole_mpc.gym:Rig-v0", task="dc_cart", randomize=0.1, action_repeat=REPEAT
-    )
-    agent = SAC(
-        "MlpPolicy",
-        env,
-        learning_rate=1e-3,
-        gamma=0.98,
-        train_freq=2,
-        policy_kwargs={"net_arch": [64, 64]},
-        seed=0,
-        verbose=1,
-    )
-    agent.learn(steps, log_interval=20)
-    layers = [*agent.actor.latent_pi.parameters(), *agent.actor.mu.parameters()]
-    np.savez(POLICY, *(layer.detach().numpy() for layer in layers))
+
+def train(generations=250, seed=0):
+    import gymnasium
+
+    rig = {"task": "dc_cart", "randomize": 0.15, "action_repeat": REPEAT, "duration": 4}
+    envs = gymnasium.make_vec("cartpole_mpc.gym:Rig-v0", POPULATION, **rig)
+    rng = np.random.default_rng(seed)
+    weights = rng.normal(0, 0.3, (7, HIDDEN))
+    momentum = np.zeros_like(weights)
+    for generation in range(generations):
+        changes = rng.normal(size=(POPULATION // 2, *weights.shape))
+        changes = np.concatenate([changes, -changes])
+        scored = scores(envs, weights + SPREAD * changes, rng)
+        ranks = scored.reshape(-1, 2).argsort(axis=0).argsort(axis=0)  # among those of like starts
+        gradient = np.tensordot(ranks.ravel(), changes, 1)
+        momentum += (gradient / gradient.std() - momentum) / 2
+        weights += RATE * (1 - generation / generations) * momentum
+        below, above = scored.reshape(-1, 2).mean(axis=0)
+        print(f"generation {generation}: {below:.2f} from below, {above:.2f} from above")
+    np.save(POLICY, weights)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ import numpy as np
 
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.urdf import Description
-from cartpole_mpc.task.drives import with_mechanics
+from cartpole_mpc.task.drives import drives_of, with_drives, with_mechanics
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import JointKeys, PlantJointKeys
 from cartpole_mpc.task.task import Task
 
@@ -16,6 +17,11 @@ from cartpole_mpc.task.task import Task
 class AsBuilt(NamedTuple):
     model: Model  # with the joints' mechanical keys, but not their drives
     joints: list[JointKeys]
+
+    def rig(self, believed: Rig) -> Rig:
+        """Its equations, for commands whose slew has been limited already."""
+        drives = tuple(replace(drive, slews=False) for drive in drives_of(self.joints))
+        return replace(believed, model=with_drives(self.model, self.joints), drives=drives)
 
 
 def as_built(task: Task) -> AsBuilt:

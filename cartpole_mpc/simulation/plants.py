@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 import mujoco
@@ -13,7 +12,7 @@ from cartpole_mpc.model.friction import SLIP_SPEED
 from cartpole_mpc.model.symbolic import Evaluator
 from cartpole_mpc.simulation.as_built import AsBuilt
 from cartpole_mpc.simulation.mujoco_model import build, substeps
-from cartpole_mpc.task.drives import drives_of, kind_of, with_drives
+from cartpole_mpc.task.drives import kind_of
 from cartpole_mpc.task.schema import JointKeys
 from cartpole_mpc.task.task import Task
 
@@ -142,10 +141,7 @@ class DummyPlant:
         self._steady = steady
         self._period = 1 / task.mrt.rate
         self._substeps = math.ceil(self._period / DUMMY_STEP)
-        # The simulator has limited the slew already.
-        drives = tuple(replace(drive, slews=False) for drive in drives_of(built.joints))
-        model = with_drives(built.model, built.joints)
-        self._rig = replace(task.rig, model=model, drives=drives)
+        self._rig = built.rig(task.rig)
         self._step = Evaluator(self._rig.dynamics.step_function)
 
     @property

@@ -11,6 +11,7 @@ from cartpole_mpc.analysis.samples import Measurement, timed_pushes
 from cartpole_mpc.errors import Array, InputError, RunError
 from cartpole_mpc.simulation.as_built import as_built
 from cartpole_mpc.simulation.plants import DummyPlant, MujocoPlant
+from cartpole_mpc.simulation.starts import plant_column, random_start
 from cartpole_mpc.task.drives import drives_of
 from cartpole_mpc.task.schema import column
 from cartpole_mpc.task.task import Task
@@ -39,7 +40,7 @@ class Simulator:
         self._zero = [keys.zero for keys in built.joints]
         kind = MujocoPlant if task.plant.backend == "mujoco" else DummyPlant
         self.plant = kind(task, built, column(task.plant_joints, "steady_effort"))
-        self._noise = self._state_column("noise").tolist()
+        self._noise = plant_column(task, "noise").tolist()
         self._resolution = column(task.plant_joints, "resolution").tolist()
         self._ideal = not (any(self._noise) or any(self._resolution) or any(self._zero))
         self.reset()
@@ -48,9 +49,7 @@ class Simulator:
         """Back to time 0. The same seed gives the same run again."""
         task = self._task
         self._rng = np.random.default_rng(self._keys.seed if seed is None else seed)
-        spread = self._state_column("spread")
-        start = task.initial_state + self._rng.uniform(-spread, spread)
-        self.plant.reset(self._rng.normal(start, self._keys.initial_noise), self._rng)
+        self.plant.reset(random_start(task, self._rng), self._rng)
         self._steps = 0.0  # periods
         self.time = 0.0
         self.applied = np.zeros(len(task.actuated))
@@ -92,10 +91,6 @@ class Simulator:
                 f"{error} at t = {self.time:.3f} s."
                 " Look for a huge effort or push, or a tiny inertia."
             ) from None
-
-    def _state_column(self, leaf: str) -> Array:
-        joints = self._task.plant_joints
-        return np.append(column(joints, f"position_{leaf}"), column(joints, f"velocity_{leaf}"))
 
     def _measure(self) -> None:
         self.state = self.plant.state  # the true [q, v]
