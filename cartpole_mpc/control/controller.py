@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.clock import Clock, as_time
 from cartpole_mpc.control.laws.law import Function, Law, as_law
-from cartpole_mpc.control.laws.scope import Scope
+from cartpole_mpc.control.laws.scope import TERMS_NEED_MPC, Scope
 from cartpole_mpc.control.modes import Cause, Condition, Mode, Phase, Stop
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mpc.terms import Terms
@@ -29,7 +29,8 @@ from cartpole_mpc.task.task import Task
 class Controller:
     """Runs the MPC at its rate and the MRT at each call, in lock step.
 
-    A `law(t, x) -> command`, or the name of a bundled one, takes the place of the MPC.
+    A `law(t, x, target) -> command`, or the name of a bundled one, takes the place of the MPC.
+    It may leave out `target`. With mrt.assist, the MPC swings up for it and rescues it.
     """
 
     def __init__(
@@ -38,12 +39,14 @@ class Controller:
         terms: Terms | None = None,
         law: Law | Function | str | None = None,
     ) -> None:
-        if terms is not None and law is not None:
-            raise InputError("terms are for the MPC, so they cannot go with a law")
-        self._mpc = Mpc(task, terms) if law is None else None
-        task = self._mpc.task if self._mpc else as_task(task)
+        task = as_task(task)
+        plans = law is None or task.mrt.assist
+        if terms is not None and not plans:
+            raise InputError(TERMS_NEED_MPC)
+        self._mpc = Mpc(task, terms) if plans else None
+        task = self._mpc.task if self._mpc else task
         self._mrt = Mrt(task, None if law is None else as_law(law, task))
-        self._scope = self._mrt.law.scope if self._mrt.law else Scope()
+        self._scope = Scope.of(self._mrt.law, task)
         self._clock = Clock(task)
         self._n = len(task.joints)
         self.terms = terms
@@ -123,11 +126,11 @@ class Controller:
         """
         changes = as_dict("changes", changes)
         with self._new_target() if moves_target(changes) else nullcontext():
+            settings = self._scope.tuned(self.settings, changes) if self._mrt.law else self.settings
             if self._mpc:
                 self._mpc.tune(changes)
-                self._mrt.configure(self._mpc.settings)
-            else:
-                self._mrt.configure(self._scope.tuned(self.settings, changes))
+                settings = self._mpc.settings
+            self._mrt.configure(settings)
 
     def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
         """The command, in each drive's own unit, for a measurement at time `t`.

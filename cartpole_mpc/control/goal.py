@@ -127,7 +127,11 @@ class Goal:
         """
         rig = self._rig
         Q, R = np.diag(rig.state_scale[: 2 * rig.n] ** -2), np.diag((2 * rig.command_scale) ** -2)
-        return -self._lqr(Q, R, dt, math.ceil(dt / longest_step))[: rig.nu]
+        return self.gain(Q, R, dt, math.ceil(dt / longest_step))
+
+    def gain(self, Q: Array, R: Array, dt: float, pieces: int = 1) -> Array:
+        """The same for any running weights."""
+        return -self._lqr(Q, R, dt, pieces)[: len(R)]
 
     def cost_to_go(self, Q: Array, R: Array, dt: float) -> Array:
         """P [2 n, 2 n] of the LQR with the running weights Q and R; zeros if there is none."""

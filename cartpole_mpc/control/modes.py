@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 class Mode(StrEnum):
     WAITING = "waiting"  # for a first measurement, a first policy, or a hand to lift the pole
-    TRACKING = "tracking"  # a fresh policy
+    TRACKING = "tracking"  # a fresh policy, or a law
     BALANCING = "balancing"  # no policy, near the goal: LQR
     BRAKING = "braking"  # no policy, far from the goal, or just disabled: come to rest
     STOPPED = "stopped"  # disabled, or no measurements: a zero command
     EXCITING = "exciting"  # with mrt.excite: shaking the rig
     HOMING = "homing"  # a board finds its zeros, and tries its wiring
+    ASSISTING = "assisting"  # with mrt.assist: a fresh policy, until the law may have the rig
 
 
 class Phase(IntEnum):
@@ -52,6 +53,10 @@ PHASES = {
     Phase.RELEASED: (Mode.STOPPED, "{release}"),
     Phase.EXCITING: (Mode.EXCITING, "shaking the rig, for `identify`"),
 }
+ASSISTED_PHASES = PHASES | {
+    Phase.TRACKING: (Mode.ASSISTING, "the MPC steadies the rig for the law '{law}'")
+}
+LAW_ERROR = "law_error"  # the name of the remark on a law that failed under mrt.assist
 
 
 class Cause(IntEnum):

@@ -3,13 +3,14 @@
 import math
 from typing import Any, NamedTuple
 
-from cartpole_mpc.control.modes import Cause, Condition, Mode, Stop
+from cartpole_mpc.control.modes import LAW_ERROR, Cause, Condition, Mode, Stop
 
 OK, WARN, ERROR = range(3)
 RUNNING = "running"  # the message of a node with nothing to say
 DEVIATION = ".deviation"  # after a learnt value's name: the key of its standard deviation
 LEVELS = {
     Mode.TRACKING: OK,
+    Mode.ASSISTING: OK,
     Mode.EXCITING: OK,
     Mode.HOMING: WARN,
     Mode.WAITING: WARN,
@@ -38,6 +39,7 @@ class Health(NamedTuple):
         values |= {"cause": stop.cause.name.lower(), "disabled": stop.words}
         values["remarks"] = "; ".join(remarks.values())
         values |= {"law": law} if law else {}
+        values |= {LAW_ERROR: remarks[LAW_ERROR]} if LAW_ERROR in remarks else {}
         values |= {f"joints.{joint}.zero": f"{zero:.5f}" for joint, zero in zeros.items()}
         values |= {name + DEVIATION: f"{size:.3g}" for name, size in deviations.items()}
         level = OK if stop.cause is Cause.EXCITED else LEVELS[mode]

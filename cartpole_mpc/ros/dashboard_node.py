@@ -113,7 +113,7 @@ class DashboardNode(TaskNode):
         ]
         self._mrt = mrt = next((health for health in healths if health.from_mrt), SILENT)
         scope = self._scope
-        relevant = [h for h in healths if not (scope.law and h.node == "mpc_node")]  # which is idle
+        relevant = [h for h in healths if scope.plans or h.node != "mpc_node"]  # which is idle
         warnings = [f"{h.node}: {h.text}." for h in relevant if h.level and h is not mrt]
         if not any(health.node == "mpc_node" for health in healths):
             warnings.append("No word from the MPC.")

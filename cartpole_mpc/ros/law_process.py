@@ -29,7 +29,10 @@ def isolated_law(source: str | None, task: Task) -> Law | None:
     """As `load_law`. The bundled laws are ours, and stay in this process."""
     if not source or source in (*BUNDLED, "mpc"):
         return load_law(source, task)
-    return Law(Path(source).name, LawProcess(source, task))
+    process = LawProcess(source, task)
+    law = Law(Path(source).name, process)
+    law.sees_target = process.sees_target
+    return law
 
 
 class LawProcess:
@@ -46,10 +49,10 @@ class LawProcess:
         began = monotonic()
         self._start()
         atexit.register(self._close)
-        self._receive()  # it has loaded, or raises why not
+        self.sees_target = bool(self._receive())  # it has loaded, or raises why not
         self._load_time = monotonic() - began
 
-    def __call__(self, t: float, x: Array) -> Array:
+    def __call__(self, t: float, x: Array, target: Array) -> Array:
         """Raises InputError if the law fails or hangs. The next call then starts afresh."""
         if self._pipe.closed:
             self._start()
@@ -57,7 +60,7 @@ class LawProcess:
         self._await_answer(0.0)  # a late one
         if self._deadline is None:
             with suppress(BrokenPipeError):  # it has died, which the answer tells
-                self._pipe.send((t, x.tolist()))
+                self._pipe.send((t, x.tolist(), target.tolist()))
             self._deadline = monotonic() + self._timeout
             self._await_answer(self._timeout if self._plant_waits else self._wait)
         if self._deadline is not None and monotonic() >= self._deadline:
@@ -67,13 +70,13 @@ class LawProcess:
 
     def _await_answer(self, seconds: float) -> None:
         while self._deadline is not None and self._pipe.poll(seconds):
-            if (command := self._receive()) is not None:
+            if isinstance(command := self._receive(), list):
                 self._command = np.array(command)
                 self._answered_at = monotonic()
                 self._deadline = None
                 self._timeout = FIRST_TIMEOUT if self._plant_waits else TIMEOUT
 
-    def _receive(self) -> list[float] | None:
+    def _receive(self) -> list[float] | bool:
         try:
             answer = self._pipe.recv()
         except (EOFError, ConnectionError):
@@ -106,7 +109,7 @@ class LawProcess:
 
 
 def _serve(pipe: Connection, source: str, task: Task) -> None:
-    """Sends None once the law is loaded, and then a command for each question. Text is an error."""
+    """Sends whether the law sees the target, and then each question's command. Text is an error."""
     end_with_parent(signal.SIGKILL)
     for number in STOP_SIGNALS:  # the MRT decides when to stop
         signal.signal(number, signal.SIG_IGN)
@@ -115,10 +118,10 @@ def _serve(pipe: Connection, source: str, task: Task) -> None:
     except InputError as error:
         return pipe.send(str(error))
     assert law is not None
-    pipe.send(None)
+    pipe.send(law.sees_target)
     while question := pipe.recv():
-        t, x = question
+        t, x, target = question
         try:
-            pipe.send(law.command(t, np.array(x), len(task.actuated)).tolist())
+            pipe.send(law.command(t, np.array(x), np.array(target), len(task.actuated)).tolist())
         except InputError as error:
             pipe.send(str(error))

@@ -144,8 +144,8 @@ class MpcNode(TaskNode):
     def _reset(self) -> str:
         self._mpc.reset()
         self._answered = None
-        if law := self._scope.law:
-            return f"there is no plan to drop, as the law '{law}' is in the MPC's place"
+        if not self._scope.plans:
+            return f"there is no plan to drop, as the law '{self._scope.law}' is in the MPC's place"
         return "the MPC has dropped its plan, and keeps its target"
 
     def _show(self) -> None:

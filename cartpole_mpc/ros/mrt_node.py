@@ -48,7 +48,7 @@ class MrtNode(TaskNode):
         super().__init__("mrt_node")
         task = self.task
         self._mrt = Mrt(task, isolated_law(law, task))
-        self._scope = self._mrt.law.scope if self._mrt.law else Scope()
+        self._scope = Scope.of(self._mrt.law, task)
         scopes = self.create_publisher(String, "mrt_scope", latched())
         scopes.publish(String(data=json.dumps(self._scope)))
         self._names = list(task.joints)

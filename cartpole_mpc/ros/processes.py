@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from cartpole_mpc.board.numbers import check_baud, homing_numbers
 from cartpole_mpc.control.laws.law import load_law, located
+from cartpole_mpc.control.laws.scope import TERMS_NEED_MPC
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.task.load import locate
 from cartpole_mpc.task.task import Task
@@ -79,8 +80,8 @@ def end_with_parent(number: signal.Signals) -> None:
 def processes(
     task: Task, dashboard: bool, terms: Path | None = None, law: str | None = None
 ) -> list[Process]:
-    if load_law(law, task) and terms:
-        raise InputError("terms are for the MPC, so they cannot go with a law")
+    if load_law(law, task) and terms and not task.mrt.assist:
+        raise InputError(TERMS_NEED_MPC)
     with_law = ("--law", located(law)) if law else ()
     with_terms = () if terms is None else ("--terms", str(terms.absolute()))
     wanted = [Process("mpc_node", True, with_terms), Process("mrt_node", True, with_law)]

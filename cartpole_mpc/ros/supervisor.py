@@ -95,7 +95,8 @@ class Supervisor:
         self._starting = monitor.create_publisher(Empty, STARTING, 1)  # until the nodes have loaded
         # What sets the rig moving begins last, so that all else is ready and nothing is missed.
         has_law = any("--law" in child.process.arguments for child in children)
-        waits_for_a_policy = task.plant.backend != "external" and not (task.mrt.excite or has_law)
+        plans = not task.mrt.excite and (task.mrt.assist or not has_law)
+        waits_for_a_policy = task.plant.backend != "external" and plans
         last = "mpc_node" if waits_for_a_policy else "mrt_node"
         self._held = [child for child in children if child.process.executable == last]
         for child in children:

@@ -184,6 +184,7 @@ class MrtKeys:
     heartbeat: bool = key(True, "Send `controller` one more number, which always changes.")
     start_enabled: bool = key(None, "Start with no `enable`; by default only in the simulator.")
     swing_up: bool = key(True, "If false, wait for a hand to lift the pole, and only balance.")
+    assist: bool = key(False, "With a law, the MPC swings up, and rescues the pole from it.")
     standby: bool = key(False, "Run two MRTs, so that one takes over if the other falls silent.")
     adapt: bool = key(False, "Learn masses, friction, gain and delay while it runs.")
     excite: bool = key(False, "Shake the hanging rig for `identify`, and then stop.")

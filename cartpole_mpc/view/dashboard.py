@@ -87,10 +87,10 @@ class Dashboard:
         if settings is not self._shown:
             self._shown = settings
             self._values = in_force(settings) if settings else {}
-        state = {"page": self._identity, "values": self._values, "status": mrt.values}
-        state |= _headline(mrt, warnings)
+        state: dict[str, Any] = {"page": self._identity, "values": self._values}
+        state |= {"status": mrt.values} | _headline(mrt, warnings)
         idle = [key for key in self._keys if not scope.acts(self._initial, key)]
-        state |= {"law": scope.law, "idle": idle}
+        state |= {"plans": scope.plans, "idle": idle}
         if frame is not None:
             self._scene.show(frame)
             if frame.time - self._origin > WALL_CLOCK or frame.time < self._origin:

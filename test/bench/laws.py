@@ -1,16 +1,18 @@
 """Runs with a law in the MPC's place."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from bench import faults
 from bench.loop import Bench, encoder_keys
-from bench.machines import GRAVITY, random_machine
-from cartpole_mpc import Controller, load_task
+from bench.machines import DC_CART, GRAVITY, ROTARY, STEPPER, random_machine
+from cartpole_mpc import Controller, Mode, load_task
 
 ONE_POLE = ("cartpole", "cartpole_rig", "ocs2_cartpole", "pendulum", "furuta", "reaction_wheel")
 ONE_POLE += ("dc_cart", "stepper_cart", "desktop_rotary")
+CLASS_RIGS = {machine.bundled: machine for machine in (DC_CART, STEPPER, ROTARY)}
 
 
 class Wild:
@@ -52,3 +54,49 @@ def reckless_run(seed, duration=5.0):
     controller = Controller(machine.task(keys), law=Wild(seed))
     trace = Bench(machine, keys, wrong, controller=controller).run(duration, after_stop=1.0)
     return trace, abs(trace.velocity[:, 0]).max() / speed
+
+
+def lqr_gain(name, seed):
+    """[4] with weights from a tenth to ten times the natural ones, and a wider range for effort."""
+    rng = np.random.default_rng([seed, 5])
+    task = load_task(name)
+    Q = np.diag(10 ** rng.uniform(-1, 1, 4) / task.rig.state_scale[:4] ** 2)
+    R = 10 ** rng.uniform(-1.5, 1.5) / task.rig.command_scale**2
+    return task.linearize().lqr(Q, [R]).gain[0]
+
+
+def wrong_gain(name, seed):
+    """An LQR's, with entries of the wrong sign or size, or left out, so that it is unstable."""
+    rng = np.random.default_rng([seed, 6])
+    system, gain = load_task(name).linearize().discretize(0.005), lqr_gain(name, seed)
+    while True:
+        factors = rng.choice([1, 1, 1, -1, 0], 4) * 10 ** (
+            rng.normal(0, 0.4, 4) + rng.normal(0, 0.7)
+        )
+        if abs(np.linalg.eigvals(system.A - system.B * gain * factors)).max() > 1.0001:
+            return gain * factors
+
+
+def feedback(gain):
+    return lambda t, x, target: [gain @ (target - x)]
+
+
+def class_bench(name, law, keys=None, wrong=()):
+    """Under mrt.assist, with the pole up, unless `keys` say otherwise."""
+    keys = {"mrt.assist": True, "joints.hinge.initial_position": 0.02} | (keys or {})
+    controller = Controller(load_task(name, keys), law=law)
+    return Bench(CLASS_RIGS[name], keys, wrong, controller=controller)
+
+
+def run_steps(bench, places, seconds):
+    """To each place in turn, as a share of the travel, with that long for each."""
+    joint = bench.task.actuated[0]
+    for place in places:
+        travel = bench.task.joints[joint].max_position
+        bench.controller.tune({f"joints.{joint}.target_position": place * travel})
+        bench.run(bench.time + seconds)
+    return bench.trace()
+
+
+def rescues(trace):
+    return sum(pair == (Mode.TRACKING, Mode.ASSISTING) for pair in pairwise(trace.modes))

@@ -1,33 +1,40 @@
-"""A function `(t, x) -> command` in the policy's place, with its name."""
+"""A function `(t, x, target) -> command` in the policy's place, with its name."""
 
+import inspect
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.control.laws.baselines import Energy, Lqr
-from cartpole_mpc.control.laws.scope import Scope
-from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.user_code import describe, load_function
 from cartpole_mpc.errors import Array, InputError, as_array, unknown
 from cartpole_mpc.task.task import Task
 
 BUNDLED = {"lqr": Lqr, "energy": Energy}
 
-Function = Callable[[float, Array], ArrayLike]
+Function = Callable[..., ArrayLike]  # of t and x, and perhaps of the target
 
 
-class Law(NamedTuple):
-    name: str
-    function: Function
-    file: str = ""
+class Law:
+    def __init__(self, name: str, function: Function, file: str = "") -> None:
+        self.name = name
+        self.function = function
+        self.file = file
+        self._target_parameter = _target_parameter(function)
+        self.sees_target = self._target_parameter is not None
 
-    def command(self, t: float, x: Array, drives: int) -> Array:
+    def command(self, t: float, x: Array, target: Array, drives: int) -> Array:
         """Raises InputError, with the law's own error."""
+        parameter = self._target_parameter
         try:
-            command = self.function(t, x)
+            if parameter is None:
+                command = self.function(t, x)
+            elif parameter.kind is parameter.POSITIONAL_ONLY:
+                command = self.function(t, x, target)
+            else:
+                command = self.function(t, x, **{parameter.name: target})
         except (Exception, SystemExit) as error:  # it is the user's code
             raise InputError(describe(error, self.file)) from None
         values = as_array("its command", command, drives, finite=False)
@@ -40,13 +47,15 @@ class Law(NamedTuple):
         """It cannot lift the pole, so it waits for a hand to."""
         return type(self.function) is Lqr
 
-    @property
-    def scope(self) -> Scope:
-        return Scope(self.name, follows_target=isinstance(self.function, Lqr))
 
-    def aim(self, settings: Settings) -> None:
-        if isinstance(self.function, Lqr):
-            self.function.aim(settings)
+def _target_parameter(function: Function) -> inspect.Parameter | None:
+    """After t and x, one of that name or with no default. So `lambda t, x, K=K` has none."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:  # compiled code need not have a signature
+        return None
+    named = (p for p in parameters[2:] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
+    return next((p for p in named if p.name == "target" or p.default is p.empty), None)
 
 
 def as_law(law: Law | Function | str, task: Task) -> Law:
@@ -56,7 +65,7 @@ def as_law(law: Law | Function | str, task: Task) -> Law:
     if isinstance(law, str):
         if law not in BUNDLED:
             raise unknown("law", law, BUNDLED)
-        return Law(law, BUNDLED[law](Settings.initial(task)))
+        return Law(law, BUNDLED[law](task))
     if not callable(law):
         raise InputError(f"a law is a function of t and x, not {law!r:.60}")
     file = getattr(getattr(law, "__code__", None), "co_filename", "")

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from cartpole_mpc.control.laws.law import Law
 from cartpole_mpc.control.settings import Settings, moves_target
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import InputError
+from cartpole_mpc.task.task import Task
 
 COMMAND_LIMITS = ("min_effort", "max_effort", "max_voltage", "max_acceleration")
+TERMS_NEED_MPC = "terms are for the MPC, so they cannot go with a law unless mrt.assist is on"
 
 
 class Scope(NamedTuple):
@@ -15,12 +18,22 @@ class Scope(NamedTuple):
 
     law: str = ""  # the name of the one in the MPC's place
     follows_target: bool = True
+    assisted: bool = False  # the MPC runs beside it
+
+    @classmethod
+    def of(cls, law: Law | None, task: Task) -> "Scope":
+        return cls(law.name, law.sees_target, task.mrt.assist) if law else cls()
+
+    @property
+    def plans(self) -> bool:
+        """Whether the MPC runs."""
+        return not self.law or self.assisted
 
     def acts(self, settings: Settings, key: str) -> bool:
-        if not self.law:
-            return True
         if moves_target([key]):
             return self.follows_target
+        if self.plans:
+            return True
         task = settings.task
         joint, _, leaf = key.removeprefix("joints.").rpartition(".")
         if not key.startswith("joints."):
@@ -54,5 +67,5 @@ class Scope(NamedTuple):
             return
         if abs(settings.rig.difference(target.states, settings.target.states[-1])).max() > 1e-9:
             raise InputError(
-                f"the law '{self.law}' cannot see a new target: it has only its task's"
+                f"the law '{self.law}' cannot see a new target: give it a third parameter, `target`"
             )

@@ -32,7 +32,7 @@ class Core:
         self.places: Any = each_part(lambda part: part.astype(int), places.parts)  # in `values`
         self._library = library = load_library(mrt_program(numbers).files)
         library.mrt_may_follow.restype = c_bool
-        both = self._numbers.address, self._state.address
+        self.addresses = both = self._numbers.address, self._state.address
         self.observe = partial(library.mrt_observe, *both)
         self.command = partial(library.mrt_command, *both)
         self.enable = partial(library.mrt_enable, *both, self._first.address)

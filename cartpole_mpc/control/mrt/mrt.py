@@ -11,7 +11,18 @@ from cartpole_mpc.control.laws.law import Law
 from cartpole_mpc.control.learning.excitation import Excitation, StopExcitation
 from cartpole_mpc.control.learning.learner import Learner
 from cartpole_mpc.control.learning.learnt import learnt_values
-from cartpole_mpc.control.modes import PHASES, Cause, Condition, Hold, Mode, Phase, Stop
+from cartpole_mpc.control.modes import (
+    ASSISTED_PHASES,
+    LAW_ERROR,
+    PHASES,
+    Cause,
+    Condition,
+    Hold,
+    Mode,
+    Phase,
+    Stop,
+)
+from cartpole_mpc.control.mrt.assist import Assist
 from cartpole_mpc.control.mrt.core import Core
 from cartpole_mpc.control.mrt.numbers import numbers_of
 from cartpole_mpc.control.mrt.policies import Observation, Policies
@@ -50,7 +61,11 @@ class Mrt:
         self._unmeasured = (math.nan,) * settings.rig.n
         self._released_for = ""
         self._refused_target = False  # the last that was asked for
-        self._state.request.only_balances[()] = law is not None and law.only_balances
+        self._assist = Assist(self._core, settings) if law and task.mrt.assist else None
+        self._phases = ASSISTED_PHASES if self._assist else PHASES
+        self._law_error = ""  # the last, under mrt.assist
+        self._needs_mpc = not (self._excitation or (law and not self._assist))
+        self._state.request.only_balances[()] = bool(law and law.only_balances and not self._assist)
         self.accept_target()
         if not task.mrt.start_enabled:
             self.disable(Stop.of(Cause.STARTS_DISABLED))
@@ -68,8 +83,6 @@ class Mrt:
 
     def configure(self, settings: Settings) -> None:
         """Take new limits or a new target, for the same rig."""
-        if self.law:
-            self.law.aim(settings)
         is_new = not np.array_equal(settings.target.states, self.settings.target.states)
         self.settings = settings
         if is_new:
@@ -77,6 +90,8 @@ class Mrt:
         if self._learner:
             self._learner.configure(settings)
         self._core.load(self._learner.numbers if self._learner else numbers_of(settings))
+        if self._assist:
+            self._assist.configure(settings)
 
     def accept_target(self) -> None:
         """A target was asked for, and is in force. The rig has yet to settle there."""
@@ -138,7 +153,7 @@ class Mrt:
                 self._learner.retract()
         seen = self._state.seen
         now = seen.now.item()
-        due = not (self._excitation or self.law) and bool(seen.valid) and self._policies.is_due(now)
+        due = self._needs_mpc and bool(seen.valid) and self._policies.is_due(now)
         if self._learner:
             self._learn(self._learner, busy=due)
         if not due:
@@ -175,8 +190,8 @@ class Mrt:
             return self._run(Source.HELD)
         if self._excitation and not self.disabled:
             return self._excite(self._excitation)
-        if self.law and not self.disabled and self._state.seen.valid:
-            return self._obey(self.law)
+        if self.law and not self.disabled and self._state.seen.valid and self._obeys(self.law):
+            return self._run(Source.LAW)
         if self._policy is None and self.unanswered:
             command = self._run(Source.AWAITED)
             return None if self.phase is Phase.NO_POLICY else command
@@ -202,11 +217,11 @@ class Mrt:
 
     @property
     def mode(self) -> Mode:
-        return self.held.mode if self._shows_hold() and self.held else PHASES[self.phase][0]
+        return self.held.mode if self._shows_hold() and self.held else self._phases[self.phase][0]
 
     @property
     def condition(self) -> Condition:
-        mode, words = PHASES[self.phase]
+        mode, words = self._phases[self.phase]
         no_policy = "the last policy is too old" if self._policy else "no policy from the MPC"
         if self._policy and self._followed is _NO_POLICY:
             no_policy = "the MPC plans a swing, and mrt.swing_up is off"
@@ -222,8 +237,9 @@ class Mrt:
         if self._shows_hold() and self.held:
             mode, reason = self.held
         # In any other mode, a fault or a hand may mislead.
-        controls = mode in (Mode.TRACKING, Mode.BALANCING)
+        controls = mode in (Mode.TRACKING, Mode.ASSISTING, Mode.BALANCING)
         seen = self._remarks.on_going(self.settings.task, self._core) if controls else {}
+        seen |= {LAW_ERROR: self._law_error} if self._law_error else {}
         rig = self.settings.rig
         found = zip(
             rig.model.joint_names, rig.zero, self._state.seen.estimate.zero_error, strict=True
@@ -299,22 +315,16 @@ class Mrt:
 
     def _run(self, source: Source) -> Array:
         if self._has_waypoints:
-            self._state.request.target[:] = self._target
+            now = self._state.seen.now.item()
+            self._state.request.target[:] = self.settings.target.state_at(now)
         self._core.command(source, *self._followed)
         return self._state.sent.command.copy()
 
-    @property
-    def _target(self) -> Array:
-        """[q, v] when the next command takes effect."""
-        target = self.settings.target
-        return (
-            target.state_at(self._state.seen.now.item())
-            if self._has_waypoints
-            else target.states[0]
-        )
-
     def _begin(self) -> None:
         self._remarks = Remarks()
+        self._law_error = ""
+        if self._assist:
+            self._assist.take_back()
         if self._excitation:
             self._excitation = Excitation(self.settings.rig, self.settings.task.mrt.rate)
 
@@ -329,16 +339,27 @@ class Mrt:
             self.disable(end.stop)
         return self._run(Source.EXCITATION)
 
-    def _obey(self, law: Law) -> Array:
-        request = self._state.request
+    def _obeys(self, law: Law) -> bool:
+        """Whether the law has the rig for this step. If so, its command is the request."""
+        t, rig, assist = self.time, self.settings.rig, self._assist
+        waypoints = self.settings.target
+        target = waypoints.state_at(t) if self._has_waypoints else waypoints.states[0].copy()
         x = self.expected
-        rig = self.settings.rig
-        x[: rig.n] = nearest_turn(x[: rig.n].tolist(), self._target[: rig.n].tolist(), rig.wraps)
+        x[: rig.n] = nearest_turn(x[: rig.n].tolist(), target[: rig.n].tolist(), rig.wraps)
+        if assist and not assist.offers(t, (x - target)[: rig.n]):
+            return False
         try:
-            request.command[:] = law.command(self.time, x, len(request.command))
+            command = law.command(t, x, target, rig.nu)
         except InputError as error:
-            self.disable(Stop(Cause.FAILED_LAW, f"the law '{law.name}' failed: {error}"))
-        return self._run(Source.LAW)
+            words = f"the law '{law.name}' failed: {error}"
+            if assist:
+                self._law_error = words
+                assist.take_back()
+            else:
+                self.disable(Stop(Cause.FAILED_LAW, words))
+            return False
+        self._state.request.command[:] = command
+        return assist is None or assist.allows(command)
 
     def _learn(self, learner: Learner, busy: bool) -> None:
         state = self._state

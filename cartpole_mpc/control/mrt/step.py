@@ -106,7 +106,7 @@ def believe(numbers: Numbers, state: State) -> State:
 
 def observe(numbers: Numbers, state: State) -> State:
     """For the MPC, once the state has been predicted."""
-    x = _smoothed(state)
+    x = smoothed(state)
     x[: numbers.structure.n] += state.encoders.turns
     return state._replace(seen=state.seen._replace(observation=x))
 
@@ -153,7 +153,7 @@ def await_hand(numbers: Numbers, state: State) -> State:
     target = fallback.reachable(numbers, state.request.target)
     tries = numbers.swings_up * (state.sent.phase == Phase.NO_MEASUREMENT)
     needed = 1 - numbers.swings_up * (1 - state.request.only_balances)
-    x, dt = _smoothed(state), state.timing.dt
+    x, dt = smoothed(state), state.timing.dt
     return state._replace(
         hand=fallback.await_hand(numbers, state.hand, target, x, dt, tries, needed)
     )
@@ -164,7 +164,7 @@ class Interval(NamedTuple):
 
 
 def track(numbers: Numbers, net: Expr, interval: Interval, state: State) -> Expr:
-    x = _smoothed(state)
+    x = smoothed(state)
     return tracking.track(numbers, interval.nodes, state.seen.now, x, state.timing.period)
 
 
@@ -173,7 +173,7 @@ def fall_back(numbers: Numbers, state: State) -> State:
         numbers,
         fallback.reachable(numbers, state.request.target),
         state.rest,
-        _smoothed(state),
+        smoothed(state),
         state.seen.estimate.disturbance,
         state.sent.phase,
         state.hand.may_balance,
@@ -186,7 +186,7 @@ def come_to_rest(numbers: Numbers, state: State) -> State:
         numbers,
         state.stopping,
         state.guard.alarm,
-        _smoothed(state),
+        smoothed(state),
         state.encoders,
         state.seen.reckoned,
         state.guard.longest_delay,
@@ -237,7 +237,7 @@ def lean(numbers: Numbers, pose: Lean) -> Lean:
     return pose._replace(fallen=fallback.tilt(numbers, pose.q, pose.goal) > FALLEN)
 
 
-def _smoothed(state: State) -> Expr:
+def smoothed(state: State) -> Expr:
     """Laws are made for the smoothed rig, whose drives know nothing of the compensation."""
     n = state.encoders.position.numel()
     return ca.vertcat(state.seen.predicted[: 2 * n], state.sent.drive_states)

@@ -50,7 +50,7 @@ function showValues() {
 }
 
 // Only the boxes that act are shown, and a new value in force outdates the answer under its box.
-function showControls({ values, idle, law, status }) {
+function showControls({ values, idle, plans, status }) {
   for (const form of fields) {
     const key = form.dataset.key;
     form.hidden = idle.includes(key);
@@ -60,7 +60,7 @@ function showControls({ values, idle, law, status }) {
     group.hidden = !group.querySelector("form:not([hidden])");
   }
   for (const cell of document.querySelectorAll("[data-learnt]")) say(cell, status[cell.dataset.learnt] ?? "");
-  document.body.classList.toggle("under-law", Boolean(law));
+  document.body.classList.toggle("under-law", !plans);
   byId("controls").disabled = false;
   inForce = values;
   showValues();

@@ -1,0 +1,200 @@
+"""With mrt.assist: when a law has the rig, and when the MPC has.
+
+A law keeps the rig for as long as one question is answered with yes: after this command, can a
+backup still catch the poles within the limits? The backups are saturated LQRs, which stop the rig
+wherever it is. runtime/assist.c rolls them out, with the longest delay and the weakest motor that
+are plausible. The MPC hands the rig over once it has been steady at its target for a while.
+"""
+
+import math
+from ctypes import c_bool
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from cartpole_mpc.control.goal import WIDEST_LEAN
+from cartpole_mpc.control.mrt import fallback, step
+from cartpole_mpc.control.mrt.core import Core
+from cartpole_mpc.control.mrt.numbers import Numbers, by_structure, disturbed
+from cartpole_mpc.control.mrt.program import HEADER, mrt_program
+from cartpole_mpc.control.mrt.state import State, first_state
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.errors import Array
+from cartpole_mpc.model.symbolic import Expr, all_of, clip
+from cartpole_mpc.solver.c_text import defines, runtime, structs
+from cartpole_mpc.solver.cache import load_library
+from cartpole_mpc.solver.routine import Routine, routines_source
+from cartpole_mpc.solver.vector import Vector
+
+HORIZON = 8.0  # time constants of a rollout, in which a pole that is not caught falls
+
+
+class Weights(NamedTuple):
+    """Of an LQR, as factors on the natural ones. The poles have those."""
+
+    position: float
+    velocity: float
+    command: float
+
+
+# A gentle one, one that lets the rig run on, and one that stops it hard.
+BACKUPS = Weights(1, 1, 4), Weights(0.01, 1, 0.25), Weights(1, 10, 0.01)
+
+
+class Backups(NamedTuple):
+    goal: Expr  # [2 n] whose poles they hold
+    gains: Expr  # [len(BACKUPS) nu, nx]
+    steps: Expr  # of a rollout
+
+
+class Catch(NamedTuple):
+    x: Expr  # [nx] of the smoothed rig
+    command: Expr  # [nu] the last one
+    unforeseen: Expr  # s by which the delay may be longer than believed
+    disturbance: Expr  # [n]
+    weak: Expr  # [nu] a factor on the net command
+    rest: Expr  # [2 n] where the backup stops the rig
+    gain: Expr  # [nu, nx]
+    holds: Expr  # the poles are up, and the joints within their limits
+
+
+def begin(numbers: Numbers, catch: Catch, state: State, backups: Backups) -> Catch:
+    structure = numbers.structure
+    n = structure.n
+    disturbance = state.seen.estimate.disturbance
+    command = clip(state.request.command, *map(numbers.net, numbers.commands))
+    x = _step(
+        numbers, step.smoothed(state), numbers.net(catch.command), disturbance, catch.unforeseen
+    )
+    x = _step(
+        numbers,
+        x,
+        _within_speeds(numbers, x, command, disturbance),
+        disturbance,
+        2 * state.timing.period,
+    )
+    lower, upper = numbers.positions
+    room = ca.fmin((upper - lower) / 4, numbers.size / 2)
+    here = clip(x[:n], lower + room, upper - room)
+    rest = ca.vertcat(ca.if_else(ca.SX(structure.swinging), backups.goal[:n], here), np.zeros(n))
+    weak = state.guard.strength.lower
+    return catch._replace(x=x, command=command, disturbance=disturbance, weak=weak, rest=rest)
+
+
+def advance(numbers: Numbers, catch: Catch) -> Catch:
+    n = numbers.structure.n
+    h = _step_time(numbers)
+    x, disturbance = catch.x, catch.disturbance
+    wanted = fallback.balance(
+        numbers._replace(balancing_gain=catch.gain), catch.rest, x, disturbance
+    )
+    limits = (catch.weak * numbers.net(limit) for limit in numbers.commands)
+    command = clip(_within_speeds(numbers, x, wanted, disturbance), *limits)
+    command = numbers.within_slew(command, catch.command, h)
+    x = _step(numbers, x, command, disturbance, h)
+    lower, upper = numbers.positions
+    inside = all_of(lower + numbers.margin <= x[:n], x[:n] <= upper - numbers.margin)
+    holds = all_of(inside, fallback.tilt(numbers, x, catch.rest) < WIDEST_LEAN)
+    return catch._replace(x=x, command=command, holds=holds)
+
+
+def _within_speeds(numbers: Numbers, x: Expr, command: Expr, disturbance: Expr) -> Expr:
+    n = numbers.structure.n
+    soon = _step_time(numbers) + 2 * numbers.of_drives(numbers.model.lag)
+    wanted = (numbers.of_drives(limit - x[n : 2 * n]) / soon for limit in numbers.velocities)
+    ends = [fallback.accelerating(numbers, x, each, disturbance) for each in wanted]
+    return clip(command, ca.fmin(*ends), ca.fmax(*ends))
+
+
+def _step(numbers: Numbers, x: Expr, command: Expr, disturbance: Expr, h: Expr) -> Expr:
+    p = disturbed(numbers.smoothed_p, disturbance)
+    return numbers.structure.smoothed.step(x, command, p, h)
+
+
+def _step_time(numbers: Numbers) -> Expr:
+    return ca.fmax(numbers.period, numbers.longest_step / 4)
+
+
+@by_structure
+def _program(numbers: Numbers) -> dict[str, str]:
+    dynamics = numbers.structure.dynamics
+    x, u, joints = np.zeros(dynamics.nx), np.zeros(dynamics.nu), np.zeros(dynamics.n)
+    goal, gain = np.zeros(2 * dynamics.n), np.outer(u, x)
+    backups = Backups(goal, np.tile(gain, (len(BACKUPS), 1)), 0.0)
+    catch = Catch(x, u, 0.0, joints, u, goal, gain, 0.0)
+    routines = [
+        Routine("step_model", step.model, numbers, x, u, joints, 0.0),  # which history.c calls
+        Routine("catch_begin", begin, numbers, catch, first_state(numbers), backups),
+        Routine("catch_advance", advance, numbers, catch),
+    ]
+    types = [
+        f'#include "{HEADER}"',
+        defines({"BACKUPS": len(BACKUPS)}),
+        structs(backups, catch),
+        *(f"{routine.signature};" for routine in routines),
+    ]
+    return runtime("mrt.h", "history.c", "assist.c") | {
+        HEADER: mrt_program(numbers).files[HEADER],
+        "assist_types.h": "\n".join(types),
+        "catch.c": routines_source(routines, "assist_types.h"),
+    }
+
+
+def _backups(settings: Settings, numbers: Numbers) -> Backups:
+    rig, goal = settings.rig, settings.goal
+    carries = ~rig.scales.swinging
+    h = float(_step_time(numbers))
+    gains = []
+    for position, velocity, command in BACKUPS:
+        weights = np.append(np.where(carries, position, 1), np.where(carries, velocity, 1))
+        Q = np.diag(weights / rig.state_scale[: 2 * rig.n] ** 2)
+        R = np.diag(command / rig.command_scale**2)
+        gains.append(goal.gain(Q, R, h))
+    return Backups(goal.state, np.vstack(gains), HORIZON / numbers.frequency / h)
+
+
+class Assist:
+    def __init__(self, core: Core, settings: Settings) -> None:
+        self.law_has_rig = False
+        self._core = core
+        self._steady_since = math.inf
+        self._library = load_library(_program(core.numbers))
+        self._library.assist_can_catch.restype = c_bool
+        self.configure(settings)
+
+    def __reduce__(self) -> tuple:
+        kept = {"law_has_rig": self.law_has_rig, "_steady_since": self._steady_since}
+        return Assist, (self._core, self._settings), kept
+
+    def configure(self, settings: Settings) -> None:
+        self._settings = settings
+        self._backups = Vector(_backups(settings, self._core.numbers))
+
+    def take_back(self) -> None:
+        self.law_has_rig = False
+        self._steady_since = math.inf
+
+    def offers(self, t: float, error: Array) -> bool:
+        """Whether the law is to be asked for a command. `error` [n] is from the target."""
+        if self.law_has_rig:
+            return True
+        numbers, state = self._core.numbers, self._core.state
+        times = self._settings.target.times
+        moves = len(times) > 1 and times[0] < t < times[-1]
+        is_near = moves or (abs(error) <= numbers.tolerance).all()
+        if not (is_near and state.sent.driving_for > 0 and self._can_catch(state.sent.command)):
+            self._steady_since = math.inf
+        else:
+            self._steady_since = min(self._steady_since, t)
+        return t - self._steady_since >= step.DWELL / numbers.frequency
+
+    def allows(self, command: Array) -> bool:
+        self.law_has_rig = self._can_catch(command)
+        if not self.law_has_rig:
+            self.take_back()
+        return self.law_has_rig
+
+    def _can_catch(self, command: Array) -> bool:
+        self._core.state.request.command[:] = command
+        return self._library.assist_can_catch(*self._core.addresses, self._backups.address)
