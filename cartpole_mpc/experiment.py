@@ -37,7 +37,7 @@ class Simulated(_Results):
         """What a notebook shows."""
         from cartpole_mpc.view.notebook import inline
 
-        return self.tape and inline(self.tape.play(zip(*self[:4], strict=True)))
+        return inline(self.tape.play(zip(*self[:4], strict=True))) if self.tape else None
 
 
 def simulate(
