@@ -17,14 +17,14 @@ MAX_LABELLED = 150  # cells of a map that have room for their numbers
 
 
 def sweep_page(keys: list[str], rows: list[Row], marks: Mapping[str, str] | None = None) -> str:
-    """A panel for each figure. `marks` has the titles of more columns to show.
+    """A panel for each figure. `marks` has the titles of more columns, shown unless all are 0.
 
     Two keys give maps. Otherwise the first key is across, with a line for each value of the rest.
     """
     titles = {"settled": "runs that settled (%)", "settle_time": "median settling time (s)"}
-    if any(row.get("rescues") for row in rows):
-        titles["rescues"] = "rescues"
-    titles |= marks or {}
+    for column, title in {"rescues": "rescues", **(marks or {})}.items():
+        if any(row.get(column) for row in rows):
+            titles[column] = title
     across, *others = keys or ["seed"]
     is_map = len(keys) == 2
     groups: Groups = {}

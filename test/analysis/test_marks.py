@@ -162,9 +162,12 @@ def test_a_recording_has_the_reference_and_gives_the_same_marks(tmp_path):
     assert "Overshoot of slider" in (tmp_path / "run/report.html").read_text()
 
 
-def test_a_passed_limit_fails_run_and_is_told_by_report_without_the_file(tmp_path):
+@pytest.mark.parametrize("command", ["run", "up"])
+def test_a_passed_limit_fails_and_is_told_by_report_without_the_file(command, tmp_path, request):
+    if command == "up":
+        request.getfixturevalue("rig")
     terms = write(tmp_path / "wall.py", WALL)
-    ran = cli_json("run", "--terms", terms, *LEANING, "--out", tmp_path / "run", status=1)
+    ran = cli_json(command, "--terms", terms, *LEANING, "--out", tmp_path / "run", status=1)
     (finding,) = [line for line in ran["findings"] if "'wall'" in line]
     terms.unlink()
     assert finding in cli_json("report", tmp_path / "run")["findings"]
