@@ -5,8 +5,9 @@ import json
 import pickle
 import re
 
+import numpy as np
 import pytest
-from helpers import UPRIGHT
+from helpers import ROOT, UPRIGHT
 from view.flat_pages import NO_SCENES
 
 from cartpole_mpc import InputError, load_task, simulate
@@ -53,7 +54,9 @@ before = ports()"""
 
 
 def test_a_run_is_shown_as_its_report_even_after_pickling(tmp_path):
-    task = load_task("dc_cart", {"plant.push_times": [0.2], "plant.push_force": [0.1, 0, 0]})
+    task = load_task(
+        "cartpole", UPRIGHT | {"plant.push_times": [0.2], "plant.push_force": [0.01, 0, 0]}
+    )
     run = simulate(task, 0.6, out=tmp_path / "run")
     page = html.unescape(pickle.loads(pickle.dumps(run))._repr_html_())
     inline, written = (
@@ -69,3 +72,20 @@ def test_a_folder_that_is_no_recording_is_refused_and_stays(tmp_path):
     with pytest.raises(InputError, match="new folder"):
         simulate("cartpole", 0.1, out=tmp_path)
     assert (tmp_path / "task.yaml").read_text() == "mine"
+
+
+def test_the_lab_runs_and_shows_what_its_text_says(tmp_path):
+    pytest.importorskip("control")
+    lab = nbformat.read(ROOT / "examples/lab.ipynb", 4)
+    assert not any(cell.get("outputs") for cell in lab.cells)
+    outputs = execute(lab, tmp_path)
+    assert not [each.text for each in outputs if each.get("name") == "stderr"]
+    (run,) = shown(outputs)
+    assert "<summary>Settled" in run
+    printed = "".join(each.get("text", "") for each in outputs)
+    (_, most, phase), (least, lagged_most, lagged_phase) = np.array(
+        re.findall(r"margins (\S+) and (\S+), phase margin (\d+)", printed), float
+    )
+    assert least > 1 / 5 and 1 < lagged_most < most == np.inf and lagged_phase < 60 <= phase
+    rescues = dict(re.findall(r"^(LQR / 5|LQR|MPC) .* (\d+)$", printed, re.MULTILINE))
+    assert rescues["LQR"] == rescues["MPC"] == "0" != rescues["LQR / 5"]
