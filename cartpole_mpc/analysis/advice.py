@@ -65,8 +65,8 @@ def missed_references(run: Metrics) -> Iterator[str]:
         unit = run.rig.position_units[i]
         if i in run.tolerances:
             yield (
-                f"'{run.rig.model.joint_names[i]}' did not follow its moving reference: the"
-                f" tracking error was {error:.3g} {unit} RMS, for an amplitude of"
+                f"'{run.rig.model.joint_names[i]}' did not follow its moving reference: in the"
+                f" later half, its tracking error was {error:.2g} {unit} RMS, for an amplitude of"
                 f" {amplitude:.3g} {unit}."
             )
 

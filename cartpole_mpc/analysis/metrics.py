@@ -13,7 +13,7 @@ from cartpole_mpc.analysis.own_limits import Breach, Breaches, OwnLimits
 from cartpole_mpc.analysis.samples import Push, Step, timed_pushes
 from cartpole_mpc.analysis.tracking import DWELL, Reference, Tracking
 from cartpole_mpc.control.goal import tolerances
-from cartpole_mpc.control.modes import Mode, Stop
+from cartpole_mpc.control.modes import LAW_ERROR, Mode, Stop
 from cartpole_mpc.control.mpc.terms import Terms
 from cartpole_mpc.control.mrt.remarks import ZERO
 from cartpole_mpc.control.settings import Settings
@@ -192,7 +192,7 @@ class Metrics:
             self.disabled = health.stop
             self._take_zeros(health)
             self.law = health.values.get("law", "")
-            self.law_error = health.values.get("law_error", self.law_error)
+            self.law_error = health.values.get(LAW_ERROR, self.law_error)
             self._take_mode(health)
             remarks = health.values.get("remarks", "")
             if remarks or health.level == OK:  # an MRT that has stopped makes none
@@ -220,7 +220,7 @@ class Metrics:
 
     @property
     def assisted(self) -> bool:
-        return bool(self.law and self.task.values.get("mrt.assist"))
+        return bool(self.law and self.task.mrt.assist)
 
     @property
     def is_underway(self) -> bool:

@@ -9,7 +9,7 @@ ALIKE = 0.02  # of the settling time
 
 
 def best_run(verdicts: Mapping[str, Verdict], same_rig: bool) -> str:
-    """In a sentence. Settling comes first, and then how soon."""
+    """In a sentence. Settling comes first, then the fewest rescues, and then how soon."""
     if reason := _unlike(verdicts, same_rig):
         return f"They are not ranked, as {reason}."
     (name, best), (other, second), *_ = sorted(verdicts.items(), key=lambda item: _rank(item[1]))
@@ -25,6 +25,8 @@ def best_run(verdicts: Mapping[str, Verdict], same_rig: bool) -> str:
     better = f"{name} is {'better' if len(verdicts) == 2 else 'best'}"
     if not second.settled:
         return f"{better}: it settled in {best.settled_since:.2f} s, and {other} did not."
+    if best.rescues < second.rescues:
+        return f"{better}: it had {best.rescues} rescues, against {second.rescues} for {other}."
     if best.tracking.moved or second.tracking.moved:
         return "They are not ranked, as the reference moves: compare their tracking errors."
     times = f"{best.settled_since:.2f} s, against {second.settled_since:.2f} s for {other}"
@@ -53,5 +55,5 @@ def _unlike(verdicts: Mapping[str, Verdict], same_rig: bool) -> str:
     return ""
 
 
-def _rank(verdict: Verdict) -> tuple[bool, float]:
-    return not verdict.settled, verdict.settled_since
+def _rank(verdict: Verdict) -> tuple[bool, int, float]:
+    return not verdict.settled, verdict.rescues, verdict.settled_since

@@ -1,6 +1,7 @@
 """How well a run follows its reference."""
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ class Reference:
 
 
 class Miss(NamedTuple):
-    error: float  # RMS, while the reference moved
+    error: float  # RMS, over the later half of the time in which the reference moved
     amplitude: float  # half of its range
 
 
@@ -66,6 +67,7 @@ class JointTracking:
         self.directions = {-math.copysign(1, error)} if commanded and error else set()
         self._count = self._moving_count = 0
         self._squares = self._moving_squares = 0.0
+        self._earlier = deque([(0, 0.0)])  # those two for moving, as they were from half-way on
         self._range = math.inf, -math.inf  # of the reference, while it moved
 
     def add(self, reference: float, error: float, lowest: float, highest: float) -> None:
@@ -77,6 +79,7 @@ class JointTracking:
             self._reference = reference
             self._moving_count += 1
             self._moving_squares += error**2
+            self._keep_half()
             self._range = min(self._range[0], reference), max(self._range[1], reference)
         for direction in self.directions:
             furthest = highest if direction > 0 else lowest
@@ -87,12 +90,23 @@ class JointTracking:
         return math.sqrt(self._squares / self._count)
 
     def miss(self, least_count: float) -> Miss | None:
-        """If it did not follow. A reference that changed at fewer measurements only made steps."""
+        """If it did not follow, once it had had time to catch up.
+
+        A reference that changed at fewer measurements than `least_count` only made steps.
+        """
         if self._moving_count < max(least_count, 2):
             return None
-        error = math.sqrt(self._moving_squares / self._moving_count)
+        count, squares = self._earlier[0]
+        error = math.sqrt((self._moving_squares - squares) / (self._moving_count - count))
         amplitude = (self._range[1] - self._range[0]) / 2
         return Miss(error, amplitude) if error > FOLLOWED * amplitude else None
+
+    def _keep_half(self) -> None:
+        """The sums are noted ever more seldom, so that a long run needs no more memory."""
+        if self._moving_count > 1.02 * self._earlier[-1][0]:
+            self._earlier.append((self._moving_count, self._moving_squares))
+        while self._earlier[1][0] <= self._moving_count / 2:
+            self._earlier.popleft()
 
 
 class Tracking:

@@ -114,7 +114,7 @@ def _row(case: Case) -> dict[str, Any]:
     try:
         task = load_task(case.source, case.overrides).simulated()
         terms, law = load_terms(case.terms), load_law(case.law, task)
-        plans = law is None or task.values.get("mrt.assist")  # or the terms only judge the law
+        plans = law is None or task.mrt.assist  # or the terms only judge the law
         loop = Loop(task, Controller(task, terms if plans else None, law), terms)
         steps = loop.steps(case.duration or default_duration(task))
         deque(loop.recorded(steps, case.out) if case.out else steps, maxlen=0)

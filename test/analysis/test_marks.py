@@ -9,7 +9,9 @@ import pytest
 from helpers import UPRIGHT, cli_json, write
 
 from cartpole_mpc import Controller, Limit, Target, load_task, simulate
+from cartpole_mpc.analysis.ranking import best_run
 from cartpole_mpc.analysis.verdict import Verdict
+from cartpole_mpc.protocol.health import Health
 
 W = math.tau * 0.4
 AT_TOP = {"joints.hinge.initial_position": 0.0, "mrt.rate": 100}
@@ -56,8 +58,13 @@ def test_a_lagging_sine_has_its_closed_forms_and_the_pole_may_lean(lag, followed
     assert figures["tracking_error"] == pytest.approx(errors)
     assert figures["rms_effort"] == pytest.approx({"slider": 3 / math.sqrt(2)})
     assert (verdict.settled, verdict.failed) == (followed, not followed)
-    missed = "'slider' did not follow its moving reference: the tracking error was 0.07"
-    assert [line[: len(missed)] for line in figures["findings"]] == [missed] * (not followed)
+    missed = "its tracking error was 0.07 m RMS, for an amplitude of 0.12 m."
+    assert [line[-len(missed) :] for line in figures["findings"]] == [missed] * (not followed)
+
+
+def test_catching_up_with_a_sine_is_following_it_and_losing_it_is_not():
+    assert judged(lambda t: (0.12 * math.sin(W * t) * (t > 3), 0.0), 7, sine()).findings() == []
+    assert judged(lambda t: (0.12 * math.sin(W * t) * (t < 6), 0.0), 7, sine()).lagging
 
 
 def test_a_sine_that_is_too_large_overshoots_and_after_its_end_the_pole_must_stand():
@@ -172,6 +179,21 @@ def test_a_passed_limit_fails_and_is_told_by_report_without_the_file(command, tm
     terms.unlink()
     assert finding in cli_json("report", tmp_path / "run")["findings"]
     assert "Failed: it passed a limit" in (tmp_path / "run/report.html").read_text()
+
+
+def test_a_rescue_is_a_change_from_the_law_to_the_mpc_and_counts_against_it():
+    def heard(modes, **more):
+        verdict = judged(lambda t: (0.0, 0.0), 1, keys=AT_TOP | {"mrt.assist": True})
+        for mode in modes.split():
+            verdict.hear(Health("mrt_node", 0, mode, {"mode": mode, "law": "mine"} | more))
+        return verdict
+
+    twice = heard("waiting assisting tracking tracking assisting assisting tracking balancing")
+    never = heard("assisting tracking stopped assisting tracking")
+    assert (twice.figures()["rescues"], never.figures()["rescues"]) == (2, 0)
+    assert best_run({"a": twice, "b": never}, True).startswith("b is better")
+    assert heard("tracking balancing", law="").rescues == 0
+    assert heard("assisting", law_error="it gave NaN").failed
 
 
 def test_compare_holds_a_law_to_the_terms_too_and_gives_its_marks(tmp_path):

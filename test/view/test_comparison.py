@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 from flat_pages import on_a_phone
-from helpers import ROOT, cli, edited, write
+from helpers import ROOT, UPRIGHT, cli, edited, write
 
 from cartpole_mpc import load_task, simulate
 from cartpole_mpc.recording.run import Run
@@ -176,3 +176,20 @@ def test_of_two_failures_neither_is_called_near():
 def test_laws_are_not_compared_on_an_excitation(tmp_path):
     done = cli("compare", "--set", "mrt.excite=true", "--out", tmp_path, status=2)
     assert "an excitation has no target" in done.stderr
+
+
+def test_the_report_shows_who_had_the_rig(tmp_path, browser):
+    called = []
+
+    def wrong(t, x):
+        called.append(t)
+        return [-20 * x[1]]
+
+    task = load_task("cartpole", UPRIGHT | {"mrt.assist": True, "mrt.rate": 100})
+    verdict = simulate(task, 3, law=wrong, out=tmp_path / "run").verdict
+    page = on_a_phone(browser, tmp_path / "run/report.html")
+    page.wait_for_function("document.querySelector('.chart').data")
+    law, mpc = page.evaluate("document.querySelector('.chart').data.map(t => [t.base, t.x])")
+    assert sum(law[1]) + sum(mpc[1]) == pytest.approx(3, abs=0.02)
+    assert law[0][0] == pytest.approx(called[0], abs=0.02)
+    assert verdict["rescues"] == sum(start > law[0][0] for start in mpc[0]) > 0

@@ -8,7 +8,7 @@ const whole = [0, data.duration];
 const places = [...document.querySelectorAll(".chart")];
 const chartAt = new Map(places.slice(-data.charts.length).map((place, i) => [place, data.charts[i]]));
 const controlPlace = data.control?.length ? places[0] : null;
-const IN_CONTROL = [{ name: "the law", style: "third" }, { name: "the MPC", style: "fourth" }];
+const IN_CONTROL = [{ name: "the law", style: "target" }, { name: "the MPC", style: "plan" }];
 const SHORTEST = 1e-3; // s that a plot can show
 const LEAST_DRAG = 12; // px
 const unzoom = Object.assign(document.createElement("button"), { id: "unzoom", textContent: "Reset zoom" });
