@@ -12,22 +12,29 @@ from cartpole_mpc import observation
 
 POLICY = "policy.npy"
 REPEAT = 4  # periods for which each action is held
-HIDDEN = 16
-MIRROR = np.array([-1, -1, 1, -1, -1])  # the cart, the pole's sine and cosine, and the velocities
+LEANS = np.linspace(0, np.pi, 8)  # rad from the top: each has gains of its own
 POPULATION = 256
-SPREAD = 0.1  # of the weights that are tried
-RATE = 0.05
+SPREAD = 0.7  # of the weights that are tried
+RATE = 0.4
+RANGES = {
+    "cart.mass": (0.42, 0.58),
+    "pole.mass": (0.1, 0.14),
+    "pole.centre": (0.19, 0.21),
+    "slider.friction": (1.2, 1.8),
+    "slider.gain": (0.9, 1.1),
+    "delay": (0, 0.025),  # between processes, a command comes late
+}
 
 
 def policy(weights, seen):
-    """Actions [..., 1] from a network [..., 7, HIDDEN] for each observation [..., 5].
+    """Actions [..., 1] from gains [..., leans, 6] for each observation [..., 5].
 
-    The mirror image of a state gets the opposite action, so the target itself gets none.
+    Each term is zero at the target, so no error of training can shift where the rig rests.
     """
-    both = np.stack([seen, seen * MIRROR], axis=-2)
-    hidden = np.tanh(both @ weights[..., :5, :] + weights[..., 5:6, :])
-    output = (hidden * weights[..., 6:, :]).sum(axis=-1)
-    return np.tanh(output[..., :1] - output[..., 1:])
+    cart, sine, cosine, speed, spin = seen.T
+    terms = np.array([cart, sine, 1 - cosine, speed, spin, spin**3 / 4]).T
+    nearness = np.exp(-(((np.arccos(cosine)[..., None] - LEANS) / LEANS[1]) ** 2))
+    return np.tanh(nearness[..., None, :] @ weights @ terms[..., None])[..., 0]
 
 
 def law(task):
@@ -44,10 +51,10 @@ def law(task):
 
 
 def scores(envs, population, rng):
-    """Of one episode for each network. Its two halves meet the same rigs and the same starts."""
+    """Of one episode for each policy. Its two halves meet the same rigs and the same starts."""
     pairs = len(population) // 2
     starts = rng.normal(0, [0.1, 0.1, 0, 0], (pairs, 4))
-    starts[::2, 1] += np.pi  # the others begin near the top, and score only until they fall
+    starts[::2, 1] = np.pi  # the others begin near the top, and score only until they fall
     seeds = rng.integers(2**31, size=pairs).tolist()
     seen, _ = envs.reset(seed=seeds + seeds, options={"state": np.vstack([starts, starts])})
     total, counts = np.zeros(len(population)), np.ones(len(population), bool)
@@ -60,13 +67,13 @@ def scores(envs, population, rng):
     return total / envs.spec.max_episode_steps
 
 
-def train(generations=250, seed=0):
+def train(generations=200, seed=0):
     import gymnasium
 
-    rig = {"task": "dc_cart", "randomize": 0.15, "action_repeat": REPEAT, "duration": 4}
+    rig = {"task": "dc_cart", "randomize": RANGES, "action_repeat": REPEAT, "duration": 4}
     envs = gymnasium.make_vec("cartpole_mpc.gym:Rig-v0", POPULATION, **rig)
     rng = np.random.default_rng(seed)
-    weights = rng.normal(0, 0.3, (7, HIDDEN))
+    weights = np.zeros((len(LEANS), 6))
     momentum = np.zeros_like(weights)
     for generation in range(generations):
         changes = rng.normal(size=(POPULATION // 2, *weights.shape))

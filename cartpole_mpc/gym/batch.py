@@ -22,6 +22,7 @@ from cartpole_mpc.task.rig import Bounds
 from cartpole_mpc.task.schema import column
 from cartpole_mpc.task.task import Task
 
+HELPERS = "mrt.adapt", "mrt.excite", "mrt.assist"  # none of them acts beside an agent
 ROOM = 16  # arrays grow in steps of this, so that similar tasks share a library
 SHORT_MEMORY = {"slots": 32, "delays": 16}  # the MRT need not weigh delays that no plant has
 
@@ -32,7 +33,7 @@ class Batch:
     def __init__(self, task: Task, count: int, randomize: Randomize, repeat: int) -> None:
         # No hardware can break here, and the guard's probe would add to the agent's actions.
         alone = {"mrt.guard": task.given.get("mrt.guard", False)}
-        alone |= {"mrt.adapt": False, "mrt.excite": False}
+        alone |= {key: False for key in HELPERS if task.values.get(key)}
         self._task = task = task.changed(random_starts(task) | alone)
         self._draws = Draws(task, randomize)
         is_prompt = max(task.mrt.delay, self._draws.widest.delay) <= UNSTATED_DELAY

@@ -42,7 +42,9 @@ static void deliver(const Setup* c, Plant* p, const real command[NU]) {
 
 static void pass_period(const Setup* c, Plant* p) {
   const real now = p->time + 1e-9;
-  for (; c->push_times[(int)p->pushes] <= now; p->pushes++) p->push_end = p->time + c->push_duration;
+  for (; c->push_times[(int)p->pushes] <= now; p->pushes++) {
+    p->push_end = p->time + c->push_duration;
+  }
   memset(p->effort, 0, sizeof p->effort);
   if (now < p->push_end) plant_push(c, p);
 
@@ -95,13 +97,17 @@ static void step(const Numbers* n, const Setup* c, Member* m) {
   m->turn.steps++;
 }
 
+/* Many members outgrow the CPU's nearer caches. */
+static void prefetch(const Member* m) {
+  for (size_t k = 0; k < sizeof *m; k += 64) __builtin_prefetch((const char*)m + k);
+}
+
 /* Each member takes its action. It gives the last one whose plant blew up, or -1. */
 int batch_step(const Numbers* n, const Setup* c, Member* members, int count) {
   int failed = -1;
   for (int i = 0; i < count; i++) {
     Member* m = members + i;
-    /* Many members outgrow the CPU's nearer caches. */
-    for (size_t k = 0; i + 1 < count && k < sizeof *m; k += 64) __builtin_prefetch((char*)(m + 1) + k);
+    if (i + 1 < count) prefetch(m + 1);
     if (!m->turn.sits_out) step(n, c, m);
     m->turn.sits_out = false;
     for (int k = 0; k < 2 * JOINTS; k++) {
