@@ -14,7 +14,7 @@ SCRIPTS = [
     ("targets.py", "", "transitions"),
     ("drives.py", "", "swing 2"),
     ("guard.py", "", "named healthy 28"),
-    ("laws.py", "", "random gym 30"),
+    ("laws.py", "", "random assist gym 30"),
     ("identify.py", "", "12"),
     ("learning.py", "identify adapt", "adapt 6"),
     ("firmware.py", "", None),

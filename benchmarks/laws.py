@@ -1,9 +1,10 @@
-"""Laws of one's own: the limit keeper under random commands, the energy law, and Rig-v0's speed.
+"""Laws of one's own: the limit keeper under random commands, mrt.assist, the energy law, and Rig-v0's speed.
 
-python benchmarks/laws.py [random [RUNS]] [energy] [gym]
+python benchmarks/laws.py [random [RUNS]] [assist [GAINS]] [energy] [gym]
 
 Targets: no reckless law meets a stop or passes a speed limit by over 10%, and the median one uses
 85% of the travel. The energy law and the MPC swing up from each start.
+Under mrt.assist no wrong gain drops the pole or meets a stop, and no good one is interrupted.
 One Rig-v0 is as fast as InvertedPendulum-v5, and 256 take 10 times its steps.
 """
 
@@ -15,11 +16,22 @@ from time import process_time
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 import numpy as np
-from bench import Bench, encoder_keys
-from bench.laws import ONE_POLE, reckless_run
+from bench import Bench, encoder_keys, faults
+from bench.laws import (
+    CLASS_RIGS,
+    ONE_POLE,
+    class_bench,
+    feedback,
+    lqr_gain,
+    reckless_run,
+    rescues,
+    run_steps,
+    wrong_gain,
+)
 from checks import at_least, at_most, expect, finish
 
-from cartpole_mpc import Controller, load_task
+from cartpole_mpc import Controller, Mode, load_task
+from cartpole_mpc.control.goal import FALLEN
 
 
 def reckless(seed):
@@ -27,7 +39,7 @@ def reckless(seed):
     return bool(trace.impact), trace.stop_time is not None, trace.travel.max(), speed
 
 
-def random(runs):
+def random(runs=1000):
     with multiprocessing.Pool() as pool:
         met, stopped, travel, speed = np.transpose(pool.map(reckless, range(runs), 4))
     print(
@@ -41,7 +53,53 @@ def random(runs):
     at_least("the median use of the travel", np.median(travel), 0.85)
 
 
-def energy(_):
+def wrong_run(name, seed):
+    """Every other rig differs from its task, and every fifth run starts with a swing-up."""
+    rng = np.random.default_rng([seed, 7])
+    keys, wrong = {}, []
+    if seed % 2:
+        keys["plant.delay"] = 0.005 * rng.integers(1, 4)
+        wrong.append(faults.Masses(tuple(rng.uniform(0.9, 1.1, 2))))
+        wrong += [faults.Motor(rng.uniform(0.85, 1.15))] * (CLASS_RIGS[name].drive != "stepper")
+    if seed % 5 == 0:
+        keys["joints.hinge.initial_position"] = np.pi
+    bench = class_bench(name, feedback(wrong_gain(name, seed)), keys, wrong)
+    while bench.controller.mode is not Mode.TRACKING and bench.time < 20:
+        bench.step()
+    handed_at = bench.time
+    trace = bench.run(handed_at + 5).since(handed_at)
+    failed = handed_at >= 20 or trace.tilt.max() > FALLEN or trace.impact or trace.stop_time
+    return bool(failed), trace.tilt.max(), trace.travel.max(), rescues(trace)
+
+
+def good_run(name, seed, places):
+    """Whether the gain was interrupted. None if it could not have done without."""
+    law = feedback(lqr_gain(name, seed))
+    trace = run_steps(class_bench(name, law), places, 2)
+    if set(trace.since(1.9).modes) == {Mode.TRACKING} and not rescues(trace):
+        return False
+    alone = run_steps(class_bench(name, law, {"mrt.assist": False}), places, 2)
+    return True if alone.tilt.max() < FALLEN and alone.stop_time is None else None
+
+
+def assist(gains=100):
+    for name in CLASS_RIGS:
+        failed, tilt, travel, rescued = np.transpose([wrong_run(name, k) for k in range(gains)])
+        print(
+            f"{name}: {gains} unstable gains, {rescued.sum():.0f} rescues, a lean of"
+            f" {tilt.max():.2f} rad and {travel.max():.2f} of the travel at most",
+            flush=True,
+        )
+        expect(not failed.any(), f"no pole falls, but seeds {np.flatnonzero(failed)} fail")
+        for step in 0.25, 0.5:
+            runs = [good_run(name, k, [0, step, 0, -step]) for k in range(gains)]
+            good, stopped = gains - runs.count(None), np.flatnonzero(runs)
+            print(f"  steps of {step} of the way to a limit: {len(stopped)} of {good} interrupted")
+            if step == 0.25:
+                expect(not len(stopped), f"no good gain is interrupted, but seeds {stopped} are")
+
+
+def energy(_=None):
     for name in ONE_POLE:
         line = f"{name}:"
         for law in ("energy", None):
@@ -71,7 +129,7 @@ def steps_a_second(env, steps):
     return steps * (count or 1) / (process_time() - began)
 
 
-def gym(_):
+def gym(_=None):
     import gymnasium
 
     rig = "cartpole_mpc.gym:Rig-v0"
@@ -91,7 +149,8 @@ def gym(_):
 
 
 if __name__ == "__main__":
-    count = next((int(word) for word in sys.argv[1:] if word.isdigit()), 1000)
-    for word in [w for w in sys.argv[1:] if not w.isdigit()] or ("random", "energy", "gym"):
-        {"random": random, "energy": energy, "gym": gym}[word](count)
+    parts = {"random": random, "assist": assist, "energy": energy, "gym": gym}
+    count = [int(word) for word in sys.argv[1:] if word.isdigit()]
+    for word in [w for w in sys.argv[1:] if not w.isdigit()] or parts:
+        parts[word](*count[:1])
     finish()

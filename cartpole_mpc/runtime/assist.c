@@ -4,7 +4,7 @@
 #include "mrt.h"
 
 /* The keeper allows for a delay until it is disproved, which may take many swings. That would take
-   the rig from a brisk law that is right. Here it is dropped at half of a contradiction's error. */
+   the rig from a brisk law that is right. Here one sample that is half a contradiction off will do. */
 static real longest_likely_delay(const Numbers* n, const Guard* g) {
   int k = DELAYS - 1;
   while (k > 0 && g->delay_costs[k] > n->spacing / 4) k--;

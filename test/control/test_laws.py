@@ -166,6 +166,50 @@ def test_under_a_law_a_change_that_is_taken_acts(name, key, value):
     assert abs(ends[0] - ends[1]).max() > 0.01
 
 
+@pytest.mark.parametrize(
+    ("law", "sees"),
+    [
+        (lambda t, x, target: target[:1], True),
+        (lambda t, x, reference, /: reference[:1], True),
+        (lambda t, x, gain=1, *, target=None: gain * target[:1], True),
+        (lambda t, x, gain=0.0: [gain], False),
+        (lambda *given: [len(given) - 2], False),
+    ],
+)
+def test_a_law_is_given_the_target_only_if_it_asks_for_it(law, sees):
+    task = load_task("cartpole", {"joints.slider.target_position": 0.5})
+    assert Controller(task, law=law).step(0, [0, 3], [0, 0]) == pytest.approx(0.5 * sees)
+
+
+def test_a_law_sees_waypoints_and_set_points_and_cannot_spoil_them():
+    seen = []
+
+    def law(t, x, target):
+        seen.append((target.tolist(), x[1]))
+        target[:] = 9
+        return [0.0]
+
+    controller = Controller(load_task("cartpole", {"mrt.guard": False, "mrt.delay": 0.01}), law=law)
+    controller.set_target(Target([0, 0.01], [[0, 0, 1, 0], [0.4, 0, 1, 0]]))
+    for t in 0, 0.0025:
+        controller.step(t, [0, -3], [0, 0])
+    controller.tune({"joints.hinge.target_position": math.pi})
+    for t in 0.005, 0.0075:
+        controller.step(t, [0, -3], [0, 0])
+    targets, angles = zip(*seen, strict=True)
+    hanging = [0.4, math.pi, 0, 0]
+    np.testing.assert_allclose(targets, [[0, 0, 1, 0], [0.1, 0, 1, 0], hanging, hanging])
+    assert angles == pytest.approx([-3, -3, math.tau - 3, math.tau - 3], abs=0.01)
+
+
+def test_a_bundled_law_follows_waypoints_in_their_time():
+    task = load_task("dc_cart", UPRIGHT)
+    controller = Controller(task, law="lqr")
+    controller.set_target(Target([2, 3], [[0, 0, 0, 0], [0.2, 0, 0, 0]]))
+    cart = simulate(task, 6, controller).positions[:, 0]
+    assert cart[[len(cart) // 3, -1]] == pytest.approx([0, 0.2], abs=0.03)
+
+
 def test_a_law_that_cannot_see_the_target_has_only_that_of_its_task():
     task = load_task("cartpole", {"joints.hinge.initial_position": 0.0, "mrt.guard": False})
     controller, plant = Controller(task, law=lambda t, x: [0.0]), Plant(task)

@@ -14,12 +14,13 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.control.goal import WIDEST_LEAN
-from cartpole_mpc.control.mrt import fallback, step
+from cartpole_mpc.control.mrt import fallback, keeper, step
 from cartpole_mpc.control.mrt.core import Core
 from cartpole_mpc.control.mrt.numbers import Numbers, by_structure, disturbed
 from cartpole_mpc.control.mrt.program import HEADER, mrt_program
 from cartpole_mpc.control.mrt.state import State, first_state
 from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.target import interpolate
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Expr, all_of, clip
 from cartpole_mpc.solver.c_text import defines, runtime, structs
@@ -43,7 +44,7 @@ BACKUPS = Weights(1, 1, 4), Weights(0.01, 1, 0.25), Weights(1, 10, 0.01)
 
 
 class Backups(NamedTuple):
-    goal: Expr  # [2 n] whose poles they hold
+    goal: Expr  # [n] whose poles they hold
     gains: Expr  # [len(BACKUPS) nu, nx]
     steps: Expr  # of a rollout
 
@@ -52,6 +53,7 @@ class Catch(NamedTuple):
     x: Expr  # [nx] of the smoothed rig
     command: Expr  # [nu] the last one
     unforeseen: Expr  # s by which the delay may be longer than believed
+    reaction: Expr  # s that the limit keeper allows before its brake acts
     disturbance: Expr  # [n]
     weak: Expr  # [nu] a factor on the net command
     rest: Expr  # [2 n] where the backup stops the rig
@@ -60,29 +62,32 @@ class Catch(NamedTuple):
 
 
 def begin(numbers: Numbers, catch: Catch, state: State, backups: Backups) -> Catch:
-    structure = numbers.structure
-    n = structure.n
+    """Through the commands that a longer delay would hold back, and then through the law's."""
+    n, period = numbers.structure.n, state.timing.period
     disturbance = state.seen.estimate.disturbance
-    command = clip(state.request.command, *map(numbers.net, numbers.commands))
-    x = _step(
-        numbers, step.smoothed(state), numbers.net(catch.command), disturbance, catch.unforeseen
-    )
-    x = _step(
-        numbers,
-        x,
-        _within_speeds(numbers, x, command, disturbance),
-        disturbance,
-        2 * state.timing.period,
-    )
+    in_flight = numbers.net(catch.command)
+    x = _step(numbers, step.smoothed(state), in_flight, disturbance, catch.unforeseen)
+    asked = _within_speeds(numbers, x, state.request.command, disturbance)
+    command = clip(asked, *map(numbers.net, numbers.commands))
+    x = _step(numbers, x, command, disturbance, 2 * period)  # as the next may be late
+
     lower, upper = numbers.positions
     room = ca.fmin((upper - lower) / 4, numbers.size / 2)
     here = clip(x[:n], lower + room, upper - room)
-    rest = ca.vertcat(ca.if_else(ca.SX(structure.swinging), backups.goal[:n], here), np.zeros(n))
-    weak = state.guard.strength.lower
-    return catch._replace(x=x, command=command, disturbance=disturbance, weak=weak, rest=rest)
+    pose = ca.if_else(ca.SX(numbers.structure.swinging), backups.goal, here)
+    unproven = ca.fmax(state.guard.longest_delay - state.history.delay, 0)
+    return catch._replace(
+        x=x,
+        command=command,
+        reaction=unproven + keeper.holding_time(numbers, period),
+        disturbance=disturbance,
+        weak=state.guard.strength.lower,
+        rest=ca.vertcat(pose, np.zeros(n)),
+    )
 
 
 def advance(numbers: Numbers, catch: Catch) -> Catch:
+    """One step under the backup."""
     n = numbers.structure.n
     h = _step_time(numbers)
     x, disturbance = catch.x, catch.disturbance
@@ -92,14 +97,27 @@ def advance(numbers: Numbers, catch: Catch) -> Catch:
     limits = (catch.weak * numbers.net(limit) for limit in numbers.commands)
     command = clip(_within_speeds(numbers, x, wanted, disturbance), *limits)
     command = numbers.within_slew(command, catch.command, h)
-    x = _step(numbers, x, command, disturbance, h)
+    after = _step(numbers, x, command, disturbance, h)
     lower, upper = numbers.positions
-    inside = all_of(lower + numbers.margin <= x[:n], x[:n] <= upper - numbers.margin)
-    holds = all_of(inside, fallback.tilt(numbers, x, catch.rest) < WIDEST_LEAN)
-    return catch._replace(x=x, command=command, holds=holds)
+    q, room = after[:n], numbers.margin / 2
+    stop = q + numbers.structure.selection @ _stopping_distance(numbers, catch, after, h)
+    inside = all_of(lower + room <= ca.fmin(q, stop), ca.fmax(q, stop) <= upper - room)
+    holds = all_of(inside, fallback.tilt(numbers, q, catch.rest) < WIDEST_LEAN)
+    return catch._replace(x=after, command=command, holds=holds)
+
+
+def _stopping_distance(numbers: Numbers, catch: Catch, after: Expr, h: Expr) -> Expr:
+    """[nu] the room that the limit keeper wants ahead. Its braking would spoil the catch."""
+    n = numbers.structure.n
+    before, v = (numbers.of_drives(x[n:]) for x in (catch.x, after))
+    late = v + (v - before) / h * catch.reaction
+    most = ca.fabs(numbers.response(after[:n])) * catch.weak * numbers.net(numbers.commands.upper)
+    stops_in = ca.fmax(ca.fabs(late) / most, numbers.longest_step)
+    return ((v + late) * catch.reaction + late * stops_in) / 2
 
 
 def _within_speeds(numbers: Numbers, x: Expr, command: Expr, disturbance: Expr) -> Expr:
+    """[nu] what the limit keeper leaves of `command`, near a speed limit."""
     n = numbers.structure.n
     soon = _step_time(numbers) + 2 * numbers.of_drives(numbers.model.lag)
     wanted = (numbers.of_drives(limit - x[n : 2 * n]) / soon for limit in numbers.velocities)
@@ -121,8 +139,8 @@ def _program(numbers: Numbers) -> dict[str, str]:
     dynamics = numbers.structure.dynamics
     x, u, joints = np.zeros(dynamics.nx), np.zeros(dynamics.nu), np.zeros(dynamics.n)
     goal, gain = np.zeros(2 * dynamics.n), np.outer(u, x)
-    backups = Backups(goal, np.tile(gain, (len(BACKUPS), 1)), 0.0)
-    catch = Catch(x, u, 0.0, joints, u, goal, gain, 0.0)
+    backups = Backups(joints, np.tile(gain, (len(BACKUPS), 1)), 0.0)
+    catch = Catch(x, u, 0.0, 0.0, joints, u, goal, gain, 0.0)
     routines = [
         Routine("step_model", step.model, numbers, x, u, joints, 0.0),  # which history.c calls
         Routine("catch_begin", begin, numbers, catch, first_state(numbers), backups),
@@ -151,10 +169,12 @@ def _backups(settings: Settings, numbers: Numbers) -> Backups:
         Q = np.diag(weights / rig.state_scale[: 2 * rig.n] ** 2)
         R = np.diag(command / rig.command_scale**2)
         gains.append(goal.gain(Q, R, h))
-    return Backups(goal.state, np.vstack(gains), HORIZON / numbers.frequency / h)
+    return Backups(goal.state[: rig.n], np.vstack(gains), HORIZON / numbers.frequency / h)
 
 
 class Assist:
+    """At each step, ask `offers`, and then whether it `allows` the law's command."""
+
     def __init__(self, core: Core, settings: Settings) -> None:
         self.law_has_rig = False
         self._core = core
@@ -179,21 +199,32 @@ class Assist:
         """Whether the law is to be asked for a command. `error` [n] is from the target."""
         if self.law_has_rig:
             return True
-        numbers, state = self._core.numbers, self._core.state
-        times = self._settings.target.times
-        moves = len(times) > 1 and times[0] < t < times[-1]
-        is_near = moves or (abs(error) <= numbers.tolerance).all()
-        if not (is_near and state.sent.driving_for > 0 and self._can_catch(state.sent.command)):
-            self._steady_since = math.inf
-        else:
-            self._steady_since = min(self._steady_since, t)
-        return t - self._steady_since >= step.DWELL / numbers.frequency
+        state = self._core.state
+        is_near = state.sent.driving_for > 0 and (abs(error) <= self._tolerance(t)).all()
+        is_steady = is_near and self._can_catch(state.demand.net)
+        self._steady_since = min(self._steady_since, t) if is_steady else math.inf
+        return t - self._steady_since >= self._dwell
 
     def allows(self, command: Array) -> bool:
+        """Whether the law's command may be sent. If not, the MPC has the rig again."""
         self.law_has_rig = self._can_catch(command)
         if not self.law_has_rig:
             self.take_back()
         return self.law_has_rig
+
+    @property
+    def _dwell(self) -> float:
+        return step.DWELL / self._core.numbers.frequency
+
+    def _tolerance(self, t: float) -> Array:
+        """[n] a rig may trail a moving target by as far as that moves, and its poles must lean."""
+        numbers, target = self._core.numbers, self._settings.target
+        if len(target.times) == 1:
+            return numbers.tolerance
+        around = t + self._dwell * np.linspace(-1, 1, 5)
+        moved = np.ptp(interpolate(around, target.times, target.states), axis=1)
+        lean = WIDEST_LEAN * moved.any() * np.array(numbers.structure.swinging)
+        return numbers.tolerance + moved[: numbers.structure.n] + lean
 
     def _can_catch(self, command: Array) -> bool:
         self._core.state.request.command[:] = command

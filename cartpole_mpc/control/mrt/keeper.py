@@ -80,6 +80,11 @@ def backup(numbers: Numbers, x: Expr, time_constant: Expr) -> tuple[Expr, Expr]:
     return accelerating(numbers, x, (inward - v) / time_constant, ca.SX.zeros(n)), inward
 
 
+def holding_time(numbers: Numbers, period: Expr) -> Expr:
+    """s for which a command may act before the backup's first one does."""
+    return 2 * period + ca.mmax(numbers.model.lag) + numbers.delay_step
+
+
 def scenario(
     numbers: Numbers,
     in_flight: Expr,
@@ -100,7 +105,7 @@ def scenario(
         # A weak motor passes for an effort against the motion, which would be no help in braking.
         disturbance=(disturbance * x[n : 2 * n] > 0) * disturbance,
         in_flight=in_flight,
-        hold=2 * period + ca.mmax(numbers.model.lag) + numbers.delay_step,
+        hold=holding_time(numbers, period),
         travel=Bounds(*map(numbers.of_drives, (travel.lower + reserve, travel.upper - reserve))),
         speeds=Bounds(*map(numbers.of_drives, speeds)),
         weak=strength.lower,

@@ -91,7 +91,7 @@ class Mrt:
             self._learner.configure(settings)
         self._core.load(self._learner.numbers if self._learner else numbers_of(settings))
         if self._assist:
-            self._assist.configure(settings)
+            self._assist.configure(self.believed)
 
     def accept_target(self) -> None:
         """A target was asked for, and is in force. The rig has yet to settle there."""
@@ -369,3 +369,5 @@ class Mrt:
             learner.work(busy)
         if learner.numbers is not self._core.numbers:
             self._core.load(learner.numbers)
+            if self._assist:
+                self._assist.configure(learner.believed)
