@@ -5,7 +5,7 @@
 #include "mrt.h"
 
 /* How far each driven joint passes its limits at each node, after `first` and then the backup.
-   True if none does. */
+   True if none does, which a NaN does not show. */
 static bool is_safe(const Numbers* n, const Scenario* c, const real first[NU], Excess e[NODES]) {
   Backup b;
   COPY(b.x, c->x);
@@ -18,7 +18,7 @@ static bool is_safe(const Numbers* n, const Scenario* c, const real first[NU], E
     b.is_last = k == NODES - 1;
     step_back_up(n, &b, c);
     e[k] = b.excess;
-    UNROLLED for (int j = 0; j < 4 * NU; j++) safe = safe && !(b.excess.values[j] > 0);
+    UNROLLED for (int j = 0; j < 4 * NU; j++) safe = safe && b.excess.values[j] <= 0;
   }
   return safe;
 }
@@ -47,6 +47,18 @@ static real share_needed(const Excess asked[NODES], const Excess braked[NODES], 
   return least;
 }
 
+/* The backup's first command, in place of the one that was asked for. */
+static void back_up_now(const Numbers* n, const Scenario* c, const real x[NX], real command[NU]) {
+  Backup b = {0};
+  COPY(b.x, x);
+  memcpy(b.command, command, sizeof b.command);
+  step_back_up(n, &b, c);
+  for (int i = 0; i < NU; i++) {
+    const real one = c->backward[i], other = c->forward[i];
+    command[i] = clip(b.command[i], fmin(one, other), fmax(one, other));
+  }
+}
+
 void keeper_keep(const Numbers* n, State* s) {
   const History* h = &s->history;
   real* command = s->demand.kept;
@@ -59,6 +71,11 @@ void keeper_keep(const Numbers* n, State* s) {
   step_scenario(n, &c, s);
   if (unforeseen > 0) step_model(n, c.x, c.in_flight, c.disturbance, &unforeseen);
   if (is_safe(n, &c, command, asked)) return;
+
+  if (isnan(asked[NODES - 1].values[0])) { /* the rollout blew up, so it tells nothing */
+    back_up_now(n, &c, s->seen.estimate.state, command);
+    return;
+  }
 
   real brake[NU];
   for (int i = 0; i < NU; i++) {

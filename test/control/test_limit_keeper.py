@@ -7,7 +7,7 @@ from bench import CARTPOLE, DC_CART, ROTARY, SMALL_CART, STEPPER, Bench, faults
 from bench.laws import reckless_run
 from helpers import under
 
-from cartpole_mpc import Mode, Target
+from cartpole_mpc import Controller, Mode, Target, load_task
 
 
 @pytest.mark.parametrize("gain", [0.8, 0.85])
@@ -43,6 +43,14 @@ def test_a_reckless_law_keeps_all_limits_with_an_unstated_delay_and_a_whirling_p
     trace, speed = reckless_run(seed)
     assert trace.stop_time is None, trace.reason
     assert trace.travel.max() < 1 and speed < 1.1
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_rollout_that_blows_up_is_not_taken_for_safe(side):
+    """A wild reading of the pole's speed takes the model to NaN."""
+    keys = {"mrt.guard": False, "mrt.delay": 0.02, "plant.measure_velocity": True}
+    controller = Controller(load_task("cartpole", keys), law=lambda t, x: [side * 5.0])
+    assert side * controller.step(0, [side * 0.95, 0], [side * 2.0, 1e5]) < 0
 
 
 @pytest.mark.parametrize("seed", range(3))
