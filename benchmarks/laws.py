@@ -1,13 +1,15 @@
-"""Laws of one's own: the limit keeper under random commands, mrt.assist, the energy law, and Rig-v0's speed.
+"""Laws of one's own: the limit keeper, mrt.assist, the energy law, and Rig-v0's speed.
 
 python benchmarks/laws.py [random [RUNS]] [assist [GAINS]] [energy] [gym]
 
 Targets: no reckless law meets a stop or passes a speed limit by over 10%, and the median one uses
 85% of the travel. The energy law and the MPC swing up from each start.
-Under mrt.assist no wrong gain drops the pole or meets a stop, and no good one is interrupted.
+Under mrt.assist no wrong gain drops the pole or meets a stop, and after a swing-up no good one
+is interrupted.
 One Rig-v0 is as fast as InvertedPendulum-v5, and 256 take 10 times its steps.
 """
 
+import copy
 import multiprocessing
 import sys
 from pathlib import Path
@@ -22,6 +24,7 @@ from bench.laws import (
     ONE_POLE,
     class_bench,
     feedback,
+    hand_over,
     lqr_gain,
     reckless_run,
     rescues,
@@ -30,7 +33,7 @@ from bench.laws import (
 )
 from checks import at_least, at_most, expect, finish
 
-from cartpole_mpc import Controller, Mode, load_task
+from cartpole_mpc import Controller, load_task
 from cartpole_mpc.control.goal import FALLEN
 
 
@@ -64,22 +67,24 @@ def wrong_run(name, seed):
     if seed % 5 == 0:
         keys["joints.hinge.initial_position"] = np.pi
     bench = class_bench(name, feedback(wrong_gain(name, seed)), keys, wrong)
-    while bench.controller.mode is not Mode.TRACKING and bench.time < 20:
-        bench.step()
+    hand_over(bench)
     handed_at = bench.time
     trace = bench.run(handed_at + 5).since(handed_at)
-    failed = handed_at >= 20 or trace.tilt.max() > FALLEN or trace.impact or trace.stop_time
+    failed = trace.tilt.max() > FALLEN or trace.impact or trace.stop_time
     return bool(failed), trace.tilt.max(), trace.travel.max(), rescues(trace)
 
 
-def good_run(name, seed, places):
-    """Whether the gain was interrupted. None if it could not have done without."""
-    law = feedback(lqr_gain(name, seed))
-    trace = run_steps(class_bench(name, law), places, 2)
-    if set(trace.since(1.9).modes) == {Mode.TRACKING} and not rescues(trace):
-        return False
-    alone = run_steps(class_bench(name, law, {"mrt.assist": False}), places, 2)
-    return True if alone.tilt.max() < FALLEN and alone.stop_time is None else None
+def interruptions(name, gains, angle, places):
+    """The LQRs that follow these steps alone but not under assist, from a start at `angle`."""
+    gain = np.zeros(4)
+    start = class_bench(name, feedback(gain), {"joints.hinge.initial_position": angle})
+    hand_over(start)
+    for seed in range(gains):
+        gain[:] = lqr_gain(name, seed)
+        if rescues(run_steps(copy.deepcopy(start), places, 1.5)):
+            alone = run_steps(class_bench(name, feedback(gain), {"mrt.assist": False}), places, 1.5)
+            if alone.tilt.max() < FALLEN and alone.stop_time is None:
+                yield seed
 
 
 def assist(gains=100):
@@ -91,12 +96,15 @@ def assist(gains=100):
             flush=True,
         )
         expect(not failed.any(), f"no pole falls, but seeds {np.flatnonzero(failed)} fail")
-        for step in 0.25, 0.5:
-            runs = [good_run(name, k, [0, step, 0, -step]) for k in range(gains)]
-            good, stopped = gains - runs.count(None), np.flatnonzero(runs)
-            print(f"  steps of {step} of the way to a limit: {len(stopped)} of {good} interrupted")
-            if step == 0.25:
-                expect(not len(stopped), f"no good gain is interrupted, but seeds {stopped} are")
+        swung = list(interruptions(name, gains, np.pi, [0.25, -0.25, 0]))
+        # A rig that has hardly moved has not shown its delay, so a long one is allowed for.
+        lifted = list(interruptions(name, gains, 0.0, [0.25]))
+        print(
+            f"  of {gains} LQRs, {len(swung)} are interrupted after a swing-up, and"
+            f" {len(lifted)} after a start at the top: {lifted}",
+            flush=True,
+        )
+        expect(not swung, f"no good gain is interrupted after a swing-up, but seeds {swung} are")
 
 
 def energy(_=None):

@@ -88,6 +88,12 @@ def class_bench(name, law, keys=None, wrong=()):
     return Bench(CLASS_RIGS[name], keys, wrong, controller=controller)
 
 
+def hand_over(bench):
+    while bench.controller.mode is not Mode.TRACKING:
+        assert bench.time < 20, "the law never gets the rig"
+        bench.step()
+
+
 def run_steps(bench, places, seconds):
     """To each place in turn, as a share of the travel, with that long for each."""
     joint = bench.task.actuated[0]

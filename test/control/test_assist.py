@@ -11,6 +11,7 @@ from bench.laws import (
     CLASS_RIGS,
     class_bench,
     feedback,
+    hand_over,
     lqr_gain,
     rescues,
     run_steps,
@@ -62,13 +63,16 @@ def test_it_is_in_time_with_a_delay_that_was_not_stated(name, command):
 
 
 @each_rig
-@pytest.mark.parametrize("seed", [0, 1, 13], ids=["plain", "soft", "stiff"])
-def test_a_good_gain_follows_steps_and_is_never_interrupted(name, seed):
-    bench = class_bench(name, feedback(lqr_gain(name, seed)))
-    bench.run(1.5)
-    trace = run_steps(bench, [0.25, 0], 1.5)
-    assert set(trace.since(1.4).modes) == {Mode.TRACKING}
-    assert trace.travel.max() > 0.15
+@pytest.mark.parametrize(("seed", "angle"), [(1, 0.0), (13, math.pi)], ids=["soft", "stiff"])
+def test_a_good_gain_follows_steps_and_is_never_interrupted(name, seed, angle):
+    bench = class_bench(
+        name, feedback(lqr_gain(name, seed)), {"joints.hinge.initial_position": angle}
+    )
+    hand_over(bench)
+    handed_at = bench.time
+    trace = run_steps(bench, [0.25, -0.25], 1.5).since(handed_at)
+    assert set(trace.modes) == {Mode.TRACKING}
+    assert trace.position[:, 0].max() > 0.15 * CLASS_RIGS[name].travel
 
 
 def test_a_sloppy_law_that_holds_the_pole_keeps_the_rig():

@@ -1,7 +1,9 @@
 """`send`, and the other routes to a rig that runs a law."""
 
+import re
+
 import pytest
-from helpers import write
+from helpers import UPRIGHT, write
 
 pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 
@@ -19,6 +21,13 @@ def law(task):
     while "--ros-args" in sys.argv and not pathlib.Path({!r}).exists():
         time.sleep(0.05)
     return lambda t, x: [0.0]
+"""
+WAYWARD_LAW = """
+import numpy as np
+
+def law(task):
+    K = task.linearize().lqr(np.diag([100, 100, 1, 1]), [[0.1]]).gain
+    return lambda t, x, target: [12.0] if 2 < t < 2.3 else K @ (target - x)
 """
 
 
@@ -64,3 +73,16 @@ def test_it_awaits_a_rig_that_starts_slowly_and_is_refused_what_its_law_ignores(
         assert "stopped" not in sender.reset()
         sender.enable(False)
         assert "stays stopped" in sender.reset()
+
+
+def test_under_assist_a_law_is_rescued_and_follows_what_is_sent(rig, tmp_path):
+    law = write(tmp_path / "mine.py", WAYWARD_LAW)
+    rig.up("dc_cart", "--lockstep", "--law", law, keys=UPRIGHT | {"mrt.assist": True})
+    turns = ["tracking: following the law 'mine.py'", "assisting: the MPC steadies"]
+    rig.wait(lambda: re.search(".*".join([*turns, turns[0]]), rig.log("up"), re.DOTALL))
+    with remote.remote("") as sender:
+        sender.tune({"joints.slider.target_position": "0.1", "mpc.urgency": "0.6"})
+        assert sender.await_target() == "at the target"
+    assert rig.log("up").rindex(turns[0]) > rig.log("up").rindex(turns[1])
+    rig.wait(lambda: abs(rig.states[-1].position[0] - 0.1) < 0.03)
+    assert max(abs(state.position[1]) for state in rig.states) < 0.5

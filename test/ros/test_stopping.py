@@ -111,7 +111,7 @@ def called(law, until):
     """The commands that it gives, as the MRT would ask for them."""
     commands = []
     while not commands or commands[-1] != until:
-        commands.append(law.command(0.0, np.zeros(4), 1)[0])
+        commands.append(law.command(0.0, np.zeros(4), np.zeros(4), 1)[0])
         time.sleep(0.002)
     return commands
 
