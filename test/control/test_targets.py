@@ -80,3 +80,10 @@ def test_a_jump_between_waypoints_is_as_calm_as_a_new_set_point():
 
     there = [0.15, 0, 0, 0]
     assert widest_lean(Target([1, 1.01], [[0] * 4, there])) <= widest_lean(Target.set_point(there))
+
+
+def test_a_sine_that_is_too_much_for_the_motor_does_not_drop_the_pole():
+    bench = Bench("pendulum", {"joints.hinge.initial_position": 0.0})
+    target = sine(0.3, 0.4, True)
+    bench.controller.set_target(Target(target.times, target.states[:, ::2]))
+    assert bench.run(7).tilt.max() < 0.4

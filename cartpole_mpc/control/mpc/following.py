@@ -1,9 +1,9 @@
 """A moving target, completed to a motion that the rig can make.
 
 A cart cannot follow a curve under an upright pole, so weights alone would settle for missing both.
-Instead the reference gets the lean and the commands that the motion needs. The feedback stays as
-gentle as it was. They are the least change that meets the equations near the goal, which is found
-at each frequency, as a pole must lean before its cart moves.
+Instead the reference gets the lean and the commands that the motion needs. They are the least
+change that meets the equations near the goal. It is found at each frequency, as a pole must lean
+before its cart moves. The final weights apply now and then on the way, so that a rig catches up.
 """
 
 import math
@@ -21,12 +21,14 @@ FREEDOM = 0.1  # of any other joint. It keeps a hanging load from being left to 
 BANDWIDTH = 4.0  # times the rig's frequency: faster motion is not worth its commands
 SETTLING = 30.0  # time constants before and after the target's points, in which the change dies out
 MAX_SAMPLES = 2**16
+CHECKS = 2.0  # time constants between the events that hold a rig to a moving target
 
 
 class Reference(NamedTuple):
     times: Array  # [P] s
     states: Array  # [P, 2 n]
     inputs: Array  # [P, nu] net, beyond those that hold each pose
+    events: Array  # s
 
 
 def followed(
@@ -42,7 +44,7 @@ def followed(
     free_poles = scales.swinging & ~rig.selection.any(axis=1)
     commanded = moves.any(axis=0) & ~free_poles
     if not commanded.any():
-        return Reference(times, states, np.zeros((len(times), rig.nu)))
+        return Reference(times, states, np.zeros((len(times), rig.nu)), times[:0])
 
     first, last = times[0] - SETTLING / scales.frequency, times[-1] + SETTLING / scales.frequency
     count = min(math.ceil(2 * (last - first) / step), MAX_SAMPLES)
@@ -54,20 +56,27 @@ def followed(
     tilt = abs(rig.difference(q, goal.state[:n]))[:, free_poles].max(axis=1, initial=0)
     near = (tilt < WIDEST_LEAN)[:, None]  # elsewhere the linear model says nothing
 
-    lacking = near * (a - _accelerations(rig, q, v))
+    holding = holding_command(rig, q)
+    lacking = near * (a - _accelerations(rig, q, v, holding))
     dq, dv, du = _least_change(rig, goal, commanded, lacking, float(h), step)
     dv += near * moves.any(axis=0) * (v - stated)
     change = np.hstack([~commanded * dq.clip(-WIDEST_LEAN, WIDEST_LEAN), dv, du])
     change[[0, -1]] = 0.0
     both = np.union1d(grid.round(9), times)
     more = _at(both, grid, change)
-    return Reference(both, _at(both, times, states) + more[:, : 2 * n], more[:, 2 * n :])
+
+    # To be held to a motion that is too much for its drives would only make it fall.
+    every = math.ceil(CHECKS / scales.frequency / h)
+    saturates = (holding + du != rig.command_limits.clip(holding + du)).any(axis=1)
+    possible = np.convolve(saturates, np.ones(4 * every + 1), "same") == 0
+    events = grid[::every][(possible & (near * commanded * v).any(axis=1))[::every]]
+    return Reference(both, _at(both, times, states) + more[:, : 2 * n], more[:, 2 * n :], events)
 
 
-def _accelerations(rig: Rig, q: Array, v: Array) -> Array:
-    """[N, n] under the commands that would hold each pose."""
+def _accelerations(rig: Rig, q: Array, v: Array, commands: Array) -> Array:
+    """[N, n] for each of N samples."""
     affine = rig.dynamics.affine_function(q.T, v.T, rig.p).full().reshape(rig.n, len(q), -1)
-    outputs = np.column_stack([np.ones(len(q)), rig.gain * holding_command(rig, q)])
+    outputs = np.column_stack([np.ones(len(q)), rig.gain * commands])
     return np.einsum("ikj,kj->ki", affine, outputs)
 
 

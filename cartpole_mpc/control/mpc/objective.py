@@ -112,7 +112,7 @@ class Objective:
     def segments(self) -> Array:
         """The target inside the limits, with a command for each point, as planner.h's Segments."""
         rig, target = self.settings.nominal, self.settings.target
-        times, states, moving = self._reference
+        times, states, moving, _ = self._reference
         if target.inputs is not None:
             stated = interpolate(times, target.times, target.inputs).T
             return self._segments(self.settings.rig.net(stated))
@@ -121,6 +121,11 @@ class Objective:
         return self._segments(moving + holding) if holding.any() else self._unloaded_segments
 
     # The rest.
+
+    @property
+    def events(self) -> Array:
+        stated = self.settings.target.events
+        return stated if len(stated) else self._reference.events
 
     @property
     def weights(self) -> Weights:
@@ -163,7 +168,7 @@ class Objective:
         return self._segments(self._reference.inputs)
 
     def _segments(self, inputs: Array) -> Array:
-        times, states, _ = self._reference
+        times, states, *_ = self._reference
         values = np.hstack([states, inputs])
         slopes = np.zeros_like(values)
         slopes[:-1] = np.diff(values, axis=0) / np.diff(times)[:, None]

@@ -155,7 +155,7 @@ class Optimizer:
         """Give C its pointers, and keep alive what they point to."""
         library, planner = self._library, self._planner
         self._segments = segments
-        self._events = events = self.objective.settings.target.events
+        self._events = events = self.objective.events
         library.planner_attach(planner, self.numbers.address, *self._spare)
         library.planner_aim(planner, segments.ctypes, len(segments), is_new)
         library.planner_set_events(planner, events.ctypes, len(events))
