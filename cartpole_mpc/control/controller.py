@@ -49,6 +49,7 @@ class Controller:
         self._scope = Scope.of(self._mrt.law, task)
         self._clock = Clock(task)
         self._n = len(task.joints)
+        self._imu = task.imu
         self.terms = terms
         self.policy: Policy | None = None  # the MPC's latest
 
@@ -104,6 +105,10 @@ class Controller:
         else:
             self._mrt.disable(self._mrt.disabled or Stop.of(Cause.USER))
 
+    def drive(self, speed: float, turn_rate: float) -> None:
+        """Drive a two-wheeler, in m/s ahead and rad/s to the left, as far as it can and balance."""
+        self._mrt.drive(speed, turn_rate)
+
     def set_target(self, target: Target) -> None:
         with self._new_target():
             settings = self._scope.aimed(self.settings, target)
@@ -132,29 +137,45 @@ class Controller:
                 settings = self._mpc.settings
             self._mrt.configure(settings)
 
-    def step(self, t: float, position: ArrayLike, velocity: ArrayLike | None = None) -> Array:
+    def step(
+        self,
+        t: float,
+        position: ArrayLike,
+        velocity: ArrayLike | None = None,
+        imu: ArrayLike | None = None,
+    ) -> Array:
         """The command, in each drive's own unit, for a measurement at time `t`.
 
         With no `velocity`, a Kalman filter estimates it. An earlier `t` begins a new run, the same
-        `t` gets the same answer, and a measurement with NaN gets a zero command.
+        `t` gets the same answer, and a measurement with NaN gets a zero command. But with the
+        `imu` [gx, gy, gz, ax, ay, az], NaN stands for the joint that it tells of.
         """
         mrt = self._mrt
         t = as_time(t)
         q = as_floats("position", position, self._n)
         v = None if velocity is None else as_floats("velocity", velocity, self._n)
-        if v and math.isnan(sum(v)):
+        readings = None if imu is None else self._imu_readings(imu)
+        if v and math.isnan(sum(v if readings is None else self._by_encoders(v))):
             q = [math.nan] * self._n
-        if complaint := self._clock.check(t, q):
+        if complaint := self._clock.check(t, q if readings is None else self._by_encoders(q)):
             return mrt.release(complaint)
         if t == mrt.time and mrt.phase is not Phase.BAD_READING:
             return mrt.effort
         if t < mrt.time and self._mpc:
             self._mpc.reset()
-        if (observation := mrt.observe(t, q, v)) is not None and self._mpc:
+        if (observation := mrt.observe(t, q, v, readings)) is not None and self._mpc:
             self._plan(self._mpc, observation)
         command = mrt.command()
         assert command is not None  # only an MRT that has asked another process waits
         return command
+
+    def _imu_readings(self, imu: ArrayLike) -> list[float]:
+        if self._imu is None:
+            raise InputError("the task has no IMU: name its link with model.imu")
+        return as_floats("imu", imu, 6)
+
+    def _by_encoders(self, values: list[float]) -> list[float]:
+        return [value for i, value in enumerate(values) if self._imu and i != self._imu.joint]
 
     @contextmanager
     def _new_target(self) -> Iterator[None]:

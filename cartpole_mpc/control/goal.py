@@ -70,6 +70,8 @@ def tolerances(task: Task, rig: Rig) -> Array:
     swinging = rig.scales.swinging
     weighted = task.column("position_weight") + task.column("final_position_weight") > 0
     sizes = np.where(swinging | ~swinging.any(), NEAR, ARRIVED * np.minimum(rig.scales.position, 1))
+    if axle := rig.model.tree.axle:
+        sizes[rig.scales.rolls] = ARRIVED / 2 / axle.radius
     return np.where(weighted | swinging, sizes, UNLIMITED)
 
 

@@ -42,10 +42,15 @@ def balanced_leaves(model: Model, tolerance: float) -> np.ndarray:
     return balanced & ~np.isin(range(len(p.mass)), [joint.parent for joint in model.tree.joints])
 
 
+def rolls(model: Model) -> np.ndarray:
+    """[n] bool: a two-wheeler's wheels."""
+    return model.tree.rolling[1] != 0
+
+
 def wheels(model: Model) -> np.ndarray:
     """[n] bool: reaction wheels, which ride on another joint."""
     riding = [joint.parent >= 0 and not joint.slides for joint in model.tree.joints]
-    return balanced_leaves(model, 1e-3) & riding & ~swinging(model)
+    return balanced_leaves(model, 1e-3) & riding & ~swinging(model) & ~rolls(model)
 
 
 def stiffness(model: Model, q: Array) -> Array:

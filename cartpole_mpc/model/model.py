@@ -23,6 +23,7 @@ from cartpole_mpc.model.friction import SLIP_SPEED
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.system import Map, System
 from cartpole_mpc.model.tree import Tree
+from cartpole_mpc.model.two_wheeler import on_wheels
 from cartpole_mpc.model.urdf import Description, read_urdf
 
 Wrenches = Mapping[str, ArrayLike] | None
@@ -49,16 +50,20 @@ class Model:
         path: str | os.PathLike[str],
         gravity: float | None = 9.81,
         arguments: Mapping[str, str] | None = None,
+        wheels: Sequence[str] = (),
+        wheel_radius: float = 0.0,
     ) -> "Model":
         """Read a URDF or MJCF file, or a xacro file with its `arguments`.
 
-        A `gravity` of None takes an MJCF file's own.
+        A `gravity` of None takes an MJCF file's own. A two-wheeler's left and right `wheels` and
+        their radius are by default found in the file.
         """
         texts = {name: str(value) for name, value in as_dict("arguments", arguments).items()}
         description = read_urdf(Path(path), texts)
         if gravity is None:
             gravity = description.keys.get("model.gravity", 9.81)
         try:
+            description = on_wheels(description, wheels, wheel_radius)
             model = cls.from_description(description, float(as_array("gravity", gravity)))
             if description.keys:
                 _check_mjcf(Path(path), model)

@@ -25,6 +25,7 @@ class Parameters:
     rotation: Annotated[Expr, 9]  # of the joint's frame in its parent's at q = 0, row by row
     offset: Annotated[Expr, 3]  # of the joint's frame in its parent's
     axis: Annotated[Expr, 3]
+    rolling: Annotated[Expr, 2]  # a two-wheeler's travel ahead and its turn left, for each rad
     gravity: Expr  # along -z of the root link
     mass: Expr
     first_moment: Annotated[Expr, 3]  # mass times the centre of mass

@@ -2,6 +2,9 @@
 
 The recursion is that of Luh, Walker and Paul (1980). In each body's own frame, w is its angular
 velocity, dw its angular acceleration, and dv the acceleration of its origin.
+
+A two-wheeler's base rolls: its speed and its turn are G v, with a constant G. So the wrench that
+the tree needs from its base comes back to the joints by G'.
 """
 
 from collections.abc import Sequence
@@ -29,6 +32,7 @@ class Body:
     rest: Pose  # in the parent's frame, at q = 0
     slide: Expr  # [3] the axis of a prismatic joint, else zero
     spin: Expr  # [3] the axis of a revolute joint, else zero
+    rolling: Expr  # [2] its column of G
     gravity: Expr
     mass: Expr
     first_moment: Expr  # [3]
@@ -39,6 +43,8 @@ class Body:
         R, p = self.rest
         if self.spin.is_zero():
             return Pose(R, p + R @ self.slide * q)
+        if not self.rolling[1].is_zero():  # a wheel is the same at every angle
+            return self.rest
         along = self.spin @ self.spin.T
         turn = along + (ca.SX.eye(3) - along) * ca.cos(q) + ca.skew(self.spin) * ca.sin(q)
         return Pose(R @ turn, p)
@@ -55,6 +61,7 @@ def bodies_of(parents: Sequence[int], slides: Sequence[bool], p: Parameters) -> 
                 rest=Pose(ca.reshape(p.rotation[i, :], 3, 3).T, p.offset[i, :].T),
                 slide=axis if slides[i] else ca.SX.zeros(3),
                 spin=ca.SX.zeros(3) if slides[i] else axis,
+                rolling=p.rolling[i, :].T,
                 gravity=p.gravity[i],
                 mass=p.mass[i],
                 first_moment=p.first_moment[i, :].T,
@@ -86,12 +93,22 @@ def _regrouped(bodies: list[Body]) -> list[Body]:
     return bodies
 
 
+def base_motion(bodies: list[Body], v: Expr) -> tuple[Expr, Expr]:
+    """Its linear and angular velocity [3], in its own frame."""
+    ahead, turn = sum(
+        (body.rolling * v[i] for i, body in enumerate(bodies)), ca.SX(2, 1)
+    ).elements()
+    return ca.vertcat(ahead, 0, 0), ca.vertcat(0, 0, turn)
+
+
 def newton_euler(bodies: list[Body], q: Expr, v: Expr, a: Expr) -> Expr:
     """M(q) a + C(q, v) v, by the recursive Newton-Euler algorithm."""
     placements = [body.placement(q[i]) for i, body in enumerate(bodies)]
-    kinematics = {BASE: (ca.SX.zeros(3),) * 3}
-    forces = []
-    torques = []
+    speed, turn = base_motion(bodies, v)
+    speeding, turning = base_motion(bodies, a)
+    kinematics = {BASE: (turn, turning, speeding + ca.cross(turn, speed))}
+    forces = {BASE: ca.SX.zeros(3)}
+    torques = {BASE: ca.SX.zeros(3)}
     for i, body in enumerate(bodies):
         R, p = placements[i]
         w, dw, dv = kinematics[body.parent]
@@ -104,18 +121,18 @@ def newton_euler(bodies: list[Body], q: Expr, v: Expr, a: Expr) -> Expr:
         kinematics[i] = w, dw, dv
 
         c, I = body.first_moment, body.inertia
-        forces.append(body.mass * dv + ca.cross(dw, c) + ca.cross(w, ca.cross(w, c)))
-        torques.append(I @ dw + ca.cross(w, I @ w) + ca.cross(c, dv))
+        forces[i] = body.mass * dv + ca.cross(dw, c) + ca.cross(w, ca.cross(w, c))
+        torques[i] = I @ dw + ca.cross(w, I @ w) + ca.cross(c, dv)
 
     tau = ca.SX.zeros(len(bodies))
     for i, body in reversed(list(enumerate(bodies))):
         tau[i] = ca.dot(body.spin, torques[i]) + ca.dot(body.slide, forces[i])
-        if body.parent != BASE:
-            R, p = placements[i]
-            force = R @ forces[i]
-            forces[body.parent] += force
-            torques[body.parent] += R @ torques[i] + ca.cross(p, force)
-    return tau
+        R, p = placements[i]
+        force = R @ forces[i]
+        forces[body.parent] += force
+        torques[body.parent] += R @ torques[i] + ca.cross(p, force)
+    from_floor = ca.vertcat(forces[BASE][0], torques[BASE][2])
+    return tau + ca.vertcat(*(ca.dot(body.rolling, from_floor) for body in bodies))
 
 
 def mass_matrix(bodies: list[Body], q: Expr) -> Expr:

@@ -52,6 +52,7 @@ def sanitize(robot: ET.Element, folder: Path, notes: list[str]) -> ET.Element:
             except InputError as error:
                 repairs.append(f"{error}; not drawn, and the dynamics are unaffected")
         notes += [f"{element.tag} '{name}': {line}" for line in repairs]
+    clean.extend(robot.findall("two_wheeler"))
     if not clean.findall("joint/axis"):
         raise InputError("no joint moves")
     return clean

@@ -40,6 +40,11 @@ def none_of(*conditions: Expr) -> Expr:
     return ca.logic_not(any_of(*conditions))
 
 
+def is_nan(value: Expr) -> Expr:
+    """CasADi would take `value != value` for false."""
+    return none_of(value < 1, value > 0)
+
+
 def is_in(value: Expr, *choices: int) -> Expr:
     return sum(value == choice for choice in choices)
 

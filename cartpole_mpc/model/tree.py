@@ -1,7 +1,9 @@
 """A mechanism's joints, links and kinematics, as Pinocchio reads them from the URDF."""
 
 import math
+import xml.etree.ElementTree as ET
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
@@ -14,6 +16,7 @@ from cartpole_mpc.model.urdf import Description
 
 UNLIMITED = 1e6  # a limit of this size is no limit
 SAMPLED_POSES = 32
+WHEELS = [1, 2]  # of a two-wheeler's joints
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,15 @@ class Link:
     frame: int  # Pinocchio's index
 
 
+class Axle(NamedTuple):
+    """A two-wheeler's. Its joints are its pitch, its left and right wheels, and any others."""
+
+    body: str  # the link
+    radius: float  # m
+    track: float  # m between the wheels
+    rolling: Array  # G [2, n]: its speed ahead and its turn to the left are G v
+
+
 class Tree:
     def __init__(self, description: Description) -> None:
         self.description = description
@@ -51,8 +63,14 @@ class Tree:
         }
         self._axes = self._read_axes()
         self.joints = [self._read_joint(i) for i in range(len(self._axes))]
+        self.axle = self._read_axle()
 
         n = len(self.joints)
+        # The same tree on a base that may move in a plane, at the velocity `_spread` v.
+        self._moving = pin.buildModelFromXML(description.xml, pin.JointModelPlanar())
+        self._moving_data = self._moving.createData()
+        ahead, turn = self.rolling
+        self._spread = np.vstack([ahead, np.zeros(n), turn, np.eye(n)])
         sampled = np.random.default_rng(0).uniform(-math.pi, math.pi, (SAMPLED_POSES, n))
         # [poses, n, n] the mass matrix all over the workspace
         self.mass_matrices = np.array([self._mass_matrix(q) for q in (np.zeros(n), *sampled)])
@@ -66,18 +84,24 @@ class Tree:
     def __reduce__(self) -> tuple[type, tuple[Description]]:
         return Tree, (self.description,)
 
+    @property
+    def rolling(self) -> Array:
+        """G [2, n] of the axle, or zeros."""
+        return self.axle.rolling if self.axle else np.zeros((2, len(self.joints)))
+
     def parameters(self, gravity: float) -> Parameters:
         """The numbers that the file states, with ideal drives and no disturbance."""
         each = np.ones(len(self.joints))
         keys = self.description.keys
         placements = list(self._model.jointPlacements)[1:]
         inertias = list(self._model.inertias)[1:]
-        return replace(
+        stated = replace(
             Parameters.zeros(len(self.joints)),
             gravity=gravity * each,
             rotation=_swept([placement.rotation.ravel() for placement in placements]),
             offset=_swept([placement.translation for placement in placements]),
             axis=_swept([axis[:3] + axis[3:] for axis in self._axes]),
+            rolling=self.rolling.T,
             mass=np.array([body.mass for body in inertias]),
             first_moment=_swept([body.mass * body.lever for body in inertias]),
             inertia=_swept([body.matrix()[3:, 3:][INERTIA_ENTRIES] for body in inertias]),
@@ -89,6 +113,7 @@ class Tree:
             stiffness=np.array([keys.get(f"joints.{j.name}.stiffness", 0.0) for j in self.joints]),
             gain=each,
         )
+        return _with_true_wheels(stated) if self.axle else stated
 
     def link(self, name: str) -> Link:
         if not isinstance(name, str) or name not in self.links:
@@ -96,10 +121,11 @@ class Tree:
         return self.links[name]
 
     def jacobian(self, q: Array, link: str) -> Array:
-        frame = self.link(link).frame
-        configuration = self._configuration(q)
-        J = pin.computeFrameJacobian(self._model, self._data, configuration, frame, pin.LOCAL)
-        return J.reshape(6, -1)
+        self.link(link)
+        model, data = self._moving, self._moving_data
+        frame = model.getFrameId(link, pin.BODY)
+        J = pin.computeFrameJacobian(model, data, self._on_base(q), frame, pin.LOCAL)
+        return J @ self._spread
 
     def link_poses(self, q: Array) -> dict[str, Array]:
         pin.framesForwardKinematics(self._model, self._data, self._configuration(q))
@@ -109,8 +135,27 @@ class Tree:
         """Pinocchio's q, in which a continuous joint is a cosine and a sine."""
         return pin.integrate(self._model, pin.neutral(self._model), q)
 
+    def _on_base(self, q: Array) -> Array:
+        return pin.integrate(self._moving, pin.neutral(self._moving), np.append(np.zeros(3), q))
+
     def _mass_matrix(self, q: Array) -> Array:
-        return pin.crba(self._model, self._data, self._configuration(q)).reshape(len(q), len(q))
+        M = pin.crba(self._moving, self._moving_data, self._on_base(q))
+        return self._spread.T @ M @ self._spread
+
+    def _read_axle(self) -> Axle | None:
+        """A wheel's angle is against the body, so it rolls by its own turn and by the pitch."""
+        element = ET.fromstring(self.description.xml).find("two_wheeler")
+        if element is None:
+            return None
+        pitch, left, right = list(self._model.jointPlacements)[1:4]
+        radius = float(pitch.translation[2])
+        track = float(left.translation[1] - right.translation[1])
+        rims = np.zeros((2, len(self.joints)))  # m of the floor under each wheel, for each rad
+        rims[:, 0] = radius
+        for side, (i, placement) in enumerate(zip(WHEELS, (left, right), strict=True)):
+            rims[side, i] = radius * np.sign((placement.rotation @ self._axes[i][3:])[1])
+        rolling = np.array([rims.mean(axis=0), (rims[1] - rims[0]) / track])
+        return Axle(element.attrib["body"], radius, track, rolling)
 
     def _read_axes(self) -> list[Array]:
         """[6] for each joint: its linear and angular velocity at unit speed, in its own frame."""
@@ -152,6 +197,23 @@ class Tree:
                     + " with ".join(f"joint '{j.name}' (link '{j.link}')" for j in idle)
                     + ". Check each <inertial>."
                 )
+
+
+def _with_true_wheels(p: Parameters) -> Parameters:
+    """Balanced and round, and in the axle's axes. Their encoders' zeros could be anywhere."""
+    p = Parameters.from_vector(p.vector())
+    for i in WHEELS:
+        rotation, axis = p.rotation[i].reshape(3, 3), p.axis[i].copy()
+        tensor = np.zeros((3, 3))
+        tensor[INERTIA_ENTRIES] = tensor[INERTIA_ENTRIES[::-1]] = p.inertia[i]
+        axial = axis @ tensor @ axis
+        across = (np.trace(tensor) - axial) / 2
+        leftward = np.array([0.0, np.sign((rotation @ axis)[1]), 0.0])
+        p.first_moment[i] = leftward * (p.first_moment[i] @ axis)
+        p.inertia[i] = across, axial, across, 0, 0, 0
+        p.offset[i, [0, 2]] = 0.0
+        p.rotation[i], p.axis[i] = np.eye(3).ravel(), leftward
+    return p
 
 
 def _swept(rows: list[Array]) -> Array:

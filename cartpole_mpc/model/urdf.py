@@ -45,6 +45,7 @@ class Description:
     keys: Mapping[str, float] = field(default_factory=dict)  # of a task, which an MJCF file states
     # Its actuators that are like no drive of ours, by their joints. One on no joint is under "".
     odd_actuators: Mapping[str, str] = field(default_factory=dict)
+    radii: Mapping[str, float] = field(default_factory=dict)  # m, of each link that is round
 
 
 def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
@@ -73,7 +74,9 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
     ET.indent(clean)
     xml = ET.tostring(clean, "unicode")
     ratings = {} if keys else _ratings(robot)
-    return Description(xml, tuple(notes), _interfaces(robot), ratings, defaults, keys, odd)
+    return Description(
+        xml, tuple(notes), _interfaces(robot), ratings, defaults, keys, odd, _radii(robot)
+    )
 
 
 def read_source(path: Path, arguments: Mapping[str, str]) -> ET.Element:
@@ -134,6 +137,16 @@ def _ratings(robot: ET.Element) -> dict[str, Rating]:
             )
             soft = (lower, upper) if lower < upper else (-math.inf, math.inf)
             found[joint.attrib["name"]] = Rating._make([*hard, *soft])
+    return found
+
+
+def _radii(robot: ET.Element) -> dict[str, float]:
+    found = {}
+    for link in robot.findall("link"):
+        shapes = link.findall("collision/geometry/*[@radius]")
+        shapes = shapes or link.findall("visual/geometry/*[@radius]")
+        with suppress(InputError, ValueError):
+            found[link.attrib["name"]] = max(float(numbers(s, "radius", 1)[0]) for s in shapes)
     return found
 
 

@@ -101,7 +101,7 @@ static real keep_time(Controller* c) {
 static void tell_planner(Controller* c) {
   COPY(c->seen.x, c->state.seen.observation);
   memcpy(c->seen.x, c->state.seen.predicted, JOINTS * sizeof(real));
-  COPY(c->seen.disturbance, c->state.seen.estimate.disturbance);
+  COPY(c->seen.disturbance, c->state.seen.disturbance);
   c->seen_delay = c->state.history.delay;
   c->seen_at = c->tick;
 }

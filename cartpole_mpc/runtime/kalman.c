@@ -1,6 +1,6 @@
 /* The matrix loops of the extended Kalman filter. control/mrt/estimator.py has its model.
 
-   predict   P = A P A' + W
+   predict   P = A P A' + W + B' B
    correct   z = z + K (y - H z)     P = P - K H P     K = P H' / (H P H' + V) */
 #include "mrt.h"
 
@@ -36,6 +36,13 @@ void kalman_predict(const Numbers* n, State* s) {
   for (int k = 0; k < n->substeps; k++) propagate(f->P, next.A);
   for (int i = 0; i < NX; i++) f->z[i] += next.x[i] - f->estimate.state[i];
   for (int i = 0; i < NZ; i++) f->P[i][i] += next.W[i];
+#if IMUS
+  for (int k = 0; k < NU; k++) {
+    for (int i = 0; i < NX; i++) {
+      for (int j = 0; j < NX; j++) f->P[i][j] += next.B[k][i] * next.B[k][j];
+    }
+  }
+#endif
 }
 
 /* Take a reading y of z[i], with the variance V. Only the first `free` entries of z may change. */

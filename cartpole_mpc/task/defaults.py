@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError, unknown
-from cartpole_mpc.model.equilibrium import equilibria, extreme_pose, swinging
+from cartpole_mpc.model.equilibrium import equilibria, extreme_pose, rolls, swinging
+from cartpole_mpc.model.imu import IMU_LAG
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import (
@@ -35,6 +36,7 @@ SWING_WEIGHT = 10.0
 TRAVEL_WEIGHT = 2.0
 SPEED_WEIGHT = 1.6
 EFFORT_WEIGHT = 8.0
+ROLLING_EFFORT = 3.0  # times that: two motors share the work, and each twists the body as well
 # Each final weight, in time constants of its running weight.
 FINAL_POSITION = 40.0
 FINAL_SPEED = 200.0
@@ -61,9 +63,12 @@ class Defaults:
         if values.get("board.port"):
             values["plant.backend"] = "external"
             values.setdefault("mrt.rate", BOARD_RATE)
-            values.setdefault("mrt.delay", BOARD_DELAY)
         values.setdefault("mrt.start_enabled", values.get("plant.backend") != "external")
+        values.setdefault("mrt.swing_up", model.tree.axle is None)
         self._fill_joints()
+        delay = BOARD_DELAY * bool(values.get("board.port"))
+        if delay := delay + IMU_LAG * (not self._given("encoder").all()):
+            values.setdefault("mrt.delay", delay)
         joints = [section(JointKeys, f"joints.{name}", values) for name in model.joint_names]
         for name, keys in zip(model.joint_names, joints, strict=True):
             check_drive(name, keys)
@@ -104,13 +109,16 @@ class Defaults:
                 )
         slides = np.array([joint.slides for joint in joints])
         unlimited = (lower <= -UNLIMITED) & (upper >= UNLIMITED)
-        self._fill("wrap", ~slides & unlimited & (self._given("stiffness") == 0))
+        self._fill("wrap", ~slides & unlimited & (self._given("stiffness") == 0) & ~rolls(model))
+        encoders = self._fill("encoder", np.arange(len(joints)) >= bool(model.tree.axle))
         self._fill("encoder_noise", np.where(slides, 1e-4, 1e-3))
         self._fill("damping", model.parameters.damping)
         self._fill("static_friction", self._fill("friction", model.parameters.friction))
         self._fill("full_scale", sum(self._given(f"max_{kind}") for kind in KINDS))
         self._fill("home", "rest")
-        self._values.setdefault("plant.measure_velocity", not self._given("counts").any())
+        self._values.setdefault(
+            "plant.measure_velocity", bool(encoders.all() and not self._given("counts").any())
+        )
         for each, counts in zip(joints, self._given("counts"), strict=True):
             if counts:
                 size = min((1 if each.slides else math.tau) / abs(float(counts)), 1.0)
@@ -141,7 +149,8 @@ class Defaults:
             top = extreme_pose(self.model, lower + margin, upper - margin, highest=True)
             self._fill("target_position", top)
         if any(f"joints.{joint}.initial_position" not in values for joint in names):
-            self._fill("initial_position", extreme_pose(self.model, lower, upper, highest=False))
+            stands = self.model.tree.axle is not None
+            self._fill("initial_position", extreme_pose(self.model, lower, upper, highest=stands))
 
     def _fill_weights(self, scales: Scales) -> None:
         self._values.setdefault("mpc.final_lqr", not any(".final_" in key for key in self._values))
@@ -149,6 +158,7 @@ class Defaults:
         position[scales.wheels] = 0.0
         velocity = SPEED_WEIGHT / (scales.reach * scales.frequency) ** 2
         command = EFFORT_WEIGHT / np.where(scales.command, scales.gentle_command, 1) ** 2
+        command[scales.rolls] *= ROLLING_EFFORT
         self._fill("position_weight", _short(position))
         self._fill("velocity_weight", _short(velocity * self._urgent(URGENT_SPEED)))
         self._fill("effort_weight", _short(command * self._urgent(URGENT_EFFORT)))

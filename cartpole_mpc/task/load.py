@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from cartpole_mpc.errors import InputError, as_dict, unknown
-from cartpole_mpc.model.layout import wheel_pair
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.paths import bundled_tasks, resolve
 from cartpole_mpc.task.drives import KINDS
@@ -81,11 +80,11 @@ def load_task(
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     urdf = resolve(head["model.urdf"], Path.cwd() if "model.urdf" in overrides else path.parent)
-    model = Model.from_urdf(urdf, head.get("model.gravity"), xacro_arguments(head))
+    wheels = head.get("model.wheels", ()), head.get("model.wheel_radius", 0.0)
+    model = Model.from_urdf(urdf, head.get("model.gravity"), xacro_arguments(head), *wheels)
     if not head["model.urdf"].startswith("package://cartpole_mpc/"):
         given["model.urdf"] = str(urdf)
     try:
-        _refuse_two_wheeler(model)
         task = Task(model, _stated_in_file(model, given) | given)
         if "mpc.urgency" not in overrides:
             return task
@@ -103,15 +102,6 @@ def _without_start(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A file that was written for the simulator may come to hardware, so no file starts a rig."""
     start = "mrt.start_enabled"
     return {k: v for k, v in stored.items() if k != start or not KEYS[k].parse(k, v)}
-
-
-def _refuse_two_wheeler(model: Model) -> None:
-    if wheels := wheel_pair(model):
-        raise InputError(
-            f"this is a two-wheeler, on '{wheels[0]}' and '{wheels[1]}', and rolling is not"
-            " modelled: its body would be fixed to the world, with nothing to balance. Describe it"
-            " as a cart-pole, with a prismatic joint for its travel and a hinge for its lean"
-        )
 
 
 def _stated_in_file(model: Model, given: Mapping[str, Any]) -> dict[str, float]:

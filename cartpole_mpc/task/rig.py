@@ -212,6 +212,15 @@ class Rig:
     def dead_band(self) -> Array:
         return self.parameters.dead_band[self.driven]
 
+    @property
+    def drive_speed(self) -> Array:
+        """[n] at which friction, damping and back-EMF take all of a drive's effort, or infinite."""
+        efforts = abs(self.gain) * self.command_limits.half_range * ~self.prescribed
+        left, damping = self.selection @ efforts - self.parameters.friction, self.parameters.damping
+        return np.divide(
+            left, damping, out=np.full(self.n, np.inf), where=(left > 0) & (damping > 0)
+        )
+
     def net(self, command: Array) -> Array:
         """What is left of commands [..., nu] after the dead band."""
         return command - command.clip(-self.dead_band, self.dead_band)

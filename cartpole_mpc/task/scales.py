@@ -7,7 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.equilibrium import extreme_pose, stiffness, swinging, unsprung, wheels
+from cartpole_mpc.model.equilibrium import (
+    extreme_pose,
+    rolls,
+    stiffness,
+    swinging,
+    unsprung,
+    wheels,
+)
 from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
@@ -19,6 +26,7 @@ from cartpole_mpc.task.schema import JointKeys
 class Scales:
     swinging: np.ndarray  # [n] bool: poles, as opposed to carts and level arms
     wheels: np.ndarray  # [n] bool: reaction wheels, whose angle means nothing
+    rolls: np.ndarray  # [n] bool: a two-wheeler's wheels, which travel as a cart does
     frequencies: Array  # 1/s, ascending: how fast gravity topples it at the top
     reach: Array  # [n] m or rad: a large move of each joint, whatever its limits
     position: Array  # [n] the same, within its travel
@@ -65,6 +73,8 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     pole_length = (model.gravity or 9.81) / frequency**2
     slides = [joint.slides for joint in model.tree.joints]
     reach = np.where(swings, 1.0, np.where(slides, 2 * pole_length, math.pi / 2))
+    if axle := model.tree.axle:
+        reach[rolls(model)] = 2 * pole_length / axle.radius
     spinning = wheels(model) & (travel >= UNLIMITED)
     for i in np.flatnonzero(spinning):  # it must take up the momentum of what carries it
         carrier = model.tree.joints[i].parent
@@ -88,6 +98,7 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     return Scales(
         swinging=swings,
         wheels=spinning,
+        rolls=rolls(model),
         frequencies=frequencies,
         reach=reach,
         position=position,

@@ -97,6 +97,9 @@ class ModelKeys:
         "", "URDF, xacro or MJCF file: package://, absolute, or relative to the task file."
     )
     gravity: float = key(9.81, "Gravity along -z, m/s^2.", 0, 100)
+    wheels: tuple[str, ...] = key(None, "A two-wheeler's left and right joints; by default found.")
+    wheel_radius: float = key(None, "Their radius; by default that of their shapes.", 1e-3, 10)
+    imu: str = key(None, "The IMU's link; by default one named imu, or a two-wheeler's body.")
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,7 @@ class JointKeys:
     final_position_weight: float = _weight("Weight on position error at the end and at waypoints.")
     final_velocity_weight: float = _weight("Weight on velocity error at the end and at waypoints.")
     wrap: bool = key(None, "Aim for the nearest equivalent angle; by default if it turns freely.")
+    encoder: bool = key(None, "If false, the IMU tells its angle; by default true but for pitch.")
     encoder_noise: float = key(None, "Position error, RMS; by default it is measured.", 1e-9, 1)
     zero: float = key(0.0, "What the encoder reads at the URDF's zero.")
     damping: float = key(None, "Viscous friction; by default the URDF's.", 0)
@@ -183,7 +187,9 @@ class MrtKeys:
     controller: str = key("", "A ros2_control controller to command as well, by name.")
     heartbeat: bool = key(True, "Send `controller` one more number, which always changes.")
     start_enabled: bool = key(None, "Start with no `enable`; by default only in the simulator.")
-    swing_up: bool = key(True, "If false, wait for a hand to lift the pole, and only balance.")
+    swing_up: bool = key(
+        None, "Lift the pole, or wait for a hand to; by default a two-wheeler waits."
+    )
     assist: bool = key(False, "With a law, the MPC swings up, and rescues the pole from it.")
     standby: bool = key(False, "Run two MRTs, so that one takes over if the other falls silent.")
     adapt: bool = key(False, "Learn masses, friction, gain and delay while it runs.")

@@ -16,6 +16,7 @@ from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.defaults import Defaults, urged
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
+from cartpole_mpc.task.imu import find_imu
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.linear import linearized
 from cartpole_mpc.task.notes import beyond_ratings, doubled_hinges, idle_joints, too_quick
@@ -40,6 +41,7 @@ from cartpole_mpc.task.schema import (
 UNFROZEN = (
     "mrt.start_enabled",
     "plant.measure_velocity",
+    ".encoder",
     ".encoder_noise",
     ".damping",
     ".friction",
@@ -81,7 +83,7 @@ class Task:
             self._values |= {f"{prefix}.{k}": v for k, v in vars(keys).items() if v is not None}
             return keys
 
-        read(ModelKeys, "model")
+        self.imu = find_imu(self.model, read(ModelKeys, "model").imu, values)
         self._values |= {k: v for k, v in values.items() if k.startswith((ARGUMENTS, TERMS))}
         self.joints: dict[str, JointKeys] = {j: read(JointKeys, f"joints.{j}") for j in names}
         self.mpc: MpcKeys = read(MpcKeys, "mpc")
@@ -111,6 +113,11 @@ class Task:
     @cached_property
     def rig(self) -> Rig:
         return Rig.from_task(self)
+
+    @property
+    def reads_imu(self) -> bool:
+        """Whether its plant gives an IMU's readings: it needs them, or the task names the link."""
+        return bool(self.imu) and ("model.imu" in self._values or not self.column("encoder").all())
 
     @property
     def initial_state(self) -> Array:

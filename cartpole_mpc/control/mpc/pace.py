@@ -15,7 +15,9 @@ def cruising_speeds(rig: Rig, tilt: float, horizon: float) -> Bounds:
     scales, n = rig.scales, rig.n
     carries = ~scales.swinging & ~scales.wheels & (tilt < math.inf)
     # An arm that turns as fast as its pole topples flings that outward.
-    top = np.minimum(_drive_speed(rig), np.where(rig.angles, scales.frequency, math.inf))
+    top = np.minimum(
+        rig.drive_speed, np.where(rig.angles & ~scales.rolls, scales.frequency, math.inf)
+    )
     # A plan must see the whole of a stop, and can brake only by leaning.
     braking = tilt * scales.reach / 2 * scales.frequency**2
 
@@ -33,12 +35,6 @@ def following_lag(Q: Array, P: Array, horizon: float) -> Array:
     effort lags by two thirds of its horizon.
     """
     return np.minimum(_ratio(P.diagonal(), Q.diagonal()), 2 / 3 * horizon)
-
-
-def _drive_speed(rig: Rig) -> Array:
-    """[n] at which friction, damping and back-EMF take all of a drive's effort."""
-    efforts = abs(rig.gain) * rig.command_limits.half_range * ~rig.prescribed
-    return _ratio(rig.selection @ efforts - rig.parameters.friction, rig.parameters.damping)
 
 
 def _ratio(a: Array, b: Array) -> Array:

@@ -37,8 +37,10 @@ def sendable(numbers: Numbers, state: State) -> Bounds:
 def ask(numbers: Numbers, state: State, net: Expr) -> Demand:
     phase, x = state.sent.phase, state.seen.predicted
     by_law, stops = is_in(phase, *BY_LAW), phase == Phase.STOPPING
-    friction = against_friction(numbers, net, x, state.seen.estimate.disturbance)
-    real = x[2 * numbers.structure.n :, 0]
+    n = numbers.structure.n
+    planned = x[n : 2 * n] - (state.place.velocity if state.place else 0)
+    friction = against_friction(numbers, net, x, planned, state.seen.disturbance)
+    real = x[2 * n :, 0]
     friction = ca.if_else(by_law, ahead_of_lag(numbers, friction, real, state.sent.drive_states), 0)
     asked = ca.if_else(
         by_law + stops, past_dead_band(numbers, net + friction), state.request.command

@@ -64,7 +64,7 @@ class Catch(NamedTuple):
 def begin(numbers: Numbers, catch: Catch, state: State, backups: Backups) -> Catch:
     """Through the commands that a longer delay would hold back, and then through the law's."""
     n, period = numbers.structure.n, state.timing.period
-    disturbance = state.seen.estimate.disturbance
+    disturbance = state.seen.disturbance
     in_flight = numbers.net(catch.command)
     x = _step(numbers, step.smoothed(state), in_flight, disturbance, catch.unforeseen)
     asked = _within_speeds(numbers, x, state.request.command, disturbance)

@@ -19,19 +19,26 @@ def past_dead_band(numbers: Numbers, net: Expr) -> Expr:
     return net + clip(net / DEAD_BAND_ONSET, -dead_band, dead_band)
 
 
-def against_friction(numbers: Numbers, net: Expr, x: Expr, disturbance: Expr) -> Expr:
-    """[nu] the real friction, in the direction that the joint will take, less the smoothed."""
+def against_friction(
+    numbers: Numbers, net: Expr, x: Expr, planned: Expr, disturbance: Expr
+) -> Expr:
+    """[nu] the real friction, in the direction that the joint will take, less the smoothed.
+
+    That goes by the velocities [n] as they are `planned`, from a two-wheeler's moving place.
+    """
     structure = numbers.structure
     model = numbers.model
     q, v = x[: structure.n], x[structure.n : 2 * structure.n]
     p = disturbed(numbers.smoothed_p, disturbance)
-    acceleration = structure.smoothed.affine_function(q, v, p) @ ca.vertcat(1, numbers.gain * net)
+    acceleration = structure.smoothed.affine_function(q, planned, p) @ ca.vertcat(
+        1, numbers.gain * net
+    )
     soon = v + acceleration * (LOOK_AHEAD / numbers.frequency + model.lag / LEAD)
     onset = FRICTION_ONSET * numbers.speed
     direction = clip(soon / onset, -1, 1)
     under_way = clip(v * ca.sign(soon) / onset, 0, 1)
     friction = model.static_friction + (model.friction - model.static_friction) * under_way
-    effort = friction * direction - smooth_friction(v, structure.smoothed.named(p))
+    effort = friction * direction - smooth_friction(planned, structure.smoothed.named(p))
     return numbers.of_drives(effort) * (1 - structure.prescribed) / numbers.gain
 
 

@@ -12,7 +12,7 @@ from cartpole_mpc.control.mrt.program import mrt_program
 from cartpole_mpc.control.mrt.state import State, first_state
 from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.cache import load_library
-from cartpole_mpc.solver.vector import Vector, each_part
+from cartpole_mpc.solver.vector import Vector, each_part, flatten
 
 
 class Core:
@@ -40,7 +40,7 @@ class Core:
         self.restart = partial(library.mrt_restart, *both, self._first.address)
         self.may_follow = partial(library.mrt_may_follow, self._numbers.address)
         # Takes the Readings' numbers, which come first in the state.
-        readings = Struct(f"{2 + 2 * numbers.structure.n}d")
+        readings = Struct(f"{len(flatten(self.state.readings))}d")
         self.read = partial(readings.pack_into, self._state.values.data, 0)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:

@@ -13,6 +13,7 @@ from cartpole_mpc.control.mrt.counts import evidence
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading
 from cartpole_mpc.control.mrt.noise import Noise, first_noise, measure_noise
 from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
+from cartpole_mpc.model.imu import IMU_LAG
 from cartpole_mpc.model.symbolic import ABSURD, Expr, clip
 
 # How far the model is trusted, in the rig's own scales of length and time.
@@ -23,11 +24,16 @@ DRIFT_PASSIVE = 0.001
 FRICTION_ERROR = 0.4  # of a joint's static friction and dead band, which are never known well
 ZERO_ERROR = 0.02  # rad: how far a pole's encoder may be from its stated zero
 ZERO_DRIFT = 0.001
+BALANCE_ERROR = 0.1  # rad: the same for an IMU, as a centre of mass is never just where it is drawn
 # While the readings follow the model it is trusted more, so that their noise is smoothed away.
 # While they do not it is trusted less, or a push would pass for a zero or a steady force.
 DISTRUST = (0.05, 30.0)  # the least and the greatest factor on the acceleration's noise
 SURPRISE = 2.0  # a mean innovation of this many standard deviations makes that factor 1
 SURPRISE_TIME = 0.3  # time constants over which innovations are averaged
+# A gyro needs little smoothing. It shows at once that a drive is late or weak, and that must not
+# pass for a centre of mass that is off.
+IMU_DISTRUST = 0.5  # the least factor
+DRIVE_ERROR = 0.5  # of the command
 
 
 class Estimate(NamedTuple):
@@ -41,6 +47,7 @@ class Transition(NamedTuple):
     x: Expr  # [nx] after them all
     A: Expr  # [nx, nz] of one of them
     W: Expr  # [nz] the variance that each entry of z gains
+    B: Expr  # [nu, nx] with an IMU: what each drive's error does to x, as a standard deviation
 
 
 class Measurement(NamedTuple):
@@ -97,7 +104,19 @@ def transition(
     W[n : 2 * n] += (MODEL_ERROR * change) ** 2 / (numbers.frequency * ca.fmax(dt, 1e-9))
     gap = dt - step.h * numbers.substeps  # too long for the model to bridge
     W[: 2 * n] += (gap * ca.vertcat(numbers.speed, numbers.speed * numbers.frequency)) ** 2
-    return step._replace(A=A, W=W)
+    B = _drive_errors(numbers, slopes, x, command, dt / ca.fmax(step.h, 1e-9) ** 2) if structure.imu else step.B
+    return step._replace(A=A, W=W, B=B)
+
+
+def corrected(numbers: Numbers, last: Filter, joint: int, angle: Expr, variance: Expr) -> Filter:
+    """With what a joint reads moved by `angle`. Its zero may have been learnt from that error."""
+    structure = numbers.structure
+    z, P = ca.SX(last.z), ca.SX(last.P)
+    z[joint] += angle
+    if joint in structure.poles:
+        zero = structure.dynamics.nx + structure.n + structure.poles.index(joint)
+        P[zero, zero] += variance
+    return last._replace(z=z, P=P, estimate=estimate_of(numbers, z))
 
 
 def reset(numbers: Numbers, last: Filter, encoders: Encoders) -> Filter:
@@ -128,10 +147,12 @@ def measure(
 
     z = ca.SX(predicted.z)
     z[:n] = encoders.position - structure.difference(encoders.position, z[:n])  # in their own turn
+    moved = z[n : 2 * n] - predicted.estimate.state[n : 2 * n]
+    late = (IMU_LAG * moved / ca.fmax(dt, 1e-6)) ** 2 if structure.imu else 0
     read = evidence(numbers, encoders, reading, z[:n], z[n : 2 * n] * dt)
     measurement = Measurement(
         y=ca.vertcat(read.position, velocity),
-        V=ca.vertcat(read.variance, velocity_noise.rms**2),
+        V=ca.vertcat(read.variance, velocity_noise.rms**2 + late),
         taken=ca.vertcat(ca.repmat(reading.accepted, n), measured),
         learns=learns,
     )
@@ -143,11 +164,25 @@ def measure(
     )
 
 
+def _drive_errors(numbers: Numbers, slopes: Expr, x: Expr, command: Expr, rate: Expr) -> Expr:
+    """B, from one substep's `slopes`. `rate` is the period over the square of that substep."""
+    structure = numbers.structure
+    n, nx, prescribed = structure.n, structure.dynamics.nx, structure.prescribed
+    losses = numbers.of_drives(numbers.model.damping * x[n : 2 * n]) * (1 - prescribed)
+    accelerating = ca.fabs(numbers.net(command) - losses / numbers.gain)
+    errors = DRIVE_ERROR * (accelerating + numbers.natural_command / 10)
+    by_effort = slopes[:, -n:][:, structure.driven] @ ca.diag(numbers.gain)
+    by_command = by_effort + slopes[:, nx:-n] @ ca.diag(prescribed)
+    # Each error lasts about as long as a delay that nobody has stated.
+    return ca.diag(errors) @ by_command.T * ca.sqrt(numbers.unstated_delay * rate)
+
+
 def _spread(numbers: Numbers) -> Expr:
     """The standard deviation of z before any reading."""
     structure = numbers.structure
     drives = np.zeros(structure.dynamics.nx - 2 * structure.n)
-    zeros = np.full(len(structure.poles), ZERO_ERROR)
+    sensed = structure.imu and structure.imu.joint
+    zeros = np.array([BALANCE_ERROR if pole == sensed else ZERO_ERROR for pole in structure.poles])
     return ca.vertcat(numbers.size, numbers.speed, drives, _drift(numbers), zeros)
 
 
@@ -163,7 +198,8 @@ def _process_noise(numbers: Numbers, surprise: Expr, learns: Expr) -> Expr:
     """W: the variance that each entry of z gains in a second."""
     structure = numbers.structure
     model = numbers.model
-    distrust = clip((ca.mmax(ca.fabs(surprise)) / SURPRISE) ** 2, *DISTRUST)
+    least = IMU_DISTRUST if structure.imu else DISTRUST[0]
+    distrust = clip((ca.mmax(ca.fabs(surprise)) / SURPRISE) ** 2, least, DISTRUST[1])
     by_hand = (1 - learns) * DISTRUST[1] / 3
     rough = model.static_friction + ca.fabs(model.gain) * model.dead_band
     rough[structure.driven] *= 1 - structure.prescribed

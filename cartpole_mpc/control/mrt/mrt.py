@@ -31,8 +31,9 @@ from cartpole_mpc.control.mrt.state import Source
 from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.errors import Array, InputError, as_array
 from cartpole_mpc.model.angles import nearest_turn
+from cartpole_mpc.model.symbolic import ABSURD
 from cartpole_mpc.task.task import Task
 
 _PHASES = list(Phase)
@@ -59,6 +60,7 @@ class Mrt:
         self._excitation = Excitation(settings.rig, task.mrt.rate) if task.mrt.excite else None
         self._longest_gap = longest_gap(task)
         self._unmeasured = (math.nan,) * settings.rig.n
+        self._no_imu = tuple(self._state.readings.imu)
         self._released_for = ""
         self._refused_target = False  # the last that was asked for
         self._assist = Assist(self._core, settings) if law and task.mrt.assist else None
@@ -103,6 +105,13 @@ class Mrt:
         """Wherever the rig rests now, it is not where it was asked to be."""
         self._refused_target = True
 
+    def drive(self, speed: float, turn_rate: float) -> None:
+        """m/s ahead and rad/s to the left, until it is told otherwise, is disabled or falls."""
+        if self._core.numbers.driving is None:
+            raise InputError("only a two-wheeler can be driven; give any other rig a target")
+        asked = as_array("the speed and the turn rate", [speed, turn_rate], 2)
+        self._state.request.drive[:] = asked.clip(-ABSURD, ABSURD)
+
     def restore(self, learnt: Array) -> None:
         """Go on from what an earlier MRT learnt."""
         if self._learner is None:
@@ -133,16 +142,19 @@ class Mrt:
     # One measurement.
 
     def observe(
-        self, t: float, position: Iterable[float], velocity: Iterable[float] | None
+        self,
+        t: float,
+        position: Iterable[float],
+        velocity: Iterable[float] | None,
+        imu: Iterable[float] | None = None,
     ) -> Observation | None:
         """Take a measurement with a new stamp. Gives an observation if one is due."""
         if not 0 <= t - self.time <= self._longest_gap:
             self.restart()
             self.time = t
         core = self._core
-        core.read(
-            t, t - self.time, *position, *(self._unmeasured if velocity is None else velocity)
-        )
+        velocity = self._unmeasured if velocity is None else velocity
+        core.read(t, t - self.time, *position, *velocity, *(self._no_imu if imu is None else imu))
         self.time = t
         cause = core.observe()
         if self._state.motion.fresh and not self.standing_by:
@@ -158,7 +170,7 @@ class Mrt:
             self._learn(self._learner, busy=due)
         if not due:
             return None
-        disturbance = seen.estimate.disturbance.copy() if seen.filtered else None
+        disturbance = seen.disturbance.copy() if seen.filtered else None
         return Observation(round(now, 9), seen.observation.copy(), disturbance, self.learnt)
 
     def ask(self, observation: Observation) -> None:
@@ -289,7 +301,14 @@ class Mrt:
         if not state.encoders.count:
             return None
         q, v = state.seen.estimate.state[: 2 * self.settings.rig.n].reshape(2, -1)
-        return np.append(q + state.encoders.turns, v)
+        q = q + state.encoders.turns
+        if (imu := self.settings.task.imu) and state.readings.position[
+            imu.joint
+        ] == state.tilt.position[imu.joint]:
+            q[imu.joint] += state.seen.estimate.zero_error[
+                imu.joint
+            ]  # its mass is off, not gravity
+        return np.append(q, v)
 
     @property
     def expected(self) -> Array:

@@ -10,11 +10,14 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.control.goal import Goal, Offsets, tolerances
+from cartpole_mpc.control.mrt.driving_limits import DrivingLimits, driving_limits
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.dynamics import Dynamics
+from cartpole_mpc.model.imu import Imu
 from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.rigid_body import Pose
 from cartpole_mpc.model.symbolic import Expr, clip
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.rig import Bounds, Rig
@@ -41,6 +44,8 @@ class Structure:
     angles: tuple[bool, ...]
     swinging: tuple[bool, ...]
     wheels: tuple[bool, ...]
+    rolls: tuple[bool, ...]
+    imu: Imu | None
     slots: int  # in the history of commands
     delays: int  # that the guard weighs
 
@@ -85,6 +90,7 @@ class Numbers(NamedTuple):
     zero: Expr  # [n]
     least_noise: Expr  # [n] RMS of each encoder
     measures_noise: Expr  # [n]
+    imu: Pose | None  # in the frame of the joint that carries it
 
     # Natural sizes, as in Scales.
     frequency: Expr  # 1/s
@@ -100,6 +106,7 @@ class Numbers(NamedTuple):
     margin: Expr  # [n] how far inside the position limits plans stay
     rocking: Expr  # [nu] how far swinging poles may move a joint that is let go with no momentum
     tolerance: Expr  # [n] within which a joint is at its target
+    driving: DrivingLimits | None
 
     # Times, in s.
     period: Expr  # as mrt.rate states it
@@ -232,6 +239,8 @@ def numbers_of(settings: Settings, slots: int = SLOTS, delays: int = DELAYS) -> 
         angles=tuple(rig.angles),
         swinging=tuple(scales.swinging.tolist()),
         wheels=tuple(scales.wheels.tolist()),
+        rolls=tuple(scales.rolls.tolist()),
+        imu=task.imu,
         slots=slots,
         delays=delays,
     )
@@ -248,6 +257,7 @@ def numbers_of(settings: Settings, slots: int = SLOTS, delays: int = DELAYS) -> 
         zero=rig.zero,
         least_noise=task.column("encoder_noise"),
         measures_noise=np.array([f"joints.{j}.encoder_noise" in task.derived for j in task.joints]),
+        imu=_mount(task),
         frequency=scales.frequency,
         size=scales.position,
         natural_effort=scales.natural_effort,
@@ -259,6 +269,7 @@ def numbers_of(settings: Settings, slots: int = SLOTS, delays: int = DELAYS) -> 
         margin=rig.margin[:n],
         rocking=_rocking(rig),
         tolerance=np.where(scales.swinging, 1, 0.5) * tolerances(task, rig),
+        driving=driving_limits(rig, goal),
         period=period,
         delay=keys.delay,
         unstated_delay=UNSTATED_DELAY,
@@ -271,7 +282,7 @@ def numbers_of(settings: Settings, slots: int = SLOTS, delays: int = DELAYS) -> 
         longest_step=longest_step,
         substeps=math.ceil(period / longest_step),
         policy_timeout=keys.policy_timeout,
-        estimates=keys.estimator or rig.nx > 2 * n,
+        estimates=keys.estimator or rig.nx > 2 * n or task.reads_imu,
         guards=keys.guard or keys.excite,
         measures_delay=keys.guard and not keys.adapt,
         keeps=bool(
@@ -286,6 +297,13 @@ def numbers_of(settings: Settings, slots: int = SLOTS, delays: int = DELAYS) -> 
 
 def balancing_gain(goal: Goal, period: float, longest_step: float) -> Array:
     return goal.balancing_gain(max(period, longest_step / 4), longest_step / 4)
+
+
+def _mount(task: Task) -> Pose | None:
+    if task.imu is None:
+        return None
+    pose = task.model.tree.link(task.imu.link).pose
+    return Pose(pose[:3, :3], pose[:3, 3])
 
 
 def _rocking(rig: Rig) -> Array:

@@ -29,7 +29,8 @@ def mrt_program(numbers: Numbers) -> Program:
     state = first_state(numbers)
     joints, x, nz = np.zeros(dynamics.n), state.seen.predicted, len(state.filter.z)
     lean = step.Lean(joints, joints, 0.0)
-    transition = Transition(0.0, x, np.zeros((dynamics.nx, nz)), np.zeros(nz))
+    imus = int(numbers.imu is not None)
+    transition = Transition(0.0, x, np.zeros((dynamics.nx, nz)), np.zeros(nz), np.zeros((imus * dynamics.nu, dynamics.nx)))
     drives = state.sent.command
     answer = Answer(Bounds(drives, drives), drives, 0.0)
     interval = step.Interval(np.zeros((3, (1 + dynamics.nx) * (1 + dynamics.nu))))
@@ -53,7 +54,7 @@ def mrt_program(numbers: Numbers) -> Program:
     rare = [*map(routine, (step.reset_filter, step.fall_back, step.come_to_rest))]
     back_up = routine(keeper.back_up, backup, scenario)
     routines = [model, back_up, *usual, *rare, routine(step.lean, lean)]
-    sizes = {"JOINTS": dynamics.n, "NX": dynamics.nx, "NU": dynamics.nu, "NZ": nz}
+    sizes = {"JOINTS": dynamics.n, "NX": dynamics.nx, "NU": dynamics.nu, "NZ": nz, "IMUS": imus}
     types = header(
         defines(
             sizes

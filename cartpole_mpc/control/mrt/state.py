@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.control.modes import Phase
+from cartpole_mpc.control.mrt.driving import Place, first_place
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading, first_encoders
 from cartpole_mpc.control.mrt.estimator import Estimate, Filter, first_filter
 from cartpole_mpc.control.mrt.fallback import Hand
@@ -15,6 +16,7 @@ from cartpole_mpc.control.mrt.motion import Motion, Sampler, first_motion, first
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.mrt.stopping import Stopping
+from cartpole_mpc.control.mrt.tilt import Tilt, first_tilt
 from cartpole_mpc.control.mrt.timing import Timing
 from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.task.rig import Bounds
@@ -25,6 +27,7 @@ class Readings(NamedTuple):
     elapsed: Expr  # s since the last stamp
     position: Expr  # [n]
     velocity: Expr  # [n] NaN where it is not measured
+    imu: Expr  # [6], or empty for a rig that has none
 
 
 class Source(IntEnum):
@@ -43,6 +46,7 @@ class Request(NamedTuple):
     target: Expr  # [2 n] at present
     command: Expr  # [nu] of the user's law, of the excitation or of the other MRT
     setpoint: Setpoint  # of the other MRT; NaN if it gave none
+    drive: Expr  # a two-wheeler's speed and turn [2], or empty
     only_balances: Expr = 0.0  # the law cannot swing up
 
 
@@ -54,6 +58,7 @@ class Seen(NamedTuple):
     reckoned: Expr  # [nx] the same, if a driven encoder that stands still were frozen
     predicted: Expr  # [nx] when the next command takes effect
     observation: Expr  # [nx] the same for the MPC: with whole turns, and the smoothed rig's drives
+    disturbance: Expr  # [n] for the MPC
 
 
 class Demand(NamedTuple):
@@ -79,11 +84,13 @@ class State(NamedTuple):
     # The caller writes these.
     readings: Readings
     request: Request
-    # Enabling keeps these three too, and starts the rest again.
+    # Enabling keeps these too, and starts the rest again.
     timing: Timing
+    tilt: Tilt | None
     encoders: Encoders
     reading: Reading
     seen: Seen
+    place: Place | None
     history: History
     outputs: History  # of the drives, as if there were no delay
     filter: Filter
@@ -106,10 +113,13 @@ def first_state(numbers: Numbers) -> State:
     drives = np.zeros(dynamics.nu)
     x = np.zeros(dynamics.nx)
     lagging = x[2 * dynamics.n :]
+    unset = Setpoint(drives + np.nan, drives + np.nan)
     return State(
-        readings=Readings(0.0, 0.0, joints, joints),
-        request=Request(x[: 2 * dynamics.n], drives, Setpoint(drives + np.nan, drives + np.nan)),
+        readings=Readings(0.0, 0.0, joints, joints, np.full(6 if numbers.imu else 0, np.nan)),
+        request=Request(x[: 2 * dynamics.n], drives, unset, np.zeros(2 if numbers.driving else 0)),
         timing=Timing(numbers.period),
+        tilt=first_tilt(numbers) if numbers.imu else None,
+        place=first_place(numbers) if numbers.driving else None,
         encoders=first_encoders(numbers),
         reading=Reading(0.0, joints, 0.0, joints),
         history=first_history(numbers),
@@ -119,7 +129,7 @@ def first_state(numbers: Numbers) -> State:
         motion=first_motion(numbers),
         travel=numbers.positions,
         guard=first_guard(numbers),
-        seen=Seen(-np.inf, 0.0, 0.0, Estimate(x, joints, joints), x, x, x),
+        seen=Seen(-np.inf, 0.0, 0.0, Estimate(x, joints, joints), x, x, x, joints),
         hand=Hand(),
         demand=Demand(drives, drives, drives, drives),
         rest=joints,

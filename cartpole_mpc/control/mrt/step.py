@@ -13,6 +13,7 @@ from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.modes import Phase
 from cartpole_mpc.control.mrt import (
     actuation,
+    driving,
     encoders,
     estimator,
     fallback,
@@ -20,6 +21,7 @@ from cartpole_mpc.control.mrt import (
     guard,
     keeper,
     stopping,
+    tilt,
     tracking,
 )
 from cartpole_mpc.control.mrt.estimator import Estimate
@@ -28,7 +30,17 @@ from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
 from cartpole_mpc.control.mrt.reckoning import reckon
 from cartpole_mpc.control.mrt.state import State
 from cartpole_mpc.control.mrt.timing import tick
-from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, beyond, clip, is_in, none_of
+from cartpole_mpc.model.symbolic import (
+    ABSURD,
+    Expr,
+    all_of,
+    any_of,
+    beyond,
+    clip,
+    is_in,
+    is_nan,
+    none_of,
+)
 from cartpole_mpc.solver.vector import choose
 from cartpole_mpc.task.rig import Bounds
 
@@ -43,6 +55,8 @@ def model(numbers: Numbers, x: Expr, command: Expr, disturbance: Expr, h: Expr) 
 
 
 def read(numbers: Numbers, state: State) -> State:
+    if numbers.imu:
+        state = _with_imu(numbers, state)
     readings = state.readings
     finite = all_of(ca.fabs(readings.position) < ABSURD)
     valid = all_of(finite, none_of(ca.fabs(readings.velocity) >= ABSURD))
@@ -81,7 +95,7 @@ def believe(numbers: Numbers, state: State) -> State:
     """Once the filter has taken the measurement."""
     dynamics = numbers.structure.dynamics
     n = dynamics.n
-    driving, timing, reading = state.sent.driving_for > 0, state.timing, state.reading
+    drives, timing, reading = state.sent.driving_for > 0, state.timing, state.reading
     posterior = state.filter._replace(estimate=estimator.estimate_of(numbers, state.filter.z))
     x = ca.vertcat(
         state.encoders.position, state.readings.velocity, posterior.z[2 * n : dynamics.nx, 0]
@@ -93,12 +107,12 @@ def believe(numbers: Numbers, state: State) -> State:
         now=state.readings.stamp - timing.lateness + state.history.delay,
         filtered=filtered,
         estimate=believed,
-        reckoned=ca.if_else(driving, reckoned, believed.state),
+        reckoned=ca.if_else(drives, reckoned, believed.state),
     )
 
     told = state.readings.velocity
-    sampler, motion = sample(numbers, state.sampler, timing, state.encoders, reading, told, driving)
-    travel = keeper.travel_in_force(numbers, state.travel, state.encoders.position, driving)
+    sampler, motion = sample(numbers, state.sampler, timing, state.encoders, reading, told, drives)
+    travel = keeper.travel_in_force(numbers, state.travel, state.encoders.position, drives)
     return state._replace(
         filter=posterior, sampler=sampler, motion=motion, travel=travel, seen=seen
     )
@@ -106,9 +120,13 @@ def believe(numbers: Numbers, state: State) -> State:
 
 def observe(numbers: Numbers, state: State) -> State:
     """For the MPC, once the state has been predicted."""
+    disturbance = state.seen.estimate.disturbance
+    if numbers.driving:
+        state = _with_place(numbers, state)
+        disturbance = disturbance + driving.effort_of(numbers, state.place, state.seen.predicted)
     x = smoothed(state)
     x[: numbers.structure.n] += state.encoders.turns
-    return state._replace(seen=state.seen._replace(observation=x))
+    return state._replace(seen=state.seen._replace(observation=x, disturbance=disturbance))
 
 
 def check(numbers: Numbers, state: State) -> State:
@@ -151,9 +169,11 @@ def watch(numbers: Numbers, state: State) -> State:
 
 def await_hand(numbers: Numbers, state: State) -> State:
     target = fallback.reachable(numbers, state.request.target)
-    tries = numbers.swings_up * (state.sent.phase == Phase.NO_MEASUREMENT)
     needed = 1 - numbers.swings_up * (1 - state.request.only_balances)
     x, dt = smoothed(state), state.timing.dt
+    # A two-wheeler that is about upright at the start has just been let go.
+    stands = numbers.driving is not None and fallback.tilt(numbers, x, target) < 2 * fallback.LIFTED
+    tries = any_of(numbers.swings_up, stands) * (state.sent.phase == Phase.NO_MEASUREMENT)
     return state._replace(
         hand=fallback.await_hand(numbers, state.hand, target, x, dt, tries, needed)
     )
@@ -174,7 +194,7 @@ def fall_back(numbers: Numbers, state: State) -> State:
         fallback.reachable(numbers, state.request.target),
         state.rest,
         smoothed(state),
-        state.seen.estimate.disturbance,
+        state.seen.disturbance,
         state.sent.phase,
         state.hand.may_balance,
     )
@@ -219,7 +239,7 @@ def scenario(numbers: Numbers, worst: keeper.Scenario, state: State) -> keeper.S
 
 def send(numbers: Numbers, state: State) -> State:
     n = numbers.structure.n
-    error = numbers.structure.difference(state.seen.predicted[:n], state.request.target[:n])
+    error = numbers.structure.difference(smoothed(state)[:n], state.request.target[:n])
     near = all_of(ca.fabs(error) <= numbers.tolerance) * (
         _pursues(state) + (state.sent.phase == Phase.BAD_READING)
     )
@@ -240,7 +260,47 @@ def lean(numbers: Numbers, pose: Lean) -> Lean:
 def smoothed(state: State) -> Expr:
     """Laws are made for the smoothed rig, whose drives know nothing of the compensation."""
     n = state.encoders.position.numel()
-    return ca.vertcat(state.seen.predicted[: 2 * n], state.sent.drive_states)
+    x = ca.vertcat(state.seen.predicted[: 2 * n], state.sent.drive_states)
+    return driving.seen_from(state.place, x) if state.place else x
+
+
+def _with_imu(numbers: Numbers, state: State) -> State:
+    """Its angle and its rate take the place of readings that are NaN."""
+    assert numbers.structure.imu and state.tilt
+    j, readings = numbers.structure.imu.joint, state.readings
+    dt = tick(state.timing, readings.elapsed).dt
+    after = tilt.take(numbers, state.tilt, readings.position, readings.imu, dt)
+    fresh = all_of(after.started, after.age == 0)
+    position, velocity = ca.SX(readings.position), ca.SX(readings.velocity)
+    stands_in = all_of(fresh, is_nan(position[j]))
+    position[j] = ca.if_else(stands_in, after.position[j], position[j])
+    velocity[j] = ca.if_else(all_of(fresh, is_nan(velocity[j])), after.rate, velocity[j])
+    # A correction is no motion, so all that remembers the angle takes it too.
+    angle, variance = stands_in * after.correction, stands_in * after.resolved
+    last = ca.SX(state.encoders.position)
+    last[j] += angle
+    return state._replace(
+        readings=readings._replace(position=position, velocity=velocity),
+        tilt=after,
+        encoders=state.encoders._replace(position=last),
+        filter=estimator.corrected(numbers, state.filter, j, angle, variance),
+    )
+
+
+def _with_place(numbers: Numbers, state: State) -> State:
+    """The wheels' targets count from the first reading. Wherever it is stood up, it is at them."""
+    assert state.place
+    q, request, phase = state.seen.predicted[: numbers.structure.n], state.request, state.sent.phase
+    target = request.target[: q.numel()]
+    error = q - state.place.position - target
+    moved = driving.advance(numbers, state.place, request.drive, error, state.timing.dt)
+    goes_on = _pursues(state) + is_in(phase, Phase.NO_POLICY, Phase.BAD_READING)
+    place = choose(goes_on, moved, driving.at_rest(numbers, q - target))
+    place = choose(state.encoders.count < 2, driving.at_rest(numbers, q), place)
+    stopped = is_in(phase, Phase.FALLEN, Phase.STOPPING, Phase.DISABLED)
+    return state._replace(
+        place=place, request=request._replace(drive=(1 - stopped) * request.drive)
+    )
 
 
 def _unseen(numbers: Numbers, state: State) -> Expr:
