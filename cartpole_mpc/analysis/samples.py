@@ -18,8 +18,17 @@ class Measurement(NamedTuple):
     velocity: Array | None  # [n]
 
 
+class ImuMeasurement(NamedTuple):
+    """Of a rig with an IMU. A joint with no encoder reads NaN."""
+
+    time: float
+    position: Array
+    velocity: Array | None
+    imu: Array  # [gx, gy, gz, ax, ay, az]
+
+
 class Step(NamedTuple):
-    measurement: Measurement
+    measurement: Measurement | ImuMeasurement
     effort: Array  # [nu] the command that answers it
     policy: Policy | None  # if the MPC updated at this step
     learnt: Array | None = None  # if mrt.adapt changed its model at this step

@@ -6,6 +6,7 @@ import casadi as ca
 
 from cartpole_mpc.model.rigid_body import BASE, Body, Pose, base_motion, poses
 from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.model.tree import Tree
 
 READINGS = ("gx", "gy", "gz", "ax", "ay", "az")  # rad/s, and m/s² with gravity's reaction
 IMU_LAG = 0.005  # s, as of the low-pass filter in a usual one
@@ -15,6 +16,11 @@ class Imu(NamedTuple):
     link: str
     carrier: int  # the joint that carries the link
     joint: int  # the one whose angle it can tell: that, or one that carries it
+
+    def mount(self, tree: Tree) -> Pose:
+        """In its carrier's frame."""
+        pose = tree.link(self.link).pose
+        return Pose(pose[:3, :3], pose[:3, 3])
 
 
 class Movement(NamedTuple):
@@ -42,3 +48,15 @@ def movement(bodies: list[Body], carrier: int, mount: Pose, q: Expr, v: Expr) ->
         spin = spin + axes[i] * v[i]
         i = bodies[i].parent
     return Movement(pose, velocity, spin, turn, axes)
+
+
+def ideal_readings(
+    bodies: list[Body], carrier: int, mount: Pose, q: Expr, v: Expr, a: Expr
+) -> Expr:
+    """[6] for symbols `q` and `v`."""
+    pose, velocity, spin, turn, _ = movement(bodies, carrier, mount, q, v)
+    acceleration = ca.jtimes(velocity, ca.vertcat(q, v), ca.vertcat(v, a)) + ca.cross(
+        turn, velocity
+    )
+    force = acceleration + ca.vertcat(0, 0, bodies[carrier].gravity)
+    return ca.vertcat(pose.rotation.T @ spin, pose.rotation.T @ force)

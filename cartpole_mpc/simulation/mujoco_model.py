@@ -11,18 +11,28 @@ from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.sanitize import inertia_matrix, numbers
 from cartpole_mpc.model.shapes import shapes
-from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.model.tree import UNLIMITED, WHEELS
+from cartpole_mpc.model.two_wheeler import FOOTPRINT, PITCH
 from cartpole_mpc.task.stage import CAMERA, FIELD_OF_VIEW, camera_pose
 from cartpole_mpc.task.task import Task
 
 MAX_TIMESTEP = 0.0025  # s
+FLOOR_TIMESTEP = 0.001  # s, for contacts
+GYRO, ACCELEROMETER = "gyro", "accelerometer"
 _FLAG = mujoco.mjtDisableBit
 
 
 def substeps(task: Task) -> int:
     """Integrator steps in one period of the MRT."""
-    longest = min(MAX_TIMESTEP, longest_step(task))
+    longest = min(FLOOR_TIMESTEP if task.model.tree.axle else MAX_TIMESTEP, longest_step(task))
     return math.ceil(1 / task.mrt.rate / longest - 1e-9)
+
+
+def degrees_of_freedom(compiled: mujoco.MjModel, model: Model) -> list[int]:
+    """MuJoCo's for each joint. A pitch is a free joint's turn about its own y."""
+    free = mujoco.mjtJoint.mjJNT_FREE.value
+    joints = map(compiled.joint, model.joint_names)
+    return [joint.dofadr.item() + 4 * int(joint.type.item() == free) for joint in joints]
 
 
 def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpec, mujoco.MjModel]:
@@ -34,10 +44,14 @@ def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpe
         i = model.joint_names.index(element.attrib["name"])
         losses = {"damping": model.parameters.damping, "friction": model.parameters.friction}
         element.findall("dynamics")[0].attrib = {k: repr(v.item(i)) for k, v in losses.items()}
+    if model.tree.axle:
+        _set_free(robot)
     padding = _pad_inertias(robot, model)
     try:
         spec = mujoco.MjSpec.from_string(ET.tostring(robot, "unicode"))
         _configure(spec, task, model)
+        if model.tree.axle:
+            _add_floor(spec, task, model)
         if visible:
             _add_scene(spec, task)
         compiled = spec.compile()
@@ -47,8 +61,20 @@ def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpe
         compiled.body(name).mass -= mass
         compiled.body(name).inertia -= moment
     mujoco.mj_setConst(compiled, mujoco.MjData(compiled))
-    _compare(compiled, model)
+    if not model.tree.axle:
+        _compare(compiled, model)
     return spec, compiled
+
+
+def _set_free(robot: ET.Element) -> None:
+    """The pitch becomes a free joint, which MuJoCo takes only on its link `world`."""
+    pitch = robot.findall(f"joint[@name='{PITCH}']")[0]
+    pitch.set("type", "floating")
+    weld = ET.SubElement(robot, "joint", name=f"world to {FOOTPRINT}", type="fixed")
+    ET.SubElement(robot, "link", name="world")
+    ET.SubElement(weld, "parent", link="world")
+    ET.SubElement(weld, "child", link=FOOTPRINT)
+    pitch.findall("parent")[0].set("link", "world")
 
 
 def _pad_inertias(robot: ET.Element, model: Model) -> dict[str, tuple[float, float]]:
@@ -88,6 +114,8 @@ def _configure(spec: mujoco.MjSpec, task: Task, model: Model) -> None:
     )
     for i, (name, keys) in enumerate(task.joints.items()):
         joint = spec.joint(name)
+        if joint.type == mujoco.mjtJoint.mjJNT_FREE:
+            continue
         joint.armature = model.parameters.armature[i]
         # From MuJoCo 3.7 on it is a polynomial, whose first coefficient is the linear one.
         joint.stiffness = model.parameters.stiffness[i] * (np.arange(np.size(joint.stiffness)) == 0)
@@ -102,6 +130,32 @@ def _configure(spec: mujoco.MjSpec, task: Task, model: Model) -> None:
         spec.joint(name).parent.add_site(name=name, rgba=[0, 0, 0, 0])
         for kind in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
             spec.add_sensor(type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=name)
+    if task.imu:
+        site = spec.body(task.imu.link).add_site(name=f"{GYRO} and {ACCELEROMETER}", rgba=[0] * 4)
+        kinds = mujoco.mjtSensor.mjSENS_GYRO, mujoco.mjtSensor.mjSENS_ACCELEROMETER
+        for name, kind in zip((GYRO, ACCELEROMETER), kinds, strict=True):
+            spec.add_sensor(
+                name=name, type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=site.name
+            )
+
+
+def _add_floor(spec: mujoco.MjSpec, task: Task, model: Model) -> None:
+    """Only the wheels and the top of the body touch it, each as a ball."""
+    assert model.tree.axle
+    radius, p = model.tree.axle.radius, model.parameters
+    spec.option.disableflags &= ~_FLAG.mjDSBL_CONTACT.value
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10  # or it creeps
+    contact = {"friction": [task.plant.floor_friction, 0, 0], "solref": [5 * FLOOR_TIMESTEP, 1]}
+    plane = mujoco.mjtGeom.mjGEOM_PLANE
+    spec.worldbody.add_geom(type=plane, size=[0, 0, 1], contype=0, conaffinity=1, **contact)
+    centre = p.first_moment[0] / p.mass[0]
+    top = 2 * centre + [0, 0, radius / 2]
+    balls = [(0, top, radius / 2), *((i, np.zeros(3), radius) for i in WHEELS)]
+    for i, position, size in balls:
+        spec.body(model.tree.joints[i].link).add_geom(
+            size=[size, 0, 0], pos=position, rgba=[0] * 4, contype=1, conaffinity=0, **contact
+        )
 
 
 def _add_scene(spec: mujoco.MjSpec, task: Task) -> None:
@@ -118,6 +172,8 @@ def _add_scene(spec: mujoco.MjSpec, task: Task) -> None:
             pos=shape.pose[:3, 3],
             quat=quaternion(shape.pose[:3, :3]),
             rgba=shape.rgba,
+            contype=0,
+            conaffinity=0,
         )
     plant = task.plant
     pose = camera_pose(task)

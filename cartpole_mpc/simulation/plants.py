@@ -4,15 +4,24 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import casadi as ca
 import mujoco
 import numpy as np
 
 from cartpole_mpc.errors import Array, RunError
 from cartpole_mpc.model.friction import SLIP_SPEED
-from cartpole_mpc.model.symbolic import Evaluator
+from cartpole_mpc.model.imu import Imu, ideal_readings
+from cartpole_mpc.model.symbolic import Evaluator, function
 from cartpole_mpc.simulation.as_built import AsBuilt
-from cartpole_mpc.simulation.mujoco_model import build, substeps
+from cartpole_mpc.simulation.mujoco_model import (
+    ACCELEROMETER,
+    GYRO,
+    build,
+    degrees_of_freedom,
+    substeps,
+)
 from cartpole_mpc.task.drives import kind_of
+from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import JointKeys
 from cartpole_mpc.task.task import Task
 
@@ -48,8 +57,10 @@ class MujocoPlant:
         mujoco.set_mju_user_warning(lambda text: None)  # step() raises; no MUJOCO_LOG.TXT
         _, self.model = build(task, built.model, visible=task.plant.camera)
         self.data = mujoco.MjData(self.model)
-        self._dofs = [self.model.joint(name).dofadr.item() for name in task.joints]
+        self._axle = built.model.tree.axle
+        self._dofs = degrees_of_freedom(self.model, built.model)
         self._substeps = substeps(task)
+        self._wrenches = len(set(task.plant.wrench_sensors))
         self._steady = steady
 
         driven = [pair for pair in zip(built.joints, self._dofs, strict=True) if kind_of(pair[0])]
@@ -72,7 +83,7 @@ class MujocoPlant:
 
     def reset(self, state: Array, rng: np.random.Generator) -> None:
         mujoco.mj_resetData(self.model, self.data)
-        self.data.qpos[self._dofs], self.data.qvel[self._dofs] = state.reshape(2, -1)
+        self._place(*state.reshape(2, -1))
         self.data.qfrc_applied[self._dofs] = self._steady
         self._lagged = [0.0] * len(self._drives)
 
@@ -96,6 +107,13 @@ class MujocoPlant:
 
     def hold(self, joint: int) -> None:
         self.data.qvel[self._dofs[joint]] = 0.0
+
+    def imu(self) -> Array:
+        """[6] what an ideal one felt in the last substep."""
+        return np.append(self.data.sensor(GYRO).data, self.data.sensor(ACCELEROMETER).data)
+
+    def _place(self, q: Array, v: Array) -> None:
+        self.data.qpos[self._dofs], self.data.qvel[self._dofs] = q, v
 
     def _fit_drive(self, keys: JointKeys, dof: int) -> float:
         """Add a drive's own effect to the joint, and give its effort for a unit of command."""
@@ -130,7 +148,7 @@ class MujocoPlant:
     def wrenches(self) -> Array:
         """[sensors, 6] what each sensed joint exerts on its link, in the link's frame."""
         mujoco.mj_forward(self.model, self.data)  # sensors are a step old until this
-        return self.data.sensordata.reshape(-1, 6).copy()
+        return self.data.sensordata.reshape(-1, 6)[: self._wrenches].copy()
 
 
 class DummyPlant:
@@ -143,6 +161,7 @@ class DummyPlant:
         self._substeps = math.ceil(self._period / DUMMY_STEP)
         self._rig = built.rig(task.rig)
         self._step = Evaluator(self._rig.dynamics.step_function)
+        self._imu = _imu_equations(self._rig, task.imu) if task.imu else None
 
     @property
     def state(self) -> Array:
@@ -151,6 +170,7 @@ class DummyPlant:
     def reset(self, state: Array, rng: np.random.Generator) -> None:
         self._x = self._rig.full_state(state, np.zeros(self._rig.nu))
         self._rng = rng
+        self._acceleration = np.zeros(self._rig.n)
 
     def step(self, command: Array, pushes: Pushes, periods: float = 1.0) -> None:
         rig = self._rig
@@ -163,10 +183,16 @@ class DummyPlant:
             v += self._rng.normal(0, self._keys.process_noise * math.sqrt(self._period), rig.n)
         if self._keys.end_stops and math.isfinite(x.sum()):
             self._stop(q, v)
+        self._acceleration = (v - self.state[rig.n :]) / (periods * self._period)
         self._x = x
 
     def hold(self, joint: int) -> None:
         self._x[self._rig.n + joint] = 0.0
+
+    def imu(self) -> Array:
+        """[6] what an ideal one felt in the last period."""
+        assert self._imu
+        return self._imu(*self.state.reshape(2, -1), self._acceleration)
 
     def _stop(self, q: Array, v: Array) -> None:
         """An inelastic impact, in place, for each joint past a stop."""
@@ -175,3 +201,10 @@ class DummyPlant:
             response = np.linalg.inv(self._rig.model.mass_matrix(q))[i]
             v -= response * v[i] / response[i]
         q[:] = inside
+
+
+def _imu_equations(rig: Rig, imu: Imu) -> Evaluator:
+    q, v, a = (ca.SX.sym(name, rig.n) for name in "qva")
+    bodies = rig.dynamics.bodies(ca.SX(rig.p))
+    readings = ideal_readings(bodies, imu.carrier, imu.mount(rig.model.tree), q, v, a)
+    return Evaluator(function([q, v, a], readings))

@@ -7,9 +7,11 @@ from operator import add, mul
 
 import numpy as np
 
-from cartpole_mpc.analysis.samples import Measurement, timed_pushes
+from cartpole_mpc.analysis.samples import ImuMeasurement, Measurement, timed_pushes
 from cartpole_mpc.errors import Array, InputError, RunError
 from cartpole_mpc.simulation.as_built import as_built
+from cartpole_mpc.simulation.floor import FloorPlant
+from cartpole_mpc.simulation.imu import ImuSensor
 from cartpole_mpc.simulation.plants import DummyPlant, MujocoPlant
 from cartpole_mpc.simulation.starts import plant_column, random_start
 from cartpole_mpc.task.drives import drives_of
@@ -38,10 +40,12 @@ class Simulator:
         self._driven = [built.joints[drive.joint] for drive in self._drives]
         self._slews = any(drive.slews for drive in self._drives)
         self._zero = [keys.zero for keys in built.joints]
-        kind = MujocoPlant if task.plant.backend == "mujoco" else DummyPlant
+        mujoco = FloorPlant if task.model.tree.axle else MujocoPlant
+        kind = mujoco if task.plant.backend == "mujoco" else DummyPlant
         self.plant = kind(task, built, column(task.plant_joints, "steady_effort"))
         self._noise = plant_column(task, "noise").tolist()
         self._resolution = column(task.plant_joints, "resolution").tolist()
+        self._blind = task.column("encoder") == 0
         self._ideal = not (any(self._noise) or any(self._resolution) or any(self._zero))
         self.reset()
 
@@ -50,6 +54,8 @@ class Simulator:
         task = self._task
         self._rng = np.random.default_rng(self._keys.seed if seed is None else seed)
         self.plant.reset(random_start(task, self._rng), self._rng)
+        q = self.plant.state[: len(task.joints)]
+        self._imu = ImuSensor(task, q, self._rng) if task.reads_imu else None
         self._steps = 0.0  # periods
         self.time = 0.0
         self.applied = np.zeros(len(task.actuated))
@@ -82,6 +88,8 @@ class Simulator:
             for drive in self._drives:
                 if halt and drive.prescribes:
                     self.plant.hold(drive.joint)
+            if self._imu:
+                self._imu.feel(self.plant.imu(), length / self._task.mrt.rate)
             self._steps += length
             # Whole nanoseconds, so that a stamp in a message gives back this very number.
             self.time = round(self._steps * 1e9 / self._task.mrt.rate) / 10**9
@@ -103,4 +111,9 @@ class Simulator:
             readings = zip(map(add, x, self._zero), self._resolution, strict=True)
             x[:n] = [round(q / count) * count if count else q for q, count in readings]
         velocity = np.array(x[n:]) if self._keys.measure_velocity else None
-        self.measurement = Measurement(self.time, np.array(x[:n]), velocity)
+        position = np.array(x[:n])
+        self.measurement: Measurement | ImuMeasurement = Measurement(self.time, position, velocity)
+        if self._imu:
+            for values in (position,) if velocity is None else (position, velocity):
+                values[self._blind] = math.nan
+            self.measurement = ImuMeasurement(self.time, position, velocity, self._imu.read())

@@ -217,6 +217,12 @@ class PlantKeys:
     process_noise: float = key(
         0.0, "Dummy only: random walk of each velocity, per root second.", 0, 100
     )
+    floor_friction: float = key(1.0, "A two-wheeler's grip, as a share of its weight.", 0.01, 10)
+    gyro_bias: float = key(0.02, "On each axis, rad/s; the seed picks its sign.", 0, 10)
+    gyro_noise: float = key(0.003, "Gaussian, rad/s.", 0, 10)
+    accelerometer_bias: float = key(0.1, "Likewise, m/s^2.", 0, 10)
+    accelerometer_noise: float = key(0.05, "Gaussian, m/s^2.", 0, 10)
+    imu_lag: float = key(0.003, "The IMU's first-order time constant, s.", 0, 1)
     push_link: str = key("", "The link that timed pushes act on; by default the last.")
     push_force: tuple[float, ...] = key((0.0, 0.0, 0.0), "Their force [x, y, z] in its frame, N.")
     push_times: tuple[float, ...] = key((), "When they begin, s.", 0)

@@ -60,7 +60,8 @@ class Robot(NamedTuple):
             for name, side in (("left", 1), ("right", -1))
         )
         return (
-            f'<robot name="robot"><link name="body">{inertial(self.height, self.mass, self.moments)}'
+            '<robot name="robot"><link name="body">'
+            f"{inertial(self.height, self.mass, self.moments)}"
             '</link><link name="imu"/><joint name="mount" type="fixed"><parent link="body"/>'
             f'<child link="imu"/><origin xyz="0 0 {self.imu_height}"/></joint>'
             f"{''.join(wheels)}</robot>"
@@ -122,6 +123,9 @@ class Flaws(NamedTuple):
     delay: float = 0.0  # s
 
 
+NO_FLAWS = Flaws()
+
+
 def random_flaws(rng):
     way = rng.uniform(-0.8, 0.8) + math.pi * rng.integers(2)  # mostly ahead or behind
     return Flaws(
@@ -138,7 +142,7 @@ def random_flaws(rng):
 class OnFloor:
     """`read` gives the arguments of `Controller.step`, and `step` takes its answer."""
 
-    def __init__(self, robot, flaws=Flaws(), pitch=0.0, rate=200, seed=0):
+    def __init__(self, robot, flaws=NO_FLAWS, pitch=0.0, rate=200, seed=0):
         self.robot, self.flaws, self.period = robot, flaws, 1 / rate
         self.model = mujoco.MjModel.from_xml_string(_mjcf(robot, flaws, pitch))
         self.data = mujoco.MjData(self.model)

@@ -104,7 +104,11 @@ def transition(
     W[n : 2 * n] += (MODEL_ERROR * change) ** 2 / (numbers.frequency * ca.fmax(dt, 1e-9))
     gap = dt - step.h * numbers.substeps  # too long for the model to bridge
     W[: 2 * n] += (gap * ca.vertcat(numbers.speed, numbers.speed * numbers.frequency)) ** 2
-    B = _drive_errors(numbers, slopes, x, command, dt / ca.fmax(step.h, 1e-9) ** 2) if structure.imu else step.B
+    B = (
+        _drive_errors(numbers, slopes, x, command, dt / ca.fmax(step.h, 1e-9) ** 2)
+        if structure.imu
+        else step.B
+    )
     return step._replace(A=A, W=W, B=B)
 
 

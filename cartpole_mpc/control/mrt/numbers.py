@@ -257,7 +257,7 @@ def numbers_of(settings: Settings, slots: int = SLOTS, delays: int = DELAYS) -> 
         zero=rig.zero,
         least_noise=task.column("encoder_noise"),
         measures_noise=np.array([f"joints.{j}.encoder_noise" in task.derived for j in task.joints]),
-        imu=_mount(task),
+        imu=task.imu.mount(task.model.tree) if task.imu else None,
         frequency=scales.frequency,
         size=scales.position,
         natural_effort=scales.natural_effort,
@@ -297,13 +297,6 @@ def numbers_of(settings: Settings, slots: int = SLOTS, delays: int = DELAYS) -> 
 
 def balancing_gain(goal: Goal, period: float, longest_step: float) -> Array:
     return goal.balancing_gain(max(period, longest_step / 4), longest_step / 4)
-
-
-def _mount(task: Task) -> Pose | None:
-    if task.imu is None:
-        return None
-    pose = task.model.tree.link(task.imu.link).pose
-    return Pose(pose[:3, :3], pose[:3, 3])
 
 
 def _rocking(rig: Rig) -> Array:

@@ -30,7 +30,13 @@ def mrt_program(numbers: Numbers) -> Program:
     joints, x, nz = np.zeros(dynamics.n), state.seen.predicted, len(state.filter.z)
     lean = step.Lean(joints, joints, 0.0)
     imus = int(numbers.imu is not None)
-    transition = Transition(0.0, x, np.zeros((dynamics.nx, nz)), np.zeros(nz), np.zeros((imus * dynamics.nu, dynamics.nx)))
+    transition = Transition(
+        0.0,
+        x,
+        np.zeros((dynamics.nx, nz)),
+        np.zeros(nz),
+        np.zeros((imus * dynamics.nu, dynamics.nx)),
+    )
     drives = state.sent.command
     answer = Answer(Bounds(drives, drives), drives, 0.0)
     interval = step.Interval(np.zeros((3, (1 + dynamics.nx) * (1 + dynamics.nu))))
