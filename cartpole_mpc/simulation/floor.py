@@ -24,7 +24,8 @@ class FloorPlant(MujocoPlant):
     def pose(self) -> FloorPose:
         """Where it really is. The heading is within half a turn of 0."""
         leftward = self._axes[:, 1]
-        return FloorPose(*self.data.qpos[:2].tolist(), math.atan2(-leftward[0], leftward[1]))
+        x, y = self.data.qpos[:2].tolist()
+        return FloorPose(x, y, math.atan2(-leftward[0], leftward[1]))
 
     def _place(self, q: Array, v: Array) -> None:
         assert self._axle

@@ -123,6 +123,7 @@ def observe(numbers: Numbers, state: State) -> State:
     disturbance = state.seen.estimate.disturbance
     if numbers.driving:
         state = _with_place(numbers, state)
+    if state.place:
         disturbance = disturbance + driving.effort_of(numbers, state.place, state.seen.predicted)
     x = smoothed(state)
     x[: numbers.structure.n] += state.encoders.turns
