@@ -11,10 +11,10 @@ static real longest_likely_delay(const Numbers* n, const Guard* g) {
   return fmin(n->first_delay + (real)k * n->delay_step, g->longest_delay);
 }
 
-static bool catches(const Numbers* n, Catch c, const real gain[NU][NX], int steps) {
-  memcpy(c.gain, gain, sizeof c.gain);
-  for (int k = 0; k < steps; k++) {
-    catch_advance(n, &c);
+static bool catches(const Numbers* n, Catch c, const Backups* backups, int which) {
+  memcpy(c.gain, backups->gains + which * NU, sizeof c.gain);
+  for (int k = 0; k < backups->steps; k++) {
+    catch_advance(n, &c, backups);
     if (!c.holds) return false;
   }
   return true;
@@ -28,7 +28,7 @@ bool assist_can_catch(const Numbers* n, const State* s, const Backups* backups) 
   history_mean(h, h->delay, c.unforeseen, c.command);
   catch_begin(n, &c, s, backups);
   for (int k = 0; k < BACKUPS; k++) {
-    if (catches(n, c, (const real(*)[NX])backups->gains[k * NU], (int)backups->steps)) return true;
+    if (catches(n, c, backups, k)) return true;
   }
   return false;
 }

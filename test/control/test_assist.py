@@ -75,6 +75,11 @@ def test_a_good_gain_follows_steps_and_is_never_interrupted(name, seed, angle):
     assert trace.position[:, 0].max() > 0.15 * CLASS_RIGS[name].travel
 
 
+def test_a_stepper_is_taken_back_before_it_runs_faster_than_the_mpc_may():
+    law, masses = feedback(wrong_gain("stepper_cart", 81)), faults.Masses((1.07, 0.965))
+    assert_safe(class_bench("stepper_cart", law, {"plant.delay": 0.015}, [masses]).run(7))
+
+
 def test_a_sloppy_law_that_holds_the_pole_keeps_the_rig():
     law, rng = good_law(), np.random.default_rng(0)
     bench = class_bench("dc_cart", lambda t, x, target: law(t, x, target) + rng.normal(1.5, 2, 1))

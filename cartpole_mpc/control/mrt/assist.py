@@ -27,6 +27,7 @@ from cartpole_mpc.solver.c_text import defines, runtime, structs
 from cartpole_mpc.solver.cache import load_library
 from cartpole_mpc.solver.routine import Routine, routines_source
 from cartpole_mpc.solver.vector import Vector
+from cartpole_mpc.task.rig import Bounds
 
 HORIZON = 8.0  # time constants of a rollout, in which a pole that is not caught falls
 
@@ -46,6 +47,7 @@ BACKUPS = Weights(1, 1, 4), Weights(0.01, 1, 0.25), Weights(1, 10, 0.01)
 class Backups(NamedTuple):
     goal: Expr  # [n] whose poles they hold
     gains: Expr  # [len(BACKUPS) nu, nx]
+    speeds: Bounds  # [n] that plans keep, as it is the MPC that will have to catch
     steps: Expr  # of a rollout
 
 
@@ -67,7 +69,7 @@ def begin(numbers: Numbers, catch: Catch, state: State, backups: Backups) -> Cat
     disturbance = state.seen.disturbance
     in_flight = numbers.net(catch.command)
     x = _step(numbers, step.smoothed(state), in_flight, disturbance, catch.unforeseen)
-    asked = _within_speeds(numbers, x, state.request.command, disturbance)
+    asked = _within_speeds(numbers, numbers.velocities, x, state.request.command, disturbance)
     command = clip(asked, *map(numbers.net, numbers.commands))
     x = _step(numbers, x, command, disturbance, 2 * period)  # as the next may be late
 
@@ -86,7 +88,7 @@ def begin(numbers: Numbers, catch: Catch, state: State, backups: Backups) -> Cat
     )
 
 
-def advance(numbers: Numbers, catch: Catch) -> Catch:
+def advance(numbers: Numbers, catch: Catch, backups: Backups) -> Catch:
     """One step under the backup."""
     n = numbers.structure.n
     h = _step_time(numbers)
@@ -95,7 +97,7 @@ def advance(numbers: Numbers, catch: Catch) -> Catch:
         numbers._replace(balancing_gain=catch.gain), catch.rest, x, disturbance
     )
     limits = (catch.weak * numbers.net(limit) for limit in numbers.commands)
-    command = clip(_within_speeds(numbers, x, wanted, disturbance), *limits)
+    command = clip(_within_speeds(numbers, backups.speeds, x, wanted, disturbance), *limits)
     command = numbers.within_slew(command, catch.command, h)
     after = _step(numbers, x, command, disturbance, h)
     lower, upper = numbers.positions
@@ -116,11 +118,13 @@ def _stopping_distance(numbers: Numbers, catch: Catch, after: Expr, h: Expr) -> 
     return ((v + late) * catch.reaction + late * stops_in) / 2
 
 
-def _within_speeds(numbers: Numbers, x: Expr, command: Expr, disturbance: Expr) -> Expr:
-    """[nu] what the limit keeper leaves of `command`, near a speed limit."""
+def _within_speeds(
+    numbers: Numbers, speeds: Bounds, x: Expr, command: Expr, disturbance: Expr
+) -> Expr:
+    """[nu] `command`, but no more than takes each joint to its speed limit."""
     n = numbers.structure.n
     soon = _step_time(numbers) + 2 * numbers.of_drives(numbers.model.lag)
-    wanted = (numbers.of_drives(limit - x[n : 2 * n]) / soon for limit in numbers.velocities)
+    wanted = (numbers.of_drives(limit - x[n : 2 * n]) / soon for limit in speeds)
     ends = [fallback.accelerating(numbers, x, each, disturbance) for each in wanted]
     return clip(command, ca.fmin(*ends), ca.fmax(*ends))
 
@@ -139,12 +143,12 @@ def _program(numbers: Numbers) -> dict[str, str]:
     dynamics = numbers.structure.dynamics
     x, u, joints = np.zeros(dynamics.nx), np.zeros(dynamics.nu), np.zeros(dynamics.n)
     goal, gain = np.zeros(2 * dynamics.n), np.outer(u, x)
-    backups = Backups(joints, np.tile(gain, (len(BACKUPS), 1)), 0.0)
+    backups = Backups(joints, np.tile(gain, (len(BACKUPS), 1)), numbers.velocities, 0.0)
     catch = Catch(x, u, 0.0, 0.0, joints, u, goal, gain, 0.0)
     routines = [
         Routine("step_model", step.model, numbers, x, u, joints, 0.0),  # which history.c calls
         Routine("catch_begin", begin, numbers, catch, first_state(numbers), backups),
-        Routine("catch_advance", advance, numbers, catch),
+        Routine("catch_advance", advance, numbers, catch, backups),
     ]
     types = [
         f'#include "{HEADER}"',
@@ -169,7 +173,8 @@ def _backups(settings: Settings, numbers: Numbers) -> Backups:
         Q = np.diag(weights / rig.state_scale[: 2 * rig.n] ** 2)
         R = np.diag(command / rig.command_scale**2)
         gains.append(goal.gain(Q, R, h))
-    return Backups(goal.state[: rig.n], np.vstack(gains), HORIZON / numbers.frequency / h)
+    speeds = Bounds(*(limit[rig.n : 2 * rig.n] for limit in rig.planning_limits))
+    return Backups(goal.state[: rig.n], np.vstack(gains), speeds, HORIZON / numbers.frequency / h)
 
 
 class Assist:
