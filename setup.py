@@ -3,7 +3,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "cartpole_mpc"
-MESSAGES = ("std", "sensor", "geometry", "trajectory", "visualization", "diagnostic")
+MESSAGES = ("std", "sensor", "geometry", "nav", "trajectory", "visualization", "diagnostic")
 SHARED = ("config", "config/diagnostics", "launch", "urdf", *glob("firmware/*"))
 NODES = ("mpc_node", "mrt_node", "simulator_node", "board_node", "dashboard_node")
 

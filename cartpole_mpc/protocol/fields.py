@@ -1,5 +1,6 @@
 """Reading ROS names and messages, whether they come from rclpy or from a bag."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.task.task import Task
 
 MAX_NAMES = 1000
 # The frame_id of our simulator's measurements: until its first command, and after it.
@@ -48,6 +50,16 @@ def pick(message: Any, field: str, names: list[str]) -> list[float]:
     return [values[listed.index(name)] for name in names]
 
 
+def read_encoders(message: Any, field: str, task: Task) -> list[float]:
+    """The same for every joint. One with no encoder need not be listed, and reads NaN."""
+    names = [name for name, keys in task.joints.items() if keys.encoder]
+    values = pick(message, field, names)
+    if len(names) == len(task.joints):
+        return values
+    by_name = dict(zip(names, values, strict=True))
+    return [by_name.get(name, math.nan) for name in task.joints]
+
+
 def bounded(name: str, values: Sequence[float]) -> Array:
     if not all(abs(value) <= UNLIMITED for value in values):
         raise InputError(f"the {name} is NaN, infinite or absurdly large")
@@ -55,5 +67,20 @@ def bounded(name: str, values: Sequence[float]) -> Array:
 
 
 def read_wrench(message: Any) -> Array:
-    parts = message.wrench.force, message.wrench.torque
-    return bounded("wrench", [getattr(part, axis) for part in parts for axis in "xyz"])
+    return bounded("wrench", _components(message.wrench.force, message.wrench.torque))
+
+
+def read_imu(message: Any) -> Array:
+    """[gx, gy, gz, ax, ay, az] of a sensor_msgs/Imu. Its orientation is not used."""
+    if -1 in (message.angular_velocity_covariance[0], message.linear_acceleration_covariance[0]):
+        raise InputError("it has no angular velocity or no linear acceleration, and needs both")
+    return bounded("reading", _components(message.angular_velocity, message.linear_acceleration))
+
+
+def read_drive(message: Any) -> Array:
+    """[m/s ahead, rad/s to the left] of a geometry_msgs/TwistStamped."""
+    return bounded("velocity", [message.twist.linear.x, message.twist.angular.z])
+
+
+def _components(*vectors: Any) -> list[float]:
+    return [getattr(vector, axis) for vector in vectors for axis in "xyz"]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import WrenchStamped
-from sensor_msgs.msg import JointState
+from geometry_msgs.msg import TwistStamped, WrenchStamped
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -17,12 +18,15 @@ from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import MAX_WAYPOINTS, Target
 from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.model.odometry import FloorPose
+from cartpole_mpc.model.two_wheeler import FOOTPRINT
 from cartpole_mpc.protocol import wire
 from cartpole_mpc.protocol.fields import bounded, pick, seconds
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.task.rig import Rig
 
 OTHER_CLOCK = 3600.0  # s: a stamp this far from the plant's time was not taken from it
+ODOM = "odom"  # the frame on the floor in which a two-wheeler starts
 
 
 def set_stamp(stamp: Time | Duration, t: float) -> None:
@@ -44,6 +48,39 @@ def write_state(
     message.position = doubles(q)
     message.velocity = array("d") if v is None else doubles(v)
     message.effort = array("d") if effort is None else doubles(effort)
+    return message
+
+
+def empty_imu(link: str) -> Imu:
+    message = Imu()
+    message.header.frame_id = link
+    message.orientation_covariance[0] = -1.0  # it has no orientation
+    return message
+
+
+def write_imu(message: Imu, t: float, readings: Array) -> Imu:
+    """`readings` are [gx, gy, gz, ax, ay, az]."""
+    set_stamp(message.header.stamp, t)
+    gyro, force = message.angular_velocity, message.linear_acceleration
+    gyro.x, gyro.y, gyro.z, force.x, force.y, force.z = readings.tolist()
+    return message
+
+
+def drive_message(speed: float, turn_rate: float) -> TwistStamped:
+    message = TwistStamped()
+    message.header.frame_id = FOOTPRINT
+    message.twist.linear.x, message.twist.angular.z = float(speed), float(turn_rate)
+    return message
+
+
+def odometry_message(t: float, pose: FloorPose, speed: float, turn_rate: float) -> Odometry:
+    message = Odometry(child_frame_id=FOOTPRINT)
+    message.header.frame_id = ODOM
+    set_stamp(message.header.stamp, t)
+    position, orientation = message.pose.pose.position, message.pose.pose.orientation
+    position.x, position.y = pose.x, pose.y
+    orientation.z, orientation.w = math.sin(pose.heading / 2), math.cos(pose.heading / 2)
+    message.twist.twist.linear.x, message.twist.twist.angular.z = speed, turn_rate
     return message
 
 
