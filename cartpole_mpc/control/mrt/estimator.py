@@ -33,6 +33,7 @@ SURPRISE_TIME = 0.3  # time constants over which innovations are averaged
 # A gyro needs little smoothing. It shows at once that a drive is late or weak, and that must not
 # pass for a centre of mass that is off.
 IMU_DISTRUST = 0.5  # the least factor
+GYRO_SURPRISE = 0.003  # of the natural speed: what counts as a standard deviation
 DRIVE_ERROR = 0.5  # of the command
 
 
@@ -162,6 +163,9 @@ def measure(
     )
     share = reading.accepted * ca.fmin(dt * numbers.frequency / SURPRISE_TIME, 1)
     innovation = (read.position - z[:n]) / encoders.noise.rms
+    if structure.imu:  # its angle follows its gyro, so only that can surprise
+        j = structure.imu.joint
+        innovation[j] += measured[j] * (velocity[j] - z[n + j]) / (GYRO_SURPRISE * numbers.speed[j])
     surprise = predicted.surprise + share * (innovation - predicted.surprise)
     return predicted._replace(
         z=z, measurement=measurement, surprise=surprise, velocity_noise=velocity_noise

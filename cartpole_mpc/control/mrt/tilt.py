@@ -23,6 +23,7 @@ DRIFTS = np.array([0.002, 0.0005, 0.03])  # the same in one second
 SCALE_ERROR = 0.01  # more drift of the angle and of the speed, as a share of what changes them
 SPEED_NOISE = 0.005  # m/s, of the mean over one second
 MISTIMING = 4 * IMU_LAG  # s. It counts several times, as the next readings will share it.
+SMOOTHING = 0.02  # s, of the steps in an encoder's count
 UP = ca.DM([0, 0, 1])
 
 
@@ -32,6 +33,7 @@ class Tilt(NamedTuple):
     rate: Expr  # rad/s
     bias: Expr  # rad/s
     false_speed: Expr  # m/s
+    unsmoothed: Expr  # m/s more, which has yet to count
     P: Expr  # [3, 3]
     correction: Expr = 0.0  # rad: the part of the angle's last change that was no motion
     resolved: Expr = 0.0  # rad²: the variance which that took away
@@ -40,7 +42,7 @@ class Tilt(NamedTuple):
 
 
 def first_tilt(numbers: Numbers) -> Tilt:
-    return Tilt(np.zeros(numbers.structure.n), np.zeros(3), 0.0, 0.0, 0.0, np.diag(FIRST_ERRORS**2))
+    return Tilt(np.zeros(numbers.structure.n), np.zeros(3), *np.zeros(4), np.diag(FIRST_ERRORS**2))
 
 
 def take(numbers: Numbers, last: Tilt, readings: Expr, imu: Expr, dt: Expr) -> Tilt:
@@ -92,14 +94,16 @@ def _update(numbers: Numbers, last: Tilt, q: Expr, imu: Expr, h: Expr) -> Tilt:
     own = force - numbers.model.gravity[j] * UP
     left_over = (own - ca.cross(now.turn, now.velocity)) * h - (now.velocity - last.velocity)
     across = ca.cross(now.axes[j], UP)  # the way in which a wrong angle shows
-    false_speed = last.false_speed + ca.dot(left_over, across)
+    unsmoothed = last.unsmoothed + ca.dot(left_over, across)
+    counted = unsmoothed * h / (h + SMOOTHING)
+    false_speed = last.false_speed + counted
 
     A = ca.SX.eye(3)
     A[0, 1] = -h
     A[2, 0] = -h * ca.dot(ca.cross(now.axes[j], force), across)
     changes = ca.vertcat(ca.sumsqr(imu[:3]), 0, ca.sumsqr(own))
     P = A @ last.P @ A.T + ca.diag(DRIFTS**2 + SCALE_ERROR**2 * changes) * h
-    accelerations = ca.sumsqr(own) + ca.sumsqr((now.velocity - last.velocity) / h)
+    accelerations = ca.sumsqr(own) + ca.sumsqr(now.pose.position * (rate - last.rate) / h)
     noise = SPEED_NOISE**2 / h + MISTIMING**2 * accelerations
     # A wheel that slips or a hand that carries it changes the speed at once, as no angle could.
     P[2, 2] += ca.fmax(false_speed**2 / 9 - P[2, 2] - noise, 0)
@@ -113,6 +117,7 @@ def _update(numbers: Numbers, last: Tilt, q: Expr, imu: Expr, h: Expr) -> Tilt:
         rate=rate - error[1],
         bias=last.bias + error[1],
         false_speed=false_speed - error[2],
+        unsmoothed=unsmoothed - counted,
         P=(after + after.T) / 2,
         correction=error[0],
         resolved=P[0, 0] - after[0, 0],
