@@ -14,6 +14,7 @@ SCRIPTS = [
     ("targets.py", "", "transitions"),
     ("drives.py", "", "swing 2"),
     ("guard.py", "", "named healthy 28"),
+    ("two_wheelers.py", "", "stand 10"),
     ("laws.py", "", "random assist gym 30"),
     ("identify.py", "", "12"),
     ("learning.py", "identify adapt", "adapt 6"),
