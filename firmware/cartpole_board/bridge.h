@@ -7,43 +7,47 @@
 
 #if MOTOR == TWO_PWM
 /* One input stays high, and a pulse pulls the other low. So it brakes between pulses. */
-static void motor_apply(int32_t command) {
+static void motor_apply(uint8_t motor, int32_t command) {
   command = constrain(command, -FULL, FULL);
-  pwm_write(MOTOR_PIN, command < 0 ? FULL + command : FULL);
-  pwm_write(SECOND_PWM_PIN, command > 0 ? FULL - command : FULL);
+  pwm_write(motor_pin(motor), command < 0 ? FULL + command : FULL);
+  pwm_write(second_pwm_pin(motor), command > 0 ? FULL - command : FULL);
 }
 
-static void motor_rest(void) {
-  pwm_write(MOTOR_PIN, 0);
-  pwm_write(SECOND_PWM_PIN, 0);
+static void motor_rest(uint8_t motor) {
+  pwm_write(motor_pin(motor), 0);
+  pwm_write(second_pwm_pin(motor), 0);
 }
 
-static void motor_start(void) {
-  pinMode(SECOND_PWM_PIN, OUTPUT);
-  pwm_begin(MOTOR_PIN);
-  pwm_begin(SECOND_PWM_PIN);
-  motor_rest();
+static void motors_start(void) {
+  for (uint8_t motor = 0; motor < MOTORS; motor++) {
+    pinMode(second_pwm_pin(motor), OUTPUT);
+    pwm_begin(motor_pin(motor));
+    pwm_begin(second_pwm_pin(motor));
+    motor_rest(motor);
+  }
 }
 #else
 constexpr int32_t LONGEST_PULSE = FULL - 10; /* a bootstrapped bridge cannot stay on for ever */
 
-static void motor_apply(int32_t command) {
+static void motor_apply(uint8_t motor, int32_t command) {
   command = constrain(command, -LONGEST_PULSE, LONGEST_PULSE);
-  pwm_write(MOTOR_PIN, labs(command));
-  digitalWrite(FORWARD_PIN, command >= 0);
-  digitalWrite(BACKWARD_PIN, command <= 0);
+  pwm_write(motor_pin(motor), labs(command));
+  digitalWrite(forward_pin(motor), command >= 0);
+  digitalWrite(backward_pin(motor), command <= 0);
 }
 
-static void motor_rest(void) {
-  pwm_write(MOTOR_PIN, 0);
-  digitalWrite(FORWARD_PIN, LOW);
-  digitalWrite(BACKWARD_PIN, LOW);
+static void motor_rest(uint8_t motor) {
+  pwm_write(motor_pin(motor), 0);
+  digitalWrite(forward_pin(motor), LOW);
+  digitalWrite(backward_pin(motor), LOW);
 }
 
-static void motor_start(void) {
-  pinMode(FORWARD_PIN, OUTPUT);
-  pinMode(BACKWARD_PIN, OUTPUT);
-  pwm_begin(MOTOR_PIN);
-  motor_rest();
+static void motors_start(void) {
+  for (uint8_t motor = 0; motor < MOTORS; motor++) {
+    pinMode(forward_pin(motor), OUTPUT);
+    pinMode(backward_pin(motor), OUTPUT);
+    pwm_begin(motor_pin(motor));
+    motor_rest(motor);
+  }
 }
 #endif

@@ -3,11 +3,11 @@
    pwm_begin(pin), pwm_write(pin, duty)    A duty of 0 or FULL is a steady level.
    watchdog_begin(), watchdog_feed()       Unfed, the chip restarts, with the motor off.
    ticker_begin(tick), ticker_set(rate)    For a stepper. The rate, in Hz, holds from the next tick.
-   bus_limit_wait()                        For an AS5600: a transfer on a stuck bus gives up. */
+   bus_limit_wait()                        A transfer on a stuck I2C bus gives up. */
 #pragma once
 #include "pins.h"
 
-#if USES(AS5600)
+#if USES_BUS
 #include <Wire.h>
 #endif
 

@@ -27,6 +27,6 @@ static void watchdog_begin(void) { IWatchdog.begin(1000 * HANG_TIME); }
 
 static void watchdog_feed(void) { IWatchdog.reload(); }
 
-#if USES(AS5600)
+#if USES_BUS
 static void bus_limit_wait(void) {} /* This core reads the limit, in ms, from build_opt.h. */
 #endif

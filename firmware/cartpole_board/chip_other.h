@@ -14,6 +14,6 @@ static void watchdog_begin(void) {}
 
 static void watchdog_feed(void) {}
 
-#if USES(AS5600)
+#if USES_BUS
 static void bus_limit_wait(void) {}
 #endif

@@ -38,6 +38,6 @@ static void watchdog_begin(void) {
 
 static void watchdog_feed(void) { WDOG3_CNT = 0xB480A602; }
 
-#if USES(AS5600)
+#if USES_BUS
 static void bus_limit_wait(void) {} /* This core gives up by itself, once a line is low for 15 ms. */
 #endif

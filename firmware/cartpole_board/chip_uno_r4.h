@@ -20,15 +20,15 @@ static void ticker_begin(void (*tick)(void)) {
 
 static void ticker_set(uint32_t rate) { ticker.set_period(F_CPU / rate); }
 #else
-static PwmOut* outputs[2];
+static PwmOut* outputs[11]; /* by pin */
 
 static void pwm_begin(uint8_t pin) {
-  outputs[pin != MOTOR_PIN] = new PwmOut(pin);
-  outputs[pin != MOTOR_PIN]->begin((float)PWM_RATE, 0.0f);
+  outputs[pin] = new PwmOut(pin);
+  outputs[pin]->begin((float)PWM_RATE, 0.0f);
 }
 
 static void pwm_write(uint8_t pin, int32_t duty) {
-  outputs[pin != MOTOR_PIN]->pulse_perc((float)duty * 100 / FULL);
+  outputs[pin]->pulse_perc((float)duty * 100 / FULL);
 }
 #endif
 
@@ -36,6 +36,6 @@ static void watchdog_begin(void) { WDT.begin(HANG_TIME); }
 
 static void watchdog_feed(void) { WDT.refresh(); }
 
-#if USES(AS5600)
+#if USES_BUS
 static void bus_limit_wait(void) { Wire.setWireTimeout(BUS_TIME); }
 #endif

@@ -12,17 +12,54 @@
 #error "For TWO_PWM, add the line #define SECOND_PWM_PIN 10, and move any switch off that pin."
 #endif
 
+/* A top block may leave out what its rig lacks. */
+#ifndef MOTORS
+#define MOTORS 1
+#endif
+#ifndef MOTOR_2_PIN
+#define MOTOR_2_PIN NO_PIN
+#define SECOND_PWM_2_PIN NO_PIN
+#define FORWARD_2_PIN NO_PIN
+#define BACKWARD_2_PIN NO_PIN
+#define LOW_SWITCH_2_PIN NO_PIN
+#define HIGH_SWITCH_2_PIN NO_PIN
+#endif
+#ifndef IMU
+#define IMU NO_SENSOR
+#endif
+#ifndef SENSOR_3
+#define SENSOR_3 NO_SENSOR
+#define SENSOR_3_A NO_PIN
+#define SENSOR_3_B NO_PIN
+#endif
+#ifndef SENSOR_4
+#define SENSOR_4 NO_SENSOR
+#define SENSOR_4_A NO_PIN
+#define SENSOR_4_B NO_PIN
+#endif
+
 #define NO_SENSOR 11
 #define QUADRATURE 12
 #define AS5600 13
 #define STEPS 14
-#define USES(kind) (SENSOR_1 == kind || SENSOR_2 == kind)
-#if SENSOR_1 < QUADRATURE || SENSOR_2 < NO_SENSOR
-#error "Each sensor must be QUADRATURE, AS5600 or STEPS. SENSOR_2 may also be NO_SENSOR."
-#elif SENSOR_1 == AS5600 && SENSOR_2 == AS5600
+#define MPU6050 21
+#define USES(kind) ((SENSOR_1 == kind) + (SENSOR_2 == kind) + (SENSOR_3 == kind) + (SENSOR_4 == kind))
+#define SENSORS (4 - USES(NO_SENSOR))
+#define USES_BUS (USES(AS5600) || IMU == MPU6050)
+#if MOTORS != 1 && MOTORS != 2
+#error "MOTORS must be 1 or 2."
+#elif IMU != NO_SENSOR && IMU != MPU6050
+#error "IMU must be MPU6050 or NO_SENSOR."
+#elif SENSOR_1 == NO_SENSOR || USES(QUADRATURE) + USES(AS5600) + USES(STEPS) != SENSORS
+#error "Each sensor must be QUADRATURE, AS5600 or STEPS. All but SENSOR_1 may also be NO_SENSOR."
+#elif (SENSOR_2 == NO_SENSOR && SENSORS > 1) || (SENSOR_3 == NO_SENSOR && SENSORS > 2)
+#error "NO_SENSOR must come after the sensors. Skip a joint that has no encoder."
+#elif USES(AS5600) > 1
 #error "Two AS5600s cannot share the bus, as they have the same address."
 #elif USES(STEPS) && MOTOR != STEPPER
 #error "Only a stepper has STEPS to count. Set MOTOR to STEPPER, or choose another sensor."
+#elif USES(STEPS) > MOTORS
+#error "Each stepper has one count of STEPS. Set MOTORS to 2, or choose another sensor."
 #endif
 
 constexpr int NO_PIN = -1, NO_LINE = -1;
@@ -34,13 +71,16 @@ constexpr bool within(int pin, int first, int last) { return first <= pin && pin
 #define UNO 1
 #define CHIP_HEADER "chip_uno.h"
 #define FREE_PINS "2 to 13 and A0 to A5"
-#define PWM_PINS "9 for MOTOR_PIN, and 10 for SECOND_PWM_PIN"
+#define PWM_PINS "9 for MOTOR_PIN, and 10 for SECOND_PWM_PIN or MOTOR_2_PIN; a second TWO_PWM has 11 and 3"
 #define ENCODER_PINS "2 to 7"
 constexpr bool is_free(int pin) { return within(pin, 2, 19); }
-constexpr bool has_pwm(int pin) { return within(pin, 9, 10); }
+constexpr bool has_pwm(int pin) {
+  return within(pin, 9, 10) || (MOTOR == TWO_PWM && MOTORS == 2 && (pin == 3 || pin == 11));
+}
 constexpr int line_of(int pin) { return within(pin, 2, 7) ? pin : NO_LINE; }
 constexpr int BUS_PIN = 18; /* and the next */
 static_assert(MOTOR_PIN == 9, "On an Uno or a Nano, MOTOR_PIN must be 9.");
+static_assert(MOTORS == 1 || MOTOR != STEPPER || MOTOR_2_PIN == 10, "On an Uno or a Nano, a second stepper's MOTOR_2_PIN must be 10.");
 
 #elif defined(ARDUINO_UNOR4_MINIMA) || defined(ARDUINO_UNOR4_WIFI)
 #define CHIP_HEADER "chip_uno_r4.h"
@@ -96,30 +136,49 @@ constexpr int BUS_PIN = 18;
 #error "Use an Uno, a Nano, an UNO R4, a Nucleo-F401RE or F411RE, or a Teensy 4. For another board, choose its pins, give it a watchdog in chip_other.h, and add the line #define OTHER_BOARD."
 #endif
 
+constexpr int motor_pin(int motor) { return motor ? MOTOR_2_PIN : MOTOR_PIN; }
+#if MOTOR == TWO_PWM
+constexpr int second_pwm_pin(int motor) { return motor ? SECOND_PWM_2_PIN : SECOND_PWM_PIN; }
+#else
+constexpr int forward_pin(int motor) { return motor ? FORWARD_2_PIN : FORWARD_PIN; }
+constexpr int backward_pin(int motor) { return motor ? BACKWARD_2_PIN : BACKWARD_PIN; }
+#endif
+
 #ifdef FREE_PINS
-constexpr int pin_if(bool used, int pin) { return used ? pin : NO_PIN; }
+/* One that is needed and missing counts as a pin that no board has. */
+constexpr int pin_if(bool used, int pin) { return !used ? NO_PIN : pin == NO_PIN ? -2 : pin; }
 
 constexpr int PINS[] = {
     pin_if(SENSOR_1 == QUADRATURE, SENSOR_1_A),
     pin_if(SENSOR_1 == QUADRATURE, SENSOR_1_B),
     pin_if(SENSOR_2 == QUADRATURE, SENSOR_2_A),
     pin_if(SENSOR_2 == QUADRATURE, SENSOR_2_B),
-    pin_if(USES(AS5600), BUS_PIN),
-    pin_if(USES(AS5600), BUS_PIN + 1),
+    pin_if(SENSOR_3 == QUADRATURE, SENSOR_3_A),
+    pin_if(SENSOR_3 == QUADRATURE, SENSOR_3_B),
+    pin_if(SENSOR_4 == QUADRATURE, SENSOR_4_A),
+    pin_if(SENSOR_4 == QUADRATURE, SENSOR_4_B),
+    pin_if(USES_BUS, BUS_PIN),
+    pin_if(USES_BUS, BUS_PIN + 1),
     LOW_SWITCH_PIN,
     HIGH_SWITCH_PIN,
+    MOTORS == 2 ? LOW_SWITCH_2_PIN : NO_PIN,
+    MOTORS == 2 ? HIGH_SWITCH_2_PIN : NO_PIN,
     MOTOR_PIN,
+    pin_if(MOTORS == 2, MOTOR_2_PIN),
 #if MOTOR == TWO_PWM
     SECOND_PWM_PIN,
+    pin_if(MOTORS == 2, SECOND_PWM_2_PIN),
 #else
     FORWARD_PIN,
     BACKWARD_PIN,
+    pin_if(MOTORS == 2, FORWARD_2_PIN),
+    pin_if(MOTORS == 2, BACKWARD_2_PIN),
 #endif
 #ifdef BUTTON_PIN
     BUTTON_PIN,
 #endif
 };
-constexpr int PIN_COUNT = sizeof PINS / sizeof *PINS, ENCODER_PIN_COUNT = 4;
+constexpr int PIN_COUNT = sizeof PINS / sizeof *PINS, ENCODER_PIN_COUNT = 8;
 
 /* Whether it holds for each used pin among the first `count`, given its place. */
 constexpr bool each_pin(bool (*holds)(int), int count) {
@@ -133,11 +192,13 @@ constexpr bool exists(int i) { return is_free(PINS[i]); }
 constexpr bool has_one_job(int i) { return !among_first(i, itself, PINS[i]); }
 constexpr bool has_own_line(int i) { return line_of(PINS[i]) != NO_LINE && !among_first(i, line_of, PINS[i]); }
 
-static_assert(each_pin(exists, PIN_COUNT), "A pin is not free on this board. Use " FREE_PINS ".");
-static_assert(each_pin(has_one_job, PIN_COUNT), "A pin has two jobs. Give each its own, and leave SDA and SCL to an AS5600.");
+static_assert(each_pin(exists, PIN_COUNT), "A pin is not set, or not free on this board. Use " FREE_PINS ".");
+static_assert(each_pin(has_one_job, PIN_COUNT), "A pin has two jobs. Give each its own, and leave SDA and SCL to an AS5600 or an IMU.");
 static_assert(each_pin(has_own_line, ENCODER_PIN_COUNT), "An encoder's pin has no interrupt of its own. Use " ENCODER_PINS ".");
 static_assert(MOTOR == STEPPER || has_pwm(MOTOR_PIN), "MOTOR_PIN cannot give fast PWM. Use " PWM_PINS ".");
+static_assert(MOTOR == STEPPER || has_pwm(motor_pin(MOTORS - 1)), "MOTOR_2_PIN cannot give fast PWM. Use " PWM_PINS ".");
 #if MOTOR == TWO_PWM
 static_assert(has_pwm(SECOND_PWM_PIN), "SECOND_PWM_PIN cannot give fast PWM. Use " PWM_PINS ".");
+static_assert(has_pwm(second_pwm_pin(MOTORS - 1)), "SECOND_PWM_2_PIN cannot give fast PWM. Use " PWM_PINS ".");
 #endif
 #endif

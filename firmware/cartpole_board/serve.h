@@ -8,36 +8,58 @@ constexpr uint8_t SENSOR_LOST = 3;       /* failures. Stopping for one would cos
 
 static uint32_t period = 5000; /* us, until the computer gives a rate */
 static uint32_t measured_at, commanded_at;
-static int32_t command;
+static int32_t commands[MOTORS];
 static uint8_t failures; /* readings in a row */
 
-/* All that have come, or a slow loop would go on obeying old ones. */
+static void tell(char kind, int32_t value) {
+  Line line;
+  line_begin(&line, kind);
+  line_add(&line, value);
+  send(&line);
+}
+
+/* All that have come, or a slow loop would go on obeying old ones. A command for more motors or for
+   fewer is another rig's. */
 static void take_commands(void) {
   static Line line;
   for (int waiting = Serial.available(); waiting > 0; waiting--) {
-    int32_t value = 0;
-    const char kind = line_take(&line, (char)Serial.read(), &value);
-    if (kind == 'c') {
-      command = value;
+    int32_t values[2] = {0, 0};
+    uint8_t count = 0;
+    const char kind = line_take(&line, (char)Serial.read(), values, &count);
+    if (kind == 'c' && count == MOTORS) {
+      memcpy(commands, values, sizeof commands);
       commanded_at = micros();
     }
-    if (kind == 'r' && value >= 20 && value <= 5000) period = 1000000ul / (uint32_t)value;
+    if (kind == 'r') {
+      if (values[0] >= 20 && values[0] <= 5000) period = 1000000ul / (uint32_t)values[0];
+      tell('d', MOTORS);
+    }
   }
 }
 
-static void measure(void) {
-  static uint32_t counts[JOINTS];
-  if (!read_sensors(counts)) {
-    if (failures < SENSOR_LOST) failures++;
-    return;
+/* False if a sensor fails. */
+static bool measure(void) {
+  static uint32_t counts[SENSORS];
+#if IMU == MPU6050
+  int16_t reading[6];
+  if (!read_imu(reading)) {
+    tell('e', mpu::identity);
+    return false;
   }
-  failures = 0;
+#endif
+  if (!read_sensors(counts)) return false;
   Line line;
-  line_begin(&line, 'm');
+  line_begin(&line, IMU == MPU6050 ? 'i' : 'm');
   line_add_unsigned(&line, micros());
   line_add(&line, read_switches());
-  for (uint8_t joint = 0; joint < JOINTS; joint++) line_add(&line, (int32_t)counts[joint]);
+  for (uint8_t joint = 0; joint < SENSORS; joint++) { /* an IMU leaves room for only 16 bits */
+    line_add(&line, IMU == MPU6050 ? (int16_t)counts[joint] : (int32_t)counts[joint]);
+  }
+#if IMU == MPU6050
+  line_add_imu(&line, reading);
+#endif
   send(&line);
+  return true;
 }
 
 void setup(void) {
@@ -51,11 +73,12 @@ void loop(void) {
   keep_alive();
   take_commands();
   const uint32_t now = micros();
-  if (now - commanded_at > COMMAND_LIFE || failures == SENSOR_LOST) command = 0;
-  drive(command);
+  if (now - commanded_at > COMMAND_LIFE || failures == SENSOR_LOST) memset(commands, 0, sizeof commands);
+  drive(commands);
   send_more();
   if (now - measured_at >= period) {
     measured_at = now - (now - measured_at) % period;
-    measure();
+    if (measure()) failures = 0;
+    else if (failures < SENSOR_LOST) failures++;
   }
 }

@@ -6,6 +6,7 @@
 #include "rig.h"
 #include "sensors.h"
 
+#define JOINTS SENSORS
 static_assert(JOINTS == CARTPOLE_MPC_JOINTS, "There must be a sensor for each joint.");
 #ifdef SPARE_RAM
 static_assert(sizeof(cartpole_mpc) <= SPARE_RAM, "This board has too little RAM for this controller. Use a Nucleo-F401RE or a Teensy 4. Or flash firmware/cartpole_board, and run `cartpole-mpc up --port` on a computer.");
@@ -104,7 +105,7 @@ static void step(uint32_t missed) {
     output = go_on_homing(answers ? moved : nullptr, missed);
   }
   command = (int32_t)lroundf(output * COMMAND_SCALE);
-  drive(command);
+  drive(&command);
   if (answers) tell(position, mode, cause, asked);
 }
 
@@ -126,7 +127,7 @@ static void attend(void) {
   for (;;) {
     keep_alive();
     heed_button();
-    drive(command);
+    drive(&command);
     send_more();
     const uint32_t now = micros(), since = now - stepped_at;
     if (since >= PERIOD) {

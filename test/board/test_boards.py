@@ -68,8 +68,8 @@ def test_a_32_bit_boards_stepper_keeps_its_rate_and_ticks_slowly_at_rest(tmp_pat
     rates = [50_000, -12_345, 3999, -700, 3, 0]
     main = f"const int rates[] = {{{str(rates)[1:-1]}}};"
     main += """motor_begin(); levels[10] = levels[11] = HIGH;
-        for (int rate : rates) {
-          drive(rate);
+        for (int32_t rate : rates) {
+          drive(&rate);
           rises[9] = 0;
           for (int i = 0; i < tick_rate; i++) on_tick();
           printf("%d ", levels[8] ? rises[9] : -rises[9]);
