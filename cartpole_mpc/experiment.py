@@ -24,7 +24,7 @@ from cartpole_mpc.task.task import Task
 
 class _Results(NamedTuple):
     times: Array  # [T] s
-    positions: Array  # [T, n] as the encoders read them
+    positions: Array  # [T, n] as the encoders read them, or else as the IMU tells
     velocities: Array  # [T, n] as measured; the plant's own where it measures none
     commands: Array  # [T, nu] in each drive's unit
     verdict: dict[str, Any]  # what --json prints
@@ -64,10 +64,12 @@ def simulate(
     tape = Tape(loop.verdict)
     for step in steps:
         tape.add(step)
-        (t, position, velocity), command, *_ = step
+        t, _, velocity = step.measurement[:3]
         if velocity is None:
             velocity = loop.plant.state[n:]
-        rows.append((t, position, velocity, command))
+        elif task.reads_imu:
+            velocity = np.where(np.isnan(velocity), loop.plant.state[n:], velocity)
+        rows.append((t, loop.verdict.readings, velocity, step.effort))
     report = {}
     if out is not None:
         report["report"] = str(report_on(Path(out), task, loop.verdict).path)

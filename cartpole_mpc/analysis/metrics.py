@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.analysis import own_limits
+from cartpole_mpc.analysis.journey import Journey
 from cartpole_mpc.analysis.own_limits import Breach, Breaches, OwnLimits
 from cartpole_mpc.analysis.samples import Push, Step, timed_pushes
 from cartpole_mpc.analysis.tracking import DWELL, Reference, Tracking
-from cartpole_mpc.control.goal import tolerances
+from cartpole_mpc.control.goal import WIDEST_LEAN, tolerances
 from cartpole_mpc.control.modes import LAW_ERROR, Mode, Stop
 from cartpole_mpc.control.mpc.terms import Terms
+from cartpole_mpc.control.mrt.inclinometer import Inclinometer
 from cartpole_mpc.control.mrt.remarks import ZERO
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
@@ -57,8 +59,10 @@ class Metrics:
         settings = Settings.initial(task)
         self._stamps = Stamps(task)
         self._zeros: list[float] = settings.rig.zero.tolist()
+        self._blind = not task.column("encoder").all()
         self.fault = ""  # what ended the run early
         self.disabled = Stop()  # why the MRT is disabled, if it is
+        self.paused = ""  # why it does not pursue its target, if it does not
         self.remarks = ""  # its last, on how the rig differs from the task
         self.board_remarks = ""
         self.law = ""  # the name of the one in the MPC's place
@@ -76,7 +80,10 @@ class Metrics:
         self.retargeted_at = 0.0
         self.reference = self.targets[:n]  # the positions that are asked for now
         self.errors = [0.0] * n  # from those
+        self.readings = [math.nan] * n  # the last, with the IMU's angle for a joint with no encoder
+        self._inclinometer = Inclinometer(self.task) if self._blind else None
         self.tracking = Tracking(self.task)
+        self.journey = Journey(self.settings) if self.rig.model.tree.axle else None
         self.in_control = InControl.NOBODY
         self.rescues = 0
         self.breaches: Breaches = {}  # of the user's own limits
@@ -107,6 +114,8 @@ class Metrics:
         before = self._course
         self._use(settings)
         self.tracking.retarget(before, self._course)
+        if self.journey:
+            self.journey.follow(settings)
         if self._own_limits:
             self._own_limits.follow(settings)
         if self.targets != targets:
@@ -134,32 +143,52 @@ class Metrics:
             self.follow(step.settings)
         if step.health is not None:
             self.hear(step.health)
-        t, position, velocity = step.measurement
-        self.measure(t, position.tolist(), None if velocity is None else velocity.tolist())
+        if step.drive is not None:
+            self.drive(step.drive)
+        t, position, velocity = step.measurement[:3]
+        v = None if velocity is None else velocity.tolist()
+        self.measure(t, position.tolist(), v, step.measurement.imu)
         self.command(step.effort.tolist(), t)
 
     def measure(
-        self, t: float, readings: list[float], velocity: Sequence[float] | None = None
+        self,
+        t: float,
+        readings: list[float],
+        velocity: Sequence[float] | None = None,
+        imu: Array | None = None,
     ) -> bool:
-        """False for a stray stamp. If time has really jumped, the metrics begin again."""
+        """False for a stray stamp. If time has really jumped, the metrics begin again.
+
+        A joint with no encoder reads NaN, and then it is False too until there is an `imu` [6].
+        """
         if not self._stamps.follows(t, self._time):
             if not self._stamps.confirms_jump(t):
                 return False
             self.restart()
+        if self._inclinometer and imu is not None:
+            readings = self._inclinometer.complete(t, readings, imu.tolist()).tolist()
+        if self._blind and math.isnan(sum(readings)):
+            return False
+        self.readings = readings
         is_repeated = t == self._time  # as by a plant that waits in lock step
         self._time = t
         if self.start == -math.inf:
             self.start = t
         position = self._position = self._unwrapped(readings)
         self.reference = self._course.at(t)
-        self.errors = wrap([q - self.reference[i] for i, q in enumerate(position)], self.rig.wraps)
         self._allowed = self._course.widened(t, self.tolerances, self.rig.scales.swinging)
+        aim = self.reference
+        if self.journey:
+            self.reference = self.journey.take(t, position, aim, held=bool(self.paused))
+            if self.journey.is_driven:
+                self._allowed = self._allowed | {0: WIDEST_LEAN}
+        self.errors = wrap([q - self.reference[i] for i, q in enumerate(position)], self.rig.wraps)
         self.poles_since = self._near_since(self._poles, self.poles_since)
         self.arrived_since = self._near_since(self._carriers, self.arrived_since)
         self._check_positions(position)
         self._check_velocities(position, velocity)
         if not is_repeated:
-            self.tracking.add(t, self._course, self.reference, self.errors, self.poles_since)
+            self.tracking.add(t, self._course, aim, self.errors, self.poles_since)
             if self._own_limits:
                 self._note(self._own_limits.of_state(t, position + self._velocity))
         while self._timed and self._timed[0].time <= t:
@@ -181,6 +210,11 @@ class Metrics:
         ]
         if self._own_limits:
             self._note(self._own_limits.of_command(t, effort))
+
+    def drive(self, speeds: Array) -> None:
+        """A two-wheeler's command [m/s, rad/s], which lapses as cmd_vel does."""
+        if self.journey:
+            self.journey.ask(speeds.tolist())
 
     def push(self, link: str, wrench: Array) -> None:
         if self.duration and self.task.plant.backend != "external":
@@ -229,6 +263,11 @@ class Metrics:
         return self._course.moves and at_rest_for < DWELL
 
     @property
+    def falls(self) -> list[float]:
+        """A two-wheeler's, by their stamps."""
+        return list(self.journey.falls) if self.journey else []
+
+    @property
     def broken_limits(self) -> list[str]:
         """The user's own that were passed by more than is tolerated."""
         return [name for name, breach in self.breaches.items() if breach.depth > PASSED]
@@ -264,6 +303,8 @@ class Metrics:
 
     def _take_mode(self, health: Health) -> None:
         mode = health.values.get("mode")
+        pursues = mode in (None, Mode.TRACKING, Mode.ASSISTING, Mode.BALANCING)
+        self.paused = "" if pursues else health.values.get("reason") or health.message
         now = InControl.LAW if mode == Mode.TRACKING else InControl.MPC
         if not self.assisted or health.stop or mode in (Mode.WAITING, Mode.STOPPED, Mode.HOMING):
             now = InControl.NOBODY
@@ -274,7 +315,8 @@ class Metrics:
         """A pole that stands is up, whatever its encoder reads."""
         for i, (name, keys) in enumerate(self.task.joints.items()):
             found = health.number(f"joints.{name}.zero")
-            if health.level == OK and not math.isnan(found):
+            leans = self.journey is not None and not keys.encoder  # which the journey allows for
+            if health.level == OK and not (math.isnan(found) or leans):
                 self._zeros[i] = found if abs(found - keys.zero) > ZERO else keys.zero
 
     def _unwrapped(self, readings: list[float]) -> list[float]:

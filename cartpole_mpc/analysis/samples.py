@@ -1,5 +1,6 @@
 """One instant of a run."""
 
+from bisect import bisect_right
 from collections import deque
 from typing import NamedTuple
 
@@ -16,6 +17,10 @@ class Measurement(NamedTuple):
     time: float  # s
     position: Array  # [n]
     velocity: Array | None  # [n]
+
+    @property
+    def imu(self) -> None:
+        return None
 
 
 class ImuMeasurement(NamedTuple):
@@ -34,6 +39,7 @@ class Step(NamedTuple):
     learnt: Array | None = None  # if mrt.adapt changed its model at this step
     health: Health | None = None  # the MRT's, if its mode changed or it is due
     settings: Settings | None = None  # if they changed
+    drive: Array | None = None  # a two-wheeler's speed and turn, if they changed or are due
 
 
 class Push(NamedTuple):
@@ -47,6 +53,20 @@ def timed_pushes(task: Task) -> deque[Push]:
     plant = task.plant
     if plant.backend == "external" or not any(plant.push_force):
         return deque()
-    link = plant.push_link or task.model.link_names[-1]
     wrench = np.append(plant.push_force, np.zeros(3))
-    return deque(Push(t, link, wrench) for t in sorted(plant.push_times))
+    return deque(Push(t, pushed_link(task), wrench) for t in sorted(plant.push_times))
+
+
+def pushed_link(task: Task) -> str:
+    axle = task.model.tree.axle
+    return task.plant.push_link or (axle.body if axle else task.model.link_names[-1])
+
+
+def timed_drive(task: Task, t: float) -> tuple[float, float] | None:
+    """The speed and the turn that the task asks of a simulated two-wheeler at `t`, if any."""
+    plant = task.plant
+    last = bisect_right(plant.drive_times, t) - 1
+    if last < 0 or plant.backend == "external":
+        return None
+    speeds, turns = plant.drive_speeds, plant.drive_turn_rates
+    return speeds[last] if speeds else 0.0, turns[last] if turns else 0.0

@@ -96,6 +96,11 @@ class Controller:
     def settings(self) -> Settings:
         return self._mrt.settings
 
+    @property
+    def driving(self) -> Array:
+        """The speed and the turn that `drive` has asked of a two-wheeler, while they hold."""
+        return self._mrt.driving
+
     def enable(self, enabled: bool = True) -> None:
         """Once it is disabled, the commands brake a moving rig to rest, and are then zero."""
         if not isinstance(enabled, bool | np.bool_ | int):

@@ -8,6 +8,8 @@ import numpy as np
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.tree import Axle
 
+ODOM = "odom"  # the frame on the floor in which it starts
+
 
 class FloorPose(NamedTuple):
     x: float = 0.0  # m ahead of its start

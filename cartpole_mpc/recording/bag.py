@@ -22,6 +22,9 @@ from cartpole_mpc.recording.log import MAX_SAMPLES
 TOPICS = {
     "joint_states": "sensor_msgs/msg/JointState",
     "effort_command": "sensor_msgs/msg/JointState",
+    "imu": "sensor_msgs/msg/Imu",
+    "cmd_vel": "geometry_msgs/msg/TwistStamped",
+    "odom": "nav_msgs/msg/Odometry",
     "mpc_policy": "std_msgs/msg/Float64MultiArray",
     "mpc_target": "trajectory_msgs/msg/JointTrajectory",
     "mpc_settings": "std_msgs/msg/String",

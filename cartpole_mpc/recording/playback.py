@@ -3,15 +3,24 @@
 import math
 import re
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from cartpole_mpc.analysis import own_limits
 from cartpole_mpc.control.policy import Status
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.errors import InputError
+from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.protocol import mrt_state, wire
-from cartpole_mpc.protocol.fields import bounded, pick, read_wrench, seconds
+from cartpole_mpc.protocol.fields import (
+    bounded,
+    pick,
+    read_drive,
+    read_encoders,
+    read_imu,
+    read_wrench,
+    seconds,
+)
 from cartpole_mpc.protocol.health import OK, Health
 from cartpole_mpc.protocol.settings import Decoder
 from cartpole_mpc.recording.bag import is_cut_short, messages
@@ -27,7 +36,7 @@ START_UP = 1.0  # s in which nodes that wait for each other are no news
 def read_run(path: Path, task: Task, namespace: str | None, motion_only: bool = False) -> Run:
     """The last run in a bag."""
     player = _Player(task)
-    topics = ["joint_states", "effort_command"] if motion_only else list(player.readers)
+    topics = ["joint_states", "effort_command", "imu"] if motion_only else list(player.readers)
     problem = ""
     for topic, message in messages(path, namespace, topics):
         try:
@@ -56,13 +65,17 @@ class _Player:
         self.readers = {
             "joint_states": self._state,
             "effort_command": self._command,
+            "imu": self._imu,
+            "cmd_vel": self._drive,
             "mpc_policy": self._policy,
             "mpc_settings": self._settings,
             "mrt_state": self._mrt_state,
             "external_wrench": self._push,
             "/diagnostics": self._diagnostics,
         }
-        self._names = list(task.joints)
+        self._task = task
+        self._encoders = task.column("encoder") > 0
+        self._felt: Array | None = None  # the IMU's last readings
         self._actuated = task.actuated
         # The joints' names tell the robot. Its checksum would change if a mass were corrected.
         self._policy_format = wire.PolicyFormat(task, check_robot=False)
@@ -73,13 +86,16 @@ class _Player:
     def _state(self, message: Any) -> None:
         run = self.run
         t = seconds(message.header.stamp)
-        q = bounded("position", pick(message, "position", self._names)).tolist()
+        q = read_encoders(message, "position", self._task)
+        bounded("position", list(compress(q, self._encoders)))
+        if self._felt is None and not self._encoders.all():
+            raise InputError("a joint has no encoder, and no message came on imu")
         v = None
         if len(message.velocity):
             with suppress(InputError):
-                v = pick(message, "velocity", self._names)
+                v = read_encoders(message, "velocity", self._task)
         start = run.verdict.start
-        if not run.verdict.measure(t, q, v):
+        if not run.verdict.measure(t, q, v, self._felt):
             return
         if run.verdict.start != start and len(run.readings):
             run.clear()
@@ -88,13 +104,26 @@ class _Player:
             self._warn("Time jumped, as at a reset. Only the run after it is shown")
         if not run.history:
             run.history[t] = run.settings
-        run.readings.add(t, q)
+        run.readings.add(t, run.verdict.readings)
+        if journey := run.verdict.journey:
+            run.poses.add(t, journey.pose)
+            run.speeds.add(t, journey.speeds)
+            run.asked_speeds.add(t, journey.asked)
+            run.expected_speeds.add(t, journey.expected)
         run.references.add(t, run.verdict.reference)
         run.velocities.add(t, v or [math.nan] * len(q))
         if len(message.effort):
             with suppress(InputError):
                 effort = bounded("effort", pick(message, "effort", self._actuated))
                 run.reported_efforts.add(t, effort)
+
+    def _imu(self, message: Any) -> None:
+        if self._task.imu:
+            self._felt = read_imu(message)
+            self.run.imu.add(seconds(message.header.stamp), self._felt)
+
+    def _drive(self, message: Any) -> None:
+        self.run.verdict.drive(read_drive(message))
 
     def _command(self, message: Any) -> None:
         effort = bounded("effort", pick(message, "effort", self._actuated)).tolist()

@@ -20,6 +20,8 @@ from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.console import log
 from cartpole_mpc.control.modes import Stop
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.model.odometry import ODOM, FloorPose
+from cartpole_mpc.model.two_wheeler import FOOTPRINT
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.protocol import mrt_state, wire
 from cartpole_mpc.protocol.health import Health
@@ -43,6 +45,8 @@ class Recorder:
         self._folder = folder
         self._task = task
         self._format = wire.PolicyFormat(task)
+        self._listed = task.column("encoder") > 0
+        self._names = [name for name, keys in task.joints.items() if keys.encoder]
         self._channels: dict[str, int] = {}
         self._counts: Counter[str] = Counter()
         self._pending: list[tuple[int, str, bytes]] = []
@@ -97,14 +101,19 @@ class Recorder:
     def write_step(self, step: Step) -> None:
         """What the nodes would have published for one step of the one-process loop."""
         task = self._task
-        t, position, velocity = step.measurement
+        t, position, velocity = step.measurement[:3]
         now = self._clock(t)
         header = _header(t)
         none = np.empty(0)
-        v = none if velocity is None else velocity
+        listed = self._listed
+        v = none if velocity is None else velocity[listed]
         if step.settings is not None:  # first, as this step is judged by them
             self._publish("mpc_settings", now, encode(step.settings))
-        self._publish("joint_states", now, header, list(task.joints), position, v, none)
+        if step.drive is not None:
+            self._publish("cmd_vel", now, _header(t, FOOTPRINT), _twist(step.drive))
+        if task.imu and step.measurement.imu is not None:
+            self._publish("imu", now, _header(t, task.imu.link), *_imu(step.measurement.imu))
+        self._publish("joint_states", now, header, self._names, position[listed], v, none)
         self._publish("effort_command", now, header, task.actuated, none, none, step.effort)
         if step.learnt is not None:
             state = mrt_state.MrtState(Stop(), step.learnt.tolist())
@@ -114,6 +123,14 @@ class Recorder:
         if step.policy is not None:
             self.write_policy(now, self._format.encode(step.policy))
         self.save_if_due()
+
+    def write_odometry(self, t: float, pose: FloorPose, speeds: Array) -> None:
+        point = _new("geometry_msgs/msg/Point", pose.x, pose.y, 0.0)
+        place = _new("geometry_msgs/msg/Pose", point, _turned(pose.heading))
+        unknown = np.zeros(36)
+        where = _new("geometry_msgs/msg/PoseWithCovariance", place, unknown)
+        motion = _new("geometry_msgs/msg/TwistWithCovariance", _twist(speeds), unknown)
+        self._publish("odom", self._clock(t), _header(t, ODOM), FOOTPRINT, where, motion)
 
     def write_breaches(self, t: float, breaches: Breaches, nanoseconds: int = 0) -> None:
         """If they have changed. They are kept, as a report does not run the user's terms."""
@@ -201,9 +218,29 @@ def _name(topic: str) -> str:
     return "/" + topic.removeprefix("/")
 
 
-def _header(t: float) -> Any:
+def _imu(readings: Array) -> list[Any]:
+    """Its fields after the header. A first covariance of -1 says that it has no orientation."""
+    gyro, force = (_vector(*part) for part in readings.reshape(2, 3).tolist())
+    return [_turned(0.0), -np.eye(9)[0], gyro, np.zeros(9), force, np.zeros(9)]
+
+
+def _twist(speeds: Array) -> Any:
+    speed, turn = speeds.tolist()
+    return _new("geometry_msgs/msg/Twist", _vector(speed, 0.0, 0.0), _vector(0.0, 0.0, turn))
+
+
+def _turned(heading: float) -> Any:
+    half = heading / 2
+    return _new("geometry_msgs/msg/Quaternion", 0.0, 0.0, math.sin(half), math.cos(half))
+
+
+def _vector(x: float, y: float, z: float) -> Any:
+    return _new("geometry_msgs/msg/Vector3", x, y, z)
+
+
+def _header(t: float, frame: str = "") -> Any:
     stamp = _new("builtin_interfaces/msg/Time", *divmod(round(t * 1e9), 10**9))
-    return _new("std_msgs/msg/Header", stamp, "")
+    return _new("std_msgs/msg/Header", stamp, frame)
 
 
 def _new(kind: str, *values: Any) -> Any:

@@ -63,7 +63,13 @@ class Run:
     def clear(self) -> None:
         rig = self.settings.rig
         unknowns = self.settings.unknowns
-        self.readings = Series(rig.n)  # positions, as the encoders gave them
+        self.readings = Series(rig.n)  # positions, as the encoders gave them, or else the IMU
+        self.imu = Series(6)  # [gx, gy, gz, ax, ay, az], at its own stamps
+        # A two-wheeler's, at each reading. Speeds are ahead and to the left, in m/s and rad/s.
+        self.poses = Series(3)  # FloorPose
+        self.speeds = Series(2)
+        self.asked_speeds = Series(2)
+        self.expected_speeds = Series(2)  # within its limits
         self.velocities = Series(rig.n)  # NaN where not measured
         self.references = Series(rig.n)  # the positions asked for at each reading
         self.commands = Series(rig.nu)
@@ -101,6 +107,7 @@ class Run:
             force, torque = np.linalg.norm(wrench.reshape(2, 3), axis=1)
             size = f"{force:.3g} N" if force else f"{torque:.3g} N m"
             marks.append(Mark(t, "push", f"A push of {size} on '{link}'"))
+        marks += (Mark(t, "warning", "It fell") for t in verdict.falls)
         for name, (_, excess, t) in verdict.breaches.items():
             marks.append(Mark(t, "limits", f"It passed {name} by {excess:.3g}"))
         if verdict.settled:

@@ -12,6 +12,7 @@ import numpy as np
 
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.model.imu import READINGS
 from cartpole_mpc.paths import replacing
 from cartpole_mpc.recording.log import MAX_SAMPLES, Commands, Log, increasing
 from cartpole_mpc.recording.run import Run
@@ -46,6 +47,14 @@ def write_table(path: Path, run: Run) -> None:
         for joint, column in zip(joints, values.T, strict=True):
             if not np.isnan(column).all():
                 columns[f"{joint}.{field}"] = column
+    for names, series in (
+        ([f"imu.{name}" for name in READINGS], run.imu),
+        (["odom.x", "odom.y", "odom.heading"], run.poses),
+        (["odom.speed", "odom.turn_rate"], run.speeds),
+        (["cmd_vel.speed", "cmd_vel.turn_rate"], run.asked_speeds),
+    ):
+        if series:
+            columns.update(zip(names, series.at(times).T, strict=True))
     with replacing(path) as file:
         writer = csv.writer(file)
         writer.writerow(map(as_text, columns))

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from cartpole_mpc.analysis.samples import Measurement, Step
+from cartpole_mpc.analysis.samples import ImuMeasurement, Measurement, Step
 from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.control.policy import Policy, Status
 from cartpole_mpc.errors import Array
@@ -20,10 +20,13 @@ class Tape:
         self._task = verdict.settings.base
         self._events: dict[float, Step] = {}  # by time
         self._solves = Series(2)
+        self._imu = Series(6)
         self._planned_at = -math.inf
         self._statuses: set[Status] = set()
 
     def add(self, step: Step) -> None:
+        if step.measurement.imu is not None:
+            self._imu.add(step.measurement.time, step.measurement.imu)
         if step.policy is not None and not self._keeps(step.policy):
             step = step._replace(policy=None)
         if any(news is not None for news in step[2:]):
@@ -35,11 +38,13 @@ class Tape:
         from cartpole_mpc.recording.recorder import Recorder
 
         measured = self._task.plant.measure_velocity
+        felt = self._imu.values
         with tempfile.TemporaryDirectory() as parent:
             folder = Path(parent, "run")
             with Recorder(folder, self._task) as recorder:
-                for t, q, v, u in rows:
-                    plain = Step(Measurement(t, q, v if measured else None), u, None)
+                for k, (t, q, v, u) in enumerate(rows):
+                    read = Measurement(t, q, v if measured else None)
+                    plain = Step(ImuMeasurement(*read, felt[k]) if self._imu else read, u, None)
                     recorder.write_step(self._events.get(t, plain))
             run = read_run(folder, self._task, None)
         run.verdict, run.solves = self.verdict, self._solves

@@ -18,7 +18,7 @@ from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import MAX_WAYPOINTS, Target
 from cartpole_mpc.errors import Array, InputError, unknown
-from cartpole_mpc.model.odometry import FloorPose
+from cartpole_mpc.model.odometry import ODOM, FloorPose
 from cartpole_mpc.model.two_wheeler import FOOTPRINT
 from cartpole_mpc.protocol import wire
 from cartpole_mpc.protocol.fields import bounded, pick, seconds
@@ -26,7 +26,6 @@ from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.task.rig import Rig
 
 OTHER_CLOCK = 3600.0  # s: a stamp this far from the plant's time was not taken from it
-ODOM = "odom"  # the frame on the floor in which a two-wheeler starts
 
 
 def set_stamp(stamp: Time | Duration, t: float) -> None:

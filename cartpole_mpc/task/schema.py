@@ -223,12 +223,17 @@ class PlantKeys:
     accelerometer_bias: float = key(0.1, "Likewise, m/s^2.", 0, 10)
     accelerometer_noise: float = key(0.05, "Gaussian, m/s^2.", 0, 10)
     imu_lag: float = key(0.003, "The IMU's first-order time constant, s.", 0, 1)
-    push_link: str = key("", "The link that timed pushes act on; by default the last.")
+    push_link: str = key(
+        "", "What timed pushes act on: by default a body on wheels, or the last link."
+    )
     push_force: tuple[float, ...] = key((0.0, 0.0, 0.0), "Their force [x, y, z] in its frame, N.")
     push_times: tuple[float, ...] = key((), "When they begin, s.", 0)
     push_duration: float = key(
         0.1, "How long a push lasts, timed or from external_wrench, s.", 1e-3, 1e3
     )
+    drive_times: tuple[float, ...] = key((), "When a two-wheeler gets each new command, s.", 0)
+    drive_speeds: tuple[float, ...] = key((), "Their speeds ahead, m/s; by default 0.")
+    drive_turn_rates: tuple[float, ...] = key((), "Their turns to the left, rad/s; likewise.")
     wrench_sensors: tuple[str, ...] = key((), "MuJoCo only: joints with a force and torque sensor.")
     camera: bool = key(False, "MuJoCo only: publish camera images.")
     camera_rate: float = key(15.0, "Most images a second.", 0.1, 60)

@@ -215,6 +215,19 @@ class Task:
         if any(self.plant.push_force) != bool(self.plant.push_times):
             yield "timed pushes need both plant.push_force and plant.push_times"
 
+    def _check_timed_drives(self) -> None:
+        times = self.plant.drive_times
+        lengths = {len(self.plant.drive_speeds), len(self.plant.drive_turn_rates)} - {0}
+        if (times or lengths) and self.model.tree.axle is None:
+            raise InputError("plant.drive_times: only a two-wheeler can be driven")
+        if (times or lengths) and lengths != {len(times)}:
+            raise InputError(
+                "plant.drive_speeds or plant.drive_turn_rates, or both, must have one number for"
+                " each of plant.drive_times"
+            )
+        if list(times) != sorted(times):
+            raise InputError("plant.drive_times must be in order")
+
     def _check(self) -> None:
         plant = self.plant
         links = self.model.link_names
@@ -236,6 +249,7 @@ class Task:
             raise InputError("plant.push_force must be three numbers, [x, y, z]")
         if plant.push_link and plant.push_link not in links:
             raise InputError(f"plant.push_link: {unknown('link', plant.push_link, links)}")
+        self._check_timed_drives()
         for name in plant.wrench_sensors:
             if name not in self.joints:
                 raise InputError(f"plant.wrench_sensors: {unknown('joint', name, self.joints)}")

@@ -105,6 +105,11 @@ class Mrt:
         """Wherever the rig rests now, it is not where it was asked to be."""
         self._refused_target = True
 
+    @property
+    def driving(self) -> Array:
+        """What `drive` has asked, while that is in force."""
+        return self._state.request.drive.copy()
+
     def drive(self, speed: float, turn_rate: float) -> None:
         """m/s ahead and rad/s to the left, until it is told otherwise, is disabled or falls."""
         if self._core.numbers.driving is None:
