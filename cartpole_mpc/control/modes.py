@@ -34,6 +34,7 @@ class Phase(IntEnum):
     RELEASED = auto()
     EXCITING = auto()
     OWN_LAW = auto()
+    LYING = auto()  # a two-wheeler, since it fell
 
 
 # The words may take the cause of a stop, or why there is no policy to follow or no swing-up.
@@ -52,6 +53,11 @@ PHASES = {
     Phase.BAD_READING: (Mode.STOPPED, "a position or velocity is NaN, infinite or absurdly large"),
     Phase.RELEASED: (Mode.STOPPED, "{release}"),
     Phase.EXCITING: (Mode.EXCITING, "shaking the rig, for `identify`"),
+    Phase.LYING: (Mode.WAITING, "it fell, and waits until it is stood up"),
+}
+ROLLING_PHASES = {
+    Phase.AWAITING_HAND: (Mode.WAITING, "it lies down, and waits until it is stood up"),
+    Phase.FALLEN: (Mode.BRAKING, "it fell, so its wheels are stopped"),
 }
 ASSISTED_PHASES = PHASES | {
     Phase.TRACKING: (Mode.ASSISTING, "the MPC steadies the rig for the law '{law}'")

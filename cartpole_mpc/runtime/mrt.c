@@ -7,6 +7,15 @@ static Cause cause_of(const State* s) { return (Cause)s->guard.alarm.cause; }
 
 static bool is_driving(const State* s) { return s->sent.driving_for > 0; }
 
+/* A two-wheeler, until it is stood up again. */
+static bool has_fallen(const State* s) {
+#if ROLLS
+  return s->fall.fell;
+#else
+  return (void)s, false;
+#endif
+}
+
 static bool has_still_reading(const State* s) {
   for (int i = 0; i < JOINTS; i++) {
     if (s->encoders.still_for[i] > 0) return true;
@@ -28,7 +37,7 @@ Cause mrt_observe(const Numbers* n, State* s) {
   Seen* seen = &s->seen;
   const bool is_in_charge = s->sent.phase != PHASE_STANDING_BY;
   /* The guard's work on a sample is shared between two steps, to keep the longest one short. */
-  if (is_in_charge && s->motion.fresh) step_watch(n, s);
+  if (is_in_charge && s->motion.fresh && !has_fallen(s)) step_watch(n, s);
   step_read(n, s);
   remember_command(n, s);
   kalman_predict(n, s);
@@ -77,6 +86,7 @@ static Phase next_phase(const State* s, Source source, bool has_policy) {
   if (source == SOURCE_AWAITED && s->timing.count < 2) return PHASE_NO_POLICY;
   if (!s->seen.valid) return PHASE_BAD_READING;
   if (source == SOURCE_EXCITATION) return PHASE_EXCITING;
+  if (has_fallen(s)) return is_driving(s) && s->demand.brakes ? PHASE_FALLEN : PHASE_LYING;
   if (!s->hand.may_balance && s->hand.braking_for > 0) return PHASE_FALLEN;
   if (!s->hand.may_balance) return PHASE_AWAITING_HAND;
   if (source == SOURCE_LAW) return PHASE_OWN_LAW;
@@ -90,7 +100,7 @@ void mrt_command(const Numbers* n, State* s, Source source, const real* policy, 
   step_await_hand(n, s);
 
   /* Find the net command that may be needed, and whether it would work. */
-  if (cause_of(s) != CAUSE_NONE) {
+  if (cause_of(s) != CAUSE_NONE || has_fallen(s)) {
     if (is_driving(s)) step_come_to_rest(n, s);
   } else if (s->hand.may_balance && source == SOURCE_LAW) {
     COPY(s->demand.net, s->request.command);

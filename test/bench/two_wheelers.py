@@ -31,6 +31,8 @@ class Robot(NamedTuple):
     friction: float = 0.01  # N m
     dead_band: float = 0.4  # V
     counts: int = 1320
+    stepper: float = 0.0  # rad/s². It is then sent its velocity, of up to `free_speed`.
+    skid: float = 0.0  # rad of lean, either way, at which one meets the floor
 
     @property
     def moments(self):
@@ -69,7 +71,9 @@ class Robot(NamedTuple):
 
     def task(self, keys=None):
         motor = {"armature": self.armature, "friction": self.friction, "counts": self.counts}
-        if self.free_speed:
+        if self.stepper:
+            motor = {"max_acceleration": self.stepper, "max_velocity": self.free_speed}
+        elif self.free_speed:
             constant = VOLTS / self.free_speed
             motor |= {"max_voltage": VOLTS, "torque_constant": constant}
             motor |= {"resistance": constant * VOLTS / self.stall_torque}
@@ -110,6 +114,22 @@ def random_robot(rng):
     )
 
 
+def with_steppers(robot):
+    length = robot.radius + robot.height
+    return robot._replace(
+        stepper=0.6 * GRAVITY / robot.radius,
+        free_speed=1.5 * math.sqrt(GRAVITY * length) / robot.radius,
+    )
+
+
+class Grip(NamedTuple):
+    """A hand on the top of the body. It leaves free whatever is NaN."""
+
+    point: tuple = (math.nan,) * 3  # m, in the floor's axes. With a height, it bears the weight.
+    pitch: float = math.nan  # with one, it keeps it from rolling and turning too
+    firmness: float = 25.0  # rad/s
+
+
 class Flaws(NamedTuple):
     """How the real one differs."""
 
@@ -148,6 +168,7 @@ class OnFloor:
         self.data = mujoco.MjData(self.model)
         self.steps = 0
         self.force = np.zeros(3)  # N on the body's centre of mass, in the floor's axes
+        self.grip = None
         self._rng = np.random.default_rng(seed)
         self._in_flight = deque([np.zeros(2)] * round(flaws.delay * rate))
         down = self._axes.T @ [0, 0, GRAVITY]
@@ -183,6 +204,11 @@ class OnFloor:
     def wheel_speeds(self):
         return self.data.qvel[6:].copy()
 
+    @property
+    def top(self):
+        """[3] m, where a hand grips it."""
+        return self.data.qpos[:3] + 2 * self.robot.height * self._axes[:, 2]
+
     def read(self):
         flaws, count = self.flaws, math.tau / self.robot.counts
         noise = flaws.noise * np.repeat([0.005, 0.1], 3) * self._rng.normal(size=6)
@@ -193,16 +219,31 @@ class OnFloor:
         robot = self.robot
         self._in_flight.append(np.array(command))
         torque = self._in_flight.popleft()
-        if robot.free_speed:
+        if robot.free_speed and not robot.stepper:
             net = torque - torque.clip(-robot.dead_band, robot.dead_band)
             torque = net / VOLTS * robot.stall_torque
         self.data.ctrl = torque
-        self.data.xfrc_applied[1, :3] = self.force
+        self.data.xfrc_applied[1] = [*self.force, 0, 0, 0]
         share = TIMESTEP / (TIMESTEP + self.flaws.imu_lag)
         for _ in range(round(self.period / TIMESTEP)):
+            if self.grip:
+                self._hold(*self.grip)
             mujoco.mj_step(self.model, self.data)
             self._imu += share * (self.data.sensordata - self._imu)
         self.steps += 1
+
+    def _hold(self, point, pitch, firmness):
+        axes, mass = self._axes, self.model.body_subtreemass[1]
+        spin, arm = axes @ self.data.qvel[3:6], 2 * self.robot.height * axes[:, 2]
+        velocity = self.data.qvel[:3] + _cross(spin, arm)
+        wanted = firmness * (firmness * (point - self.top) - 2 * velocity) + [0, 0, GRAVITY]
+        force = mass * np.where(np.isnan(wanted), 0, wanted)
+        torque = _cross(self.top - self.data.xipos[1], force)
+        if not math.isnan(pitch):
+            error = (pitch - self.pitch) * axes[:, 1] + _cross(axes[:, 1], axes[:, 1] * [1, 1, 0])
+            inertia = self.robot.moments[1] + mass * self.robot.height**2
+            torque += inertia * firmness * (firmness * error - 2 * spin)
+        self.data.xfrc_applied[1] = [*(self.force + force), *torque]
 
     @property
     def _axes(self):
@@ -211,11 +252,30 @@ class OnFloor:
         return axes.reshape(3, 3)
 
 
+def _cross(a, b):
+    product = np.zeros(3)
+    mujoco.mju_cross(product, a, b)
+    return product
+
+
+def _skids(robot):
+    """Each is far enough out for the robot to rest on it."""
+    sin, cos, size = math.sin(robot.skid), math.cos(robot.skid), robot.radius / 10
+    out, up = 1.5 * robot.height * sin + robot.radius, size - robot.radius
+    for side in (-1, 1) if robot.skid else ():
+        place = f"{side * (out * cos - up * sin)} 0 {out * sin + up * cos}"
+        yield f'<geom type="sphere" pos="{place}" size="{size}" friction="0.3" priority="1"/>'
+
+
 def _mjcf(robot, flaws, pitch):
     def words(values):
         return " ".join(map(str, np.ravel(values)))
 
     back_emf = robot.stall_torque / robot.free_speed if robot.free_speed else 0
+    motor = "motor"
+    if robot.stepper:
+        most, back_emf = robot.stall_torque, 0
+        motor = f'velocity kv="{30 * most * robot.radius}" forcerange="{-most} {most}"'
     wheels = (
         f'<body pos="0 {side * robot.track / 2} 0"><joint name="{name}" axis="0 1 0"'
         f' armature="{robot.armature}" damping="{back_emf}" frictionloss="{robot.friction}"/>'
@@ -233,7 +293,7 @@ def _mjcf(robot, flaws, pitch):
           <inertial pos="{words(np.add([0, 0, robot.height], flaws.centre))}"
             mass="{flaws.mass * robot.mass}" diaginertia="{words(flaws.mass * robot.moments)}"/>
           <geom type="sphere" pos="0 0 {top}" size="{1.5 * robot.radius}"/>
-          <site name="imu" pos="0 0 {robot.imu_height}"/>{"".join(wheels)}
+          <site name="imu" pos="0 0 {robot.imu_height}"/>{"".join([*_skids(robot), *wheels])}
         </body></worldbody>
-      <actuator><motor joint="left"/><motor joint="right"/></actuator>
+      <actuator><{motor} joint="left"/><{motor} joint="right"/></actuator>
       <sensor><gyro site="imu"/><accelerometer site="imu"/></sensor></mujoco>"""

@@ -17,7 +17,7 @@ from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of, any_of, clip, is_i
 from cartpole_mpc.solver.vector import choose
 from cartpole_mpc.task.rig import Bounds
 
-BY_LAW = Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING, Phase.BRAKING, Phase.FALLEN
+BY_LAW = Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING, Phase.BRAKING
 
 
 def sendable(numbers: Numbers, state: State) -> Bounds:
@@ -36,7 +36,7 @@ def sendable(numbers: Numbers, state: State) -> Bounds:
 
 def ask(numbers: Numbers, state: State, net: Expr) -> Demand:
     phase, x = state.sent.phase, state.seen.predicted
-    by_law, stops = is_in(phase, *BY_LAW), phase == Phase.STOPPING
+    by_law, stops = _by_law_or_stops(numbers, phase)
     n = numbers.structure.n
     planned = x[n : 2 * n] - (state.place.velocity if state.place else 0)
     friction = against_friction(numbers, net, x, planned, state.seen.disturbance)
@@ -57,8 +57,8 @@ def ask(numbers: Numbers, state: State, net: Expr) -> Demand:
 def send(numbers: Numbers, state: State) -> Sent:
     request, demand, last = state.request, state.demand, state.sent
     phase, period = last.phase, state.timing.period
-    controls = is_in(phase, *BY_LAW, Phase.EXCITING)
-    stops = phase == Phase.STOPPING
+    by_law, stops = _by_law_or_stops(numbers, phase)
+    controls = by_law + (phase == Phase.EXCITING)
     follows = phase == Phase.STANDING_BY
     sound = is_sound(state.guard.alarm)
     u = ca.if_else(
@@ -85,6 +85,13 @@ def send(numbers: Numbers, state: State) -> Sent:
         real_drive_states=last.real_drive_states,
         driving_for=ca.logic_or(moves, stops) * (last.driving_for + period),
     )
+
+
+def _by_law_or_stops(numbers: Numbers, phase: Expr) -> tuple[Expr, Expr]:
+    """A two-wheeler that has fallen is braked as one that is disabled."""
+    if numbers.driving:
+        return is_in(phase, *BY_LAW), is_in(phase, Phase.STOPPING, Phase.FALLEN)
+    return is_in(phase, *BY_LAW, Phase.FALLEN), phase == Phase.STOPPING
 
 
 def _setpoint(numbers: Numbers, state: State, acceleration: Expr, moves: Expr) -> Setpoint:

@@ -69,6 +69,8 @@ def fall_back(
 ) -> Fallback:
     n = numbers.structure.n
     balancing_command = balance(numbers, target, x, disturbance)
+    if numbers.driving:  # it tries until it has fallen, as nothing else could keep it up
+        return Fallback(balancing_command, may_balance, rest)
     off = tilt(numbers, x, target)
     # The limit keeper makes it safe to try, but an LQR that asks for far too much will fail.
     lower, upper = numbers.commands

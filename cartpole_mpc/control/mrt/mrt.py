@@ -15,6 +15,7 @@ from cartpole_mpc.control.modes import (
     ASSISTED_PHASES,
     LAW_ERROR,
     PHASES,
+    ROLLING_PHASES,
     Cause,
     Condition,
     Hold,
@@ -65,6 +66,8 @@ class Mrt:
         self._refused_target = False  # the last that was asked for
         self._assist = Assist(self._core, settings) if law and task.mrt.assist else None
         self._phases = ASSISTED_PHASES if self._assist else PHASES
+        if task.model.tree.axle:
+            self._phases = self._phases | ROLLING_PHASES
         self._law_error = ""  # the last, under mrt.assist
         self._needs_mpc = not (self._excitation or (law and not self._assist))
         self._state.request.only_balances[()] = bool(law and law.only_balances and not self._assist)

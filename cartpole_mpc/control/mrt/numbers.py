@@ -178,6 +178,12 @@ class Numbers(NamedTuple):
         inertia = self.of_drives(ca.diag(self.mass_matrix(q)))
         return self.gain / ca.if_else(ca.SX(self.structure.prescribed), 1, inertia)
 
+    def own_inertia(self) -> Expr:
+        """[n] of each joint's own body, as of a wheel in the air."""
+        bodies = self.structure.dynamics.bodies(self.p)
+        about_axes = (ca.bilin(body.inertia, body.spin, body.spin) for body in bodies)
+        return ca.vertcat(*about_axes) + self.model.armature
+
     def common_velocity(self, q: Expr, v: Expr) -> Expr:
         """[nu] from each joint's momentum, which the swinging of its poles does not change."""
         M = self.mass_matrix(q)

@@ -65,6 +65,7 @@ def mrt_program(numbers: Numbers) -> Program:
         defines(
             sizes
             | {
+                "ROLLS": int(numbers.driving is not None),
                 "SLOTS": numbers.structure.slots,
                 "DELAYS": numbers.structure.delays,
                 "NODES": keeper.NODES,

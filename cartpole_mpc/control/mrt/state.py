@@ -10,6 +10,7 @@ from cartpole_mpc.control.mrt.driving import Place, first_place
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading, first_encoders
 from cartpole_mpc.control.mrt.estimator import Estimate, Filter, first_filter
 from cartpole_mpc.control.mrt.fallback import Hand
+from cartpole_mpc.control.mrt.falling import Fall
 from cartpole_mpc.control.mrt.guard import Guard, first_guard
 from cartpole_mpc.control.mrt.history import History, first_history
 from cartpole_mpc.control.mrt.motion import Motion, Sampler, first_motion, first_sampler
@@ -100,6 +101,7 @@ class State(NamedTuple):
     guard: Guard
     # `mrt_command` writes these.
     hand: Hand
+    fall: Fall | None
     demand: Demand
     rest: Expr  # [n] where the fallback brings the rig to rest
     stopping: Stopping
@@ -131,6 +133,7 @@ def first_state(numbers: Numbers) -> State:
         guard=first_guard(numbers),
         seen=Seen(-np.inf, 0.0, 0.0, Estimate(x, joints, joints), x, x, x, joints),
         hand=Hand(),
+        fall=Fall() if numbers.driving else None,
         demand=Demand(drives, drives, drives, drives),
         rest=joints,
         stopping=Stopping(drives, drives),

@@ -10,13 +10,14 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.control.goal import FALLEN
-from cartpole_mpc.control.modes import Phase
+from cartpole_mpc.control.modes import Cause, Phase
 from cartpole_mpc.control.mrt import (
     actuation,
     driving,
     encoders,
     estimator,
     fallback,
+    falling,
     faults,
     guard,
     keeper,
@@ -169,12 +170,12 @@ def watch(numbers: Numbers, state: State) -> State:
 
 
 def await_hand(numbers: Numbers, state: State) -> State:
+    if state.fall:
+        return _with_fall(numbers, state)
     target = fallback.reachable(numbers, state.request.target)
     needed = 1 - numbers.swings_up * (1 - state.request.only_balances)
     x, dt = smoothed(state), state.timing.dt
-    # A two-wheeler that is about upright at the start has just been let go.
-    stands = numbers.driving is not None and fallback.tilt(numbers, x, target) < 2 * fallback.LIFTED
-    tries = any_of(numbers.swings_up, stands) * (state.sent.phase == Phase.NO_MEASUREMENT)
+    tries = any_of(numbers.swings_up) * (state.sent.phase == Phase.NO_MEASUREMENT)
     return state._replace(
         hand=fallback.await_hand(numbers, state.hand, target, x, dt, tries, needed)
     )
@@ -298,10 +299,24 @@ def _with_place(numbers: Numbers, state: State) -> State:
     goes_on = _pursues(state) + is_in(phase, Phase.NO_POLICY, Phase.BAD_READING)
     place = choose(goes_on, moved, driving.at_rest(numbers, q - target))
     place = choose(state.encoders.count < 2, driving.at_rest(numbers, q), place)
-    stopped = is_in(phase, Phase.FALLEN, Phase.STOPPING, Phase.DISABLED)
+    stopped = is_in(phase, Phase.FALLEN, Phase.LYING, Phase.STOPPING, Phase.DISABLED)
     return state._replace(
         place=place, request=request._replace(drive=(1 - stopped) * request.drive)
     )
+
+
+def _with_fall(numbers: Numbers, state: State) -> State:
+    """It goes by the IMU alone, as the filter would take a skid for a centre of mass."""
+    assert numbers.structure.imu and state.fall and state.tilt
+    n, j, sent = numbers.structure.n, numbers.structure.imu.joint, state.sent
+    lean = numbers.structure.difference(state.encoders.position, state.request.target[:n])[j]
+    straining = falling.strains(numbers, sent.command, actuation.sendable(numbers, state), lean)
+    seen = lean, state.tilt.rate, straining, state.timing.dt, sent.phase == Phase.NO_MEASUREMENT
+    hand, fall = falling.await_hand(numbers, state.hand, state.fall, *seen)
+    hand = choose(state.encoders.count > 0, hand, state.hand)
+    goes_on = all_of(hand.caught, state.guard.alarm.cause == Cause.NONE)
+    fastest = (1 - goes_on) * state.stopping.fastest
+    return state._replace(hand=hand, fall=fall, stopping=state.stopping._replace(fastest=fastest))
 
 
 def _unseen(numbers: Numbers, state: State) -> Expr:
