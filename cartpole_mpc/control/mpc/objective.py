@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from cartpole_mpc.control.clock import longest_step
-from cartpole_mpc.control.goal import WIDEST_LEAN, Goal, Offsets, holding_command
+from cartpole_mpc.control.goal import FALLEN, WIDEST_LEAN, Goal, Offsets, holding_command
 from cartpole_mpc.control.mpc.effort import Work, effort_of
 from cartpole_mpc.control.mpc.following import Reference, followed
 from cartpole_mpc.control.mpc.guesses import guessing_of
@@ -187,7 +187,8 @@ class Objective:
             states=rig.planning_limits,
             margin=np.concatenate([rig.margin, clipped, 0 * user_size]),
             slack=SLACK * np.append(np.full(rig.nx + len(clipped), state_size.min()), user_size),
-            tilt=np.where(scales.swinging, self._tilt, math.inf),
+            # To keep a narrow one after a push, a two-wheeler's wheels would slip.
+            tilt=np.where(scales.swinging, FALLEN if scales.rolls.any() else self._tilt, math.inf),
             patience=PATIENCE / scales.frequency,
             jump=JUMP * rig.state_scale[: 2 * rig.n],
             jump_rate=JUMP_RATE * scales.frequencies[-1] * rig.state_scale[: 2 * rig.n],
