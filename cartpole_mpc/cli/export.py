@@ -21,23 +21,20 @@ def command(arguments: Namespace) -> Result:
         task = task.changed({"plant.backend": "mujoco"})
     for sized in sizes(task, arguments.overrides):
         mpc = sized.mpc
-        size = f"a horizon of {mpc.horizon:g} s in {mpc.steps} steps, with {mpc.guesses} guesses"
+        guesses = f"{mpc.guesses} guess{'es' * (mpc.guesses != 1)}"
+        size = f"a horizon of {mpc.horizon:g} s in {mpc.steps} steps, with {guesses}"
         log.info("trying %s", size)
         onboard = Onboard(sized, terms)
         files = library_files(onboard)
-        # The trial must start by itself, and with no hand to lift the pole.
-        tried = onboard if sized.mrt.swing_up else Onboard(sized.changed(_upright(onboard)), terms)
-        verdict, needs = try_out(tried, files)
-        if verdict.settled:
+        outcome, needs = try_out(onboard, files)
+        if outcome.passed:
             break
     edited = write_library(folder, files | sketch_files(onboard.task))
 
     rate = sized.mrt.rate
     share = (rate * needs.step_instructions + needs.plan_rate * needs.plan_instructions) / CHIP
-    outcome = "swung up" if verdict.settled else "failed to swing up"
     lines = [
-        f"The exported C {outcome} in the simulator. {verdict.headline()}.",
-        *(() if verdict.settled else verdict.findings()),
+        *outcome.lines,
         f"  It plans over {size}.",
         f"  Flash: about {needs.flash / 1e3:.0f} kB with the sketch and its Arduino core. The"
         f" library alone takes {needs.library_flash / 1e3:.0f} kB.",
@@ -50,14 +47,7 @@ def command(arguments: Namespace) -> Result:
     ]
     if refusal := sketch_refusal(sized):
         lines.append(f"The library is whole, but that sketch cannot be built: {refusal}.")
-    figures = verdict.figures() | needs._asdict() | {"rate": rate, "out": str(folder.absolute())}
+    figures = outcome.figures | needs._asdict() | {"rate": rate, "out": str(folder.absolute())}
     figures |= {"horizon": mpc.horizon, "steps": mpc.steps, "guesses": mpc.guesses}
     figures["sketch_refusal"] = refusal
-    return Result(figures, lines, not verdict.settled)
-
-
-def _upright(onboard: Onboard) -> dict[str, float]:
-    joints = onboard.task.joints
-    return {
-        f"joints.{name}.initial_position": keys.target_position for name, keys in joints.items()
-    }
+    return Result(figures, lines, not outcome.passed)

@@ -12,7 +12,7 @@ from cartpole_mpc.control.mpc.objective import Objective
 from cartpole_mpc.control.mpc.optimizer import Optimizer
 from cartpole_mpc.control.mpc.program import planner_program
 from cartpole_mpc.control.mpc.terms import Terms
-from cartpole_mpc.control.mrt.numbers import numbers_of
+from cartpole_mpc.control.mrt.numbers import longest_step_of, numbers_of
 from cartpole_mpc.control.mrt.program import mrt_program
 from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import InputError
@@ -36,6 +36,9 @@ SOLVER: dict[str, Any] = {
 }
 # To try in turn: the steps for each pole, the guesses and the iterations.
 SIZES = ((36, 4, 1), (48, 6, 2), (64, 12, 4))
+# A two-wheeler has no swing to find and no rail to keep, and its feedback acts between plans.
+STANDING_SIZES = ((16, 1, 1), (32, 2, 2))
+STANDING_RATE = 50.0  # Hz, of its plans
 LONGEST_STEP = 0.45  # of the fastest time constant
 
 
@@ -45,15 +48,19 @@ def sizes(task: Task, fixed: Collection[str]) -> Iterator[Task]:
     task = _as_rehearsed(task)
     scales = Rig.from_task(task).scales
     poles = max(int(scales.swinging.sum()), 1)
-    for steps, guesses, iterations in SIZES:
+    stands = task.model.tree.axle is not None and not task.mrt.swing_up
+    for steps, guesses, iterations in STANDING_SIZES if stands else SIZES:
         steps = task.mpc.steps if "mpc.steps" in fixed else min(steps * poles, task.mpc.steps)
-        longest = max(LONGEST_STEP / scales.frequencies[-1], task.mpc.horizon / task.mpc.steps)
+        longest = longest_step_of(task.rig) if stands else LONGEST_STEP / scales.frequencies[-1]
+        longest = max(longest, task.mpc.horizon / task.mpc.steps)
         chosen: dict[str, Any] = {
             "mpc.steps": steps,
             "mpc.horizon": min(float(f"{steps * longest:.3g}"), task.mpc.horizon),
             "mpc.guesses": min(guesses, task.mpc.guesses),
             "mpc.iterations": min(iterations, task.mpc.iterations),
         }
+        if stands:
+            chosen["mpc.rate"] = min(STANDING_RATE, task.mpc.rate)
         on_a_board = {
             "plant.measure_velocity": False,
             "mrt.guard": task.given.get("mrt.guard", True),
@@ -97,7 +104,8 @@ class Onboard:
         rig = settings.rig
         mpc = task.mpc
         own = task.column("target_position")
-        poses = [np.where(rig.scales.swinging, q, own) for q in task.equilibria().values()]
+        equilibria = () if task.model.tree.axle else task.equilibria().values()  # a floor is there
+        poses = [np.where(rig.scales.swinging, q, own) for q in equilibria]
         poses = [q for q in poses if abs(rig.difference(q, own)).max() > 1e-6]
         aimed = [settings, *(settings.following(Target.at_rest(q)) for q in poses)]
 
@@ -127,11 +135,12 @@ class Onboard:
 
 
 def _first_plan(objective: Objective) -> Plan:
-    """From the task's initial state, and searched for at leisure, so the rig need not wait."""
+    """From where the rig starts or is lifted to. It is searched for at leisure, so none waits."""
     task, rig = objective.settings.task, objective.settings.rig
     optimizer = Optimizer(objective)
     optimizer.numbers.parts.effort.first.tries[...] = TRIES  # type: ignore[index]
-    optimizer.update(0.0, rig.full_state(task.initial_state, np.zeros(rig.nu)), None)
+    start = task.initial_state if task.mrt.swing_up else objective.settings.goal.state
+    optimizer.update(0.0, rig.full_state(start, np.zeros(rig.nu)), None)
     plan = optimizer.variables.plan
     nodes = task.mpc.steps + 1
     return plan._replace(x=plan.x[..., :nodes], u=plan.u[..., :nodes], K=plan.K[..., :nodes])

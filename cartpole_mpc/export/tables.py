@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from cartpole_mpc.control.modes import PHASES, Cause, Mode, Phase
 from cartpole_mpc.control.mrt.state import first_state
 from cartpole_mpc.export.onboard import Onboard
+from cartpole_mpc.model.symbolic import ABSURD
 from cartpole_mpc.solver.c_text import (
     GENERATED,
     defines,
@@ -22,7 +23,11 @@ BLIND = 0.2  # time constants for which a rig may go with no step or no reading
 
 
 def chip_types(onboard: Onboard) -> str:
-    sizes = {"POLICY_NODES": onboard.policy_nodes, "SPARE_PLANS": onboard.spare_plans}
+    sizes = {
+        "POLICY_NODES": onboard.policy_nodes,
+        "SPARE_PLANS": onboard.spare_plans,
+        "TWO_WHEELER": int(onboard.task.model.tree.axle is not None),
+    }
     aim = f'#include "mrt_types.h"\n\n{structs(onboard.first_aim)}{onboard.aim.signature};\n'
     return header(defines(sizes), aim)
 
@@ -50,7 +55,10 @@ def rig_header(onboard: Onboard, headers: dict[str, str]) -> str:
 
 def tables_header(onboard: Onboard) -> str:
     rate = onboard.task.mrt.rate
+    joints = enumerate(onboard.task.joints.values())
     constants = {
+        "ABSURD": literal(ABSURD),
+        "NO_ENCODER": next((i for i, keys in joints if not keys.encoder), -1),
         "LONGEST_BLIND": literal(max(BLIND / onboard.settings.rig.scales.frequency, 1.5 / rate)),
         "STEPS_FOR_EACH_PLAN": f"{onboard.steps_for_each_plan}u",
     }

@@ -55,6 +55,32 @@ bool cartpole_mpc_set_target(cartpole_mpc* controller, const float* position) {
   return true;
 }
 
+void cartpole_mpc_imu(cartpole_mpc* controller, const float* imu) {
+#if IMUS
+  Controller* c = (Controller*)controller;
+  COPY(c->imu[(c->imus + 1) % 2], imu);
+  fence();
+  c->imus = c->imus + 1;
+#else
+  (void)controller, (void)imu;
+#endif
+}
+
+bool cartpole_mpc_drive(cartpole_mpc* controller, float speed, float turn_rate) {
+#if TWO_WHEELER
+  Controller* c = (Controller*)controller;
+  if (!(isfinite(speed) && isfinite(turn_rate))) return false;
+  real* asked = c->drive[(c->drives + 1) % 2];
+  asked[0] = clip(speed, -ABSURD, ABSURD);
+  asked[1] = clip(turn_rate, -ABSURD, ABSURD);
+  fence();
+  c->drives = c->drives + 1;
+#else
+  (void)controller, (void)speed, (void)turn_rate;
+#endif
+  return TWO_WHEELER;
+}
+
 void cartpole_mpc_enable(cartpole_mpc* controller, bool enabled) {
   Controller* c = (Controller*)controller;
   c->enabled = enabled;
@@ -80,6 +106,27 @@ static void obey(Controller* c) {
     c->starts_obeyed = c->starts;
     if (c->enabled && mrt_enable(c->numbers, &c->state, &first_state)) c->blind_for = 0;
   }
+#if TWO_WHEELER
+  if (c->drives_taken != c->drives) {
+    c->drives_taken = c->drives;
+    COPY(c->state.request.drive, c->drive[c->drives_taken % 2]);
+  }
+#endif
+}
+
+static void take_readings(Controller* c, const float* position) {
+  State* s = &c->state;
+  for (int i = 0; i < JOINTS; i++) {
+    s->readings.position[i] = i == NO_ENCODER ? NAN : position[i];
+    s->readings.velocity[i] = NAN; /* none is measured */
+  }
+#if IMUS
+  const uint32_t imus = c->imus;
+  fence();
+  COPY(s->readings.imu, c->imu[imus % 2]);
+  for (int i = 0; i < 6 && imus == c->imus_taken; i++) s->readings.imu[i] = NAN;
+  c->imus_taken = imus;
+#endif
 }
 
 static void lose_time(Controller* c, real seconds, Cause cause) {
@@ -101,7 +148,15 @@ static real keep_time(Controller* c) {
 static void tell_planner(Controller* c) {
   COPY(c->seen.x, c->state.seen.observation);
   memcpy(c->seen.x, c->state.seen.predicted, JOINTS * sizeof(real));
+#if TWO_WHEELER
+  for (int i = 0; i < JOINTS; i++) c->seen.x[i] -= c->state.place.position[i];
+#endif
   COPY(c->seen.disturbance, c->state.seen.disturbance);
+  /* No swing may be followed, so none is searched for. The plan for the catch is kept ready. */
+  if (!mrt_numbers[0].swings_up && !c->state.hand.may_balance) {
+    c->seen = (Observation){0};
+    memcpy(c->seen.x, c->state.request.target, sizeof c->state.request.target);
+  }
   c->seen_delay = c->state.history.delay;
   c->seen_at = c->tick;
 }
@@ -120,10 +175,7 @@ cartpole_mpc_mode cartpole_mpc_step(cartpole_mpc* controller, const float* posit
   const Policy* policy = &c->policy[c->policies % 2];
   s->readings.elapsed = keep_time(c);
   s->readings.stamp = (real)(c->tick - policy->tick) * PERIOD;
-  for (int i = 0; i < JOINTS; i++) {
-    s->readings.position[i] = position[i];
-    s->readings.velocity[i] = NAN; /* none is measured */
-  }
+  take_readings(c, position);
   obey(c);
   if (c->aims_followed != c->aims) follow_aim(c);
   mrt_observe(c->numbers, s);

@@ -34,6 +34,16 @@ typedef struct {
   Aim aim[2];
   volatile uint32_t policies, aims, stops, starts, missed;
   volatile bool enabled, no_target; /* the last was refused, or is still being taken */
+#if IMUS
+  real imu[2][6];
+  volatile uint32_t imus;
+  uint32_t imus_taken; /* by `step` */
+#endif
+#if TWO_WHEELER
+  real drive[2][2];
+  volatile uint32_t drives;
+  uint32_t drives_taken; /* likewise */
+#endif
 
   /* What `step` tells the others. */
   Observation seen;

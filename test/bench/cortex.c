@@ -23,10 +23,15 @@ static int host(int operation, uintptr_t a, uintptr_t b, uintptr_t c) {
 
 static void on_tick(void) {
   const uint32_t entered = SYSTICK_VALUE;
-  float position[CARTPOLE_MPC_JOINTS], answer[8];
-  if (host(6, from_host, (uintptr_t)position, sizeof position)) host(0x20, 0x20026, 0, 0);
+  struct {
+    float imu[6], speed, turn_rate, position[CARTPOLE_MPC_JOINTS];
+  } given;
+  float answer[7 + CARTPOLE_MPC_DRIVES];
+  if (host(6, from_host, (uintptr_t)&given, sizeof given)) host(0x20, 0x20026, 0, 0);
   const uint32_t began = SYSTICK_VALUE;
-  answer[2] = cartpole_mpc_step(&controller, position, answer);
+  cartpole_mpc_imu(&controller, given.imu);
+  cartpole_mpc_drive(&controller, given.speed, given.turn_rate);
+  answer[2] = cartpole_mpc_step(&controller, given.position, answer + 7);
   answer[4] = 40 * ((began + TICKS - SYSTICK_VALUE) % TICKS);
   answer[1] = cartpole_mpc_velocity(&controller, 0);
   answer[3] = cartpole_mpc_stopped_by(&controller);
@@ -34,7 +39,7 @@ static void on_tick(void) {
   answer[6] = 40 * longest_pass;
   static int untouched = STACK;
   if (periods % 512 == 100) for (untouched = 0; stack[untouched] == PAINT;) untouched++;
-  answer[7] = 4 * (STACK - untouched);
+  answer[0] = 4 * (STACK - untouched);
   host(5, to_host, (uintptr_t)answer, sizeof answer);
   last_plan = 0;
   periods++;

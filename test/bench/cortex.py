@@ -2,7 +2,6 @@
 
 import os
 import select
-import struct
 import subprocess
 import tempfile
 from pathlib import Path
@@ -53,6 +52,7 @@ class Cortex:
         )
         self._in = pipes[0].open("r+b", buffering=0)
         self._out = pipes[1].open("r+b", buffering=0)
+        self._driving = 0, 0
         self.steps = []
         self.plans = []
         self.longest_pass = self.stack = 0
@@ -67,14 +67,17 @@ class Cortex:
         self._out.close()
         self._folder.cleanup()
 
-    def step(self, t, position, velocity=None):
-        self._in.write(np.float32(position).tobytes())
+    def drive(self, speed, turn_rate):
+        self._driving = speed, turn_rate
+
+    def step(self, t, position, velocity=None, imu=(np.nan,) * 6):
+        self._in.write(np.float32([*imu, *self._driving, *position]).tobytes())
         assert select.select([self._out], [], [], 10)[0], "the emulator has stopped"
-        answer = struct.unpack("8f", self._out.read(32))
-        command, speed, mode, cause, step, plan, self.longest_pass, self.stack = answer
+        answer = np.frombuffer(self._out.read(512), np.float32).tolist()
+        self.stack, speed, mode, cause, step, plan, self.longest_pass, *command = answer
         self.setpoint = SimpleNamespace(velocity=np.array(speed))
         self.mode = list(Mode)[int(mode)]
         self.reason = f"disabled: cause {cause:.0f}" if cause else ""
         self.steps.append(step)
         self.plans += [plan] * bool(plan)
-        return np.array([command])
+        return np.array(command)

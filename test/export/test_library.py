@@ -165,6 +165,13 @@ def test_it_swings_up_after_thousands_of_turns_and_lowers_its_pole_when_asked(on
     assert abs(rows[:, 0]).max() < 0.4
 
 
+def test_a_rig_with_no_imu_and_no_wheels_ignores_both(onboard):
+    exported = Exported(library_files(onboard), onboard.task)
+    assert not exported.drive(1, 0)
+    exported.step(0, np.array([0, math.pi]), None, np.full(6, math.nan))
+    assert not exported.cause
+
+
 def test_wild_readings_and_the_clocks_wrap_are_safe_under_the_sanitizers(library, tmp_path):
     flags = ["-std=c99", "-pedantic", *STRICT, "-fno-sanitize-recover=all", f"-I{library}/src"]
     flags += ["-fsanitize=address,undefined,float-cast-overflow", "-DCARTPOLE_MPC_AS_BUILT"]

@@ -20,7 +20,8 @@ HEADER = "mrt_types.h"
 
 class Program(NamedTuple):
     files: dict[str, str]
-    operations: int  # of a usual step
+    operations: int  # of a step, without the limit keeper
+    keeping: int  # the keeper's
 
 
 @by_structure
@@ -52,14 +53,13 @@ def mrt_program(numbers: Numbers) -> Program:
         routine(step.track, drives, interval, state),
         routine(step.transition, transition, state),
         *map(routine, (step.ask, step.send)),
-        routine(step.scenario, scenario, state),
-        routine(keeper.hold, backup, scenario),
         routine(step.answer, answer, state),
         routine(step.weigh_delay, 0.0, drives, answer),
     ]
     rare = [*map(routine, (step.reset_filter, step.fall_back, step.come_to_rest))]
     back_up = routine(keeper.back_up, backup, scenario)
-    routines = [model, back_up, *usual, *rare, routine(step.lean, lean)]
+    keeping = [routine(step.scenario, scenario, state), routine(keeper.hold, backup, scenario)]
+    routines = [model, back_up, *usual, *keeping, *rare, routine(step.lean, lean)]
     sizes = {"JOINTS": dynamics.n, "NX": dynamics.nx, "NU": dynamics.nu, "NZ": nz, "IMUS": imus}
     types = header(
         defines(
@@ -90,5 +90,9 @@ def mrt_program(numbers: Numbers) -> Program:
         HEADER: types
     }
     files["step.c"] = routines_source(routines, HEADER)
-    loops = keeper.NODES * (model.operations + back_up.operations) + 4 * dynamics.nx * nz**2
-    return Program(files, loops + sum(each.operations for each in usual))
+    matrices = 4 * dynamics.nx * nz**2
+    return Program(
+        files,
+        operations=matrices + sum(each.operations for each in [*usual, model, model]),
+        keeping=sum(each.operations for each in keeping + keeper.NODES * [model, back_up]),
+    )

@@ -31,6 +31,7 @@ from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
 from cartpole_mpc.control.mrt.reckoning import reckon
 from cartpole_mpc.control.mrt.state import State
 from cartpole_mpc.control.mrt.timing import tick
+from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.symbolic import (
     ABSURD,
     Expr,
@@ -42,6 +43,7 @@ from cartpole_mpc.model.symbolic import (
     is_nan,
     none_of,
 )
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.solver.vector import choose
 from cartpole_mpc.task.rig import Bounds
 
@@ -56,6 +58,8 @@ def model(numbers: Numbers, x: Expr, command: Expr, disturbance: Expr, h: Expr) 
 
 
 def read(numbers: Numbers, state: State) -> State:
+    if numbers.driving:
+        state = _without_turns(numbers, state)
     if numbers.imu:
         state = _with_imu(numbers, state)
     readings = state.readings
@@ -127,7 +131,7 @@ def observe(numbers: Numbers, state: State) -> State:
     if state.place:
         disturbance = disturbance + driving.effort_of(numbers, state.place, state.seen.predicted)
     x = smoothed(state)
-    x[: numbers.structure.n] += state.encoders.turns
+    x[: numbers.structure.n] += state.encoders.turns * np.array(numbers.structure.wraps, float)
     return state._replace(seen=state.seen._replace(observation=x, disturbance=disturbance))
 
 
@@ -286,6 +290,26 @@ def _with_imu(numbers: Numbers, state: State) -> State:
         tilt=after,
         encoders=state.encoders._replace(position=last),
         filter=estimator.corrected(numbers, state.filter, j, angle, variance),
+    )
+
+
+def _without_turns(numbers: Numbers, state: State) -> State:
+    """The wheels' whole turns leave all that remembers them, or a float would run out of digits."""
+    assert state.place
+    structure, last, n = numbers.structure, state.encoders, numbers.structure.n
+    free = numbers.positions.half_range >= UNLIMITED
+    turns = free * (last.position - wrap(last.position, structure.rolls))
+
+    def less(x: Expr) -> Expr:
+        return ca.vertcat(x[:n] - turns, x[n:, 0])
+
+    z = less(state.filter.z)
+    return state._replace(
+        encoders=last._replace(position=last.position - turns, turns=last.turns + turns),
+        filter=state.filter._replace(z=z, estimate=estimator.estimate_of(numbers, z)),
+        seen=state.seen._replace(reckoned=less(state.seen.reckoned)),
+        place=state.place._replace(position=state.place.position - turns),
+        rest=state.rest - turns,
     )
 
 
