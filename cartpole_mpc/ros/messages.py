@@ -13,6 +13,7 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from cartpole_mpc.analysis.journey import DRIVE_TIMEOUT
 from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
@@ -70,6 +71,18 @@ def drive_message(speed: float, turn_rate: float) -> TwistStamped:
     message.header.frame_id = FOOTPRINT
     message.twist.linear.x, message.twist.angular.z = float(speed), float(turn_rate)
     return message
+
+
+def drive_time(message: TwistStamped, now: float) -> float:
+    """The plant's time from which it counts: its stamp, if that is by the plant's clock."""
+    stamp = seconds(message.header.stamp)
+    if not stamp or not 0 <= now - stamp <= OTHER_CLOCK:
+        return now
+    if now - stamp > DRIVE_TIMEOUT:
+        raise InputError(
+            f"its stamp is {now - stamp:.2f} s old; set the clocks alike, or leave the stamp zero"
+        )
+    return stamp
 
 
 def odometry_message(t: float, pose: FloorPose, speed: float, turn_rate: float) -> Odometry:

@@ -4,11 +4,13 @@ Subscribes to joint_states, mpc_policy, mpc_target, mpc_settings, target_accepte
 Serves enable.
 Publishes effort_command, mpc_observation, mpc_settings, mrt_state, mrt_scope, at_target,
 stats/policy_age and /diagnostics, and <mrt.controller>/commands if that key is set.
-See standby.py for a pair of them.
+With an IMU it takes imu too. A two-wheeler takes cmd_vel, and publishes odom. Both publish
+joint_estimates. See standby.py for a pair of MRTs.
 """
 
 import json
 import math
+from itertools import compress
 from time import monotonic
 from typing import Any
 
@@ -24,18 +26,22 @@ from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.symbolic import ABSURD
 from cartpole_mpc.protocol import board_state
-from cartpole_mpc.protocol.duplicates import BLIND, DuplicateDetector
 from cartpole_mpc.protocol.election import HEARTBEAT_PERIOD
-from cartpole_mpc.protocol.fields import pick, seconds
+from cartpole_mpc.protocol.estimates import is_estimated
+from cartpole_mpc.protocol.fields import read_encoders, seconds
 from cartpole_mpc.protocol.health import OK, Health
 from cartpole_mpc.protocol.settings import Decoder, encode
 from cartpole_mpc.protocol.stamps import Stamps
 from cartpole_mpc.protocol.wire import PolicyFormat
 from cartpole_mpc.ros import messages
-from cartpole_mpc.ros.arming import Arming
+from cartpole_mpc.ros.arming import OURS, Arming
 from cartpole_mpc.ros.arrival import Arrival
 from cartpole_mpc.ros.commands import Commands
-from cartpole_mpc.ros.inbox import Inbox, latched, stream
+from cartpole_mpc.ros.conflicts import Conflicts
+from cartpole_mpc.ros.drive_input import DriveInput
+from cartpole_mpc.ros.estimates import Estimates
+from cartpole_mpc.ros.imu_input import ImuInput
+from cartpole_mpc.ros.inbox import latched, stream
 from cartpole_mpc.ros.law_process import isolated_law
 from cartpole_mpc.ros.node import DISPLAY_PERIOD, Statistic, TaskNode, run
 from cartpole_mpc.ros.standby import Standby
@@ -69,9 +75,11 @@ class MrtNode(TaskNode):
         observed = messages.ObservationNames.of(self._mrt.settings)
         self._observation = JointState(name=[name for names in observed for name in names])
         self._has_stepper = bool(self._mrt.settings.rig.prescribed.any())
-        self._drivers = DuplicateDetector()
-        self._controllers = DuplicateDetector()
-        self._echo = Inbox(self)  # effort_command, while the graph lists another publisher of it
+        self._has_encoder = [keys.encoder for keys in task.joints.values()]
+        self._conflicts = Conflicts(self, self._mrt, self._on_arming)
+        self._imu = ImuInput(self) if task.reads_imu else None
+        self._drive = DriveInput(self, self._mrt) if task.model.tree.axle else None
+        self._estimates = Estimates(self, self._mrt) if is_estimated(task) else None
         self._commands = Commands(self, task)
         self._observations = self.create_publisher(JointState, "mpc_observation", 10)
         self._shared = self.create_publisher(String, "mpc_settings", 10)
@@ -89,12 +97,14 @@ class MrtNode(TaskNode):
         if task.board.port:
             self.inbox.listen(String, "board_state", self._on_board, stream(1))
         self.every(1.0, self._remark)
-        self.every(0.25, self._look_for_duplicates)
         self.every(min(DISPLAY_PERIOD, task.mrt.measurement_timeout / 2), self._watch)
 
     def health(self) -> tuple[int, str, dict[str, Any]]:
         mrt = self._mrt
-        _, level, message, said = Health.of_mrt(mrt.condition)
+        condition = mrt.condition
+        if self._imu and self._imu.complaint and not mrt.disabled:
+            condition = condition._replace(reason=self._imu.complaint)
+        _, level, message, said = Health.of_mrt(condition)
         values: dict[str, Any] = {**said, "policy_age": mrt.policy_age}
         values["time"] = mrt.time
         values["revision"] = mrt.settings.revision
@@ -133,33 +143,26 @@ class MrtNode(TaskNode):
     def _on_measurement(self, message: JointState) -> None:
         mrt = self._mrt
         t = seconds(message.header.stamp)
-        position = pick(message, "position", self._names)
-        velocity = pick(message, "velocity", self._names) if message.velocity else None
+        position = read_encoders(message, "position", self.task)
+        velocity = read_encoders(message, "velocity", self.task) if message.velocity else None
         # ros2_control sends NaN for a joint with no velocity interface.
         measured = [v for v in velocity or () if not math.isnan(v)]
-        if not sum(map(abs, position + measured)) < ABSURD:
+        if not sum(map(abs, [*compress(position, self._has_encoder), *measured])) < ABSURD:
             raise InputError("a position or velocity is NaN, infinite or absurdly large")
         self._arming.hear(message.header.frame_id)
-        if self._drivers.heard(self.inbox.sequence_number, monotonic()):
-            self._refuse_duplicate(
-                "joint_states", "two drivers publish these joints on joint_states"
-            )
+        self._conflicts.hear_driver(self.inbox.sequence_number)
+        imu = None
+        if self._imu and (imu := self._imu.beside(t)) is None:
+            return self._on_no_imu()
         if not self._stamps.follows(t, mrt.time):
-            jump = f"the stamp went from {mrt.time:.3f} s to {t:.3f} s"
-            if not self._stamps.confirms_jump(t):
-                unit = ", and must be in seconds" if t > mrt.time else ""
-                raise InputError(f"out of order: {jump}{unit}")
-            self.complain("joint_states", f"time jumped, so a new run begins: {jump}")
-            self._arming.begin_run(message.header.frame_id)
-            if t < mrt.time and len(mrt.settings.target.times) > 1:  # waypoints of the old run
-                mrt.configure(
-                    mrt.settings.following(Target.set_point(mrt.settings.target.states[-1]))
-                )
+            self._on_jump(t, message.header.frame_id)
         if t == mrt.time:
             return self._on_repeat(t)
         if self._standby is not None and mrt.standing_by:
             self._standby.follow(t)
-        observation = mrt.observe(t, position, velocity)
+        if self._drive:
+            self._drive.advance(t)
+        observation = mrt.observe(t, position, velocity, imu)
         if observation is not None:
             mrt.ask(observation)
         self._measured_at = monotonic()
@@ -167,6 +170,35 @@ class MrtNode(TaskNode):
         self._unanswered = True
         self._answer()
         self._ask(observation)
+        if self._estimates:
+            self._estimates.publish()
+
+    def _on_jump(self, t: float, frame: str) -> None:
+        mrt = self._mrt
+        jump = f"the stamp went from {mrt.time:.3f} s to {t:.3f} s"
+        if not self._stamps.confirms_jump(t):
+            unit = ", and must be in seconds" if t > mrt.time else ""
+            raise InputError(f"out of order: {jump}{unit}")
+        self.complain("joint_states", f"time jumped, so a new run begins: {jump}")
+        self._arming.begin_run(frame)
+        if t < mrt.time and len(mrt.settings.target.times) > 1:  # waypoints of the old run
+            mrt.configure(mrt.settings.following(Target.set_point(mrt.settings.target.states[-1])))
+        if self._estimates:
+            self._estimates.restart(is_at_start=t < mrt.time and frame in OURS)
+
+    def _on_no_imu(self) -> None:
+        """It may turn unseen, so its angle must be found anew, and it must not go on by itself."""
+        mrt = self._mrt
+        if self.task.plant.lockstep or mrt.time == -math.inf:  # nothing has moved
+            return
+        if not (mrt.standing_by or mrt.disabled):
+            silence = f"no reading came on imu for {self.task.mrt.measurement_timeout:g} s"
+            mrt.disable(Stop(Cause.BAD_READING, f"the IMU fell silent: {silence}"))
+        mrt.restart()
+        if self._estimates:
+            self._estimates.restart(is_at_start=False)
+        self._unanswered = False
+        self._on_arming()
 
     def _on_repeat(self, t: float) -> None:
         """A waiting plant repeats itself until it hears an answer, so repeat whatever was lost."""
@@ -246,9 +278,7 @@ class MrtNode(TaskNode):
 
     def _remark(self) -> None:
         """Each kind of remark goes into the log once."""
-        remarks = dict(self._mrt.condition.remarks)
-        if self._drivers.is_blind:
-            remarks["duplicates"] = BLIND
+        remarks = self._mrt.condition.remarks | self._conflicts.remarks
         for name, words in remarks.items():
             if name not in self._remarked:
                 self._remarked.add(name)
@@ -257,7 +287,7 @@ class MrtNode(TaskNode):
     def _on_change(self) -> None:
         """The leader of a pair has changed, or the other MRT was enabled or disabled."""
         mrt = self._mrt
-        self._controllers = DuplicateDetector()
+        self._conflicts.forget_controllers()
         if self._unanswered and not mrt.standing_by:
             if self._standby is not None and self._standby.has_followed:  # or the plant still waits
                 self._answered_at = self._measured_at
@@ -276,25 +306,6 @@ class MrtNode(TaskNode):
             self._send(self._mrt.effort)  # in place of the last answer
         self._answer()
         self._announce()
-
-    def _look_for_duplicates(self) -> None:
-        if self.count_publishers("effort_command") < 2 or self._mrt.standing_by:
-            self._echo.close()
-        elif not self._echo.subscriptions:
-            self._echo.listen(JointState, "effort_command", self._on_echo, stream(20), raw=True)
-        self._echo.drain()
-
-    def _on_echo(self, _: object) -> None:
-        if self._controllers.heard(self._echo.sequence_number, monotonic()):
-            self._refuse_duplicate(
-                "effort_command", "two MRTs or controllers publish effort_command"
-            )
-
-    def _refuse_duplicate(self, topic: str, cause: str) -> None:
-        self.complain(topic, f"{cause}; stop one, or give each rig a namespace")
-        if self.task.mrt.guard and not self._mrt.disabled:
-            self._mrt.disable(Stop(Cause.CONFLICT, cause))
-            self._on_arming()
 
     @property
     def _is_silent(self) -> bool:

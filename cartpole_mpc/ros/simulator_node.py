@@ -1,15 +1,16 @@
 """The simulated plant as a node.
 
 Subscribes to effort_command, external_wrench and mrt_state. Serves simulator_reset.
-Publishes joint_states, /clock, /diagnostics and the sensors in sensors.py.
+Publishes joint_states, imu if the rig has one, /clock, /diagnostics and the sensors in sensors.py.
 """
 
+from itertools import compress
 from time import monotonic
 from typing import Any
 
 from geometry_msgs.msg import WrenchStamped
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.protocol.fields import (
@@ -39,10 +40,14 @@ class SimulatorNode(PlantNode):
         task = self.task
         self._simulator = Simulator(task)
         self._lockstep = task.plant.lockstep
-        self._message = JointState(name=list(task.joints))
+        self._listed = task.column("encoder") > 0
+        self._message = JointState(name=list(compress(task.joints, self._listed)))
         self._message.header.frame_id = NEW_SIMULATOR
         self._tick = Clock()
         self._states = self.create_publisher(JointState, "joint_states", 100)
+        if task.imu and task.reads_imu:
+            self._reading = messages.empty_imu(task.imu.link)
+            self._readings = self.create_publisher(Imu, "imu", 100)
         self._times = self.create_publisher(Clock, "/clock", 10)
         self._keeps_time = True
         self._wrenches: WrenchSensors | None = None
@@ -135,9 +140,13 @@ class SimulatorNode(PlantNode):
             self._publish()
 
     def _publish(self) -> None:
-        t, position, velocity = self._simulator.measurement
-        applied = self.task.rig.selection @ self._simulator.applied
-        self._states.publish(messages.write_state(self._message, t, position, velocity, applied))
+        measurement, listed = self._simulator.measurement, self._listed
+        t, position, velocity = measurement[:3]
+        if measurement.imu is not None:
+            self._readings.publish(messages.write_imu(self._reading, t, measurement.imu))
+        v = None if velocity is None else velocity[listed]
+        applied = (self.task.rig.selection @ self._simulator.applied)[listed]
+        self._states.publish(messages.write_state(self._message, t, position[listed], v, applied))
         self._published_at = monotonic()
         if self._keeps_time and self._times.get_subscription_count():
             self._tick.clock = self._message.header.stamp

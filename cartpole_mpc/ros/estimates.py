@@ -1,0 +1,68 @@
+"""What only the MRT knows of a rig with an IMU or wheels: `joint_estimates` and `odom`."""
+
+import math
+
+import numpy as np
+from nav_msgs.msg import Odometry as OdometryMessage
+from sensor_msgs.msg import JointState
+
+from cartpole_mpc.control.mrt.mrt import Mrt
+from cartpole_mpc.model.odometry import FloorPose, Odometry
+from cartpole_mpc.protocol.estimates import FLOOR_JOINTS, TOPIC, read_pose
+from cartpole_mpc.protocol.fields import seconds
+from cartpole_mpc.ros import messages
+from cartpole_mpc.ros.inbox import Inbox, stream
+from cartpole_mpc.ros.node import TaskNode
+
+RATE = 50  # Hz of the plant's time
+
+
+class Estimates:
+    def __init__(self, node: TaskNode, mrt: Mrt) -> None:
+        self._mrt = mrt
+        self._axle = axle = node.task.model.tree.axle
+        self._time = 0.0  # of the last
+        self._message = JointState(name=[*node.task.joints, *(FLOOR_JOINTS if axle else ())])
+        self._joints = node.create_publisher(JointState, TOPIC, 10)
+        self._leader = Inbox(node)
+        if axle:
+            self._odometry = Odometry(axle)
+            self._odom = node.create_publisher(OdometryMessage, "odom", 10)
+            if node.task.mrt.standby:
+                self._leader.listen(JointState, TOPIC, self._on_leader, stream(1))
+
+    def restart(self, is_at_start: bool) -> None:
+        """The readings may jump, though the rig has not moved unless it `is_at_start` again."""
+        if self._axle:
+            pose = FloorPose() if is_at_start else self._odometry.pose
+            self._odometry = Odometry(self._axle)
+            self._odometry.pose = pose
+
+    def publish(self) -> None:
+        """After each measurement. A pair of MRTs takes the same ones."""
+        t = self._mrt.time
+        commands = not self._mrt.standing_by
+        if not commands:
+            self._leader.drain()
+        if _tick(t) == _tick(self._time) or (x := self._mrt.estimate) is None:
+            return
+        self._time = t
+        q, v = x.reshape(2, -1)
+        if self._axle:
+            pose = self._odometry.take(q)
+            speed, turn_rate = (self._axle.rolling @ v).tolist()
+            if commands and self._odom.get_subscription_count():
+                self._odom.publish(messages.odometry_message(t, pose, speed, turn_rate))
+            ahead = speed * math.cos(pose.heading), speed * math.sin(pose.heading)
+            q, v = np.append(q, pose), np.append(v, [*ahead, turn_rate])
+        if commands and self._joints.get_subscription_count():
+            self._joints.publish(messages.write_state(self._message, t, q, v, None))
+
+    def _on_leader(self, message: JointState) -> None:
+        """So that `odom` does not jump at a takeover."""
+        if seconds(message.header.stamp) == self._time:
+            self._odometry.pose = read_pose(message)
+
+
+def _tick(t: float) -> int:
+    return math.floor(t * RATE + 1e-6)
