@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cartpole_mpc.analysis.journey import UNITS, Journey, off_place
 from cartpole_mpc.analysis.metrics import Metrics
 from cartpole_mpc.control.goal import Goal
+from cartpole_mpc.control.mrt.driving_limits import GRIP
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.equilibrium import extreme_pose
 from cartpole_mpc.model.tree import UNLIMITED
@@ -20,6 +22,7 @@ SATURATED = 0.3  # the share of commands at a limit that points to the motor
 LATENESS = 0.05  # of the fastest time constant: an unstated delay that is worth a word
 WEAK_LEAN = 0.1  # rad: a motor that holds less needs very many swings
 FAIR_LEAN = 0.25  # rad
+MAX_TOLD = 3  # of a two-wheeler's interruptions, the last
 
 
 def lateness(run: Metrics) -> Iterator[str]:
@@ -71,6 +74,28 @@ def missed_references(run: Metrics) -> Iterator[str]:
             )
 
 
+def interruptions(run: Metrics) -> Iterator[str]:
+    if not (journey := run.journey):
+        return
+    for t, reason in list(journey.interruptions)[-MAX_TOLD:]:
+        yield f"At {t - run.start:.2f} s it stopped balancing: {reason}."
+    if not (journey.stands or journey.interruptions or run.disabled):
+        yield f"It never stood: {journey.paused or 'it lies down'}."
+
+
+def missed_drives(run: Metrics) -> Iterator[str]:
+    if not (journey := run.journey):
+        return
+    for k in journey.missed:
+        gone, asked = (
+            f"{way[k]:.2f} {UNITS[k]}" for way in (journey.way_gone, journey.way_expected)
+        )
+        yield f"It {('drove', 'turned')[k]} {gone}, where it was asked for {asked}."
+    if journey.refused:
+        asked, allowed = (f"{v:z.2g} m/s and {w:z.2g} rad/s" for v, w in journey.refused)
+        yield f"It was asked for {asked}. Its limits allow {allowed}, to keep a reserve to balance."
+
+
 def rescues(run: Metrics) -> Iterator[str]:
     if run.rescues:
         times = "once" if run.rescues == 1 else f"{run.rescues} times"
@@ -102,7 +127,13 @@ def _room(run: Metrics, i: int) -> float:
 
 
 def joints_astray(run: Metrics) -> Iterator[str]:
-    for i in run.astray:
+    if run.journey and not run.journey.stands:
+        return
+    rolls = run.rig.scales.rolls
+    if rolls[run.astray].any():
+        ahead, turn = abs(off_place(run.rig, run.errors))
+        yield f"It ended {ahead:.2f} m from its place, and turned by {turn:.2f} rad."
+    for i in (i for i in run.astray if not rolls[i]):
         error = f"{abs(run.errors[i]):.3g} {run.rig.position_units[i]}"
         yield f"'{run.rig.model.joint_names[i]}' ended {error} from its target."
 
@@ -110,6 +141,8 @@ def joints_astray(run: Metrics) -> Iterator[str]:
 def causes(run: Metrics, mismatches: list[str] | None) -> list[str]:
     """For a run that did not settle. `mismatches` are of the rig and its model, if a fit told."""
     task = run.task
+    if run.journey and not (run.journey.stands and not run.journey.missed):
+        return _upsets(run, run.journey, mismatches)
     if not (task.mrt.swing_up or any(run.peaks)):
         return ["mrt.swing_up is off, and nobody lifted the pole to the top."]
     if found := evident_causes(run, mismatches):
@@ -119,6 +152,22 @@ def causes(run: Metrics, mismatches: list[str] | None) -> list[str]:
     if not run.overruns and (run.broken_limits or (run.is_underway and run.tracking.misses)):
         return last_push(run)
     return [_overrun(run) if run.overruns else _slowness(run)]
+
+
+def _upsets(run: Metrics, journey: Journey, mismatches: list[str] | None) -> list[str]:
+    """Why a two-wheeler does not stand, or did not drive as it was asked."""
+    plant = run.task.plant
+    if not (journey.stands or journey.interruptions):
+        return []
+    found = evident_causes(run, mismatches) + last_push(run)
+    if plant.backend == "mujoco" and plant.floor_friction < GRIP:
+        found.append(
+            f"Its wheels may have slipped: plant.floor_friction is {plant.floor_friction:g}."
+        )
+    if not found and run.saturated:
+        key, limit = _command_limit(run)
+        found.append(f"The command reached its limit, so {key}, {limit:g}, may be too low.")
+    return found
 
 
 def evident_causes(run: Metrics, mismatches: list[str] | None) -> list[str]:

@@ -3,9 +3,11 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cartpole_mpc.analysis.tracking import LEANING
 from cartpole_mpc.control.goal import ARRIVED, FALLEN, WIDEST_LEAN
@@ -15,13 +17,20 @@ from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.odometry import FloorPose, Odometry
 from cartpole_mpc.model.symbolic import Evaluator, function
+from cartpole_mpc.task.rig import Rig
 
 DRIVE_TIMEOUT = 0.5  # s, after which a command lapses
 FOLLOWED = 0.1  # of the way that was asked, by which it may miss, beyond ARRIVED
 STEADY = 0.01  # m/s or rad/s: speeds that differ by less are the same
 AVERAGING = 4.0  # time constants, over which its steady lean is found
 SMOOTHING = 0.05  # s, over which its speeds are
-MAX_FALLS = 100
+MAX_INTERRUPTIONS = 100
+UNITS = "m", "rad"
+
+
+class Interruption(NamedTuple):
+    time: float  # a stamp
+    reason: str  # why it stopped balancing
 
 
 class Journey:
@@ -37,8 +46,10 @@ class Journey:
         self.refused: tuple[Array, Array] | None = None  # the last such two that stayed apart
         self.way_expected = np.zeros(2)  # in all, whether forward or back
         self.way_gone = np.zeros(2)  # along that
-        self.falls: deque[float] = deque(maxlen=MAX_FALLS)  # stamps
+        self.interruptions: deque[Interruption] = deque(maxlen=MAX_INTERRUPTIONS)
         self.is_down = True
+        self.paused: str | None = None  # why the MRT does not balance it; None until that has said
+        self._heard = self.paused
         self._origin = np.zeros(settings.rig.n)  # its steady lean, and its wheels at its place
         self._direction = np.ones(2)
         self._asked_at = self._driven_at = self._time = -math.inf
@@ -56,9 +67,17 @@ class Journey:
         return self._odometry.pose
 
     @property
+    def stands(self) -> bool:
+        return not (self.is_down or self.paused)
+
+    @property
     def is_driven(self) -> bool:
         """Whether it has been asked to move, and has not yet had the time to stop."""
         return (self._time - self._driven_at) * self._frequency < LEANING
+
+    @property
+    def has_driven(self) -> bool:
+        return bool(self.way_expected.any())
 
     @property
     def missed(self) -> list[int]:
@@ -69,8 +88,12 @@ class Journey:
     def ask(self, speeds: Sequence[float]) -> None:
         self.asked, self._asked_at = np.array(speeds), math.inf
 
-    def take(self, t: float, position: list[float], target: list[float], held: bool) -> list[float]:
-        """The positions [n] at which it should be. It is `held` while no controller drives it."""
+    def hear(self, paused: str) -> None:
+        """It counts from the next measurement, as an MRT stops when the run has ended."""
+        self._heard = paused
+
+    def take(self, t: float, position: list[float], target: list[float]) -> list[float]:
+        """The positions [n] at which it should be."""
         q = np.array(position)
         first = self._last is None
         dt = 0.0 if first else t - self._time
@@ -79,37 +102,37 @@ class Journey:
         self._odometry.take(q)
         self.speeds = self.speeds + (moved - self.speeds * dt) / (dt + SMOOTHING)
         lean = math.remainder(position[0] - target[0], math.tau)
-        self._note_falls(t, abs(lean))
-        idle = held or self.is_down
-        self._drive(t, dt, moved, idle)
+        self._note_interruptions(t, abs(lean))
+        self._drive(t, dt, moved)
 
         origin = self._origin
-        if first or idle or self.is_driven:  # its place is where it stops
-            origin[self._rolls] = (q if first else q - target)[self._rolls]
+        if first or not (self.stands or self.is_down or self.interruptions):
+            origin[self._rolls] = q[self._rolls]  # the wheels' targets count from its start
+        elif self.is_driven or not self.stands:  # its place is where it stops, or is stood up
+            origin[self._rolls] = (q - target)[self._rolls]
         share = 1.0 if first else dt / (dt + AVERAGING / self._frequency)
         steady = min(max(lean, -WIDEST_LEAN / 2), WIDEST_LEAN / 2)
-        origin[0] += 0.0 if idle else (steady - origin[0]) * share
+        origin[0] += (steady - origin[0]) * share * self.stands
         return (origin + target).tolist()
 
-    def off_place(self, errors: Sequence[float]) -> Array:
-        """The pair, from the joints' errors [n]."""
-        return self._rolling @ (self._rolls * errors)
-
-    def _note_falls(self, t: float, lean: float) -> None:
-        if lean > FALLEN and not self.is_down:
-            self.falls.append(t)
+    def _note_interruptions(self, t: float, lean: float) -> None:
+        stood, was_balanced = self.stands, self.paused == ""
+        self.paused = self._heard
         self.is_down = lean > (WIDEST_LEAN if self.is_down else FALLEN)
+        if stood and (self.is_down or (self.paused and was_balanced)):
+            self.interruptions.append(Interruption(t, self.paused or "it fell"))
 
-    def _drive(self, t: float, dt: float, moved: Array, idle: bool) -> None:
+    def _drive(self, t: float, dt: float, moved: Array) -> None:
         self._asked_at = min(self._asked_at, t)
         if t - self._asked_at > DRIVE_TIMEOUT:
             self.asked = np.zeros(2)
         before = self.expected
-        self.expected = np.zeros(2) if idle else self._ease(before, self.asked, dt)
+        self.expected = self._ease(before, self.asked, dt) * self.stands
         moves = abs(self.expected) > STEADY / 10
-        if moves.any():
+        rolls_on = abs(self.speeds[0]) > ARRIVED * self._frequency / LEANING
+        if moves.any() or (self.is_driven and rolls_on):
             self._driven_at = t
-        if idle or not self.is_driven:
+        if not (self.stands and self.is_driven):
             return
         self._direction = np.where(moves, np.sign(self.expected), self._direction)
         self.way_expected = self.way_expected + abs(self.expected) * dt
@@ -117,6 +140,12 @@ class Journey:
         eased = (abs(self.expected - before) < STEADY / 10 * self._frequency * dt).all()
         if eased and (abs(self.asked - self.expected) > STEADY).any():
             self.refused = self.asked, self.expected
+
+
+def off_place(rig: Rig, errors: ArrayLike) -> Array:
+    """How far it is ahead of its place and turned from it, from the joints' errors [..., n]."""
+    assert rig.model.tree.axle
+    return (rig.scales.rolls * np.asarray(errors)) @ rig.model.tree.axle.rolling.T
 
 
 def _easing(settings: Settings) -> Evaluator:

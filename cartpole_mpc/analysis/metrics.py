@@ -62,7 +62,6 @@ class Metrics:
         self._blind = not task.column("encoder").all()
         self.fault = ""  # what ended the run early
         self.disabled = Stop()  # why the MRT is disabled, if it is
-        self.paused = ""  # why it does not pursue its target, if it does not
         self.remarks = ""  # its last, on how the rig differs from the task
         self.board_remarks = ""
         self.law = ""  # the name of the one in the MPC's place
@@ -179,7 +178,7 @@ class Metrics:
         self._allowed = self._course.widened(t, self.tolerances, self.rig.scales.swinging)
         aim = self.reference
         if self.journey:
-            self.reference = self.journey.take(t, position, aim, held=bool(self.paused))
+            self.reference = self.journey.take(t, position, aim)
             if self.journey.is_driven:
                 self._allowed = self._allowed | {0: WIDEST_LEAN}
         self.errors = wrap([q - self.reference[i] for i, q in enumerate(position)], self.rig.wraps)
@@ -263,11 +262,6 @@ class Metrics:
         return self._course.moves and at_rest_for < DWELL
 
     @property
-    def falls(self) -> list[float]:
-        """A two-wheeler's, by their stamps."""
-        return list(self.journey.falls) if self.journey else []
-
-    @property
     def broken_limits(self) -> list[str]:
         """The user's own that were passed by more than is tolerated."""
         return [name for name, breach in self.breaches.items() if breach.depth > PASSED]
@@ -291,6 +285,8 @@ class Metrics:
         """Whether the poles have stayed near their targets, and the other joints have arrived."""
         if self.poles_since is None or self.arrived_since is None or not self.duration:
             return False
+        if self.journey and not self.journey.stands:
+            return False
         return all(
             since == 0 or (self.duration - since) * self.rig.scales.frequency >= dwell
             for since, dwell in ((self.poles_since, DWELL), (self.arrived_since, CARRIER_DWELL))
@@ -304,7 +300,8 @@ class Metrics:
     def _take_mode(self, health: Health) -> None:
         mode = health.values.get("mode")
         pursues = mode in (None, Mode.TRACKING, Mode.ASSISTING, Mode.BALANCING)
-        self.paused = "" if pursues else health.values.get("reason") or health.message
+        if self.journey:
+            self.journey.hear("" if pursues else health.values.get("reason") or health.message)
         now = InControl.LAW if mode == Mode.TRACKING else InControl.MPC
         if not self.assisted or health.stop or mode in (Mode.WAITING, Mode.STOPPED, Mode.HOMING):
             now = InControl.NOBODY

@@ -3,6 +3,7 @@
 from typing import Any
 
 from cartpole_mpc.analysis import advice
+from cartpole_mpc.analysis.journey import off_place
 from cartpole_mpc.analysis.metrics import Metrics
 from cartpole_mpc.analysis.tracking import JointTracking
 from cartpole_mpc.control.modes import Cause
@@ -28,8 +29,15 @@ class Verdict(Metrics):
 
     @property
     def lagging(self) -> bool:
-        """Whether its reference still moves, and has not been followed."""
+        """Whether its reference still moves, and has not been followed. Or a drive has not."""
+        if self.journey and self.journey.missed:
+            return True
         return self.is_underway and any(i in self.tolerances for i in self.tracking.misses)
+
+    @property
+    def toppled(self) -> bool:
+        """Whether a two-wheeler has stopped balancing, and has not been stood up again."""
+        return bool(self.journey and self.journey.interruptions and not self.journey.stands)
 
     @property
     def settled(self) -> bool:
@@ -65,6 +73,8 @@ class Verdict(Metrics):
         """A short run is not called a failure for not settling."""
         if self.task.mrt.excite:
             return self.over and not self.excited
+        if self.toppled and self.disabled.cause is not Cause.USER:
+            return True
         return self.broken or self.idle or (not self.settled and self.duration > self._short_run)
 
     @property
@@ -99,7 +109,16 @@ class Verdict(Metrics):
             "findings": self.findings(),
             "remarks": self.remarks,
             "law": self.law or None,
-        }
+        } | self._floor_figures()
+
+    def _floor_figures(self) -> dict[str, Any]:
+        if not (journey := self.journey):
+            return {}
+        floor: dict[str, Any] = journey.pose._asdict()
+        floor["off_place"] = off_place(self.rig, self.errors).tolist()
+        floor |= {"asked": journey.way_expected.tolist(), "driven": journey.way_gone.tolist()}
+        floor["interruptions"] = [t - self.start for t, _ in journey.interruptions]
+        return {"floor": floor}
 
     def headline(self) -> str:
         if not self.duration:
@@ -111,9 +130,11 @@ class Verdict(Metrics):
             return f"Had nothing to do for {self.duration:.2f} s"
         if self.settled:
             sooner = self.poles_since != self.settled_since
-            poles = f"the poles in {self.poles_since:.2f} s; " if sooner else ""
+            what = "its lean" if self.journey else "the poles"
+            poles = f"{what} in {self.poles_since:.2f} s; " if sooner else ""
+            drove = ", and drove as it was asked" * bool(self.journey and self.journey.has_driven)
             lasted = f"the run lasted {self.duration:.2f} s"
-            return f"Settled in {self.settled_since:.2f} s ({poles}{lasted})"
+            return f"Settled in {self.settled_since:.2f} s{drove} ({poles}{lasted})"
         if self.overruns and not self.fault:
             joints = " and ".join(f"'{self.rig.model.joint_names[i]}'" for i in self.overruns)
             return (
@@ -121,6 +142,13 @@ class Verdict(Metrics):
             )
         if self.broken_limits and not self.fault:
             return f"Failed: it passed a limit of its terms (the run lasted {self.duration:.2f} s)"
+        if self.journey and not self.journey.stands:
+            if not self.toppled:
+                return f"Did not stand in {self.duration:.2f} s"
+            end = self.journey.interruptions[-1].time - self.start
+            return f"Stopped balancing at {end:.2f} s (the run lasted {self.duration:.2f} s)"
+        if self.journey and self.journey.missed and not self.broken:
+            return f"Did not drive as it was asked in {self.duration:.2f} s"
         if self.lagging and not self.broken:
             return f"Did not follow its reference in {self.duration:.2f} s"
         return f"Did not settle in {self.duration:.2f} s"
@@ -131,7 +159,7 @@ class Verdict(Metrics):
         if not self.duration:
             return found or ["No joint_states came with the task's joints and advancing stamps."]
         unsettled = not (self.settled or self.task.mrt.excite)
-        found += advice.lateness(self)
+        found += [*advice.lateness(self), *advice.interruptions(self)]
         if self.disabled and not self.excited:
             asked = self.disabled.cause in (Cause.STARTS_DISABLED, Cause.USER, Cause.FAILED_LAW)
             if self.advises and not (asked or self.task.mrt.excite):
@@ -147,5 +175,9 @@ class Verdict(Metrics):
             found += self.mismatches or advice.unstated_delay(self)
         if unsettled and not self.fault:
             found += advice.joints_astray(self)
-        found += [*advice.missed_references(self), *advice.rescues(self)]
+        found += [
+            *advice.missed_references(self),
+            *advice.missed_drives(self),
+            *advice.rescues(self),
+        ]
         return [*found, *advice.passed_limits(self), *advice.unreachable_targets(self)]

@@ -4,7 +4,6 @@ from argparse import Namespace
 
 import numpy as np
 
-from cartpole_mpc.analysis.verdict import Verdict
 from cartpole_mpc.cli.common import load
 from cartpole_mpc.cli.result import Result
 from cartpole_mpc.control.goal import FALLEN
@@ -19,11 +18,10 @@ def command(arguments: Namespace) -> Result:
     mpc = Mpc(task, load_terms(arguments.terms))
     rig = mpc.settings.rig
     policy = mpc.solve(0.0, task.initial_state)
-    verdict = Verdict(task)
-    verdict.measure(0.0, (policy.states[-1, : rig.n] + rig.zero).tolist())
+    off_target = rig.difference(policy.states[-1, : rig.n], task.column("target_position"))
     names = "cost", "violation", "iterations", "solve_time"
     figures = {name: getattr(policy, name) for name in names}
-    figures["final_error"] = dict(zip(task.joints, verdict.errors, strict=True))
+    figures["final_error"] = dict(zip(task.joints, off_target.tolist(), strict=True))
     figures |= {"converged": policy.status is Status.CONVERGED, "status": policy.message}
     figures |= {name: getattr(policy, name).tolist() for name in ("times", "states", "inputs")}
 
@@ -32,7 +30,7 @@ def command(arguments: Namespace) -> Result:
     table = np.column_stack([policy.times, policy.states[:, : 2 * rig.n], policy.inputs])
     rows = table[np.unique(np.linspace(0, len(table) - 1, 21).round().astype(int))]
     widths = [max(len(title), 8) + 2 for title in titles]
-    errors = error_texts(task, rig, verdict.errors)
+    errors = error_texts(task, rig, off_target.tolist())
     lines = [
         "".join(title.rjust(width) for title, width in zip(titles, widths, strict=True)),
         *(
@@ -46,11 +44,12 @@ def command(arguments: Namespace) -> Result:
         f"Constraint violation: {policy.violation:.3g}",
         "Ends off target by: " + ", ".join(f"{joint} {error}" for joint, error in errors.items()),
     ]
-    if (abs(np.array(verdict.errors)) * rig.scales.swinging > FALLEN).any():
+    if (abs(off_target) * rig.scales.swinging > FALLEN).any():
         needs = [f"max_{drive.kind}" for drive in rig.drives]
         needs += ["max_velocity"] * bool(rig.prescribed.any())
+        rise = "stand" if task.model.tree.axle else "swing"
         lines.append(
-            f"This plan does not swing up: it needs more {', '.join(dict.fromkeys(needs))},"
+            f"This plan does not {rise} up: it needs more {', '.join(dict.fromkeys(needs))},"
             " travel or mpc.horizon."
         )
     return Result(figures, lines, policy.status not in (Status.CONVERGED, Status.IMPROVING))

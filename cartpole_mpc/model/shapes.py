@@ -10,9 +10,10 @@ import pinocchio as pin
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.sanitize import SHAPES, numbers, read_origin
-from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.model.tree import UNLIMITED, WHEELS
 
 STAND_IN_COLORS = ((0.13, 0.42, 0.75, 1.0), (0.95, 0.5, 0.12, 1.0), (0.35, 0.68, 0.9, 1.0))
+TYRE_COLOR = (0.16, 0.17, 0.19, 1.0)
 RAIL_COLOR = (0.55, 0.58, 0.62, 1.0)
 
 
@@ -43,17 +44,27 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
                 drawn.append(Shape(element.attrib["name"], kind, _size(geometry), pose, rgba))
     ends = far_ends(model)
     width = max(0.1, *(math.hypot(*end) for end in ends.values())) / 20
+    axle = model.tree.axle
     for i, (link, end) in enumerate(ends.items()):
-        if not any(shape.link == link for shape in drawn):
+        if not any(part_of(model, shape.link) == link for shape in drawn):
             color, length = STAND_IN_COLORS[i % len(STAND_IN_COLORS)], np.linalg.norm(end)
             kind, size = ("box", 3) if model.tree.joints[i].slides else ("sphere", 2)
             drawn.append(Shape(link, kind, np.full(3, size * width), np.eye(4), color))
-            if length > width:
+            if axle and i in WHEELS:
+                across = model.parameters.axis[i] * axle.radius / 5
+                drawn.append(_rod(link, -across, across, 2 * axle.radius, TYRE_COLOR))
+            elif length > width:
                 drawn.append(_rod(link, np.zeros(3), end, width, color))
     for i, joint in enumerate(model.tree.joints):
         if joint.slides and joint.parent not in with_visuals:
             drawn.append(_rail(model, i, width))
     return [shape for shape in drawn if shape.size.all()]
+
+
+def part_of(model: Model, link: str) -> str:
+    """The link itself, or on a two-wheeler the moving link that it is welded to."""
+    joint = model.tree.link(link).joint
+    return model.tree.joints[joint].link if model.tree.axle and joint >= 0 else link
 
 
 def far_ends(model: Model) -> dict[str, Array]:
@@ -63,6 +74,8 @@ def far_ends(model: Model) -> dict[str, Array]:
     ends = {}
     for i, joint in enumerate(joints):
         children = [p.offset[k] for k, child in enumerate(joints) if child.parent == i]
+        if model.tree.axle and i == 0:  # the body, which does not end at a wheel
+            children = []
         ends[joint.link] = children[0] if children else 2 * p.first_moment[i] / (p.mass[i] or 1.0)
     return ends
 

@@ -107,7 +107,8 @@ class Run:
             force, torque = np.linalg.norm(wrench.reshape(2, 3), axis=1)
             size = f"{force:.3g} N" if force else f"{torque:.3g} N m"
             marks.append(Mark(t, "push", f"A push of {size} on '{link}'"))
-        marks += (Mark(t, "warning", "It fell") for t in verdict.falls)
+        for t, reason in verdict.journey.interruptions if verdict.journey else ():
+            marks.append(Mark(t, "warning", f"It stopped balancing: {reason}"))
         for name, (_, excess, t) in verdict.breaches.items():
             marks.append(Mark(t, "limits", f"It passed {name} by {excess:.3g}"))
         if verdict.settled:

@@ -8,6 +8,8 @@ import mujoco
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.simulation.floor import pose_of
+from cartpole_mpc.simulation.scenery import quaternion
 
 
 class Camera:
@@ -35,6 +37,9 @@ class Camera:
     def render(self, qpos: Array) -> np.ndarray:
         """[height, width, 3] RGB, with the top row first."""
         self._data.qpos = qpos
+        if self.model.nmocap:  # the camera goes along with a two-wheeler
+            footprint = pose_of(qpos).matrix
+            self._data.mocap_pos, self._data.mocap_quat = footprint[:3, 3], quaternion(footprint)
         mujoco.mj_fwdPosition(self.model, self._data)
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(

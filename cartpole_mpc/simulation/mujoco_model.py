@@ -10,10 +10,9 @@ from cartpole_mpc.control.clock import longest_step
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.sanitize import inertia_matrix, numbers
-from cartpole_mpc.model.shapes import shapes
 from cartpole_mpc.model.tree import UNLIMITED, WHEELS
 from cartpole_mpc.model.two_wheeler import FOOTPRINT, PITCH
-from cartpole_mpc.task.stage import CAMERA, FIELD_OF_VIEW, camera_pose
+from cartpole_mpc.simulation.scenery import FLOOR, add_scenery
 from cartpole_mpc.task.task import Task
 
 MAX_TIMESTEP = 0.0025  # s
@@ -53,7 +52,7 @@ def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpe
         if model.tree.axle:
             _add_floor(spec, task, model)
         if visible:
-            _add_scene(spec, task)
+            add_scenery(spec, task)
         compiled = spec.compile()
     except ValueError as error:
         raise InputError(" ".join(f"MuJoCo cannot read the URDF: {error}".split())) from None
@@ -148,7 +147,9 @@ def _add_floor(spec: mujoco.MjSpec, task: Task, model: Model) -> None:
     spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10  # or it creeps
     contact = {"friction": [task.plant.floor_friction, 0, 0], "solref": [5 * FLOOR_TIMESTEP, 1]}
     plane = mujoco.mjtGeom.mjGEOM_PLANE
-    spec.worldbody.add_geom(type=plane, size=[0, 0, 1], contype=0, conaffinity=1, **contact)
+    spec.worldbody.add_geom(
+        name=FLOOR, type=plane, size=[0, 0, 1], contype=0, conaffinity=1, **contact
+    )
     centre = p.first_moment[0] / p.mass[0]
     top = 2 * centre + [0, 0, radius / 2]
     balls = [(0, top, radius / 2), *((i, np.zeros(3), radius) for i in WHEELS)]
@@ -156,42 +157,6 @@ def _add_floor(spec: mujoco.MjSpec, task: Task, model: Model) -> None:
         spec.body(model.tree.joints[i].link).add_geom(
             size=[size, 0, 0], pos=position, rgba=[0] * 4, contype=1, conaffinity=0, **contact
         )
-
-
-def _add_scene(spec: mujoco.MjSpec, task: Task) -> None:
-    def quaternion(rotation: np.ndarray) -> np.ndarray:
-        quat = np.zeros(4)
-        mujoco.mju_mat2Quat(quat, rotation.flatten())
-        return quat
-
-    for shape in shapes(task.model):
-        half = shape.size / 2
-        spec.body(shape.link).add_geom(
-            type=getattr(mujoco.mjtGeom, f"mjGEOM_{shape.kind.upper()}"),
-            size=half[[0, 2, 2]] if shape.kind == "cylinder" else half,
-            pos=shape.pose[:3, 3],
-            quat=quaternion(shape.pose[:3, :3]),
-            rgba=shape.rgba,
-            contype=0,
-            conaffinity=0,
-        )
-    plant = task.plant
-    pose = camera_pose(task)
-    spec.worldbody.add_camera(
-        name=CAMERA, fovy=FIELD_OF_VIEW, pos=pose[:3, 3], quat=quaternion(pose[:3, :3])
-    )
-    spec.add_texture(
-        name="sky",
-        type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
-        builtin=mujoco.mjtBuiltin.mjBUILTIN_GRADIENT,
-        rgb1=[1, 1, 1],
-        rgb2=[0.72, 0.78, 0.86],
-        width=64,
-        height=384,
-    )
-    spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.45] * 3, [0.6] * 3
-    spec.visual.global_.offwidth = plant.camera_width
-    spec.visual.global_.offheight = plant.camera_height
 
 
 def _compare(compiled: mujoco.MjModel, model: Model) -> None:

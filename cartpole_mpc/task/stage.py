@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.model.shapes import extent
+from cartpole_mpc.model.shapes import extent, stick_figure
 from cartpole_mpc.task.rig import Bounds
 from cartpole_mpc.task.task import Task
 
@@ -45,6 +45,12 @@ def travel(task: Task) -> Bounds:
 
 def stage(task: Task) -> Stage:
     """Face the plane that the rig swings in, from a little above and aside."""
+    if axle := task.model.tree.axle:  # a box that goes along with it
+        top = stick_figure(task.model, task.column("target_position"))[:, :, 2].max()
+        height = 1.25 * max(top, 2 * axle.radius, axle.track)
+        toward = np.array([0.75, -1, 0.55])
+        low, high = height * np.array([[-1, -1, 0], [1, 1, 1]])
+        return Stage(low, high, toward / np.linalg.norm(toward))
     low, high = extent(task.model, *travel(task))
     width, depth = (high - low)[:2]
     toward = np.array([0.25, -1, 0.3] if width >= 0.9 * depth else [1, 0.25, 0.3])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.odometry import FloorPose
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.view.scene import Frame, Scene
 from cartpole_mpc.view.server import Server
@@ -28,6 +29,7 @@ def animation(run: Run) -> Animation:
     plan_times = [plan.times[0] for plan in run.plans]
     plans = np.searchsorted(plan_times, times + run.settings.task.mrt.delay + 1e-6) - 1
     pushes = list(run.verdict.pushes)
+    poses, driven = run.poses.values, run.expected_speeds.values
     server = Server(port=0)  # viser makes a scene only on a server; no page uses this one
     try:
         scene = Scene(server.viser, run.settings.task, positions[rows[:: len(rows) // 200 + 1]])
@@ -35,7 +37,10 @@ def animation(run: Run) -> Animation:
         for k, settings in enumerate(run.settings_at(times)):
             recording.insert_sleep(float(times[k] - times[max(k - 1, 0)]))
             plan = run.plans[plans[k]] if plans[k] >= 0 else None
-            scene.show(Frame(times[k], positions[rows[k]], commands[k], settings, plan, pushes))
+            frame = Frame(times[k], positions[rows[k]], commands[k], settings, plan, pushes)
+            if run.poses:
+                frame = frame._replace(pose=FloorPose(*poses[rows[k]]), driven=driven[rows[k]])
+            scene.show(frame)
         return Animation(recording.as_html(), scene.aspect, scene.notes)
     finally:
         server.close()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cartpole_mpc.analysis.journey import off_place
 from cartpole_mpc.analysis.metrics import aimed_joints
 from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.control.target import interpolate
@@ -44,7 +45,38 @@ class Chart(NamedTuple):
 
 
 def run_charts(run: Run) -> list[Chart]:
-    return [*_positions(run), *_commands(run), *_velocities(run), *_learnt(run), *_solves(run)]
+    kinds = _positions, _driving, _commands, _velocities, _learnt, _solves
+    return [chart for kind in kinds for chart in kind(run)]
+
+
+def path_chart(run: Run) -> Chart:
+    """A two-wheeler's, from above. Its lines have x in place of times."""
+    x, y, _ = run.poses.values.T
+    ahead, turn = run.expected_speeds.values[1:].T * np.diff(run.readings.times)
+    way = np.cumsum([0, *(ahead * np.exp(1j * (turn.cumsum() - turn / 2)))])
+    lines = [Line("asked", "target", way.real, way.imag), Line("by its wheels", "measured", x, y)]
+    every = len(x) // MAX_POINTS + 1
+    thinned = [
+        line._replace(times=line.times[::every], values=line.values[::every]) for line in lines
+    ]
+    return Chart("Path on the floor", "m", thinned)
+
+
+def _driving(run: Run) -> Iterator[Chart]:
+    if not run.poses:
+        return
+    times = run.readings.times - run.verdict.start
+    for k, (title, unit) in enumerate([("Speed", "m/s"), ("Turn to the left", "rad/s")]):
+        lines = [
+            Line("asked", "asked", times, run.asked_speeds.values[:, k]),
+            Line("within its limits", "target", times, run.expected_speeds.values[:, k]),
+            Line("measured", "measured", times, run.speeds.values[:, k]),
+        ]
+        yield Chart(title, unit, lines)
+    rig = run.settings.rig
+    errors = wrap(run.positions() - run.references.values, rig.wraps)
+    line = Line("0 while it is driven", "measured", times, off_place(rig, errors)[:, 0])
+    yield Chart("Distance ahead of its place", "m", [line])
 
 
 def _positions(run: Run) -> Iterator[Chart]:
@@ -56,8 +88,13 @@ def _positions(run: Run) -> Iterator[Chart]:
     target_times, targets = _targets(run)
     limits = [settings.rig.state_limits for settings in run.history.values()]
     for i, (name, unit) in enumerate(zip(task.joints, rig.position_units, strict=True)):
-        lines = [Line("measured", "measured", times, positions[:, i]), *_limits(run, limits, i)]
-        if i in aimed_joints(task, rig):
+        if rig.scales.rolls[i]:
+            continue
+        source = "measured" if task.joints[name].encoder else "by the IMU"
+        lines = [Line(source, "measured", times, positions[:, i]), *_limits(run, limits, i)]
+        if run.poses and i == 0:
+            lines.append(Line("steady lean", "target", times, run.references.values[:, i]))
+        elif i in aimed_joints(task, rig):
             turns = [0.0]
             if rig.wraps[i]:
                 error = (positions[:, i] - np.interp(times, target_times, targets[:, i]))[::-1]

@@ -70,11 +70,11 @@ def items(lines: Iterable[str]) -> str:
     return "<ul>" + "".join(f"<li>{prose(line)}</li>" for line in lines) + "</ul>"
 
 
-def chart_place(title: str, unit: str = "") -> str:
+def chart_place(title: str, unit: str = "", kind: str = "chart") -> str:
     """The title is the page's own text, so that it wraps and has every script's letters."""
     note = f" <small>({escape(unit)})</small>" if unit else ""
     heading = f"<h3>{escape(title)}{note}</h3>"
-    return f'<section>{heading}<div class="key"></div><div class="chart"></div></section>'
+    return f'<section>{heading}<div class="key"></div><div class="{kind}"></div></section>'
 
 
 def scene_place(aspect: float) -> str:

@@ -1,7 +1,8 @@
 """One self-contained HTML page about a recorded run, or about a few."""
 
 import importlib.util
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from itertools import pairwise
 from pathlib import Path
@@ -9,15 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from cartpole_mpc.analysis.journey import FOLLOWED
 from cartpole_mpc.analysis.metrics import PASSED, InControl
 from cartpole_mpc.analysis.ranking import best_run
 from cartpole_mpc.analysis.tracking import DWELL
+from cartpole_mpc.control.goal import ARRIVED
+from cartpole_mpc.model.tree import WHEELS
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.file import task_file_text
-from cartpole_mpc.view.charts import Chart, Line, run_charts
+from cartpole_mpc.view.charts import Chart, Line, path_chart, run_charts
 from cartpole_mpc.view.differences import differences, same_rig
-from cartpole_mpc.view.joints import error_texts
+from cartpole_mpc.view.joints import error_texts, shown_marks, way_texts
 from cartpole_mpc.view.learning import changes, learning_findings, learnt_table
 from cartpole_mpc.view.page import chart_place, items, page, scene_place, table
 
@@ -41,7 +45,9 @@ def report_page(runs: Mapping[str, Run], seeds: Sequence[Sequence[str]] = ()) ->
         heading = swatch * (len(runs) > 1)
         picture = _picture(run, data["scenes"])
         summaries.append(f"<div>{heading}{_verdict(run)}{picture}</div>")
-    charts = _charts(runs)
+    charts = _charts(runs, run_charts)
+    paths = _charts(runs, lambda run: [path_chart(run)] if run.poses else [])
+    data["paths"] = [chart.data() for chart in paths]
     data["charts"] = [chart.data() for chart in charts]
     data["duration"] = max(run.verdict.duration for run in runs.values())
     compares = len(runs) > 1
@@ -49,6 +55,7 @@ def report_page(runs: Mapping[str, Run], seeds: Sequence[Sequence[str]] = ()) ->
     body = f"""<main class="report"><h1>{escape(title)}</h1>
 {_comparison(runs, seeds) + figures if compares else ""}
 <div class="columns {"even" * compares}">{"".join(summaries)}{"" if compares else figures}</div>
+{"".join(chart_place(chart.title, chart.unit, "path") for chart in paths)}
 <h2>Plots</h2>
 <p class="note">Drag across a plot, or pinch it, to zoom all of them.
 Point at one, or tap it, to read its values.</p>
@@ -114,6 +121,14 @@ def _meanings(runs: Mapping[str, Run]) -> str:
 def _meaning(run: Run) -> str:
     verdict = run.verdict
     rig = verdict.rig
+    if axle := rig.model.tree.axle:
+        place = verdict.tolerances.get(WHEELS[0], math.inf) * axle.radius
+        return (
+            f"Settled means that it stands to the end, within {verdict.tolerances[0]:.2g} rad of a"
+            f" steady lean, with each wheel within {place:.2g} m of where it last stopped. Its"
+            f" drives may miss by {FOLLOWED:.0%}, and by {ARRIVED:g} m or rad more. All is as its"
+            " own sensors tell, which cannot see a wheel slip."
+        )
     sizes = ", ".join(
         f"{rig.model.joint_names[i]} within {size:.2g} {rig.position_units[i]}"
         for i, size in verdict.tolerances.items()
@@ -141,15 +156,17 @@ def _figures_of(run: Run) -> dict[str, str]:
     rows["Length of the run"] = f"{verdict.duration:.2f} s"
     if not task.mrt.excite:
         rows["Settling time"] = f"{verdict.settled_since:.2f} s" if verdict.settled else "never"
-        rows["Poles up after"] = (
+        rows["Steady after" if verdict.journey else "Poles up after"] = (
             "never" if verdict.poles_since is None else f"{verdict.poles_since:.2f} s"
         )
         errors = error_texts(task, rig, verdict.errors)
         rows |= {f"Final error of {joint}": error for joint, error in errors.items()}
-    for i, marks in verdict.marked.items():
+    for i, marks in shown_marks(verdict).items():
         joint, unit = rig.model.joint_names[i], rig.position_units[i]
         rows[f"Tracking error of {joint}, RMS"] = f"{marks.rms_error:.3g} {unit}"
         rows[f"Overshoot of {joint}"] = f"{marks.overshoot:.3g} {unit}"
+    for title, way in zip(("Driven", "Turned"), way_texts(verdict).values(), strict=False):
+        rows[title] = way
     if verdict.assisted:
         rows["Rescues"] = str(verdict.rescues)
     for i, (joint, unit) in enumerate(zip(task.actuated, rig.units, strict=True)):
@@ -167,13 +184,13 @@ def _figures_of(run: Run) -> dict[str, str]:
     return rows
 
 
-def _charts(runs: Mapping[str, Run]) -> list[Chart]:
+def _charts(runs: Mapping[str, Run], charts_of: Callable[[Run], list[Chart]]) -> list[Chart]:
     """Those of several runs are laid over each other, without their plans."""
     if len(runs) == 1:
-        return run_charts(*runs.values())
+        return charts_of(*runs.values())
     merged: dict[tuple[str, str], list[Line]] = {}
     for (name, run), color in zip(runs.items(), COLORS, strict=False):
-        for title, unit, lines in run_charts(run):
+        for title, unit, lines in charts_of(run):
             for line in lines:
                 if line.style in ("measured", "held"):
                     line = line._replace(name=name, style=color)

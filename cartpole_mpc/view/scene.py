@@ -15,17 +15,20 @@ from cartpole_mpc.analysis.samples import Push
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.odometry import FloorPose
 from cartpole_mpc.model.sanitize import SHAPES
-from cartpole_mpc.model.shapes import Shape, sampled_poses, shapes, stick_figure, tip_path
+from cartpole_mpc.model.shapes import Shape, part_of, sampled_poses, shapes, stick_figure, tip_path
 from cartpole_mpc.task.rig import Bounds
 from cartpole_mpc.task.stage import stage, travel
 from cartpole_mpc.task.task import Task
+from cartpole_mpc.view.floor import LEASH, Floor, add_grid
 from cartpole_mpc.view.overlay import COLORS, Overlay
 
 FIELD_OF_VIEW = math.radians(25)  # from top to bottom
 WIDTHS = {"plan": 0.003, "target": 0.004, "limits": 0.006, "effort": 0.007, "push": 0.007}
 PUSH_SHOWN = 0.5  # s, at least
 OVERRUN = 0.25  # of its travel: a cart that goes further is followed, and not made room for
+NO_LINES = np.zeros((0, 2, 3))
 CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
 
@@ -36,6 +39,8 @@ class Frame(NamedTuple):
     settings: Settings
     policy: Policy | None
     pushes: Sequence[Push]  # those that are over are not drawn
+    pose: FloorPose = FloorPose()  # a two-wheeler's
+    driven: Sequence[float] = (0.0, 0.0)  # the speed and the turn at which it is being driven
 
 
 class Scene:
@@ -59,9 +64,9 @@ class Scene:
         self._outlines: list[tuple[str, Array]] = []  # the corners of each shape, in its link
         for shape in shapes(model, meshes=True):
             self._add_shape(shape)
-        drawn = {link for link, _ in self._outlines}
+        drawn = {part_of(model, link) for link, _ in self._outlines}
         for shape in shapes(model):
-            if shape.link not in drawn:
+            if part_of(model, shape.link) not in drawn:
                 self._add_shape(shape)
         size = self._view.size
         self._lines = {
@@ -70,36 +75,55 @@ class Scene:
             )
             for name, width in WIDTHS.items()
         }
-        points = self._reached(task, visited)
+        self._floor = Floor(scene, size) if model.tree.axle else None
+        points = self._roamed(task) if self._floor else self._reached(task, visited)
         self.aspect = self._aim_camera(points)  # any picture at least this wide shows all of it
-        self._add_floor(points[:, 2].min())
+        if not self._floor:
+            below = np.append(self._view.centre[:2], points[:, 2].min())
+            add_grid(scene, "/rig/floor", size, 1.2 * size, below)
 
     def show(self, frame: Frame) -> None:
-        t, q, command, settings, policy, pushes = frame
+        t, q, command, settings, _, pushes, pose, _ = frame
         task = settings.task
         overlay = self._overlay
         lasting = max(task.plant.push_duration, PUSH_SHOWN)
         acting = [push for push in pushes if 0 <= t - push.time < lasting]
         lines = {
-            "target": stick_figure(self._model, settings.target.state_at(t)[: len(q)]),
+            "target": self._target(frame),
             "limits": overlay.limits(task, q),
-            "plan": self._plan(t, policy),
+            "plan": self._plan(frame),
             "effort": self._with_heads(overlay.effort(task, q, command)),
             "push": self._with_heads(overlay.pushes(acting, q)),
         }
-        inside, really = tip_path(self._model, np.array([self._room.clip(q), q]))
         with self._server.atomic():
-            self._root.position = inside - really
-            for link, pose in self._model.link_poses(q).items():
-                self._links[link].wxyz, self._links[link].position = _placement(pose).values()
+            if self._floor:
+                _place(self._root, self._floor.carry(pose))
+            else:
+                inside, really = tip_path(self._model, np.array([self._room.clip(q), q]))
+                self._root.position = inside - really
+            for link, placed in self._model.link_poses(q).items():
+                _place(self._links[link], placed)
             for name, segments in lines.items():
                 self._lines[name].visible = bool(len(segments))
                 if len(segments):
                     self._lines[name].points = segments.astype(np.float32)
 
-    def _plan(self, t: float, policy: Policy | None) -> Array:
+    def _target(self, frame: Frame) -> Array:
+        target = frame.settings.target.state_at(frame.time)[: len(frame.position)]
+        if not self._floor:
+            return stick_figure(self._model, target)
+        return (
+            NO_LINES
+            if frame.policy is None
+            else self._overlay.place(frame.policy, frame.time, target)
+        )
+
+    def _plan(self, frame: Frame) -> Array:
+        t, policy = frame.time, frame.policy
         if policy is None:
-            return np.zeros((0, 2, 3))
+            return NO_LINES
+        if self._floor:
+            return self._overlay.way_ahead(policy, t, frame.driven)
         if self._planned is None or self._planned[0] is not policy:
             self._planned = policy, self._overlay.plan(policy)
         return self._planned[1][policy.times[1:] > t]
@@ -156,6 +180,16 @@ class Scene:
         every = np.concatenate(points)
         return every[np.linalg.norm(every - self._view.centre, axis=1) < 1.5 * self._view.size]
 
+    def _roamed(self, task: Task) -> Array:
+        """[k, 3] where a two-wheeler goes in the picture, standing or lying."""
+        placed = self._model.link_poses(task.column("target_position"))
+        corners = np.concatenate([_moved(placed[link], each) for link, each in self._outlines])
+        leash, height = LEASH * self._view.size, corners[:, 2].max()
+        width = np.hypot(*corners[:, :2].T).max()
+        rings = (leash + max(width, 0.8 * height), 0.0), (leash + width / 2, height)
+        turns = np.linspace(0, math.tau, 24)
+        return np.array([[r * np.cos(a), r * np.sin(a), z] for r, z in rings for a in turns])
+
     def _aim_camera(self, points: Array) -> float:
         axes = self._view.axes
         seen = points @ axes
@@ -170,23 +204,6 @@ class Scene:
         camera.look_at = axes @ middle
         return aspect
 
-    def _add_floor(self, height: float) -> None:
-        size = self._view.size
-        cell = 10 ** round(math.log10(size / 10))
-        grey = (150, 150, 150)
-        self._server.scene.add_grid(
-            "/rig/floor",
-            1.2 * size,
-            1.2 * size,
-            position=np.append(self._view.centre[:2], height),
-            cell_size=cell,
-            cell_color=grey,
-            cell_thickness=0.4,
-            section_size=5 * cell,
-            section_color=grey,
-            section_thickness=0.6,
-        )
-
 
 def _room(task: Task) -> Bounds:
     """[n] each: the positions that stay in the picture while it stands still."""
@@ -197,6 +214,10 @@ def _room(task: Task) -> Bounds:
 
 def _moved(pose: Array, points: Array) -> Array:
     return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def _place(frame: viser.FrameHandle, pose: Array) -> None:
+    frame.wxyz, frame.position = _placement(pose).values()
 
 
 def _placement(pose: Array) -> dict[str, Any]:

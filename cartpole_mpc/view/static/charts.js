@@ -14,6 +14,7 @@ const STYLES = {
   third: { color: "third" },
   fourth: { color: "fourth" },
   broad: { color: "faint", width: 6, opacity: 0.4 },
+  asked: { color: "faint", width: 1, shape: "hv" },
   plan: { color: "plan", width: 1, opacity: 0.5, aside: true },
   target: { color: "target", dash: "dot", aside: true },
   limits: { color: "limits", width: 1, dash: "dash", aside: true },

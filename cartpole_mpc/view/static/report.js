@@ -7,6 +7,7 @@ const MARKS = {
 const whole = [0, data.duration];
 const places = [...document.querySelectorAll(".chart")];
 const chartAt = new Map(places.slice(-data.charts.length).map((place, i) => [place, data.charts[i]]));
+const pathPlaces = document.querySelectorAll(".path");
 const controlPlace = data.control?.length ? places[0] : null;
 const IN_CONTROL = [{ name: "the law", style: "target" }, { name: "the MPC", style: "plan" }];
 const SHORTEST = 1e-3; // s that a plot can show
@@ -63,6 +64,17 @@ function drawChart(place, times) {
   const { lines, unit } = chartAt.get(place);
   const traces = lines.map((line) => ({ ...trace(line, unit), yhoverformat: hoverFormat(line, times) }));
   Plotly.react(place, traces, { ...layout(times, valueRange(lines, times)), shapes: rules() }, CONFIG);
+}
+
+// A two-wheeler's way, from above and to scale.
+function drawPath(place, { lines, unit }) {
+  const traces = lines.map((line) => ({ ...trace(line, unit), hoverinfo: "skip", hovertemplate: "" }));
+  const start = { x: [0], y: [0], mode: "markers+text", text: ["start"], textposition: "bottom center", hoverinfo: "skip" };
+  const plot = layout([], undefined);
+  const axis = { autorange: true, range: undefined, ticksuffix: ` ${unit}`, fixedrange: true };
+  Object.assign(plot.xaxis, axis);
+  Object.assign(plot.yaxis, axis, { scaleanchor: "x", autorangeoptions: { include: [-0.1, 0.1] } });
+  Plotly.react(place, [...traces, { ...start, marker: { color: color("ink") } }], plot, CONFIG);
 }
 
 function zoom(times, plots = places) {
@@ -132,6 +144,7 @@ function zoomByTouch(place) {
 
 function draw() {
   zoom(whole);
+  pathPlaces.forEach((place, i) => drawPath(place, data.paths[i]));
   document.querySelectorAll("iframe").forEach((frame, i) => {
     frame.srcdoc = data.scenes[i].replace("{darkMode:false}", `{darkMode:${scheme.matches}}`);
   });
@@ -140,6 +153,7 @@ function draw() {
 CONFIG.doubleClick = false;
 for (const frame of document.querySelectorAll("iframe")) hideInScene(frame, ".mantine-Notifications-root");
 for (const [place, chart] of chartAt) addKey(place, chart.lines);
+pathPlaces.forEach((place, i) => addKey(place, data.paths[i].lines));
 if (controlPlace) addKey(controlPlace, IN_CONTROL);
 document.body.append(unzoom);
 unzoom.onclick = () => zoom(whole);
