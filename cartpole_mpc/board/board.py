@@ -6,10 +6,10 @@ from time import time
 
 import numpy as np
 
-from cartpole_mpc.analysis.samples import Measurement
+from cartpole_mpc.analysis.samples import ImuMeasurement, Measurement
 from cartpole_mpc.board.counters import BoardClock, Counts
 from cartpole_mpc.board.homing import Order, Sensed, Stage, first_homing, first_sensed, home
-from cartpole_mpc.board.numbers import homing_numbers, scale_of
+from cartpole_mpc.board.numbers import homing_numbers, layout_of, scale_of
 from cartpole_mpc.board.port import BoardError, Port
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.symbolic import Evaluator
@@ -27,6 +27,7 @@ class Board:
         self.port: Port | None = None
         self._task = task
         self._scale = scale_of(task)
+        self._layout = layout_of(task)
         self._zero = task.column("zero")
         self._numbers = numbers = homing_numbers(task)
         self._state = Vector(first_homing(numbers))
@@ -58,7 +59,7 @@ class Board:
         self._highest = np.where(rig.prescribed, fastest, rig.command_limits.upper)
 
     def open(self, path: str) -> None:
-        self.port = Port(path, self._task.board.baud, len(self._task.joints))
+        self.port = Port(path, self._task.board.baud, self._layout)
 
     def close(self) -> None:
         self.stop()
@@ -72,10 +73,11 @@ class Board:
         self._state.values[:] = self._first
         self._clock = None
 
-    def measurements(self) -> Iterator[Measurement]:
+    def measurements(self) -> Iterator[Measurement | ImuMeasurement]:
         """Each that has arrived. Until it is homed, its positions may mean nothing."""
         assert self.port is not None
-        for micros, switches, *counts in self.port.measurements():
+        for micros, switches, *readings in self.port.measurements():
+            counts, imu = readings[: self._layout.encoders], readings[self._layout.encoders :]
             if self._clock is None:
                 self._begin(micros, counts)
                 continue
@@ -87,11 +89,12 @@ class Board:
                     raise Restarted("the board started again")
             if not self._strays:
                 elapsed = self._clock.advance(micros, time())
-                moved = (self._counts.follow(counts) - self._origin) * self._scale.count_size
-                moved -= self._absolute * self._zero
+                moved = (self._follow(counts) - self._origin) * self._scale.count_size
+                moved = self._scale.counted * (moved - self._absolute * self._zero)
                 if not self.homed:
                     self._go_on_homing(elapsed, moved, switches)
-                yield Measurement(self._clock.stamp, moved + self.homing.offset + self._zero, None)
+                position = moved + self.homing.offset + self._zero
+                yield self._scale.measurement(self._clock.stamp, position, imu)
 
     def drive(self, command: Array) -> None:
         """[nu] in each drive's unit, but a stepper's velocity."""
@@ -100,14 +103,22 @@ class Board:
         if self.port is not None:
             self.port.send("c", *map(round, values.tolist()))
 
+    def send_rate(self) -> None:
+        if self.port is not None:
+            self.port.send("r", round(self._task.mrt.rate))
+
     def stop(self) -> None:
         self.drive(0 * self._scale.command)
 
     def _begin(self, micros: int, counts: list[int]) -> None:
         self._clock = BoardClock(micros, time())
         self._counts = Counts(counts)
-        self._origin = ~self._absolute * self._counts.follow(counts)
+        self._origin = ~self._absolute * self._follow(counts)
         self._strays = 0
+        self.send_rate()
+
+    def _follow(self, counts: list[int]) -> Array:
+        return self._scale.by_joint(self._counts.follow(counts))
 
     def _go_on_homing(self, elapsed: float, moved: Array, switches: int) -> None:
         closed = np.array([switches >> 2 * i & 3 > 0 for i in range(len(self._lowest))])

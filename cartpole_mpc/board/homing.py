@@ -2,7 +2,8 @@
 
 Once enabled, it watches the rig come to rest, and takes the zeros there. Each drive then creeps
 low, high, and back: to its ends, through the room that plans need, or else only a little. A pole
-that hangs freely swings as they do, and goes on swinging about its zero.
+that hangs freely swings as they do, and goes on swinging about its zero. A joint with no
+encoder takes no part. A two-wheeler has no zero to find, and cannot move before it balances.
 """
 
 import math
@@ -22,6 +23,7 @@ WATCH = 3.5  # periods of the slowest swing, over which its middle is found
 STILL = 0.5  # of a period: if nothing has moved in that time, the rig is at rest
 PAUSE = 1.5  # periods after the last move, in which a pole reaches both ends of its swing
 LOPSIDED = 0.25  # of its amplitude, by which the middle of a damped swing may be off
+GREETING = 0.5  # s in which a two-wheeler's board takes its rate, and tells of its motors
 FLICKER = 2.5  # counts from side to side, of a joint at rest
 
 
@@ -57,7 +59,7 @@ class Order(IntEnum):
 
 class Sensed(NamedTuple):
     elapsed: Expr  # s
-    moved: Expr  # [n] m or rad: the counts, from wherever they began
+    moved: Expr  # [n] m or rad: the counts, from wherever they began; 0 with no encoder
     switches: Expr  # [nu] either of that joint's is closed
     order: Expr
 
@@ -101,6 +103,8 @@ def first_sensed(numbers: Numbers) -> Sensed:
 def home(numbers: Numbers, last: Homing, sensed: Sensed) -> Homing:
     structure = numbers.structure
     time = last.time + sensed.elapsed
+    if any(structure.rolls):
+        return _stand_by(numbers, last, sensed, time)
     watch, rested, restless = _watch(numbers, last.watch, sensed, time)
     watching = is_in(last.stage, Stage.WATCHING, Stage.ZEROING)
     moving = is_in(last.stage, Stage.CREEPING, Stage.PAUSING)
@@ -154,6 +158,17 @@ def home(numbers: Numbers, last: Homing, sensed: Sensed) -> Homing:
         time=ca.if_else(begins, 0, ca.fmin(time, 1e3)),
         trouble=ca.if_else(paused, trouble, last.trouble),
         joint=ca.if_else(paused, joint, last.joint),
+    )
+
+
+def _stand_by(numbers: Numbers, last: Homing, sensed: Sensed, time: Expr) -> Homing:
+    begins = (sensed.order == Order.GO) * (time > GREETING)
+    homed = ca.logic_or(begins, last.stage == Stage.HOMED)
+    return last._replace(
+        offset=numbers.rests * numbers.initial,
+        has_zeros=1.0,
+        stage=ca.if_else(homed, int(Stage.HOMED), int(Stage.WAITING)),
+        time=ca.fmin(time, 1e3),
     )
 
 

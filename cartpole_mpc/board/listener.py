@@ -1,8 +1,8 @@
-"""Following a board that runs the exported controller. After each `m` line it sends
+"""Following a board that runs the exported controller. After each measurement it sends
 
-s MODE CAUSE COMMAND
+s MODE CAUSE COMMAND...
 
-with the command in ten-thousandths of `full_scale`. While it homes, the cause is homing's trouble.
+with commands in ten-thousandths of `full_scale`. While it homes, the cause is homing's trouble.
 """
 
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ from time import time
 
 import numpy as np
 
-from cartpole_mpc.analysis.samples import Measurement, Step
+from cartpole_mpc.analysis.samples import Step
 from cartpole_mpc.board.counters import BoardClock
 from cartpole_mpc.board.homing import Trouble
 from cartpole_mpc.board.lines import FULL_SCALE
-from cartpole_mpc.board.numbers import scale_of
+from cartpole_mpc.board.numbers import layout_of, scale_of
 from cartpole_mpc.board.port import BoardError, Port, ports_seen
 from cartpole_mpc.board.words import trouble_on_chip
 from cartpole_mpc.control.modes import Cause, Condition, Mode, Stop
@@ -28,9 +28,10 @@ class Listener:
             raise BoardError(f"watch needs --port. {ports_seen()}")
         self.state = "waiting for a board that runs the exported sketch"
         self._task = task
-        self._count = scale_of(task).count_size
+        self._scale = scale_of(task)
+        self._layout = layout_of(task)
         self._unit = np.array([abs(task.joints[j].full_scale) for j in task.actuated]) / FULL_SCALE
-        self._port = Port(task.board.port, task.board.baud, len(task.joints))
+        self._port = Port(task.board.port, task.board.baud, self._layout)
         self._clock: BoardClock | None = None
         self._measured: list[int] = []
 
@@ -39,7 +40,7 @@ class Listener:
 
     def steps(self) -> Iterator[Step]:
         for kind, fields in self._port.lines():
-            if kind == "m":
+            if kind == self._layout.kind:
                 self._measured = fields
             elif kind == "s" and self._measured and len(fields) == 2 + len(self._unit):
                 if step := self._step(*fields):
@@ -47,7 +48,8 @@ class Listener:
                 self._measured = []
 
     def _step(self, mode_number: int, cause_number: int, *command: int) -> Step | None:
-        micros, _, *counts = self._measured
+        micros, _, *readings = self._measured
+        counts, imu = readings[: self._layout.encoders], readings[self._layout.encoders :]
         if not (0 <= mode_number < len(Mode) and 0 <= cause_number < len(Cause)):
             return None
         mode = list(Mode)[mode_number]
@@ -66,5 +68,6 @@ class Listener:
         health = Health.of_mrt(Condition(mode, reason, stop, {}))
         is_news = health.message != self.state
         self.state = health.message
-        measurement = Measurement(self._clock.stamp, counts * self._count, None)
+        position = self._scale.by_joint(counts) * self._scale.count_size
+        measurement = self._scale.measurement(self._clock.stamp, position, imu)
         return Step(measurement, command * self._unit, None, health=health if is_news else None)

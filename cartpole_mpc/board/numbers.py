@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartpole_mpc.analysis.samples import ImuMeasurement, Measurement
 from cartpole_mpc.board import lines
 from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.control.mrt.numbers import Structure, numbers_of
@@ -26,9 +27,25 @@ PLAIN_SWING = 10  # counts: a pole that should swing so far does move, whatever 
 
 
 class Scale(NamedTuple):
+    counted: np.ndarray  # [n] bool: it has an encoder
     count_size: Array  # [n] m or rad, with its sign
     command: Array  # [nu] what is sent for a unit of command, or of a stepper's velocity
     largest: Array  # [nu] that may be sent
+
+    def by_joint(self, counts: Array | list[int]) -> Array:
+        """[n] from a line's counts, with 0 for a joint that has no encoder."""
+        spread = np.zeros(len(self.counted))
+        spread[self.counted] = counts
+        return spread
+
+    def measurement(
+        self, t: float, position: Array, imu: list[int]
+    ) -> Measurement | ImuMeasurement:
+        """`imu` is its six counts, or empty."""
+        if not imu:
+            return Measurement(t, position, None)
+        position = np.where(self.counted, position, np.nan)
+        return ImuMeasurement(t, position, None, lines.IMU_UNITS * imu)
 
 
 class Numbers(NamedTuple):
@@ -58,18 +75,27 @@ class Numbers(NamedTuple):
     dead_band: Expr
 
 
+def layout_of(task: Task) -> lines.Layout:
+    encoders = sum(keys.encoder for keys in task.joints.values())
+    return lines.Layout(encoders, task.reads_imu, len(task.actuated))
+
+
 def scale_of(task: Task) -> Scale:
     rig = task.rig
+    counted = task.column("encoder") > 0
     if lacking := [
-        f"joints.{name}.counts" for name, keys in task.joints.items() if not keys.counts
+        f"joints.{name}.counts"
+        for name, keys in task.joints.items()
+        if keys.encoder and not keys.counts
     ]:
         raise InputError(
             f"a board needs {' and '.join(lacking)}: the counts for each turn, or for each metre"
         )
-    count = count_size(task.column("counts"), rig.angles)
+    count = count_size(np.where(counted, task.column("counts"), 1), rig.angles)
     full_scale = task.column("full_scale")[rig.driven]
     steps = np.sign(full_scale) / count[rig.driven]
     return Scale(
+        counted=counted,
         count_size=count,
         command=np.where(rig.prescribed, steps, lines.FULL_SCALE / full_scale),
         largest=np.where(rig.prescribed, 1e9, lines.FULL_SCALE),
@@ -81,10 +107,16 @@ def homing_numbers(task: Task) -> Numbers:
     rig = settings.rig
     scales = rig.scales
     driven = rig.driven
-    homes = np.array([keys.home for keys in task.joints.values()])
+    homes = np.array([keys.home if keys.encoder else "none" for keys in task.joints.values()])
     rests = homes == "rest"
     free = rests & scales.swinging & ~rig.limited
     topples = Goal(rig, task.initial_state).topples
+    if task.model.tree.axle and (homed := ~scales.rolls & (homes != "none")).any():
+        name = rig.model.joint_names[homed.argmax()]
+        raise InputError(
+            f"a two-wheeler cannot move to home '{name}': set joints.{name}.locked, or"
+            f" joints.{name}.home=none if its count is absolute"
+        )
     if free.any() and topples:
         name = rig.model.joint_names[free.argmax()]
         raise InputError(
@@ -135,6 +167,8 @@ def _unstated(task: Task, rig: Rig) -> Iterator[str]:
     """A wrong guess at either of these keys would do harm."""
     for name, joint, is_stepper in zip(task.actuated, rig.driven, rig.prescribed, strict=True):
         keys = task.joints[name]
+        if not keys.encoder:
+            yield f"a board needs an encoder on '{name}', to try its motor's wiring"
         if rig.limited[joint] and f"joints.{name}.home" not in task.given:
             yield (
                 f"a board needs joints.{name}.home: add `home: ends` under '{name}' to find its"
@@ -171,7 +205,7 @@ def _swing(rig: Rig, M: Array, speed: Array) -> Array:
 
 
 def check_baud(task: Task) -> None:
-    bits = lines.BITS * lines.usual_length(len(task.joints))  # for each measurement
+    bits = lines.BITS * layout_of(task).usual_length  # for each measurement
     if bits * task.mrt.rate > task.board.baud:
         raise InputError(
             f"board.baud of {task.board.baud} carries about {task.board.baud // bits} lines a"

@@ -11,7 +11,7 @@ import serial
 from serial.tools.list_ports import comports
 
 from cartpole_mpc.board import lines
-from cartpole_mpc.board.lines import Line
+from cartpole_mpc.board.lines import Layout, Line
 from cartpole_mpc.errors import InputError
 
 START_TIME = 4.0  # s: opening the port resets an Arduino, which is then silent for two
@@ -26,16 +26,17 @@ class BoardError(InputError):
 class Port:
     """Nothing here waits."""
 
-    def __init__(self, path: str, baud: int, joints: int) -> None:
+    def __init__(self, path: str, baud: int, layout: Layout) -> None:
         self.path = path
         self.damaged = 0  # lines, since the first good one
+        self.imu_failures = 0  # periods, likewise
         self.heard = False
         self._baud = baud
-        self._joints = joints
+        self._layout = layout
         self._splitter = lines.Splitter()
         self._deadline = monotonic() + START_TIME
         self._sample = b""  # of what came since the last good line
-        self._widths: Counter[int] = Counter()  # of the measurements that did not fit, likewise
+        self._misfits: Counter[str] = Counter()  # why lines were no measurements, likewise
         try:
             self._serial = serial.Serial(path, baud, timeout=0, write_timeout=0, exclusive=True)
         except (OSError, ValueError) as error:
@@ -52,8 +53,8 @@ class Port:
             os.write(self._serial.fileno(), lines.encode(kind, *fields))
 
     def measurements(self) -> Iterator[list[int]]:
-        """The clock, the switches and the counts, of each that has arrived."""
-        return (line.fields for line in self.lines() if line.kind == "m")
+        """The clock, the switches, the counts and any IMU's six, of each that has arrived."""
+        return (line.fields for line in self.lines() if line.kind == self._layout.kind)
 
     def lines(self) -> Iterator[Line]:
         try:
@@ -64,28 +65,32 @@ class Port:
         for line in map(lines.decode, self._splitter.split(received)):
             if line is None:
                 self.damaged += self.heard
-            elif line.kind == "m" and len(line.fields) != 2 + self._joints:
+            elif line.kind == "d" and line.fields and line.fields[0] != self._layout.drives:
+                raise BoardError(
+                    f"{self.path}: the sketch has MOTORS {line.fields[0]}, but the task drives"
+                    f" {self._layout.drives}. Correct that at the top of the sketch"
+                )
+            elif line.kind == "e" and line.fields and self._layout.imu:
+                self.imu_failures += self.heard
+                self._misfits[_imu_failure(line.fields[0])] += 1
+            elif misfit := _misfit(line, self._layout):
                 self.damaged += self.heard
-                self._widths[len(line.fields) - 2] += 1
-            elif line.kind != "m":
+                self._misfits[misfit] += 1
+            elif line.kind != self._layout.kind:
                 yield line
             else:
                 self.heard = True
                 # This may be an old line from the adapter's buffer, while the board resets.
                 self._deadline = max(self._deadline, monotonic() + SILENCE)
                 self._sample = b""
-                self._widths.clear()
+                self._misfits.clear()
                 yield line
         if monotonic() > self._deadline:
             raise BoardError(f"{self.path}: {self._diagnosis()}")
 
     def _diagnosis(self) -> str:
-        if self._widths:
-            (width, _), *_ = self._widths.most_common()
-            return (
-                f"the board sends {max(width, 0)} counts in a line, but the task has {self._joints}"
-                " joints. Set the sensors at the top of the sketch, in `inspect`'s order"
-            )
+        if self._misfits:
+            return self._misfits.most_common()[0][0]
         if not self._sample:
             return (
                 "the board is silent. Check that this is its port, that it has power and the sketch"
@@ -107,6 +112,40 @@ class Port:
             f"no line is a measurement with the right checksum; the last was {last!r}."
             " Flash the sketch in firmware/, and check board.baud"
         )
+
+
+def _misfit(line: Line, layout: Layout) -> str:
+    """Why it is a measurement of some other rig, or ""."""
+    if line.kind == "m" and layout.imu:
+        motors = f", and MOTORS to {layout.drives}" if layout.drives > 1 else ""
+        return (
+            "the task needs an IMU, but the board sends none. Flash the sketch in firmware/, with"
+            f" IMU set to MPU6050{motors}"
+        )
+    if line.kind == "i" and line.fields and not layout.imu:
+        return (
+            "the board sends an IMU's readings, but the task reads none. Name its link in"
+            " model.imu, or set the sketch's IMU to NO_SENSOR"
+        )
+    if line.kind == "e" and line.fields:
+        return "the sketch waits for an IMU, but the task reads none. Set its IMU to NO_SENSOR"
+    if line.kind == layout.kind and len(line.fields) != layout.width:
+        counts = max(layout.encoders + len(line.fields) - layout.width, 0)
+        return (
+            f"the board sends {counts} counts in a line, but the task needs {layout.encoders}, for"
+            " its joints with encoders. Set the sensors at the top of the sketch, in `inspect`'s"
+            " order"
+        )
+    return ""
+
+
+def _imu_failure(identity: int) -> str:
+    if identity < 0:
+        return "the IMU does not answer. Check its power, and its wires to SDA and SCL"
+    return (
+        f"the IMU gives no readings, and its WHO_AM_I is {identity:#04x}: it keeps resetting, so"
+        " check its power, or else it is not an MPU-6050 or one of the copies in mpu6050.h"
+    )
 
 
 def _refusal(path: str, error: Exception) -> str:

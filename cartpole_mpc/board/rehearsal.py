@@ -6,9 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from cartpole_mpc.analysis.samples import ImuMeasurement
 from cartpole_mpc.board import lines
 from cartpole_mpc.board.counters import signed
-from cartpole_mpc.board.numbers import scale_of
+from cartpole_mpc.board.numbers import layout_of, scale_of
 from cartpole_mpc.simulation.simulator import Simulator
 from cartpole_mpc.task.task import Task
 
@@ -18,11 +19,16 @@ WATCHDOG = 0.05  # s
 
 
 class Rehearsal:
-    """A stepper has switches at its stops, and any other motor stalls against them."""
+    """A stepper has switches at its stops, and any other motor stalls against them.
+
+    A hand holds a two-wheeler until its wheels are driven.
+    """
 
     def __init__(self, task: Task) -> None:
         self._rig = rig = task.rig
         self._scale = scale_of(task)
+        self._kind = layout_of(task).kind
+        self._held = task.model.tree.axle is not None
         self._period = 1 / task.mrt.rate
         keys: dict[str, object] = {"plant.end_stops": True}
         keys["plant.delay"] = task.given.get("plant.delay", task.mrt.delay)
@@ -64,13 +70,22 @@ class Rehearsal:
         high = rig.prescribed & (q >= self._stops[1][rig.driven])
         command *= ~np.where(command > 0, high, low)
         acceleration = ((command - v) / self._period).clip(*(2 * np.array(rig.command_limits)))
-        simulator.step(np.where(rig.prescribed, acceleration, command))
+        self._held &= not command.any()
+        if self._held:
+            simulator.wait()
+        else:
+            simulator.step(np.where(rig.prescribed, acceleration, command))
+        self._send(int((low + 2 * high) @ 4 ** np.arange(rig.nu)))
 
-        t, position, _ = simulator.measurement
-        switches = int((low + 2 * high) @ 4 ** np.arange(rig.nu))
-        counts = [signed(round(c), 32) for c in (position - self._origin) / self._scale.count_size]
+    def _send(self, switches: int) -> None:
+        measurement, scale = self._simulator.measurement, self._scale
+        counts = ((measurement.position - self._origin) / scale.count_size)[scale.counted]
+        fields = [round(measurement.time * 1e6) % 2**32, switches]
+        fields += [signed(round(count), 32) for count in counts]
+        if isinstance(measurement, ImuMeasurement):
+            fields += map(round, (measurement.imu / lines.IMU_UNITS).clip(-(2**15), 2**15 - 1))
         with suppress(BlockingIOError):  # nobody reads
-            os.write(self._board, lines.encode("m", round(t * 1e6) % 2**32, switches, *counts))
+            os.write(self._board, lines.encode(self._kind, *fields))
 
     def _listen(self) -> None:
         with suppress(BlockingIOError):

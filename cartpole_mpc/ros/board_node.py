@@ -1,19 +1,21 @@
 """A board on a serial port as a node, in the simulator's place.
 
 Subscribes to effort_command, mrt_state and mpc_settings.
-Publishes joint_states, board_state and /diagnostics.
+Publishes joint_states, any imu, board_state and /diagnostics.
 """
 
 import math
 import time
 import uuid
+from itertools import compress
 from time import monotonic
 from typing import Any
 
 import numpy as np
-from sensor_msgs.msg import JointState
+from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import String
 
+from cartpole_mpc.analysis.samples import ImuMeasurement, Measurement
 from cartpole_mpc.board import words
 from cartpole_mpc.board.board import Board, Restarted
 from cartpole_mpc.board.homing import Stage
@@ -33,6 +35,7 @@ from cartpole_mpc.ros.plant_node import PlantNode
 from cartpole_mpc.task.schema import REHEARSAL
 
 POLL = 0.001  # s
+FIRST_LINES = 20  # by which a board has told of its motors
 TIMEOUT = 0.05  # s for which a word from the MRT holds
 
 
@@ -54,7 +57,12 @@ class BoardNode(PlantNode):
         self._permitted_at = self._commanded_at = -math.inf
         self._path = task.board.port
         self._connect()
-        self._message = JointState(name=list(task.joints))
+        self._counted = task.column("encoder") > 0
+        self._message = JointState(name=list(compress(task.joints, self._counted)))
+        self._imu_failures = 0
+        if task.imu and task.reads_imu:
+            self._imu_message = messages.empty_imu(task.imu.link)
+            self._imu = self.create_publisher(Imu, "imu", 100)
         self._states = self.create_publisher(JointState, "joint_states", 100)
         self._board_states = self.create_publisher(String, "board_state", 1)
         self.inbox.listen(JointState, "effort_command", self._on_command, stream(1))
@@ -101,23 +109,29 @@ class BoardNode(PlantNode):
             self.every(1 / self.task.mrt.rate, rehearsal.step)
             return board.open(self._path)
         board.open(self._path)
-        while not list(board.measurements()):
+        heard = 0
+        while (heard := heard + len(list(board.measurements()))) < FIRST_LINES:
             time.sleep(0.01)
 
     def _poll(self) -> None:
         board = self._board
         board.paused = monotonic() > self._permitted_at + TIMEOUT
         try:
-            for t, position, _ in board.measurements() if board.port else ():
+            for measurement in board.measurements() if board.port else ():
                 self._fault = ""
                 self._answer()
                 if board.knows_positions:
-                    messages.write_state(self._message, t, position, None, None)
-                    self._states.publish(self._message)
+                    self._publish(measurement)
         except BoardError as error:
             if not isinstance(error, Restarted):
                 board.close()
             self._lose(str(error))
+
+    def _publish(self, measurement: Measurement | ImuMeasurement) -> None:
+        t, position = measurement.time, measurement.position[self._counted]
+        if isinstance(measurement, ImuMeasurement):
+            self._imu.publish(messages.write_imu(self._imu_message, t, measurement.imu))
+        self._states.publish(messages.write_state(self._message, t, position, None, None))
 
     def _answer(self) -> None:
         """Once it is homed, the MRT answers each measurement. If it does not, a zero does."""
@@ -169,11 +183,15 @@ class BoardNode(PlantNode):
 
     def _keep_alive(self) -> None:
         self._publish_state(again=True)
+        failures = self._board.port.imu_failures if self._board.port else 0
+        if failures > self._imu_failures:
+            self.complain("imu", "it missed readings: check its power, and its wires")
+        self._imu_failures = failures
         try:
             if self._board.port is None:
                 self._board.open(self._path)
             elif not self._board.homed:
-                self._board.port.send("r", round(self.task.mrt.rate))
+                self._board.send_rate()
         except BoardError as error:
             self._fault = str(error)
 

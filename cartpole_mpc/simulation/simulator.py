@@ -100,6 +100,12 @@ class Simulator:
                 " Look for a huge effort or push, or a tiny inertia."
             ) from None
 
+    def wait(self) -> None:
+        """A period before the first step, in which a hand holds the rig where it starts."""
+        self._steps += 1
+        self.time = round(self._steps * 1e9 / self._task.mrt.rate) / 10**9
+        self._measure()
+
     def _measure(self) -> None:
         self.state = self.plant.state  # the true [q, v]
         x = self.state.tolist()  # on a few numbers, lists are several times as fast as NumPy

@@ -25,7 +25,7 @@ constexpr uint8_t GENUINE = 0x68;
 constexpr uint32_t START_TIME = 50; /* ms: a gyro needs 30 or 35 */
 
 static uint8_t address = 0x68;
-static int16_t identity = -1; /* its WHO_AM_I, or -1 while it does not answer */
+static int16_t identity = -1; /* its WHO_AM_I, or -1 if it did not answer */
 static bool is_set_up;
 static uint32_t set_up_at;
 
@@ -35,7 +35,7 @@ static bool is_known(uint8_t who) { return who == GENUINE || within(who, 0x70, 0
 /* It wakes first, as it takes no settings while it sleeps. */
 static bool set_up(void) {
   uint8_t who = 0;
-  identity = bus_read(address, WHO_AM_I, &who, 1) ? who : -1;
+  if (bus_read(address, WHO_AM_I, &who, 1)) identity = who;
   if (!is_known(who)) {
     address ^= 1; /* its pin AD0 may be high */
     return false;

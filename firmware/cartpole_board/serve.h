@@ -9,7 +9,7 @@ constexpr uint8_t SENSOR_LOST = 3;       /* failures. Stopping for one would cos
 static uint32_t period = 5000; /* us, until the computer gives a rate */
 static uint32_t measured_at, commanded_at;
 static int32_t commands[MOTORS];
-static uint8_t failures; /* readings in a row */
+static uint8_t failures = SENSOR_LOST; /* readings in a row. Nothing moves before a good one. */
 
 static void tell(char kind, int32_t value) {
   Line line;

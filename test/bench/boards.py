@@ -9,7 +9,10 @@ import time
 import tty
 from contextlib import suppress
 
+import numpy as np
+
 from bench.plants import ClosedForm
+from bench.two_wheelers import VOLTS
 
 PERIOD = 0.005  # s
 
@@ -112,8 +115,34 @@ class UnoBoard(Wired):
             uno.switch(self.switches)
             uno.wires.angle = (self.counts[1] + 3000) % 4096
             stepper = self.machine.drive == "stepper"
-            duty = uno.run(PERIOD / 4, None if stepper else self.counts)
+            duty = uno.run(PERIOD / 4, () if stepper else self.counts)
             self.advance((uno.wires.steps - steps) / (PERIOD / 4) if stepper else duty)
+        return uno.receive()
+
+
+class UnoOnWheels:
+    """The sketch on a two-wheeler from two_wheelers.py. A hand holds it until it is driven."""
+
+    def __init__(self, uno, plant):
+        self.plant = plant
+        self.held = True
+        self.time = 0.0
+        self.duties = [0.0, 0.0]
+        self.signs = [1, 1, 1, 1]  # of the motors, and of the encoders
+        self._uno = uno
+
+    def step(self, received):
+        uno, plant = self._uno, self.plant
+        uno.send(received)
+        for _ in range(round(PERIOD / plant.period)):
+            _, (_, *wheels), _, uno.wires.imu[:] = plant.read()
+            turns = np.multiply(wheels, self.signs[2:]) / math.tau
+            uno.run(plant.period, [round(turn * plant.robot.counts) for turn in turns])
+            self.duties = [uno.duty(0), uno.duty(1)]
+            self.held &= not any(self.duties)
+            if not self.held:
+                plant.step(VOLTS * np.multiply(self.duties, self.signs[:2]))
+        self.time += PERIOD
         return uno.receive()
 
 

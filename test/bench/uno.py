@@ -23,6 +23,9 @@ INCLUDES = [
 CORE = ("main.cpp", "wiring.c", "wiring_digital.c", "hooks.c", "abi.cpp", "new.cpp", "Print.cpp")
 CORE += ("HardwareSerial.cpp", "HardwareSerial0.cpp")
 STEPPER_WITH_AS5600 = {"MOTOR": "STEPPER", "SENSOR_1": "STEPS", "SENSOR_2": "AS5600"}
+BALANCER = {"MOTORS": 2, "IMU": "MPU6050"}
+TWO_STEPPERS = {"MOTOR": "STEPPER", "SENSOR_1": "STEPS", "SENSOR_2": "STEPS"}
+OUTPUTS = (7, 8, 9, 10, 11, 6, 3)  # the pins that are watched
 
 _folder = tempfile.TemporaryDirectory()
 
@@ -69,7 +72,7 @@ def _library():
     path = Path(_folder.name, "uno.so")
     source = Path(__file__).with_suffix(".c")
     flags = ["-O2", "-Wall", "-Werror", "-shared", "-fPIC", "-I/usr/include/simavr"]
-    subprocess.run(["cc", *flags, source, "-o", path, "-lsimavr", "-lelf"], check=True)
+    subprocess.run(["cc", *flags, source, "-o", path, "-lsimavr", "-lelf", "-lm"], check=True)
     library = ctypes.CDLL(str(path))
     library.uno_open.restype = ctypes.POINTER(Wires)
     return library
@@ -81,41 +84,66 @@ def _longs(names):
 
 class Wires(ctypes.Structure):
     _fields_ = (
-        *_longs("first second angle steps longest_gap shortest_gap"),
-        ("cycles", ctypes.c_long * 16),
-        *_longs("levels reset watchdog stuck received"),
+        ("counts", ctypes.c_long * 3),
+        ("pins", ctypes.c_long * 6),
+        *_longs("angle steps second_steps longest_gap shortest_gap"),
+        ("cycles", ctypes.c_long * 128),
+        *_longs("levels reset watchdog stuck held bus_bytes imu_address"),
+        ("imu", ctypes.c_double * 6),
+        ("registers", ctypes.c_ubyte * 128),
+        *_longs("received"),
         ("bytes", ctypes.c_ubyte * 4096),
     )
 
 
 class Uno:
-    def __init__(self, **block):
-        self._uno = _library().uno_open(bytes(build(**block)))
-        self._two_pwm = block.get("MOTOR") == "TWO_PWM"
-        self.wires = self._uno.contents
-        self.switch(0)
+    """It is wired as docs/board.md says for its top block."""
 
-    def run(self, seconds, counts=None):
-        """Gives the bridge's mean duty, from -1 to 1."""
-        counts = counts or (self.wires.first, self.wires.second)
-        self.wires.cycles[:] = [0] * 16
-        _library().uno_run(self._uno, *map(ctypes.c_long, (round(seconds * CLOCK), *counts)))
+    def __init__(self, **block):
+        self._two_pwm = block.get("MOTOR") == "TWO_PWM"
+        two = block.get("MOTORS") == 2
+        pins = [2, 7 if two and self._two_pwm else 3, 4, 5]
+        pins += [block.get("SENSOR_3_A", 0), block.get("SENSOR_3_B", 0)]
+        self._uno = _library().uno_open(bytes(build(**block)), (ctypes.c_long * 6)(*pins))
+        self.wires = self._uno.contents
+        self._switches = (14, 15, 16, 17) if two else (7 if self._two_pwm else 10, 11)
+        self.switch(0)
+        self.wires.imu_address = 0x68
+        self.reset_imu()
+
+    def run(self, seconds, counts=()):
+        """Gives the first bridge's mean duty."""
+        goal = (ctypes.c_long * 3)(*counts, *self.wires.counts[len(counts) :])
+        ctypes.memset(self.wires.cycles, 0, ctypes.sizeof(self.wires.cycles))
+        _library().uno_run(self._uno, ctypes.c_long(round(seconds * CLOCK)), goal)
+        return self.duty(0)
+
+    def duty(self, motor):
+        """From -1 to 1, over the last run."""
         if self._two_pwm:
-            return self.mean(lambda pin: pin[9] - pin[10])
-        return self.mean(lambda pin: pin[9] * (2 * pin[8] - 1))
+            first, second = (11, 3) if motor else (9, 10)
+            return self.mean(lambda pin: pin[first] - pin[second])
+        pulse, forward = (10, 11) if motor else (9, 8)
+        return self.mean(lambda pin: pin[pulse] * (2 * pin[forward] - 1))
 
     def mean(self, function):
-        """Over the last run, of a function of the levels of the pins 7 to 10."""
+        """Over the last run, of a function of the levels of the OUTPUTS."""
+        spent = self.wires.cycles[:]
         total = sum(
-            cycles * function({7 + bit: levels >> bit & 1 for bit in range(4)})
-            for levels, cycles in enumerate(self.wires.cycles)
+            cycles * function({pin: levels >> bit & 1 for bit, pin in enumerate(OUTPUTS)})
+            for levels, cycles in enumerate(spent)
             if cycles
         )
-        return total / sum(self.wires.cycles)
+        return total / sum(spent)
 
     def switch(self, closed):
-        _library().uno_set_pin(self._uno, 7 if self._two_pwm else 10, not closed & 1)
-        _library().uno_set_pin(self._uno, 11, not closed & 2)
+        for bit, pin in enumerate(self._switches):
+            _library().uno_set_pin(self._uno, pin, not closed >> bit & 1)
+
+    def reset_imu(self, who_am_i=0x68, power=0x40):
+        """An MPU-6050 resets into sleep. An MPU-6500, which is 0x70, resets to a power of 1."""
+        self.wires.registers[:] = [0] * 128
+        self.wires.registers[117], self.wires.registers[107] = who_am_i, power
 
     def hang(self):
         _library().uno_hang(self._uno)

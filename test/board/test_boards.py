@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from bench.boards import framed
-from bench.uno import SKETCH, configured
+from bench.uno import BALANCER, SKETCH, TWO_STEPPERS, configured
 from helpers import ROOT, write
 
 UNO, NUCLEO, TEENSY = "__AVR_ATmega328P__", "ARDUINO_NUCLEO_F401RE", "ARDUINO_TEENSY40"
@@ -25,7 +25,7 @@ def compiled(folder, board, block, header, main=""):
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_each_board_takes_the_default_pins_for_each_motor(tmp_path, board):
-    for block in {}, {"MOTOR": "TWO_PWM", "SENSOR_2": "AS5600"}, STEPPER:
+    for block in {}, {"MOTOR": "TWO_PWM", "SENSOR_2": "AS5600"}, STEPPER, BALANCER:
         assert not compiled(tmp_path, board, block, "pins.h")
 
 
@@ -40,6 +40,15 @@ def test_each_board_takes_the_default_pins_for_each_motor(tmp_path, board):
         (UNO, {"SENSOR_2": "AS5600", "FORWARD_PIN": "A5"}, "SDA and SCL"),
         (UNO, {"SENSOR_1": "STEPS"}, "Set MOTOR to STEPPER"),
         (UNO, {"SENSOR_2": "QUADRATUR"}, "must be QUADRATURE"),
+        (UNO, {"MOTORS": 3}, "1 or 2"),
+        (UNO, {"IMU": "MPU9999"}, "must be MPU6050"),
+        (UNO, {"IMU": "MPU6050", "FORWARD_PIN": "A5"}, "SDA and SCL"),
+        (UNO, {"SENSOR_3": "QUADRATURE"}, "not set"),
+        (UNO, {"SENSOR_4": "AS5600"}, "must come after"),
+        (UNO, {"MOTORS": 2, "LOW_SWITCH_PIN": 10}, "two jobs"),
+        (UNO, {"MOTORS": 2, "MOTOR_2_PIN": 12}, "MOTOR_2_PIN cannot give fast PWM"),
+        (UNO, TWO_STEPPERS, "Set MOTORS to 2"),
+        (UNO, TWO_STEPPERS | {"MOTORS": 2, "MOTOR_2_PIN": 12}, "must be 10"),
         (R4, {"SENSOR_2_A": 4, "SENSOR_2_B": 5}, "no interrupt of its own. Use 2, 3, 8"),
         (NUCLEO, {"SENSOR_2_A": 6}, "no interrupt of its own"),  # PB10, beside PA10
         (NUCLEO, {"MOTOR_PIN": "A0"}, "cannot give fast PWM"),
@@ -79,3 +88,15 @@ def test_a_32_bit_boards_stepper_keeps_its_rate_and_ticks_slowly_at_rest(tmp_pat
     *made, idle = map(int, subprocess.check_output([tmp_path / "a.out"]).split())
     assert made == pytest.approx(rates, abs=1)
     assert idle < 5000
+
+
+def test_a_32_bit_boards_two_steppers_keep_their_own_rates(tmp_path):
+    main = """motor_begin();
+        const int32_t rates[] = {-31000, 777};
+        drive(rates);
+        for (int i = 0; i < tick_rate; i++) on_tick();
+        printf("%d %d %d %d", rises[9], levels[8], rises[10], levels[11]);"""
+    assert not compiled(tmp_path, NUCLEO, TWO_STEPPERS | {"MOTORS": 2}, "motor.h", main)
+    first, forward, second, second_forward = subprocess.check_output([tmp_path / "a.out"]).split()
+    assert [int(first), int(second)] == pytest.approx([31_000, 777], abs=1)
+    assert (forward, second_forward) == (b"0", b"1")

@@ -12,7 +12,7 @@ from bench.boards import PERIOD, PlainBoard
 from bench.machines import GRAVITY
 from helpers import tilt, under
 
-from cartpole_mpc import InputError, load_task
+from cartpole_mpc import Controller, InputError, load_task
 from cartpole_mpc.board import words
 from cartpole_mpc.board.board import Board
 from cartpole_mpc.board.homing import Stage
@@ -192,6 +192,22 @@ def test_two_poles_that_still_swing_are_homed_in_a_rehearsal():
         for _ in board.measurements():
             board.drive(board.homing.command)
     assert board.homed, words.trouble(task, board.homing)
+
+
+def test_a_stick_with_an_imu_is_homed_in_a_rehearsal_and_then_swung_up():
+    keys = {"model.imu": "pole", "joints.hinge.encoder": False, "board.port": "rehearsal"}
+    task = load_task("reaction_wheel", keys | under("joints.wheel", counts=400, full_scale=0.12))
+    rehearsal, board, controller = Rehearsal(task), Board(task), Controller(task)
+    board.open(rehearsal.path)
+    board.enabled = True
+    controller.enable()
+    for _ in range(4000):
+        rehearsal.step()
+        for measurement in board.measurements():
+            board.drive(controller.step(*measurement) if board.homed else board.homing.command)
+    assert board.homed, words.trouble(task, board.homing)
+    up = task.model.link_poses([0, 0])["pole"][2, :3]
+    assert measurement.imu[3:] @ up == pytest.approx(GRAVITY, abs=1), controller.reason
 
 
 def test_neither_home_nor_full_scale_is_guessed():

@@ -1,5 +1,6 @@
 """The lines, the counters, and a message for each way in which a port fails."""
 
+import math
 import os
 import random
 import tty
@@ -31,7 +32,7 @@ def test_the_checksum_is_the_catalogues_crc_8():
 
 def test_damaged_and_unknown_lines_are_passed_over_however_they_are_split(cable):
     board, path = cable
-    opened = port.Port(path, 115200, 2)
+    opened = port.Port(path, 115200, lines.Layout(2))
     good = framed("m 5 0 -1 2")
     stream = good + framed("hello there") + good.replace(b"-1", b"-3") + b"x" * 3000 + b"\n"
     stream += framed("m 6 0 1") + framed("m 7 1 8 9").replace(b"\n", b"\r\n")
@@ -59,11 +60,58 @@ def test_damaged_and_unknown_lines_are_passed_over_however_they_are_split(cable)
 def test_a_board_that_is_not_understood_gets_its_cause(cable, monkeypatch, sent, words):
     board, path = cable
     monkeypatch.setattr(port, "START_TIME", 0.1)
-    opened = port.Port(path, 115200, 2)
+    opened = port.Port(path, 115200, lines.Layout(2))
     os.write(board, sent)
     with pytest.raises(InputError, match=words):
         while True:
             list(opened.measurements())
+
+
+AT_REST = "AAAAAP//AAAAAAgA"  # a gyro's z of -1, and 2048 counts along z
+
+
+@pytest.mark.parametrize(
+    ("task", "sent", "words"),
+    [
+        ("balancer", "m 1 0 5 6", "needs an IMU.*MOTORS to 2"),  # as from released firmware
+        ("balancer", f"i 1 0 5 {AT_REST}", "1 counts in a line, but the task needs 2"),
+        ("balancer", "d 1", "MOTORS 1, but the task drives 2"),
+        ("balancer", "e -1", "IMU does not answer"),
+        ("balancer", "e 18", "WHO_AM_I is 0x12"),
+        ("desktop_rotary", f"i 1 0 5 6 {AT_REST}", "the task reads none"),
+        ("desktop_rotary", "e -1", "the task reads none"),
+        ("desktop_rotary", "d 2", "MOTORS 2, but the task drives 1"),
+    ],
+)
+def test_a_board_of_another_rig_is_named(cable, monkeypatch, task, sent, words):
+    monkeypatch.setattr(port, "START_TIME", 0.2)
+    board = Board(load_task(task))
+    board.open(cable[1])
+    os.write(cable[0], framed(sent))
+    with pytest.raises(InputError, match=words):
+        while True:
+            assert not list(board.measurements())
+
+
+def test_a_two_wheeler_has_si_readings_at_once_and_is_homed_by_enable_with_no_motion(cable):
+    task = load_task("balancer", {"board.port": cable[1], "joints.right.counts": -1320})
+    check_baud(task)
+    board = Board(task)
+    board.open(cable[1])
+    for k in range(130):
+        board.enabled = k > 120
+        count = (330 * k + 2**15) % 2**16 - 2**15
+        os.write(cable[0], framed(f"i 1 0 0 0 {AT_REST[1:]}"))
+        os.write(cable[0], framed(f"i {5000 * k} 0 {count} {count} {AT_REST}"))
+        while k and not (heard := list(board.measurements())):
+            pass
+        if k:
+            assert board.knows_positions and board.homed == board.enabled
+            assert not board.homing.command.any()
+    _, position, _, imu = heard[0]
+    assert position == pytest.approx([math.nan, 129 * math.pi / 2, -129 * math.pi / 2], nan_ok=True)
+    assert imu == pytest.approx([0, 0, -math.radians(1 / 16.4), 0, 0, 9.80665])
+    assert os.read(cable[0], 4096) == framed("r 200")
 
 
 def test_old_lines_do_not_shorten_the_wait_for_a_board_that_resets(cable, monkeypatch):
@@ -89,16 +137,16 @@ def test_old_lines_do_not_shorten_the_wait_for_a_board_that_resets(cable, monkey
 def test_an_adapter_is_asked_for_low_latency(cable, monkeypatch):
     asked = []
     monkeypatch.setattr(serial.Serial, "set_low_latency_mode", lambda _, on: asked.append(on))
-    port.Port(cable[1], 115200, 2).close()
+    port.Port(cable[1], 115200, lines.Layout(2)).close()
     assert asked == [True]
 
 
 def test_a_port_that_cannot_be_opened_gets_its_cause(cable, tmp_path):
-    first = port.Port(cable[1], 115200, 2)
+    first = port.Port(cable[1], 115200, lines.Layout(2))
     (tmp_path / "file").touch()
     for path, words in (cable[1], "in use"), ("none", "no such port"), ("file", "not a serial"):
         with pytest.raises(InputError, match=words):
-            port.Port(str(tmp_path / path), 115200, 2)
+            port.Port(str(tmp_path / path), 115200, lines.Layout(2))
     first.close()
 
 

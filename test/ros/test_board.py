@@ -10,13 +10,15 @@ from pathlib import Path
 
 import pytest
 from bench import DC_CART, STEPPER
-from bench.boards import Cable, PlainBoard, UnoBoard
-from bench.uno import STEPPER_WITH_AS5600, TOOLS, Uno
+from bench.boards import Cable, PlainBoard, UnoBoard, UnoOnWheels
+from bench.two_wheelers import Flaws, OnFloor, Robot
+from bench.uno import BALANCER, STEPPER_WITH_AS5600, TOOLS, Uno
 from helpers import cli, executable, needs, tilt
 
 pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 
 from ros_rig import node_of
+from sensor_msgs.msg import Imu
 
 
 def up(rig, *arguments, home="ends"):
@@ -108,6 +110,28 @@ def test_the_sketch_on_an_emulated_uno_is_homed_and_swung_up(rig, tmp_path, name
         home_and_swing_up(rig, cable)
         assert rig.end("up", signal.SIGINT) == 0
         assert board.command == 0
+
+
+def test_the_sketch_with_an_emulated_mpu_6050_keeps_a_two_wheeler_standing(rig, tmp_path):
+    needs(*TOOLS)
+    flaws = Flaws(1.1, centre=(0.003, 0, 0), gyro_bias=(0.02, -0.03, 0.01), noise=1, imu_lag=0.003)
+    plant = OnFloor(Robot(), flaws, pitch=0.04, rate=1000)
+    board = UnoOnWheels(Uno(**BALANCER), plant)
+    readings = rig.watch("imu", Imu)
+    with Cable(board, tmp_path / "tty") as cable:
+        rig.up("balancer", "--port", cable.path)
+        rig.await_health("waiting to be enabled", "board_node")
+        force = rig.wait(lambda: readings)[-1].linear_acceleration
+        assert [force.x, force.z] == pytest.approx([-0.39, 9.8], abs=0.5)
+        assert rig.wait(lambda: rig.states)[-1].name == ["left", "right"]
+        assert board.held
+        rig.enable(True)
+        rig.wait(lambda: plant.time > 4 or abs(plant.pitch) > 0.3, timeout=180)
+        assert abs(plant.pitch) < 0.1 and math.hypot(*plant.place) < 0.05
+        assert rig.end("up", signal.SIGINT) == 0
+        then = board.time
+        rig.wait(lambda: board.time > then + 0.1)
+        assert board.duties == [0, 0]
 
 
 def test_a_rehearsal_is_recorded_and_learns(rig, tmp_path):
