@@ -1,26 +1,17 @@
 """The exported library's sketch."""
 
-import ctypes
-import os
-import shutil
 import subprocess
-import tty
-from pathlib import Path
 
 import pytest
-from bench import DC_CART, uno
+from bench import DC_CART, nucleo, uno
 from bench.boards import PERIOD, Wired
 from helpers import needs, tilt, write
 
 from cartpole_mpc import load_task
-from cartpole_mpc.board.listener import Listener
 from cartpole_mpc.export.library import library_files, write_library
 from cartpole_mpc.export.onboard import Onboard, sizes
 from cartpole_mpc.export.sketch import sketch_files
 from cartpole_mpc.export.trial import try_out
-
-HERE = Path(__file__).parent
-STRICT = ["-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"]
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +41,7 @@ def test_the_usual_controller_fits_an_uno_r4_and_a_larger_one_is_told_so(task, s
     write_library(tmp_path, library_files(Onboard(task, None)) | sketch_files(task))
     example = tmp_path / "examples/standalone"
     write(example / "chip_uno_r4.h", (example / "chip_other.h").read_text())
-    flags = ["-DARDUINO_ARCH_RENESAS", "-DARDUINO_UNOR4_MINIMA", *includes(tmp_path)]
+    flags = ["-DARDUINO_ARCH_RENESAS", "-DARDUINO_UNOR4_MINIMA", *nucleo.includes(tmp_path)]
     command = ["cc", *flags, "-fsyntax-only", "-xc++", example / "standalone.ino"]
     said = subprocess.run(command, capture_output=True, text=True).stderr
     errors = [line for line in said.splitlines() if "error: " in line]
@@ -66,57 +57,24 @@ def test_the_sizes_that_export_gives_hold_with_a_core(task):
     assert said.ram > said.library_ram + 3e3 + 2e3  # and the deepest stack
 
 
-def includes(library):
-    return [f"-I{HERE}/arduino", f"-I{library}/src"]
-
-
 @pytest.fixture(scope="module")
 def program(library):
-    """The sketch, built for this computer on a stand-in for a Nucleo's pins and clock."""
-    flags = ["-shared", "-fPIC", *STRICT, "-DCARTPOLE_MPC_AS_BUILT", "-DARDUINO_NUCLEO_F401RE"]
-    example = library / "examples/standalone"
-    sources = ["-xc", *library.glob("src/*.c"), example / "homing.c"]
-    sources += ["-xc++", example / "standalone.ino"]
-    path = library / "sketch.so"
-    subprocess.run(["cc", *flags, *includes(library), *sources, "-o", path], check=True)
-    return path
+    return nucleo.build(library)
 
 
-class Nucleo:
-    """It runs the sketch, wired to a cart, and is watched through a port."""
-
-    def __init__(self, path, task):
-        self.sketch = ctypes.CDLL(str(path))
-        self.levels = (ctypes.c_int * 16).in_dll(self.sketch, "levels")
-        self.duties = (ctypes.c_int * 16).in_dll(self.sketch, "duties")
-        self.levels[10:13] = 1, 1, 1
-        self.ends = os.openpty()
-        tty.setraw(self.ends[1])
-        self.listener = Listener(task.changed({"board.port": os.ttyname(self.ends[1])}))
+class WithCart(nucleo.Nucleo):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self.rig = Wired(DC_CART, -0.35, 0.0, PERIOD)
-        self.steps = []
-        self._counts = [0, 0]
-        self.sketch.setup()
-
-    def number(self, name):
-        return ctypes.c_int.in_dll(self.sketch, name)
 
     def run(self, seconds, button=False, hangs=False):
         """Gives the largest duty."""
-        self.levels[12] = not button
         largest = 0
         for _ in range(round(seconds / PERIOD)):
-            for joint, count in enumerate(self.rig.counts):
-                while self._counts[joint] != count:
-                    self._counts[joint] += 1 if count > self._counts[joint] else -1
-                    self.sketch.turn(2 + 2 * joint, self._counts[joint])
-            self.number("now").value += 5000
-            for _ in range(0 if hangs else 30):
-                self.sketch.loop()
-            duty = self.duties[9] / (2 ** self.number("pwm_bits").value - 1)
-            self.rig.advance(duty * (self.levels[8] - self.levels[7]))
-            largest = max(largest, duty)
-            self._watch()
+            self.tick(self.rig.counts, button, hangs)
+            duty = self.duty(9, 8, 7)
+            self.rig.advance(duty)
+            largest = max(largest, abs(duty))
         return largest
 
     def press(self):
@@ -128,20 +86,11 @@ class Nucleo:
         self.run(25)
         assert tilt(self.rig.plant.q[1]) < 0.05 and abs(self.rig.plant.q[0]) < 0.05
 
-    def _watch(self):
-        printed = self.number("printed")
-        os.write(self.ends[0], (ctypes.c_char * printed.value).in_dll(self.sketch, "text").raw)
-        printed.value = 0
-        self.steps += self.listener.steps()
-
 
 @pytest.fixture
 def board(program, task, tmp_path):
-    board = Nucleo(shutil.copy(program, tmp_path), task)  # a copy has its own memory
-    yield board
-    board.listener.close()
-    for end in board.ends:
-        os.close(end)
+    with WithCart(program, task, tmp_path) as board:
+        yield board
 
 
 def test_only_a_press_starts_it_and_not_a_button_held_at_power_on_or_a_noisy_pin(board):

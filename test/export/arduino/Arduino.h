@@ -10,7 +10,7 @@ constexpr int A0 = 192;
 #else
 constexpr int A0 = 14;
 #endif
-constexpr int A1 = A0 + 1, A2 = A0 + 2, A5 = A0 + 5;
+constexpr int A1 = A0 + 1, A2 = A0 + 2, A5 = A0 + 5, SDA = 14, SCL = 15;
 #define constrain(x, low, high) ((x) < (low) ? (low) : (x) > (high) ? (high) : (x))
 #define digitalPinToInterrupt(pin) (pin)
 

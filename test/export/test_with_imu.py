@@ -1,11 +1,13 @@
-"""An exported two-wheeler, on a plant written apart."""
+"""Exported rigs that have an IMU. The two-wheeler runs on a plant written apart."""
 
 import ctypes
 import math
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
-from bench import cortex
+from bench import cortex, nucleo
 from bench.two_wheelers import OnFloor, Robot, random_flaws
 from helpers import cli_json, needs
 
@@ -35,6 +37,11 @@ def chip(files):
     chip = Exported(files, load_task("balancer"))
     chip.operations = 1e5
     return chip
+
+
+def felt(pitch, rate):
+    """By an IMU in a hand."""
+    return np.array([0, rate, 0, -9.81 * math.sin(pitch), 0, 9.81 * math.cos(pitch)])
 
 
 def run(controller, plant, seconds):
@@ -101,7 +108,7 @@ def test_a_drive_that_is_not_finite_is_refused_and_a_huge_one_is_limited(chip):
 def test_it_can_still_creep_after_ten_kilometres(chip):
     library, command = chip.library, np.zeros(2, np.float32).ctypes
     library.cartpole_mpc_enable(chip.memory, False)
-    upright = np.float32([0, 0, 0, 0, 0, 9.81]).ctypes
+    upright = np.float32(felt(0, 0)).ctypes
     angles = np.cumsum(3 * np.minimum(np.bartlett(100_000) * 5, 1))
     assert angles[-1] * Robot().radius > 10e3
     angles = np.append(angles * (angles[-1] // math.tau * math.tau / angles[-1]), np.zeros(1000))
@@ -120,8 +127,7 @@ def test_it_can_still_creep_after_ten_kilometres(chip):
 
 def test_while_it_lies_down_no_swing_is_searched_for_and_the_catch_is_ready(chip):
     def hold(pitch, rate):
-        imu = np.array([0, rate, 0, -9.81 * math.sin(pitch), 0, 9.81 * math.cos(pitch)])
-        return chip.step(0, np.zeros(3), None, imu)
+        return chip.step(0, np.zeros(3), None, felt(pitch, rate))
 
     assert not np.any([hold(1.5, 0) for _ in range(400)])
     assert len(chip.updates) >= 100 and max(chip.updates) < 2 * min(chip.updates)
@@ -137,3 +143,92 @@ def test_a_motor_that_turns_the_wrong_way_fails_the_trial():
     onboard = Onboard(task, None)
     outcome, _ = try_out(onboard, library_files(onboard))
     assert not outcome.passed and "did not stand" in outcome.lines[1]
+
+
+@pytest.fixture(scope="module")
+def sketch(export, tmp_path_factory):
+    """Its user has made it drive off after two seconds."""
+    folder = tmp_path_factory.mktemp("sketch")
+    shutil.copytree(export[0], folder, dirs_exist_ok=True)
+    path = folder / "examples/standalone/standalone.ino"
+    path.write_text(path.read_text().replace("(robot, 0, 0)", "(robot, seconds > 2 ? 0.4f : 0, 0)"))
+    return nucleo.build(folder)
+
+
+class WithRobot(nucleo.Nucleo):
+    """A hand holds the robot at `held` rad, or with None it is free."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.plant = OnFloor(Robot(), FLAWS)
+        self.held = 0.0
+        self.registers = (ctypes.c_uint8 * 256).in_dll(self.sketch, "registers")
+        self.registers[0x75], self.registers[0x6B] = 0x68, 0x40
+
+    def run(self, seconds, button=False, lifting=0.0):
+        """Gives the largest duty."""
+        largest = 0
+        for _ in range(round(seconds / self.plant.period)):
+            _, position, _, imu = self.plant.read()
+            if self.held is not None:
+                self.held -= lifting * self.plant.period
+                imu = felt(self.held, -lifting)
+            self._sense(imu)
+            self.tick([round(q / math.tau * Robot().counts) for q in position[1:]], button)
+            duties = np.array([self.duty(9, 8, 7), self.duty(10, 11, 6)])
+            if self.held is None:
+                self.plant.step(12 * duties)
+            largest = max(largest, *abs(duties))
+        return largest
+
+    def _sense(self, imu):
+        """As in the MPU-6050's register map."""
+        gyro = np.degrees(imu[:3]) * 131 / 2 ** (self.registers[0x1B] >> 3)
+        force = imu[3:] / 9.80665 * 16384 / 2 ** (self.registers[0x1C] >> 3)
+        counts = np.clip([*force, 0, *gyro], -32768, 32767).round()
+        self.registers[0x3B:0x49] = counts.astype(">i2").tobytes()
+
+
+@pytest.fixture
+def board(sketch, tmp_path):
+    with WithRobot(sketch, load_task("balancer"), tmp_path) as board:
+        yield board
+
+
+def test_the_sketch_waits_for_a_press_and_a_hand_then_drives_as_its_user_wrote(board):
+    assert board.run(1) == 0
+    board.held = 1.5
+    assert board.run(0.1, button=True) == board.run(2) == board.run(1.2, lifting=1) == 0
+    board.run(0.3, lifting=1)
+    board.held = None
+    board.run(1.5)
+    assert np.hypot(*board.plant.place) < 0.1
+    board.run(5)
+    assert board.plant.speed == pytest.approx(0.4, rel=0.2)
+    seen = board.steps[-1].measurement
+    assert seen.position[1:] == pytest.approx(board.plant.read()[1][1:], abs=0.3)
+    assert seen.imu[5] == pytest.approx(9.81, abs=1)
+    board.run(0.1, button=True)
+    board.run(0.3)
+    assert board.run(1) == 0 and "user" in board.listener.state
+
+
+def test_the_sketch_stops_when_its_imu_is_lost(board):
+    board.run(1)
+    board.run(0.1, button=True)
+    board.held = None
+    assert board.run(1) > 0
+    board.number("unplugged").value = True
+    assert board.run(0.1) == 0
+    board.number("unplugged").value = False
+    assert board.run(0.5) == 0 and "bad reading" in board.listener.state
+
+
+def test_a_stick_with_an_imu_and_no_encoder_on_its_pivot_swings_up_and_has_a_sketch(tmp_path):
+    keys = "model.imu=pole joints.hinge.encoder=false"
+    keys += " joints.wheel.counts=979.62 joints.wheel.full_scale=0.12"
+    words = [word for key in keys.split() for word in ("--set", key)]
+    assert cli_json("export", "reaction_wheel", *words, "--out", tmp_path)["settled"]
+    sketch = tmp_path / "examples/standalone/standalone.ino"
+    flags = [*nucleo.STRICT, "-DARDUINO_NUCLEO_F401RE", *nucleo.includes(tmp_path)]
+    subprocess.run(["cc", *flags, "-fsyntax-only", "-xc++", sketch], check=True)
