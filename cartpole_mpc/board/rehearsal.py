@@ -6,7 +6,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from cartpole_mpc.analysis.samples import ImuMeasurement
 from cartpole_mpc.board import lines
 from cartpole_mpc.board.counters import signed
 from cartpole_mpc.board.numbers import layout_of, scale_of
@@ -82,7 +81,7 @@ class Rehearsal:
         counts = ((measurement.position - self._origin) / scale.count_size)[scale.counted]
         fields = [round(measurement.time * 1e6) % 2**32, switches]
         fields += [signed(round(count), 32) for count in counts]
-        if isinstance(measurement, ImuMeasurement):
+        if measurement.imu is not None:
             fields += map(round, (measurement.imu / lines.IMU_UNITS).clip(-(2**15), 2**15 - 1))
         with suppress(BlockingIOError):  # nobody reads
             os.write(self._board, lines.encode(self._kind, *fields))

@@ -129,7 +129,7 @@ class BoardNode(PlantNode):
 
     def _publish(self, measurement: Measurement | ImuMeasurement) -> None:
         t, position = measurement.time, measurement.position[self._counted]
-        if isinstance(measurement, ImuMeasurement):
+        if measurement.imu is not None:
             self._imu.publish(messages.write_imu(self._imu_message, t, measurement.imu))
         self._states.publish(messages.write_state(self._message, t, position, None, None))
 

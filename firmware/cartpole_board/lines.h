@@ -25,9 +25,16 @@ static inline void line_begin(Line* line, char kind) {
   line->length = 1;
 }
 
+/* By subtraction, as an Uno takes 40 us to divide. */
 static void line_add_digits(Line* line, uint32_t value) {
-  if (value > 9) line_add_digits(line, value / 10);
-  line->text[line->length++] = (char)('0' + value % 10);
+  static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000};
+  int8_t place = 9;
+  while (place && value < powers[place]) place--;
+  for (; place >= 0; place--) {
+    char digit = '0';
+    for (; value >= powers[place]; digit++) value -= powers[place];
+    line->text[line->length++] = digit;
+  }
 }
 
 static inline void line_add_unsigned(Line* line, uint32_t value) {

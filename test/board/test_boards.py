@@ -67,10 +67,11 @@ def test_another_board_compiles_once_it_is_asked_for(tmp_path):
 
 
 def test_the_r4_wifi_sends_though_its_port_reports_no_room(tmp_path):
-    main = "room = 0; Line line; line_begin(&line, 'm'); line_add(&line, -12); send(&line);"
-    main += "for (int i = 0; i < 20; i++) send_more(); fputs(text, stdout);"
+    main = "room = 0; Line line; line_begin(&line, 'm'); line_add(&line, -1020);"
+    main += "line_add(&line, 0); line_add_unsigned(&line, 4294967295u); send(&line);"
+    main += "for (int i = 0; i < 40; i++) send_more(); fputs(text, stdout);"
     assert not compiled(tmp_path, R4_WIFI, {}, "outbox.h", main)
-    assert subprocess.check_output([tmp_path / "a.out"]) == framed("m -12")
+    assert subprocess.check_output([tmp_path / "a.out"]) == framed("m -1020 0 4294967295")
 
 
 def test_a_32_bit_boards_stepper_keeps_its_rate_and_ticks_slowly_at_rest(tmp_path):

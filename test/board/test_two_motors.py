@@ -159,6 +159,17 @@ def test_a_chip_that_holds_the_bus_is_clocked_free():
     assert_feels(heard(uno, 0.025)[-1])
 
 
+def test_a_stick_has_one_motor_one_encoder_and_an_imu():
+    uno = Uno(IMU="MPU6050", SENSOR_2="NO_SENSOR")
+    uno.wires.imu[:], uno.is_stepper = FELT, False
+    uno.run(0.01)
+    uno.run(0.06, [-300])
+    assert outputs(uno, "2500")[0] == pytest.approx(2500, abs=50)
+    words = heard(uno)[-1]
+    assert words[3:-1] == ["-300"]
+    assert_feels(words)
+
+
 def test_it_reads_four_sensors():
     third = {"SENSOR_3": "QUADRATURE", "SENSOR_3_A": 6, "SENSOR_3_B": 7, "BACKWARD_PIN": 12}
     uno = Uno(**third, SENSOR_4="AS5600")
@@ -169,7 +180,7 @@ def test_it_reads_four_sensors():
     assert heard(uno)[-1][3:] == ["500", "-400", "300", "1234"]
 
 
-def test_the_longest_lines_fit_200_hz():
+def test_it_keeps_200_hz_while_both_wheels_turn_fast():
     uno = started()
     for k in range(1, 91):
         uno.send(framed("c -10000 -10000"))

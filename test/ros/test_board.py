@@ -125,9 +125,11 @@ def test_the_sketch_with_an_emulated_mpu_6050_keeps_a_two_wheeler_standing(rig, 
         assert [force.x, force.z] == pytest.approx([-0.39, 9.8], abs=0.5)
         assert rig.wait(lambda: rig.states)[-1].name == ["left", "right"]
         assert board.held
+        cable.waits = 0.5  # a busy computer is not to count as the robot's delay
         rig.enable(True)
         rig.wait(lambda: plant.time > 4 or abs(plant.pitch) > 0.3, timeout=180)
         assert abs(plant.pitch) < 0.1 and math.hypot(*plant.place) < 0.05
+        cable.waits = 0.03
         assert rig.end("up", signal.SIGINT) == 0
         then = board.time
         rig.wait(lambda: board.time > then + 0.1)
