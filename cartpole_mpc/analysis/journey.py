@@ -49,7 +49,7 @@ class Journey:
         self.interruptions: deque[Interruption] = deque(maxlen=MAX_INTERRUPTIONS)
         self.is_down = True
         self.paused: str | None = None  # why the MRT does not balance it; None until that has said
-        self._heard = self.paused
+        self._heard: str | None = None
         self._origin = np.zeros(settings.rig.n)  # its steady lean, and its wheels at its place
         self._direction = np.ones(2)
         self._asked_at = self._driven_at = self._time = -math.inf

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from cartpole_mpc.analysis.samples import pushed_link
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY, Numbers, numbers_of
 from cartpole_mpc.control.policy import FAILURES
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.errors import Array, RunError
+from cartpole_mpc.errors import Array, InputError, RunError
 from cartpole_mpc.gym.draws import Draws, Randomize
 from cartpole_mpc.gym.equations import Setup, Shape, batch_program, first_member
+from cartpole_mpc.simulation.imu import ImuSensor, imu_noise
 from cartpole_mpc.simulation.mujoco_model import substeps
 from cartpole_mpc.simulation.starts import plant_column, random_start, random_starts
 from cartpole_mpc.solver.cache import load_library
@@ -31,6 +33,8 @@ class Batch:
     """`turn`, `state` and `drawn` have a row for each member, and change in place."""
 
     def __init__(self, task: Task, count: int, randomize: Randomize, repeat: int) -> None:
+        if task.plant.drive_times:
+            raise InputError("an environment has no drives to follow: leave out plant.drive_times")
         # No hardware can break here, and the guard's probe would add to the agent's actions.
         alone = {"mrt.guard": task.given.get("mrt.guard", False)}
         alone |= {key: False for key in HELPERS if task.values.get(key)}
@@ -66,6 +70,9 @@ class Batch:
         plant.delay[i] = round(delay * self._task.mrt.rate, 9)
         plant.seed[i] = rng.integers(2**53)
         self.state[i] = random_start(self._task, rng) if start is None else start
+        if self._task.imu:
+            imu = ImuSensor(self._task, self.state[i, : len(self._task.joints)], rng)
+            plant.felt[i], plant.imu_bias[i] = imu.felt, imu.bias
         self._start(i)
         if self._advice.pop(i, None):
             self._mpcs[i].reset()
@@ -115,7 +122,7 @@ class Batch:
 def _setup(task: Task, numbers: Numbers, draws: Draws, repeat: int) -> Setup:
     rig, keys = draws.rig, task.plant
     n = rig.n
-    link = task.model.tree.link(keys.push_link or task.model.link_names[-1])
+    link = task.model.tree.link(pushed_link(task))
     slots = _room_for(round(draws.widest.delay * task.mrt.rate) + 2)
     times = np.full(_room_for(len(keys.push_times) + 1), np.inf)
     times[: len(keys.push_times)] = sorted(keys.push_times)
@@ -133,7 +140,10 @@ def _setup(task: Task, numbers: Numbers, draws: Draws, repeat: int) -> Setup:
         push_force=link.pose[:3, :3] @ keys.push_force,
         push_duration=keys.push_duration,
         push_times=times,
-        noise=plant_column(task, "noise"),
+        noise=np.append(plant_column(task, "noise"), imu_noise(task)),
+        encoders=task.column("encoder"),
+        imu=numbers.imu,
+        imu_lag=keys.imu_lag,
         resolution=column(task.plant_joints, "resolution"),
         measure_velocity=keys.measure_velocity,
         target=np.append(task.column("target_position"), np.zeros(n)),

@@ -20,7 +20,9 @@ from gymnasium.vector.utils import batch_space
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict, unknown
 from cartpole_mpc.gym.batch import Batch
 from cartpole_mpc.gym.draws import Randomize
+from cartpole_mpc.model.odometry import Odometry
 from cartpole_mpc.simulation.camera import Camera
+from cartpole_mpc.simulation.floor import free_joint
 from cartpole_mpc.simulation.mujoco_model import build
 from cartpole_mpc.task.load import as_task
 from cartpole_mpc.task.schema import DURATION, Key
@@ -58,6 +60,7 @@ class _Rigs:
         self._length = math.ceil(round(periods / repeat, 9))  # steps
         self._batch = Batch(task, count, randomize, repeat)
         self._camera: Camera | None = None
+        self._odometries: dict[int, Odometry] = {}  # of two-wheelers, from picture to picture
         self._spec: EnvSpec | None = None
         self._has_begun = False
 
@@ -85,9 +88,13 @@ class _Rigs:
 
     def _picture(self, i: int) -> np.ndarray:
         self._camera = self._camera or Camera(build(self.task, self.task.model, True)[1])
-        places = [self._camera.model.joint(name).qposadr[0] for name in self.task.joints]
-        qpos = np.zeros(len(places))
-        qpos[places] = self._batch.state[i, : len(places)]
+        model = self._camera.model
+        places = [model.joint(name).qposadr[0] for name in self.task.joints]
+        q, qpos = self._batch.state[i, : len(places)], np.zeros(model.nq)
+        qpos[places] = q
+        if axle := self.task.model.tree.axle:
+            pose = self._odometries.setdefault(i, Odometry(axle)).take(q)
+            qpos[:7] = free_joint(pose, axle.radius, q[0])
         return self._camera.render(qpos).copy()
 
     def _close_camera(self) -> None:

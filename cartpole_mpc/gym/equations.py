@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 import casadi as ca
 import numpy as np
 
+from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.laws.observation import features
 from cartpole_mpc.control.mrt.numbers import Numbers, Structure, disturbed
 from cartpole_mpc.control.mrt.program import mrt_program
 from cartpole_mpc.control.mrt.state import State, first_state
 from cartpole_mpc.model.dynamics import Dynamics
-from cartpole_mpc.model.rigid_body import poses
-from cartpole_mpc.model.symbolic import Expr, clip, solve_positive
+from cartpole_mpc.model.imu import ideal_readings, movement
+from cartpole_mpc.model.rigid_body import Pose
+from cartpole_mpc.model.symbolic import Expr, any_of, clip, solve_positive
 from cartpole_mpc.solver.c_text import header, runtime, structs
 from cartpole_mpc.solver.routine import Routine, routines_source
 from cartpole_mpc.task.rig import Bounds
@@ -53,7 +55,10 @@ class Setup(NamedTuple):
     push_force: Expr  # [3] in the same
     push_duration: Expr
     push_times: Expr  # in order, and then infinity
-    noise: Expr  # [2 n]
+    noise: Expr  # [2 n], and then the IMU's [6]
+    encoders: Expr  # [n] whether each joint has one
+    imu: Pose | None  # in the frame of the joint that carries it
+    imu_lag: Expr
     resolution: Expr  # [n]
     measure_velocity: Expr
     target: Expr  # [2 n]
@@ -69,7 +74,9 @@ class Plant(NamedTuple):
     in_flight: Expr  # [slots, nu] the newest first
     applied: Expr  # [nu]
     effort: Expr  # [n] of a push
-    normal: Expr  # [2 n] Gaussian samples for the sensors
+    normal: Expr  # a Gaussian sample for each of `noise`
+    felt: Expr  # [6] by the IMU, or empty
+    imu_bias: Expr
     seed: Expr = 0.0  # a whole number
     samples: Expr = 0.0  # that have been taken with it
     time: Expr = 0.0  # s
@@ -98,6 +105,7 @@ class Member(NamedTuple):
 def first_member(numbers: Numbers, shape: Shape) -> Member:
     dynamics = shape.dynamics
     joints, drives = np.zeros(dynamics.n), np.zeros(dynamics.nu)
+    imu = np.zeros(6 * bool(shape.mrt.imu))
     plant = Plant(
         p=numbers.p,
         zero=joints,
@@ -106,7 +114,9 @@ def first_member(numbers: Numbers, shape: Shape) -> Member:
         in_flight=np.zeros((shape.slots, dynamics.nu)),
         applied=drives,
         effort=joints,
-        normal=np.zeros(2 * dynamics.n),
+        normal=np.zeros(2 * dynamics.n + len(imu)),
+        felt=imu,
+        imu_bias=imu,
     )
     observation = np.zeros(2 * dynamics.n + sum(shape.mrt.wraps))
     return Member(Turn(drives, observation), plant, first_state(numbers))
@@ -114,16 +124,25 @@ def first_member(numbers: Numbers, shape: Shape) -> Member:
 
 def push(setup: Setup, plant: Plant) -> Plant:
     dynamics = setup.shape.dynamics
-    q = plant.x[: dynamics.n]
-    R, origin = poses(dynamics.bodies(plant.p), q)[setup.shape.pushed]
-    J = ca.jacobian(origin + R @ setup.push_point, q)
-    return plant._replace(effort=J.T @ R @ setup.push_force)
+    q, v = plant.x[: dynamics.n], plant.x[dynamics.n : 2 * dynamics.n]
+    point = Pose(ca.SX.eye(3), setup.push_point)
+    moving = movement(dynamics.bodies(plant.p), setup.shape.pushed, point, q, v)
+    J = ca.jacobian(moving.velocity, v)
+    return plant._replace(effort=J.T @ moving.pose.rotation @ setup.push_force)
 
 
 def move(setup: Setup, plant: Plant) -> Plant:
     dynamics = setup.shape.dynamics
     p = disturbed(plant.p, dynamics.named(plant.p).disturbance + plant.effort)
-    return plant._replace(x=dynamics.step(plant.x, plant.applied, p, plant.h))
+    x = dynamics.step(plant.x, plant.applied, p, plant.h)
+    if not (setup.imu and (imu := setup.shape.mrt.imu)):
+        return plant._replace(x=x)
+    n = dynamics.n
+    q, v = plant.x[:n], plant.x[n : 2 * n]
+    a = (x[n : 2 * n] - v) / plant.h
+    ideal = ideal_readings(dynamics.bodies(p), imu.carrier, setup.imu, q, v, a)
+    felt = plant.felt + (ideal - plant.felt) * plant.h / (plant.h + setup.imu_lag)
+    return plant._replace(x=x, felt=felt)
 
 
 def stop(setup: Setup, plant: Plant) -> Plant:
@@ -141,7 +160,8 @@ def stop(setup: Setup, plant: Plant) -> Plant:
 
 def measure(setup: Setup, state: State, plant: Plant) -> State:
     n = setup.shape.dynamics.n
-    x = plant.x[: 2 * n] + setup.noise * plant.normal
+    noise = setup.noise * plant.normal
+    x = ca.if_else(ca.repmat(setup.encoders, 2), plant.x[: 2 * n] + noise[: 2 * n], np.nan)
     q, count = x[:n] + plant.zero, setup.resolution
     readings = state.readings._replace(
         stamp=plant.time,
@@ -149,6 +169,8 @@ def measure(setup: Setup, state: State, plant: Plant) -> State:
         position=ca.if_else(count > 0, ca.floor(q / count + 0.5) * count, q),
         velocity=ca.if_else(setup.measure_velocity, x[n:], np.nan),
     )
+    if setup.imu:
+        readings = readings._replace(imu=plant.felt + plant.imu_bias + noise[2 * n :])
     return state._replace(readings=readings)
 
 
@@ -167,6 +189,8 @@ def judge(setup: Setup, turn: Turn, plant: Plant, state: State) -> Turn:
             reward *= (1 + ca.cos(error[i])) / 2 * (1 + ca.exp(-(spin**2))) / 2
         elif not structure.wheels[i]:
             reward *= (1 + ca.exp(-2 * (error[i] / setup.size[i]) ** 2)) / 2
+    if any(structure.rolls):  # these equations have no floor for its body to lie on
+        turn = turn._replace(terminated=any_of(turn.terminated, ca.fabs(error[0]) > FALLEN))
     reward = ca.if_else(turn.terminated, 0, reward)
     return turn._replace(observation=ca.vertcat(*seen), reward=reward)
 

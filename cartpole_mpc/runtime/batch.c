@@ -61,7 +61,7 @@ static void pass_period(const Setup* c, Plant* p) {
 }
 
 static void sense(const Numbers* n, const Setup* c, Member* m) {
-  for (int i = 0; i < 2 * JOINTS; i++) {
+  for (int i = 0; i < (int)(sizeof c->noise / sizeof *c->noise); i++) {
     if (c->noise[i]) m->plant.normal[i] = normal(&m->plant);
   }
   plant_measure(c, &m->mrt, &m->plant);

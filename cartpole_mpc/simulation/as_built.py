@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartpole_mpc.errors import Array
 from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.sanitize import numbers
 from cartpole_mpc.model.urdf import Description
 from cartpole_mpc.task.drives import drives_of, with_drives, with_mechanics
 from cartpole_mpc.task.rig import Rig
@@ -36,11 +38,14 @@ def as_built(task: Task) -> AsBuilt:
         carrier = task.model.tree.links[joint.findall("parent")[0].attrib["link"]].joint
         _stretch(joint, stretches.item(carrier) if carrier >= 0 else 1.0)
     for link in robot.findall("link"):
-        carrier = task.model.tree.links[link.attrib["name"]].joint
+        placed = task.model.tree.links[link.attrib["name"]]
+        carrier = placed.joint
         scale = scales.item(carrier) if carrier >= 0 else 1.0
         stretch = stretches.item(carrier) if carrier >= 0 else 1.0
         for inertial in link.findall("inertial"):
             _stretch(inertial, stretch)
+            if carrier >= 0 and any(shift := task.plant_joints[carrier].centre_shift):
+                _shift(inertial, placed.pose[:3, :3].T @ shift)
         for tag, factor in ("mass", scale), ("inertia", scale * stretch**2):
             for element in link.iter(tag):
                 element.attrib = {k: repr(float(v) * factor) for k, v in element.attrib.items()}
@@ -51,6 +56,11 @@ def as_built(task: Task) -> AsBuilt:
 def _stretch(element: ET.Element, factor: float) -> None:
     for origin in element.findall("origin"):
         origin.set("xyz", " ".join(repr(float(x) * factor) for x in origin.attrib["xyz"].split()))
+
+
+def _shift(inertial: ET.Element, by: Array) -> None:
+    (origin,) = inertial.findall("origin") or [ET.SubElement(inertial, "origin", xyz="0 0 0")]
+    origin.set("xyz", " ".join(map(repr, (numbers(origin, "xyz", 3) + by).tolist())))
 
 
 def _joint(believed: JointKeys, plant: PlantJointKeys) -> JointKeys:

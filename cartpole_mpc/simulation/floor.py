@@ -29,13 +29,20 @@ class FloorPlant(MujocoPlant):
         assert self._axle
         ahead, turn = self._axle.rolling @ v
         data, pitch = self.data, q[0]
-        data.qpos[:7] = 0, 0, 0, math.cos(pitch / 2), 0, math.sin(pitch / 2), 0
+        data.qpos[:7] = free_joint(FloorPose(), 0.0, pitch)
         data.qpos[np.add(self._dofs[1:], 1)] = q[1:]
         mujoco.mj_kinematics(self.model, data)
         balls = self.model.geom_contype > 0  # it begins on the lowest of them
         data.qpos[2] = (self.model.geom_size[balls, 0] - data.geom_xpos[balls, 2]).max()
         data.qvel[:6] = ahead, 0, 0, -turn * math.sin(pitch), 0, turn * math.cos(pitch)
         data.qvel[self._dofs] = v
+
+
+def free_joint(pose: FloorPose, height: float, pitch: float) -> Array:
+    """[7] MuJoCo's position and quaternion of the axle."""
+    quat = np.zeros(4)
+    mujoco.mju_euler2Quat(quat, np.array([pose.heading, pitch, 0.0]), "zyx")
+    return np.array([pose.x, pose.y, height, *quat])
 
 
 def pose_of(qpos: Array) -> FloorPose:

@@ -15,15 +15,19 @@ class ImuSensor:
         keys = task.plant
         self._rng = rng
         self._lag = keys.imu_lag
-        self._bias = np.repeat([keys.gyro_bias, keys.accelerometer_bias], 3) * rng.choice(
-            [-1, 1], 6
-        )
-        self._noise = np.repeat([keys.gyro_noise, keys.accelerometer_noise], 3)
+        signs = rng.choice([-1, 1], 6)
+        self.bias = np.repeat([keys.gyro_bias, keys.accelerometer_bias], 3) * signs
+        self._noise = imu_noise(task)
         up = task.model.link_poses(q)[task.imu.link][2, :3]
-        self._felt = np.append(np.zeros(3), task.model.gravity * up)
+        self.felt = np.append(np.zeros(3), task.model.gravity * up)
 
     def feel(self, ideal: Array, dt: float) -> None:
-        self._felt += (ideal - self._felt) * dt / (dt + self._lag)
+        self.felt += (ideal - self.felt) * dt / (dt + self._lag)
 
     def read(self) -> Array:
-        return self._rng.normal(self._felt + self._bias, self._noise)
+        return self._rng.normal(self.felt + self.bias, self._noise)
+
+
+def imu_noise(task: Task) -> Array:
+    """[6], or empty for a rig that has none."""
+    return np.repeat([task.plant.gyro_noise, task.plant.accelerometer_noise], 3 * bool(task.imu))

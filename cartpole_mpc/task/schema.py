@@ -250,6 +250,9 @@ class PlantJointKeys:
         1.0, "Factor on the mass and inertia that the joint carries.", 0.01, 100
     )
     length_scale: float = key(1.0, "Factor on the lengths of what the joint carries.", 0.1, 10)
+    centre_shift: tuple[float, ...] = key(
+        (0.0, 0.0, 0.0), "Moves their centre of mass by [x, y, z] in its frame, m.", -1, 1
+    )
     extra_damping: float = key(0.0, "Viscous friction added to the URDF's; the sum stops at 0.")
     extra_friction: float = key(0.0, "Coulomb friction added to the URDF's; the sum stops at 0.")
     steady_effort: float = key(0.0, "A constant disturbance on the joint.")

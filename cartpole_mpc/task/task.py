@@ -250,6 +250,11 @@ class Task:
         if plant.push_link and plant.push_link not in links:
             raise InputError(f"plant.push_link: {unknown('link', plant.push_link, links)}")
         self._check_timed_drives()
+        for name, built in zip(self.joints, self.plant_joints, strict=True):
+            if len(built.centre_shift) != 3:
+                raise InputError(
+                    f"plant.joints.{name}.centre_shift must be three numbers, [x, y, z]"
+                )
         for name in plant.wrench_sensors:
             if name not in self.joints:
                 raise InputError(f"plant.wrench_sensors: {unknown('joint', name, self.joints)}")

@@ -44,7 +44,8 @@ class Floor:
         self._middle = np.zeros(3)  # the point of it that is in the middle of the picture
         self._frame = scene.add_frame("/floor", False)
         self._grid = add_grid(scene, "/floor/grid", size, 20 * size, np.zeros(3))
-        self._grid.fade_from, self._grid.fade_distance = "camera", 6 * size
+        self._grid.fade_distance = 7 * size  # from the camera
+        self._grid.cell_thickness = self._grid.section_thickness = 0.8  # as it shows the motion
         self._passed: deque[Array] = deque(maxlen=TRAIL_STEPS)
         self._trail = scene.add_line_segments(
             "/floor/trail", np.zeros((1, 2, 3)), TRAIL_COLOR, thickness=0.004 * size
