@@ -14,6 +14,7 @@ from cartpole_mpc.identify.identification import Identified, PoorFitError
 from cartpole_mpc.identify.parts import identify
 from cartpole_mpc.identify.sources import held_joints, read_logs
 from cartpole_mpc.identify.values import surprises
+from cartpole_mpc.identify.windows import split
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.drives import NoDriveError
 from cartpole_mpc.task.export import export
@@ -52,7 +53,7 @@ def command(arguments: Namespace) -> Result:
     held = held_joints(logs, task.rig)
     for joint in held:
         log.info("note: '%s' never moves, so it is taken as held", joint)
-    log.info("fitting %.1f s of motion", sum(each.times[-1] for each in logs))
+    log.info("fitting %.1f s of motion", _seconds(task, logs))
     try:
         identified = identify(task, logs, kept, held)
     except PoorFitError as error:
@@ -86,6 +87,10 @@ def command(arguments: Namespace) -> Result:
     return Result(figures, lines, poor)
 
 
+def _seconds(task: Task, logs: list[Log]) -> float:
+    return sum(piece.times[-1] - piece.times[0] for each in logs for piece in split(each, task.rig))
+
+
 def _remarks(task: Task, logs: list[Log], identified: Identified) -> Iterator[str]:
     commanded = {joint for each in logs for joint in each.commands}
     for joint in (joint for joint in identified.given if joint not in commanded):
@@ -95,6 +100,12 @@ def _remarks(task: Task, logs: list[Log], identified: Identified) -> Iterator[st
         )
     if not commanded:
         yield "With no commands, the log cannot show the scale of the masses. It stays as stated."
+    if axle := task.model.tree.axle:
+        yield (
+            f"The wheels' radius of {axle.radius:g} m and their track of {axle.track:g} m are not"
+            " fitted, as a ruler tells them better. Every value rests on them."
+        )
+        yield f"Only the {_seconds(task, logs):.1f} s in which it stood by itself were used."
     stretches = identified.left_out
     for k, start, end, i in stretches[:MAX_NAMED]:
         yield (

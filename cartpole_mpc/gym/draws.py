@@ -15,7 +15,7 @@ from cartpole_mpc.simulation.as_built import as_built
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import Key, column
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.task.unknowns import Unknowns
+from cartpole_mpc.task.unknowns import Unknowns, body_names
 
 Randomize = float | Mapping[str, tuple[float, float]]
 
@@ -55,13 +55,14 @@ class Draws:
             round(task.plant.delay * task.mrt.rate) / task.mrt.rate,
         )
         self._values = {"delay": Value("delay", 0, self._stated.delay)}
+        links = body_names(rig.model.tree)
         for i, (joint, keys) in enumerate(zip(rig.model.tree.joints, built.joints, strict=True)):
             stated = vars(keys) | dict(_body_values(rig.parameters, i))
             stated["offset"] = np.linalg.norm(rig.parameters.offset[i])
             stated["breakaway"] = keys.static_friction - keys.friction
             stated["steady_effort"] = task.plant_joints[i].steady_effort
             for leaf, value in stated.items():
-                owner = joint.link if leaf in BODY else joint.name
+                owner = links[i] if leaf in BODY else joint.name
                 self._values[f"{owner}.{leaf}"] = Value(leaf, i, value)
         ranges = self._ranges(task, randomize) if randomize else {}
         self.names = list(ranges)
@@ -113,7 +114,8 @@ class Draws:
         return ca.vertcat(p, zero, delay)
 
     def _ranges(self, task: Task, randomize: Randomize) -> dict[str, Any]:
-        known = {name: self._values[name] for name, *_ in Unknowns(task, task.rig).quantities}
+        names = (quantity.name for quantity in Unknowns(task, task.rig).quantities)
+        known = {name: self._values[name] for name in names if name in self._values}
         if not isinstance(randomize, Mapping):
             share = Key(float, 0, "", 0, 0.9).parse("randomize", randomize)
             steppers = np.compress(task.rig.prescribed, task.rig.driven).tolist()

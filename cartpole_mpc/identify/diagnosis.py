@@ -10,9 +10,10 @@ from cartpole_mpc.identify.faults import pressed_to_stop
 from cartpole_mpc.identify.fitter import Fitter
 from cartpole_mpc.identify.grade import CLEAR, Motor
 from cartpole_mpc.identify.identification import Identified, PoorFitError, fit_whole
-from cartpole_mpc.identify.selection import PoorRecordingError
+from cartpole_mpc.identify.inertial import with_angle
+from cartpole_mpc.identify.selection import PoorRecordingError, balances
 from cartpole_mpc.identify.sources import LEAST_ROWS, log_of
-from cartpole_mpc.identify.values import Estimate, responses, swing_rate
+from cartpole_mpc.identify.values import Estimate, last_pole, responses, swing_rate
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.rig import Rig
@@ -44,13 +45,17 @@ def mismatches(run: Run, delay_only: bool = False) -> list[str] | None:
     """A line for each clear difference, or None if the run cannot tell."""
     task = run.settings.task
     rig = run.settings.rig
-    log = log_of(run, "")
+    log = with_angle(log_of(run, ""), task)
+    if not len(log.times):
+        return None
     if finding := pressed_to_stop(log, rig):
         return [finding]
     pieces = _between_pushes(run, log)
     if rig.n > MAX_JOINTS or not (log.commands and pieces):
         return None
     try:
+        if task.model.tree.axle and balances(pieces, rig):
+            return None
         identified = fit_whole(Fitter(task, pieces))
     except PoorRecordingError:
         return None
@@ -77,11 +82,7 @@ def _between_pushes(run: Run, log: Log) -> list[Log]:
         kept &= abs(log.times - middle) > task.plant.push_duration / 2 + PUSH_MARGIN
     rows = np.flatnonzero(kept)
     stretches = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
-    return [
-        log._replace(times=log.times[rows], positions=log.positions[rows])
-        for rows in stretches
-        if len(rows) >= LEAST_ROWS
-    ]
+    return [log.rows(rows) for rows in stretches if len(rows) >= LEAST_ROWS]
 
 
 def _clear_change(estimate: Estimate, figures: Callable[[Array], Array]) -> Array:
@@ -147,7 +148,9 @@ def _differences(task: Task, rig: Rig, identified: Identified) -> Iterator[str]:
                 f" but the model has {rig.parameters.friction[i]:g}:"
                 f" try joints.{name}.friction={friction:.2g}."
             )
-    if rig.scales.swinging[-1] and swing_rate(rig, q):
+    pole = last_pole(rig)
+    if rig.scales.swinging[pole] and swing_rate(rig, q):
         faster = np.exp(change(lambda fitted: np.log([swing_rate(fitted, q)]))).item()
         if not 1 / FREQUENCY < faster < FREQUENCY:
-            yield f"'{names[-1]}' swings {faster:.2g} times as fast as its model: check its length."
+            name = names[pole]
+            yield f"'{name}' swings {faster:.2g} times as fast as its model: check its length."

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,10 @@ from cartpole_mpc.identify.fit import Fit, Misfit
 from cartpole_mpc.identify.selection import choose, sample
 from cartpole_mpc.identify.shooting import Shooting
 from cartpole_mpc.identify.windows import Windows, noise_of
+from cartpole_mpc.model.two_wheeler import PITCH
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.task.unknowns import Quantity, Unknowns, any_weighed
+from cartpole_mpc.task.unknowns import BY_FACTORS, Quantity, Unknowns, any_weighed
 
 ROUGH_WINDOWS = 12
 SCANNED_WINDOWS = 4  # for the delay
@@ -79,9 +81,9 @@ class Fitter:
     def implausible_value(self, theta: Array) -> str:
         """In words, a mass or a length that is too far from the URDF's to believe, or ""."""
         for name, unit, entries, _ in self.unknowns.quantities:
-            if unit in ("kg", "m") and entries and np.isinf(self.lower[entries[0]]):
+            if unit in IMPLAUSIBLE and entries and name.endswith(BY_FACTORS):
                 before, after = (self.unknowns.values(t)[name] for t in (0 * theta, theta))
-                if not 1 / IMPLAUSIBLE[unit] < after / before < IMPLAUSIBLE[unit]:
+                if before and not 1 / IMPLAUSIBLE[unit] < after / before < IMPLAUSIBLE[unit]:
                     return f"{name} comes out as {after:.3g} {unit}, and the URDF has {before:.3g}"
         return ""
 
@@ -95,12 +97,18 @@ class Fitter:
         Motion shows only the ratio of efforts to masses, so that is the first motor's gain, unless
         a mass is known. With no effort at all, it is the last pole's mass. A rotor on a joint whose
         parent does not turn is just more inertia.
+
+        A two-wheeler's body stands in for its wheels' mass, and its centre for the IMU's zero. Its
+        gains are left to their prior, as only they can make a motor's top speed higher.
         """
         rig = self.rig
         kept = self.kept
         names = []
         motors = np.compress(~rig.prescribed, self.task.actuated)
-        if not any(joint in log.commands for joint in motors for log in self.logs):
+        if rig.model.tree.axle:
+            wheels = compress(rig.model.tree.joints, rig.scales.rolls)
+            names += [f"{PITCH}.zero", *(f"{wheel.link}.mass" for wheel in wheels)]
+        elif not any(joint in log.commands for joint in motors for log in self.logs):
             names += [f"{rig.model.tree.joints[-1].link}.mass"] * (not any_weighed(kept))
         elif not any_weighed(kept):
             names += [f"{name}.gain" for name in motors if f"{name}.gain" not in kept][:1]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.errors import Array
-from cartpole_mpc.identify.values import Estimate, responses, swing_rate
+from cartpole_mpc.identify.values import Estimate, last_pole, responses, swing_rate
 from cartpole_mpc.identify.windows import DRIVEN, Windows
 from cartpole_mpc.task.rig import Rig
 
@@ -19,8 +19,9 @@ MUCH = 1 / 3  # of the motion: if more is left out, the rest may only suit the m
 CLEAR = 3.0  # deviations by which a value must differ to be told from another
 LOOSE = 0.1  # of a motor's response or a pole's rate: a good fit tells such a change
 
-WHAT_TO_RECORD = "Record `cartpole-mpc up TASK --excite --out DIR`, or some large free swings."
-DRIVE_MORE = "Drive it for longer, both ways and at several strengths, as `--excite` does."
+SHAKE = "Record `cartpole-mpc up TASK --excite --out DIR`, or some large free swings."
+SHAKE_MORE = "Drive it for longer, both ways and at several strengths, as `--excite` does."
+DRIVE_ABOUT = "Record it driving about for half a minute, with brisk starts, stops and turns."
 
 
 class Grade(StrEnum):
@@ -85,6 +86,14 @@ class Check(NamedTuple):
         )
 
 
+def what_to_record(rig: Rig) -> str:
+    return DRIVE_ABOUT if rig.model.tree.axle else SHAKE
+
+
+def drive_more(rig: Rig) -> str:
+    return DRIVE_ABOUT if rig.model.tree.axle else SHAKE_MORE
+
+
 def judge(
     check: Check, rig: Rig, estimate: Estimate, commanded: np.ndarray, misfit: float, lost: float
 ) -> Judgement:
@@ -97,27 +106,27 @@ def judge(
     unchecked = commanded & ~(check.windows.effort > DRIVEN).any(axis=0)
     if missed > FAIR:
         advice = "Check the URDF's joints and axes, and look for backlash or a loose part."
-        return Judgement(Grade.POOR, f"{words} {advice} {WHAT_TO_RECORD}", Motor.UNEXPLAINED)
+        return Judgement(Grade.POOR, f"{words} {advice} {what_to_record(rig)}", Motor.UNEXPLAINED)
     if unchecked.any():
         doubt = f"{_motor(rig, unchecked)} is uncertain: the log drives it too briefly to check it."
         # With so many values for so few windows, even a wrong model comes close.
         motor = Motor.UNEXPLAINED if misfit > GOOD / 2 or lost > MUCH else Motor.UNCERTAIN
-        return Judgement(Grade.FAIR, f"{words} {doubt} {DRIVE_MORE}", motor)
+        return Judgement(Grade.FAIR, f"{words} {doubt} {drive_more(rig)}", motor)
     loose = CLEAR * _looseness(estimate, check.windows.positions[0, 0]) > LOOSE
     motor = Motor.UNCERTAIN if (commanded & loose[:-1]).any() else Motor.SHOWN
     if missed > GOOD:
         doubt = "Something that the model lacks is in it, such as backlash."
     elif (check.noise / check.motion(rig)[0]).min() > NOISY:
-        doubt = f"So little motion could hide a wrong model. {WHAT_TO_RECORD}"
+        doubt = f"So little motion could hide a wrong model. {what_to_record(rig)}"
     elif lost > MUCH:
-        doubt = f"But much of the motion was left out. {WHAT_TO_RECORD}"
+        doubt = f"But much of the motion was left out. {what_to_record(rig)}"
     elif motor is Motor.UNCERTAIN:
         doubt = (
             f"{_motor(rig, commanded & loose[:-1])} is uncertain: the log does not tell its"
-            f" strength from its load and losses. {DRIVE_MORE}"
+            f" strength from its load and losses. {drive_more(rig)}"
         )
-    elif loose[-1] and rig.scales.swinging[-1]:
-        doubt = f"But the log hardly shows how fast the pole swings. {WHAT_TO_RECORD}"
+    elif loose[-1] and rig.scales.swinging[last_pole(rig)]:
+        doubt = f"But the log hardly shows how fast the pole swings. {what_to_record(rig)}"
     else:
         return Judgement(Grade.GOOD, words, motor)
     return Judgement(Grade.FAIR, f"{words} {doubt}", motor)

@@ -16,7 +16,8 @@ from cartpole_mpc.identify.faults import (
     reversed_motor,
 )
 from cartpole_mpc.identify.fitter import Fitter, Rough
-from cartpole_mpc.identify.grade import GOOD, MUCH, WHAT_TO_RECORD, Check, Grade, Motor, judge
+from cartpole_mpc.identify.grade import GOOD, MUCH, Check, Grade, Motor, judge, what_to_record
+from cartpole_mpc.identify.inertial import wander
 from cartpole_mpc.identify.refine import lengthen, simplify, try_breakaways
 from cartpole_mpc.identify.selection import PoorRecordingError, choose, effort_kept, held_out
 from cartpole_mpc.identify.stretches import Stretch, unexplained_stretches, without
@@ -121,7 +122,7 @@ def _refuse_failure(fitter: Fitter, rough: Rough) -> None:
             "a poor fit: no model of this rig explains the recording, as"
             f" {min(left**0.5, 1):.0%} of a joint's motion is left over."
             " Check the units and signs, the columns and the URDF's axes,"
-            f" and keep hands and end stops off the rig. {WHAT_TO_RECORD}"
+            f" and keep hands and end stops off the rig. {what_to_record(fitter.rig)}"
         )
 
 
@@ -163,4 +164,7 @@ def check_of(fitter: Fitter, logs: list[Log], theta: Array) -> Check:
     fit = fitter.fit(logs, windows[held_out(windows)])
     before, after = (fit.residuals(each).errors for each in (0 * theta, theta))
     usual = windows.curvature().mean(axis=0)
-    return Check(fit.windows, before, after, noise_of(logs, fitter.rig), usual)
+    noise = np.hypot(
+        noise_of(logs, fitter.rig), wander(logs, fitter.task, np.ptp(windows.times[0]))
+    )
+    return Check(fit.windows, before, after, noise, usual)

@@ -6,10 +6,12 @@ from contextlib import suppress
 import numpy as np
 
 from cartpole_mpc.identify.fitter import Fitter
-from cartpole_mpc.identify.grade import DRIVE_MORE, WHAT_TO_RECORD, Grade, Motor
+from cartpole_mpc.identify.grade import Grade, Motor, drive_more, what_to_record
 from cartpole_mpc.identify.guided import carriers, guided
 from cartpole_mpc.identify.identification import Identified, PoorFitError, check_of, fit_whole
 from cartpole_mpc.identify.selection import LEAST_WINDOWS, PoorRecordingError, balances
+from cartpole_mpc.identify.stretches import without
+from cartpole_mpc.identify.turning import turning_doubt
 from cartpole_mpc.identify.values import Estimate, Remark, Value, stated_values
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.task import Task
@@ -18,6 +20,8 @@ from cartpole_mpc.task.unknowns import Unknowns
 
 def identify(task: Task, logs: list[Log], kept: frozenset[str], held: list[str]) -> Identified:
     fitter = Fitter(task, logs, kept, held)
+    if task.model.tree.axle and balances(logs, task.rig):
+        return _stated(fitter)
     try:
         whole = fit_whole(fitter)
     except PoorFitError as error:
@@ -26,9 +30,12 @@ def identify(task: Task, logs: list[Log], kept: frozenset[str], held: list[str])
         raise
     if whole.grade is not Grade.GOOD and (partial := _partial_fit(fitter, whole)):
         return partial
-    if whole.grade is Grade.GOOD and balances(logs, task.rig, swings=0):
+    if task.model.tree.axle and whole.grade is not Grade.POOR:
+        if doubt := turning_doubt(without(logs, whole.left_out), task):
+            whole = whole._replace(grade=Grade.FAIR, reason=f"{whole.reason} {doubt}")
+    elif whole.grade is Grade.GOOD and balances(logs, task.rig, swings=0):
         doubt = "But the rig only balances, which shows too little to be sure of its motor."
-        reason = f"{whole.reason} {doubt} {WHAT_TO_RECORD}"
+        reason = f"{whole.reason} {doubt} {what_to_record(fitter.rig)}"
         whole = whole._replace(grade=Grade.FAIR, reason=reason, motor=Motor.UNCERTAIN)
     return whole._replace(values=list(_doubted(task, whole)))
 
@@ -52,7 +59,7 @@ def _partial_fit(fitter: Fitter, whole: Identified | PoorFitError) -> Identified
         reason = (
             f"Only the poles are fitted, with the motion of '{joint}' taken as given. Its motor is"
             " uncertain: no model of it fits this log, so it and its load stay as stated. It may be"
-            f" weaker one way, wired in reverse or held by its gears. {DRIVE_MORE}"
+            f" weaker one way, wired in reverse or held by its gears. {drive_more(fitter.rig)}"
         )
         return poles._replace(grade=Grade.FAIR, reason=reason)
     return None
@@ -79,7 +86,7 @@ def _stated(fitter: Fitter) -> Identified:
     theta = np.zeros(fitter.unknowns.size)
     reason = (
         "In this log the rig only balances, which shows too little to fit a model or to check one."
-        f" Every value stays as stated. {WHAT_TO_RECORD}"
+        f" Every value stays as stated. {what_to_record(fitter.rig)}"
     )
     estimate = Estimate(fitter.unknowns, theta, np.eye(len(theta)))
     values = stated_values(fitter.unknowns, Remark.UNSHOWN)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartpole_mpc.errors import RunError
-from cartpole_mpc.identify.grade import WHAT_TO_RECORD
+from cartpole_mpc.identify.grade import what_to_record
 from cartpole_mpc.identify.windows import Windows, cut, noise_of, split
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.equilibrium import extreme_pose
@@ -13,11 +13,13 @@ from cartpole_mpc.task.rig import Rig
 
 # In the fastest time constant. Longer windows show more, but a short recording must give enough.
 LENGTHS = (3.0, 7.5)
+TOPPLING = 4.0  # the longest for a two-wheeler, which is unstable throughout
 ENOUGH = 12  # windows
 MAX_WINDOWS = 300  # of a longer recording, those in which the rig moves most are used
 LEAST_WINDOWS = 3
 HELD_OUT = 5  # one window in so many is kept from the fit, to check it
 UPRIGHT = 0.35  # rad
+LEANING = 0.05  # rad within a window
 LEAST_MOTION = 0.003  # of a joint's natural size: a path that bends less than this shows nothing
 
 
@@ -32,16 +34,18 @@ def choose(logs: list[Log], rig: Rig) -> Windows:
         raise PoorRecordingError(
             f"the recording is too short to fit: it needs {LEAST_WINDOWS} stretches of"
             f" {shortest:.2g} s without a gap, but has {sum(pieces):.3g} s in pieces of up to"
-            f" {max(pieces, default=0):.2g} s. {WHAT_TO_RECORD}"
+            f" {max(pieces, default=0):.2g} s. {what_to_record(rig)}"
         )
     short = moving_windows(logs, rig, LENGTHS[0])
     if len(short) < LEAST_WINDOWS:
         duration = sum(np.ptp(log.times) for log in logs)
         raise PoorRecordingError(
             f"the rig moves too little to fit in these {duration:.3g} s. If that is not"
-            f" how long they took, time is not in seconds. {WHAT_TO_RECORD}"
+            f" how long they took, time is not in seconds. {what_to_record(rig)}"
         )
-    windows = moving_windows(logs, rig, np.clip(LENGTHS[0] * len(short) / ENOUGH, *LENGTHS))
+    longest = TOPPLING if rig.model.tree.axle else LENGTHS[1]
+    length = np.clip(LENGTHS[0] * len(short) / ENOUGH, LENGTHS[0], longest)
+    windows = moving_windows(logs, rig, length)
     return windows if windows.measured.sum() > 0.7 * short.measured.sum() else short
 
 
@@ -78,8 +82,13 @@ def effort_kept(kept: list[Log], logs: list[Log], rig: Rig) -> float:
 
 
 def balances(logs: list[Log], rig: Rig, swings: int = LEAST_WINDOWS - 1) -> bool:
-    """Whether commands keep the poles upright in most windows, and in all but so many."""
+    """Whether commands keep the poles upright in most windows, and in all but so many.
+
+    A two-wheeler is always upright. It only balances unless it leans into starts and stops.
+    """
     windows = choose(logs, rig)
+    if rig.model.tree.axle:
+        return bool((np.ptp(windows.positions[..., 0], axis=1) > LEANING).sum() < LEAST_WINDOWS)
     anywhere = np.full(rig.n, UNLIMITED)
     top = extreme_pose(rig.model, -anywhere, anywhere, highest=True)
     leans = abs(wrap(windows.positions - rig.zero - top, rig.angles))[..., rig.scales.swinging]

@@ -121,11 +121,15 @@ class Shooting:
         outputs = np.fmin(outputs, 1e6, out=outputs).clip(-1e6, out=outputs)
         outputs = outputs.reshape(count * length * n, -1)
         chain = np.vstack([p[self._learnt], p[self._dead_band], delay])[:, 1:]
+        added = zero
+        if (lateness := self._unknowns.lateness(theta)).any():
+            moves, steps = (np.gradient(y, axis=1) for y in (windows.positions, windows.times))
+            added = zero - (moves / steps[..., None])[..., None] * lateness
         return Rollout(
-            readings=outputs[:, 0].reshape(count, length, n) + zero[:, 0],
+            readings=outputs[:, 0].reshape(count, length, n) + added[..., 0],
             by_state=outputs[:, 1 : 1 + self.nx].reshape(count, length, n, -1),
             by_theta=(outputs[:, 1 + self.nx :] @ chain).reshape(count, length, n, -1)
-            + zero[:, 1:],
+            + added[..., 1:],
         )
 
     def _commands(self, logs: list[Log], windows: Windows, dead_band: Array, delay: float) -> Array:

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.identify.grade import WHAT_TO_RECORD
+from cartpole_mpc.identify.grade import what_to_record
+from cartpole_mpc.identify.inertial import imu_fault, with_angle
 from cartpole_mpc.identify.selection import PoorRecordingError
 from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.recording.log import Commands, Log, increasing
@@ -31,22 +32,29 @@ STILL = 2e-4  # of its natural size, RMS: a joint that moves less is held
 def read_logs(
     path: Path, task: Task, renamed: Mapping[str, str], namespace: str | None = None
 ) -> list[Log]:
+    rig = task.rig
     if path.is_dir() or path.suffix in BAGS:
         _check_drives(path, task)
         logs = [log_of(read_run(path, task, namespace, motion_only=True), path.name)]
     else:
-        logs = read_table(path, list(task.joints), renamed)
+        logs = read_table(path, list(task.joints), renamed, blind_joint(task))
     logs = [log for log in logs if len(log.times) >= LEAST_ROWS]
     if not logs:
         raise PoorRecordingError(
             f"{path} is too short to fit: it has fewer than {LEAST_ROWS} samples with every"
-            f" position and a time of their own. {WHAT_TO_RECORD}"
+            f" position and a time of their own. {what_to_record(rig)}"
         )
-    rig = task.rig
     for log in logs:
-        if cause := _wrong_unit(log, rig) or _excess_voltage(log, task):
+        if cause := _wrong_unit(log, rig) or _excess_voltage(log, task) or imu_fault(log, task):
             raise InputError(f"{path}: {cause}")
-    return [_from_zero(log) for log in logs]
+    logs = [with_angle(_from_zero(log), task) for log in logs]
+    logs = [log for log in logs if len(log.times) >= LEAST_ROWS]
+    if not logs:
+        raise PoorRecordingError(
+            f"in {path} it never stands by itself for long, with its commands recorded. If it did,"
+            f" check the IMU's axes. {what_to_record(rig)}"
+        )
+    return logs
 
 
 def log_of(run: Run, name: str) -> Log:
@@ -59,7 +67,16 @@ def log_of(run: Run, name: str) -> Log:
             if run.commands or kind_of(task.joints[joint]) == "effort":
                 commands[joint] = Commands(efforts.times[kept], values)
     kept = increasing(run.readings.times)
-    return Log(name, run.readings.times[kept], run.readings.values[kept], commands)
+    log = Log(name, run.readings.times[kept], run.readings.values[kept], commands)
+    if not blind_joint(task):
+        return log
+    kept = increasing(run.imu.times)
+    return log.with_imu(run.imu.times[kept], run.imu.values[kept])
+
+
+def blind_joint(task: Task) -> str:
+    """The one that has no encoder, or ""."""
+    return next((name for name, keys in task.joints.items() if not keys.encoder), "")
 
 
 def held_joints(logs: list[Log], rig: Rig) -> list[str]:
@@ -105,7 +122,7 @@ def _from_zero(log: Log) -> Log:
         for joint, (times, values) in log.commands.items()
         if values.any()
     }
-    return Log(log.name, log.times - start, log.positions, commands)
+    return log._replace(times=log.times - start, commands=commands)
 
 
 def _wrong_unit(log: Log, rig: Rig) -> str:

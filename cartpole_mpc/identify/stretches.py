@@ -64,7 +64,7 @@ def without(logs: list[Log], stretches: list[Stretch]) -> list[Log]:
         for start, end in zip(edges[::2], edges[1::2], strict=True):
             rows = (log.times > start) & (log.times < end)
             if rows.sum() > 1:
-                left.append(log._replace(times=log.times[rows], positions=log.positions[rows]))
+                left.append(log.rows(rows))
     return left
 
 

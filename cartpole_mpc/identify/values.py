@@ -8,7 +8,7 @@ import numpy as np
 
 from cartpole_mpc.errors import Array
 from cartpole_mpc.task.rig import Rig
-from cartpole_mpc.task.unknowns import Unknowns
+from cartpole_mpc.task.unknowns import BY_FACTORS, Unknowns
 
 SEPARATED = 0.3  # a value is known from the data if less than this share of its prior is left
 BEYOND = 2.0  # deviations: a smaller change is no finding
@@ -39,8 +39,8 @@ class Value(NamedTuple):
     def clear(self) -> bool:
         """Whether it changed by more than its uncertainty."""
         change = abs(self.after - self.before)
-        if self.unit in ("kg", "m", "kg m^2", "") and self.before and self.after / self.before > 0:
-            change = abs(self.after * np.log(self.after / self.before))  # it changes by factors
+        if self.name.endswith(BY_FACTORS) and self.before and self.after / self.before > 0:
+            change = abs(self.after * np.log(self.after / self.before))
         return bool(change > BEYOND * self.deviation)
 
 
@@ -61,10 +61,16 @@ def responses(rig: Rig, q: Array) -> Array:
     return rig.gain / np.where(rig.prescribed, 1, rig.model.mass_matrix(q).diagonal()[rig.driven])
 
 
+def last_pole(rig: Rig) -> int:
+    """The joint of the last link, or of a two-wheeler's body."""
+    return 0 if rig.model.tree.axle else -1
+
+
 def swing_rate(rig: Rig, q: Array) -> float:
-    """In proportion to how fast the last link would swing by itself."""
-    moment = np.linalg.norm(rig.parameters.first_moment[-1])
-    return float(np.sqrt(moment / rig.model.mass_matrix(q)[-1, -1]))
+    """In proportion to how fast that link would swing by itself."""
+    i = last_pole(rig)
+    moment = np.linalg.norm(rig.parameters.first_moment[i])
+    return float(np.sqrt(moment / rig.model.mass_matrix(q)[i, i]))
 
 
 def stated_values(unknowns: Unknowns, remark: Remark) -> list[Value]:
@@ -101,8 +107,7 @@ def surprises(values: list[Value], rig: Rig) -> Iterator[str]:
     """A sentence for each clear change that is large, or hard to believe."""
     for name, unit, before, after, *_ in (value for value in values if value.clear):
         change = f"{name} went from {before:.3g} to {f'{after:.3g} {unit}'.strip()}"
-        leaf = name.rpartition(".")[2]
-        if leaf in ("mass", "centre", "inertia", "offset", "gain") and before:
+        if name.endswith(BY_FACTORS) and before:
             if not 1 / LARGE < after / before < LARGE:
                 yield f"{change}, which is a large change: check it, and the units of the log."
         elif unit == "s" and (after - before) * rig.scales.frequencies[-1] > SLOW:

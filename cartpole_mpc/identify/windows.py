@@ -1,6 +1,7 @@
 """Logs cut into short windows. An unstable rig can be simulated over each without running away."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -62,19 +63,26 @@ def unwrapped(log: Log, rig: Rig) -> Array:
     return log.positions + np.cumsum(wrap(moves, rig.angles) - moves, axis=0)
 
 
-def split(log: Log, rig: Rig) -> list[Log]:
-    """At each gap that no window may span, as between the bursts of a logger."""
+def unbroken(log: Log, rig: Rig) -> list[np.ndarray]:
+    """The rows from each gap that no window may span to the next, as a logger's bursts."""
     gaps = np.flatnonzero(np.diff(log.times) * rig.scales.frequencies[-1] > GAP) + 1
-    pieces = zip(np.split(log.times, gaps), np.split(log.positions, gaps), strict=True)
-    return [log._replace(times=t, positions=q) for t, q in pieces if len(t) > 1]
+    return [rows for rows in np.split(np.arange(len(log.times)), gaps) if len(rows) > 1]
+
+
+def split(log: Log, rig: Rig) -> list[Log]:
+    return [log.rows(rows) for rows in unbroken(log, rig)]
 
 
 def noise_of(logs: list[Log], rig: Rig) -> Array:
-    """[n] RMS, from high differences, in which even a slow logger's motion all but vanishes.
+    """[n] RMS."""
+    return white_noise(unwrapped(piece, rig) for log in logs for piece in split(log, rig))
+
+
+def white_noise(paths: Iterable[Array]) -> Array:
+    """Of each column, from high differences, in which even a slow logger's motion all but vanishes.
 
     A reading that rests on one count says nothing, and a push too much.
     """
-    paths = (unwrapped(piece, rig) for log in logs for piece in split(log, rig))
     sixths = abs(np.concatenate([np.diff(q, 6, axis=0) for q in paths])) / math.sqrt(924)
     moving = [each[each > 1e-12] for each in sixths.T]
     return np.array([np.quantile(each, 0.68) if len(each) else 0.0 for each in moving])

@@ -21,6 +21,19 @@ class Log(NamedTuple):
     times: Array  # [T] s, increasing
     positions: Array  # [T, n] as the encoders read them
     commands: dict[str, Commands]  # by joint, for those that got any
+    imu: Array | None = None  # [T, 6], if a joint has no encoder
+
+    def rows(self, chosen: np.ndarray) -> "Log":
+        """Those samples, with all the commands."""
+        imu = None if self.imu is None else self.imu[chosen]
+        return self._replace(times=self.times[chosen], positions=self.positions[chosen], imu=imu)
+
+    def with_imu(self, times: Array, readings: Array) -> "Log":
+        """The samples that lie among an IMU's, which may have stamps of their own."""
+        if not len(times):
+            return self.rows(np.zeros(len(self.times), bool))
+        imu = np.column_stack([np.interp(self.times, times, each) for each in readings.T])
+        return self._replace(imu=imu).rows((self.times >= times[0]) & (self.times <= times[-1]))
 
     def scaled(
         self, time: float = 1.0, position: Array | float = 1.0, command: float = 1.0

@@ -22,6 +22,7 @@ MAX_PREAMBLE = 100  # lines above the header
 TOO_LONG = f"more than the limit of {MAX_SAMPLES:,} rows"
 DELIMITERS = ",;\t|"
 FIELDS = ("position", "velocity", "command")
+IMU_COLUMNS = [f"imu.{name}" for name in READINGS]
 FORMULA = ("=", "+", "-", "@")
 TABLE_FILE = "run.csv"
 MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none")
@@ -62,12 +63,18 @@ def write_table(path: Path, run: Run) -> None:
             writer.writerow("" if math.isnan(value) else value for value in row.tolist())
 
 
-def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> list[Log]:
+def read_table(
+    path: Path, joints: list[str], renamed: Mapping[str, str], blind: str = ""
+) -> list[Log]:
     """One log for each stretch of increasing time.
 
-    `renamed` maps our names to the file's headings, or to the numbers of its columns.
+    `renamed` maps our names to the file's headings, or to the numbers of its columns. The joint
+    `blind` has no encoder, so the IMU's columns are read, and its own only if those are lacking.
     """
     names = ["time", *(f"{joint}.{field}" for field in FIELDS for joint in joints)]
+    felt = IMU_COLUMNS if blind else []
+    names += felt
+    required = ["time", *(f"{joint}.position" for joint in joints if joint != blind), *renamed]
     for name in renamed:
         if name not in names:
             raise InputError(f"--column: {unknown('column', name, names)}")
@@ -81,13 +88,22 @@ def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> lis
                 if next(islice(file, MAX_PREAMBLE + MAX_SAMPLES, None), None) is not None:
                     raise InputError(TOO_LONG)
                 file.seek(0)
-            columns = _read_columns(file, headings, required=[*names[: 1 + len(joints)], *renamed])
+            columns = _read_columns(file, headings, required)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
 
     columns = {name: scaled[name][1] * values for name, values in columns.items()}
+    if lacking := [name for name in felt if name not in columns]:
+        if f"{blind}.position" not in columns:
+            raise InputError(
+                f"{path}: '{blind}' has no encoder, so it needs the IMU's {', '.join(lacking)}."
+                f" Name each with --column {lacking[0]}=HEADING, or give {blind}.position"
+            )
+        felt = []
+    elif blind:
+        columns[f"{blind}.position"] = np.zeros_like(columns["time"])
     for name, values in columns.items():
         if len(values) and np.isnan(values).all():
             if not name.endswith(".command"):
@@ -103,7 +119,11 @@ def read_table(path: Path, joints: list[str], renamed: Mapping[str, str]) -> lis
             if name in columns and not np.isnan(values := columns[name][rows]).all():
                 commands[joint] = Commands(*_present(times, values, ~np.isnan(values)))
         measured = ~np.isnan(positions).any(axis=1)
-        logs.append(Log(path.name, *_present(times, positions, measured), commands))
+        found = Log(path.name, *_present(times, positions, measured), commands)
+        if felt:
+            imu = np.column_stack([columns[name][rows] for name in felt])
+            found = found.with_imu(*_present(times, imu, ~np.isnan(imu).any(axis=1)))
+        logs.append(found)
     return logs
 
 

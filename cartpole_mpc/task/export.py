@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.equilibrium import rolls
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.sanitize import MOMENTS
 from cartpole_mpc.model.urdf import read_source
@@ -16,8 +17,10 @@ from cartpole_mpc.task.drives import MECHANICAL
 from cartpole_mpc.task.file import TASK_FILE, URDF_FILE, task_file_text
 from cartpole_mpc.task.schema import ARGUMENTS, xacro_arguments
 from cartpole_mpc.task.task import Task
+from cartpole_mpc.task.unknowns import body_names
 
 LEARNT_FOLDER = "learnt"  # beside a recording with mrt.adapt
+BODY = ("mass", "first_moment", "inertia")
 IN_TASK = ("armature", "stiffness", "zero", "gain", "dead_band", "lag")
 # These told the simulator how it differs from the old model, which the new one has taken up.
 MISMATCHES = (
@@ -87,6 +90,7 @@ def _write_bodies(robot: ET.Element, stated: Model, model: Model) -> None:
     tree = model.tree
     old = stated.parameters
     new = model.parameters
+    bodies = body_names(tree)
     links = {link.get("name"): link for link in robot.findall("link")}
     joints = {joint.get("name"): joint for joint in robot.findall("joint")}
     for i, joint in enumerate(tree.joints):
@@ -94,21 +98,31 @@ def _write_bodies(robot: ET.Element, stated: Model, model: Model) -> None:
             parent = tree.links[_child(joints[joint.name], "parent").attrib["link"]].pose
             xyz = parent[:3, :3].T @ (new.offset[i] - parent[:3, 3])
             _child(joints[joint.name], "origin").set("xyz", _text(xyz))
-        same = (np.allclose(vars(new)[k][i], vars(old)[k][i], 1e-9, 0) for k in ("mass", "inertia"))
+        same = (np.allclose(vars(new)[k][i], vars(old)[k][i], 1e-9, 0) for k in BODY)
         if all(same):
             continue
         for name, link in tree.links.items():
-            if link.joint == i:
+            if link.joint == i and name in links:  # a two-wheeler's axle is not in the file
                 links[name][:] = [child for child in links[name] if child.tag != "inertial"]
+        R, origin = _link_frame(model, i, bodies[i])
         inertial = ET.Element("inertial")
-        ET.SubElement(inertial, "origin", xyz=_text(new.first_moment[i] / new.mass[i]))
+        centre = R.T @ (new.first_moment[i] / new.mass[i] - origin)
+        ET.SubElement(inertial, "origin", xyz=_text(centre))
         ET.SubElement(inertial, "mass", value=_text(new.mass[i]))
-        tensor = new.inertia_about_centre(i)
+        tensor = R.T @ new.inertia_about_centre(i) @ R
         tensor[abs(tensor) < 1e-9 * abs(new.inertia[i]).max()] = 0.0
         tensor += 1e-5 * np.trace(tensor) * np.eye(3)  # or rounding could make a thin rod unreal
         moments = _text(tensor[np.triu_indices(3)]).split()
         ET.SubElement(inertial, "inertia", dict(zip(MOMENTS, moments, strict=True)))
-        links[joint.link].insert(0, inertial)
+        links[bodies[i]].insert(0, inertial)
+
+
+def _link_frame(model: Model, i: int, link: str) -> tuple[Array, Array]:
+    """Its axes and origin in the frame of its body's numbers. A wheel's have the axle's axes."""
+    pose = model.tree.link(link).pose
+    if rolls(model)[i]:
+        return model.link_poses(np.zeros(len(model.joint_names)))[link][:3, :3], pose[:3, 3]
+    return pose[:3, :3], pose[:3, 3]
 
 
 def _write_losses(robot: ET.Element, task: Task, values: Mapping[str, float]) -> None:

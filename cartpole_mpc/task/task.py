@@ -239,6 +239,12 @@ class Task:
                 )
             if keys.wrap and joint.slides:
                 raise InputError(f"joints.{joint.name}.wrap: a prismatic joint has no angle")
+        for leaf in ("excite", "adapt") if self.model.tree.axle else ():
+            if getattr(self.mrt, leaf):
+                raise InputError(
+                    f"mrt.{leaf} is for a rig that can hang, and a two-wheeler cannot."
+                    " Record it driving about, and give that to `cartpole-mpc identify`"
+                )
         period = 1 / min(self.mpc.rate, self.mrt.rate)
         for key in ("mpc.horizon", "mpc.recovery_horizon", "mrt.policy_timeout"):
             if self._values.get(key, period) < period:

@@ -13,15 +13,18 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.imu import IMU_LAG
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Evaluator, Expr, function
+from cartpole_mpc.model.tree import Tree
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 # The priors. These are of the logarithm of a factor. Only their ratio to the gain makes masses
 # known, so the gain is trusted more, and the masses take up what the two cannot tell apart.
 MASS = 0.7
+WHEEL = 0.25  # the mass of a two-wheeler's, which is a bought part
 LENGTH = 0.5
 SHAPE = 0.7  # of a second moment, beyond what the mass and the length explain
 GAIN = 0.1  # but once a body is weighed, the gain is trusted no more than a mass
@@ -30,9 +33,14 @@ LOSS = 0.2  # friction and damping at a driven joint, and its dead band
 PASSIVE_LOSS = 0.05
 STEADY = 0.05
 ARMATURE = 0.1
+ROTOR = 0.5  # more, of the stated armature, which may be most of a wheel's inertia
 SPRING = 0.05
 TIME = 0.2  # lag and delay
 ZERO = 0.05  # rad
+AHEAD = 0.2  # of its height, for a two-wheeler's centre of mass
+TILT = 0.015  # rad: what an accelerometer's bias adds to a two-wheeler's pitch
+
+BY_FACTORS = (".mass", ".centre", ".inertia", ".turn_inertia", ".offset", ".gain")
 
 IMMOVABLE = 1e6  # times its inertia, for a joint that is held
 SHORTEST_LAG = 1e-5  # s
@@ -50,7 +58,13 @@ class Quantity(NamedTuple):
 
 def any_weighed(kept: frozenset[str]) -> bool:
     """Motion shows only the ratio of efforts to masses. One known body gives all their sizes."""
-    return any(name.endswith((".mass", ".inertia")) for name in kept)
+    return any(name.endswith((".mass", ".inertia", ".turn_inertia")) for name in kept)
+
+
+def body_names(tree: Tree) -> list[str]:
+    """[n] the link of the user's file by which each joint's body is known."""
+    links = [joint.link for joint in tree.joints]
+    return [tree.axle.body, *links[1:]] if tree.axle else links
 
 
 class Unknowns:
@@ -72,11 +86,20 @@ class Unknowns:
         self._places = Parameters.places(rig.n)
         self._p = ca.SX(rig.p)
         zeros = []
-        for i, name in enumerate(task.joints):
-            self._add_body(i)
-            zeros.append(self._add_joint(i, name, task))
+        tree = rig.model.tree
+        for i, (name, link) in enumerate(zip(task.joints, body_names(tree), strict=True)):
+            if tree.axle and i == 0:  # the pitch has no bearing, and so no losses
+                self._add_chassis(link)
+                zero = task.joints[name].zero
+                zeros.append(self._sum(f"{name}.zero", "rad", zero, TILT, least=-math.inf))
+            else:
+                (self._add_wheel if rig.scales.rolls[i] else self._add_body)(i, link)
+                zeros.append(self._add_joint(i, name, task))
         for i, name in enumerate(task.actuated):
             self._add_drive(i, name, task)
+        late = ca.SX.zeros(rig.n)
+        if task.imu and not task.column("encoder").all():
+            late[task.imu.joint] = self._sum("imu.lag", "s", IMU_LAG, 2 * IMU_LAG)
         delay = self._sum("delay", "s", task.mrt.delay, TIME / rig.scales.frequency)
 
         theta = ca.vertcat(ca.SX(0, 1), *self._symbols)
@@ -85,9 +108,10 @@ class Unknowns:
         numbers = ca.vertcat(self._p, *zeros, delay)
         values = ca.vertcat(*self._values)
         self.p = Evaluator(function([theta], self._p))  # from theta
-        self._numbers, self._named = (
+        # `lateness` [n] is by how long each joint's readings trail it, in the form of `numbers`.
+        self._numbers, self._named, self.lateness = (
             Evaluator(function([theta], ca.horzcat(y, ca.jacobian(y, theta))), matrix=True)
-            for y in (numbers, values)
+            for y in (numbers, values, late)
         )
 
     def __getstate__(self) -> dict[str, object]:
@@ -115,9 +139,8 @@ class Unknowns:
     def rig(self, theta: Array) -> Rig:
         return replace(self._rig, model=self.model(theta))
 
-    def _add_body(self, i: int) -> None:
+    def _add_body(self, i: int, link: str) -> None:
         stated = self._rig.parameters
-        link = self._rig.model.tree.joints[i].link
         m0 = stated.mass[i]
         if m0 <= 0:
             return
@@ -142,6 +165,42 @@ class Unknowns:
             self._name(
                 name, "kg m^2", ca.bilin(about_centre, ca.SX(stated.axis[i])), entries, False
             )
+        self._set_body(i, mass, centre, about_centre)
+
+    def _add_chassis(self, link: str) -> None:
+        """A two-wheeler's body, in the axle's axes: x is ahead, y to the left and z up."""
+        stated = self._rig.parameters
+        m0 = stated.mass[0]
+        c0 = stated.first_moment[0] / m0
+        mass = self._product(f"{link}.mass", "kg", m0, MASS)
+        height = self._product(f"{link}.centre", "m", c0[2], LENGTH)
+        spread = AHEAD * math.hypot(*c0)
+        ahead = self._sum(f"{link}.centre_ahead", "m", c0[0], spread, least=-math.inf)
+
+        # The mass's spread along x and z resists pitching, and that along x and y turning.
+        names = {1: f"{link}.inertia", 2: f"{link}.turn_inertia"}  # by the axis
+        known = [axis for axis, name in names.items() if name in self._kept]
+        entries = {k: self._entry(-math.inf) for k in range(3) if all(k == axis for axis in known)}
+        sizes = ca.SX.eye(3)
+        for k, entry in entries.items():
+            sizes[k, k] = ca.sqrt(mass / m0) * ca.exp(SHAPE * self._symbols[entry])
+        moments, axes = _second_moments(stated.inertia_about_centre(0), m0, c0)
+        second = sizes @ ca.SX(axes @ np.diag(moments) @ axes.T) @ sizes
+        about_centre = ca.trace(second) * ca.SX.eye(3) - second
+        for axis, name in names.items():
+            own = [entry for k, entry in entries.items() if k != axis]
+            self._name(name, "kg m^2", about_centre[axis, axis], own, False)
+        self._set_body(0, mass, ca.vertcat(ahead, c0[1], height), about_centre)
+
+    def _add_wheel(self, i: int, link: str) -> None:
+        """It keeps its shape, and so stays round and balanced."""
+        stated = self._rig.parameters
+        if m0 := stated.mass[i]:
+            factor = self._product(f"{link}.mass", "kg", m0, WHEEL) / m0
+            for field in ("mass", "first_moment", "inertia"):
+                self._set(field, i, factor * ca.SX(getattr(stated, field)[i]))
+
+    def _set_body(self, i: int, mass: Expr, centre: Expr, about_centre: Expr) -> None:
         inertia = about_centre - mass * ca.skew(centre) @ ca.skew(centre)
         self._set("mass", i, mass)
         self._set("first_moment", i, mass * centre)
@@ -155,7 +214,8 @@ class Unknowns:
         joints = rig.model.tree.joints
         length, effort, inertia = ("rad", "N m", "kg m^2") if rig.angles[i] else ("m", "N", "kg")
         offset = rig.parameters.offset[i]
-        if joints[i].parent >= 0 and rig.angles[joints[i].parent] and offset.any():
+        on_arm = joints[i].parent >= 0 and rig.angles[joints[i].parent] and not scales.rolls[i]
+        if on_arm and offset.any():
             distance = math.hypot(*offset)
             arm = self._product(f"{name}.offset", "m", distance, LENGTH, optional=True)
             self._set("offset", i, arm / distance * ca.SX(offset))
@@ -171,12 +231,14 @@ class Unknowns:
         friction = self._sum(f"{name}.friction", effort, keys.friction, loss)
         breakaway = keys.static_friction - keys.friction
         static = friction + self._sum(f"{name}.breakaway", effort, breakaway, loss)
-        spread = ARMATURE * scales.inertia[i]
+        spread = ARMATURE * scales.inertia[i] + ROTOR * keys.armature * scales.rolls[i]
         armature = self._sum(f"{name}.armature", inertia, keys.armature, spread)
         self._set("damping", i, rig.parameters.damping[i] - keys.damping + damping)
         self._set("friction", i, friction)
         self._set("static_friction", i, static)
         self._set("armature", i, armature)
+        if scales.rolls[i]:
+            return keys.zero
         if not (keys.wrap and (scales.swinging[i] or scales.wheels[i])):
             spread = SPRING * scales.natural_effort[i] / scales.position[i]
             spring = self._sum(f"{name}.stiffness", f"{effort}/{length}", keys.stiffness, spread)

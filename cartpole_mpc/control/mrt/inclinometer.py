@@ -33,6 +33,11 @@ class Inclinometer:
         """rad/s of the IMU's joint, less the gyro's bias."""
         return float(self._tilt.parts.rate)
 
+    @property
+    def bias(self) -> float:
+        """rad/s of the gyro, about that joint."""
+        return float(self._tilt.parts.bias)
+
     def complete(self, t: float, position: Sequence[float], imu: Sequence[float]) -> Array:
         """The readings [n], with the IMU's angle in place of NaN. An earlier `t` begins anew."""
         state = self._tilt
