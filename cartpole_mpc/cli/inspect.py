@@ -5,12 +5,16 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cartpole_mpc.cli.common import load
 from cartpole_mpc.cli.result import Result
+from cartpole_mpc.control.mrt.driving_limits import driving_limits
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.equilibrium import extreme_pose
-from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.model.tree import UNLIMITED, WHEELS
+from cartpole_mpc.model.two_wheeler import PITCH
 from cartpole_mpc.paths import replace_text
 from cartpole_mpc.simulation.mujoco_model import build
 from cartpole_mpc.task.file import task_file_text
@@ -74,9 +78,78 @@ def _figures(task: Task) -> dict[str, Any]:
         "equilibria": {name: pose.tolist() for name, pose in task.equilibria().items()},
         "poles": [[pole.real, pole.imag] for pole in linear.poles.round(6).tolist()],
         "controllable": linear.controllable,
+        "locked": model.tree.locked,
+        "followers": {
+            name: {"leader": model.joint_names[each.leader], "multiplier": each.ratio}
+            for name, each in model.tree.followers.items()
+        },
+        "two_wheeler": _two_wheeler(settings),
+        "imu": _imu(task),
         "notes": task.notes,
         "derived": {k: v for k, v in task.stated().items() if k in task.derived},
     }
+
+
+def _two_wheeler(settings: Settings) -> dict[str, Any] | None:
+    model, limits = settings.rig.model, driving_limits(settings.rig, settings.goal)
+    axle, p = model.tree.axle, model.parameters
+    if not (axle and limits):
+        return None
+    wheel_speeds = abs(limits.wheel_speeds).max(axis=0)
+    return {
+        "body": axle.body,
+        "wheel_radius": axle.radius,
+        "track": axle.track,
+        "centre_of_mass": (p.first_moment[0] / p.mass[0]).tolist(),
+        "ahead": dict(
+            zip(model.joint_names[1:3], np.sign(axle.rolling[0, WHEELS]).tolist(), strict=True)
+        ),
+        "top_speed": limits.top_speed * axle.radius if limits.top_speed < UNLIMITED / 2 else None,
+        "top_turn_rate": min(limits.top_turn, limits.top_speed / wheel_speeds[1]),
+        "acceleration": limits.acceleration * axle.radius,
+    }
+
+
+def _imu(task: Task) -> dict[str, Any] | None:
+    """What it should read at the target tells how it must be mounted."""
+    if not (task.imu and task.reads_imu):
+        return None
+    model, q = task.model, task.column("target_position")
+    up = model.link_poses(q)[task.imu.link][2, :3]
+    return {
+        "link": task.imu.link,
+        "joint": model.joint_names[task.imu.joint],
+        "accelerometer": (model.gravity * up).tolist(),
+        "gyro": model.jacobian(q, task.imu.link)[3:, task.imu.joint].tolist(),
+    }
+
+
+def _wheel_lines(figures: dict[str, Any]) -> list[str]:
+    ahead, _, above = (round(x, 4) + 0 for x in figures["centre_of_mass"])
+    left, right = (
+        f"'{name}', which counts {'up' if sign > 0 else 'down'}"
+        for name, sign in figures["ahead"].items()
+    )
+    speed = f"up to {figures['top_speed']:.3g} m/s" if figures["top_speed"] else "any speed"
+    return [
+        "Two-wheeler: wheel radius {wheel_radius:.4g} m, track {track:.4g} m".format(**figures),
+        f"  Its body's centre of mass is {above:g} m above the axle, and {ahead:g} m ahead.",
+        f"  Driving ahead, the left wheel is {left}, and the right is {right}.",
+        f"  It drives at {speed}, speeds up by {figures['acceleration']:.3g} m/s^2,"
+        f" and turns at up to {figures['top_turn_rate']:.3g} rad/s.",
+    ]
+
+
+def _imu_lines(figures: dict[str, Any]) -> list[str]:
+    force, rate = (
+        ", ".join(f"{round(value, 2) + 0:g}" for value in figures[sensor])
+        for sensor in ("accelerometer", "gyro")
+    )
+    return [
+        f"IMU: on '{figures['link']}', for the angle of '{figures['joint']}'",
+        f"  At rest at the target, its accelerometer should read {force} m/s^2.",
+        f"  As that angle rises by 1 rad/s, its gyro should read {rate} rad/s.",
+    ]
 
 
 def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
@@ -89,25 +162,38 @@ def _lines(task: Task, figures: dict[str, Any]) -> list[str]:
         f"Model: {task.values['model.urdf']}, with {figures['state_size']} states"
         f" and {figures['input_size']} input(s)"
     ]
-    rig = task.rig
+    rig, axle = task.rig, task.model.tree.axle
     drives = {name: _describe_drive(task, rig, i) for i, name in enumerate(task.actuated)}
     for joint, limited in zip(task.model.tree.joints, rig.limited, strict=True):
         keys = task.joints[joint.name]
         span = f"{keys.min_position:g} to {keys.max_position:g}" if limited else "unlimited"
         drive = drives.get(joint.name, "passive")
         mass = figures["masses"][joint.link]
+        link = axle.body if axle and joint.name == PITCH else joint.link
         lines.append(
-            f"  {joint.name}: {joint.kind}, {span}, {drive}; moves '{joint.link}' of {mass:g} kg"
+            f"  {joint.name}: {joint.kind}, {span}, {drive}; moves '{link}' of {mass:g} kg"
         )
-    poles = (f"{re + 0:.3g}" + (f"{im:+.3g}j" if im else "") for re, im in figures["poles"])
+    lines += [f"  {name}: locked at {q:g}" for name, q in figures["locked"].items()]
     lines += [
-        f"Highest equilibrium: {numbers(figures['highest_equilibrium'])}",
-        f"Lowest equilibrium: {numbers(figures['lowest_equilibrium'])}",
-        *(["Names for mpc.equilibrium:"] if figures["equilibria"] else []),
-        *(f"  {name}: {numbers(pose)}" for name, pose in figures["equilibria"].items()),
+        f"  {name}: mimics '{each['leader']}', times {each['multiplier']:g}"
+        for name, each in figures["followers"].items()
+    ]
+    if figures["two_wheeler"]:
+        lines += _wheel_lines(figures["two_wheeler"])
+    if figures["imu"]:
+        lines += _imu_lines(figures["imu"])
+    poles = (f"{re + 0:.3g}" + (f"{im:+.3g}j" if im else "") for re, im in figures["poles"])
+    lines.append(f"Highest equilibrium: {numbers(figures['highest_equilibrium'])}")
+    if not figures["two_wheeler"]:  # whose others are under the floor
+        lines += [
+            f"Lowest equilibrium: {numbers(figures['lowest_equilibrium'])}",
+            *(["Names for mpc.equilibrium:"] if figures["equilibria"] else []),
+            *(f"  {name}: {numbers(pose)}" for name, pose in figures["equilibria"].items()),
+        ]
+    lines += [
         f"Open-loop poles at the target (1/s): {', '.join(poles)}",
         f"Controllable there: {'yes' if figures['controllable'] else 'NO'}",
-        "MuJoCo's model agrees with the controller's.",
+        *([] if axle else ["MuJoCo's model agrees with the controller's."]),
         "Derived from the rig:",
     ]
     shown = {k: v for k, v in figures["derived"].items() if v not in (-UNLIMITED, UNLIMITED)}

@@ -17,7 +17,6 @@ from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.recording.table import as_text
 from cartpole_mpc.simulation.sweep import COLUMNS, grid, joint_columns, sweep
-from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task, parse_overrides
 from cartpole_mpc.view.joints import mark_titles
 from cartpole_mpc.view.sweep_plot import sweep_page
@@ -40,7 +39,7 @@ def command(arguments: Namespace) -> Result:
     for keys, values in varied.items():
         for key in keys.split(","):
             for value in values:
-                find_key(key, list(task.joints)).parse(key, value)
+                task.key(key).parse(key, value)
 
     folder: Path = arguments.out or Path("runs", time.strftime("sweep-%Y%m%d-%H%M%S"))
     table, plot = folder / "sweep.csv", folder / "sweep.html"

@@ -29,11 +29,12 @@ MAX_INLINE = 2000
 class Structure:
     """What shapes the equations. Rigs with the same structure share their generated code."""
 
-    parents: tuple[int, ...]
-    slides: tuple[bool, ...]  # for each joint, whether it is prismatic
+    parents: tuple[int, ...]  # for each joint, and then for each follower
+    slides: tuple[bool, ...]  # likewise, whether it is prismatic
     drives: tuple[Drive, ...]
     sticks: bool  # Coulomb friction really sticks, and is not smoothed
     constants: tuple[float | None, ...]  # for each entry of p, its value, or None for an input
+    followers: tuple[rigid_body.Follower, ...]
 
 
 def structural_constants(p: Parameters) -> tuple[float | None, ...]:
@@ -65,7 +66,7 @@ class Dynamics:
 
     def __init__(self, structure: Structure) -> None:
         self.structure = structure
-        self.n = len(structure.parents)
+        self.n = len(structure.parents) - len(structure.followers)
         self.nu = len(structure.drives)
         self.nx = 2 * self.n + sum(drive.state_size for drive in structure.drives)
 
@@ -150,7 +151,8 @@ class Dynamics:
         return Terms(*self._terms(q, v, p))
 
     def bodies(self, p: Expr) -> list[rigid_body.Body]:
-        return rigid_body.bodies_of(self.structure.parents, self.structure.slides, self.named(p))
+        tree = self.structure
+        return rigid_body.bodies_of(tree.parents, tree.slides, self.named(p), tree.followers)
 
     def named(self, p: Expr) -> Parameters:
         """`p` by name, with the structure's constants in place of their symbols."""

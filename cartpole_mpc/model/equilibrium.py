@@ -39,7 +39,7 @@ def balanced_leaves(model: Model, tolerance: float) -> np.ndarray:
     p = model.parameters
     gyration = np.sqrt(p.mass * p.inertia[:, :3].max(axis=1))
     balanced = np.linalg.norm(np.cross(p.first_moment, p.axis), axis=1) <= tolerance * gyration
-    return balanced & ~np.isin(range(len(p.mass)), [joint.parent for joint in model.tree.joints])
+    return balanced & ~np.isin(range(len(p.mass)), model.tree.parents)
 
 
 def rolls(model: Model) -> np.ndarray:
@@ -51,6 +51,19 @@ def wheels(model: Model) -> np.ndarray:
     """[n] bool: reaction wheels, which ride on another joint."""
     riding = [joint.parent >= 0 and not joint.slides for joint in model.tree.joints]
     return balanced_leaves(model, 1e-3) & riding & ~swinging(model) & ~rolls(model)
+
+
+def periodic(model: Model) -> np.ndarray:
+    """[n] bool: a whole turn of the joint leaves the mechanism as it was, followers and all."""
+    n, tree = len(model.joint_names), model.tree
+    found = np.array([not joint.slides for joint in tree.joints])
+    q = np.random.default_rng(0).uniform(-1, 1, n)
+    for body, (i, _, _) in zip(tree.bodies[n:], tree.followers.values(), strict=True):
+        turned = q + math.tau * np.eye(n)[i]
+        terms = (model.mass_matrix, unsprung(model).gravity_effort)
+        same = all(np.allclose(f(q), f(turned), 0, 1e-3 * abs(f(q)).max() + 1e-12) for f in terms)
+        found[i] &= same and not body.slides
+    return found
 
 
 def stiffness(model: Model, q: Array) -> Array:
@@ -70,6 +83,8 @@ def extreme_pose(model: Model, lower: Array, upper: Array, highest: bool) -> Arr
     turning = np.flatnonzero(swinging(model)).tolist()
     rest = np.where(np.minimum(-lower, upper) > (upper - lower) / 10, 0.0, (lower + upper) / 2)
     rest = np.where(upper - lower > 1e5, np.clip(0, lower + 1, upper - 1), rest)
+    followers = model.tree.followers.values()
+    ratios = [[abs(each.ratio) for each in followers if each.leader == i] for i in range(n)]
 
     def height(q: Array) -> float:
         return sign * model.energy(q, np.zeros(n))
@@ -77,14 +92,31 @@ def extreme_pose(model: Model, lower: Array, upper: Array, highest: bool) -> Arr
     def moved(q: Array, i: int, angle: float) -> Array:
         return np.where(np.arange(n) == i, angle, q)
 
+    def sinusoid_peak(q: Array, i: int) -> float:
+        """In one angle the energy is a cos + b sin + c, whose peak is known."""
+        at0, at90, at180 = (height(moved(q, i, k * math.pi / 2)) for k in range(3))
+        peak = math.atan2(2 * at90 - at0 - at180, at0 - at180)
+        return rest[i] + TIE - wrap(rest[i] + TIE - peak, True)
+
+    def searched_peak(q: Array, i: int) -> float:
+        """Unless it has followers. This is the highest in a turn of the slowest of them."""
+        from scipy.optimize import brentq
+
+        def slope(angle: float) -> float:
+            return sign * model.gravity_effort(moved(q, i, angle)).item(i)
+
+        half = math.pi / max(min(1, *ratios[i]), 0.1)
+        angles = (rest[i] + TIE + np.linspace(-half, half, 100)).clip(lower[i], upper[i])
+        steps = itertools.pairwise(angles)
+        peaks = [brentq(slope, a, b, xtol=1e-14) for a, b in steps if slope(a) > 0 >= slope(b)]
+        stops = [stop for stop in (lower[i], upper[i]) if stop in angles]
+        return max(peaks + stops or [rest[i]], key=lambda angle: rank(moved(q, i, angle)))
+
     def climb(q: Array) -> Array:
         for _ in range(300):
             before = q
             for i in turning:
-                # In one angle the energy is a cos + b sin + c, whose peak is known.
-                at0, at90, at180 = (height(moved(q, i, k * math.pi / 2)) for k in range(3))
-                peak = math.atan2(2 * at90 - at0 - at180, at0 - at180)
-                peak = rest[i] + TIE - wrap(rest[i] + TIE - peak, True)
+                peak = searched_peak(q, i) if ratios[i] else sinusoid_peak(q, i)
                 stops = [peak] if lower[i] <= peak <= upper[i] else [lower[i], upper[i]]
                 q = max((moved(q, i, angle) for angle in stops), key=height)
             if abs(q - before).max() < 1e-12:

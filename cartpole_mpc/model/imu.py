@@ -34,7 +34,7 @@ class Movement(NamedTuple):
 
 
 def movement(bodies: list[Body], carrier: int, mount: Pose, q: Expr, v: Expr) -> Movement:
-    """Of a frame at `mount` in that of the joint `carrier`."""
+    """Of a frame at `mount` in that of the joint `carrier`, which no follower carries."""
     placed = poses(bodies, q)
     R, p = placed[carrier]
     pose = Pose(R @ mount.rotation, p + R @ mount.position)

@@ -5,7 +5,7 @@ Springs, dampers and actuators are measured at one state, and must then hold at 
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import mujoco
@@ -31,10 +31,11 @@ class Passive(NamedTuple):
 
 
 class Probe:
-    """For a model of hinges and slides. Contacts are left out."""
+    """Contacts are left out. Each joint has one entry: its first, if it is free or a ball."""
 
     def __init__(self, model: Any) -> None:
         self._m = m = copy.copy(model)
+        self._dofs = m.jnt_dofadr
         m.opt.disableflags |= _OFF.mjDSBL_CONTACT.value
         m.opt.gravity[:2] = 0  # some files have a trace of it, to tip their poles
         count = len(m.actuator_trnid)
@@ -47,8 +48,8 @@ class Probe:
         self.joints = np.where(np.isin(m.actuator_trntype, _ON_A_JOINT), m.actuator_trnid[:, 0], -1)
 
     def passive(self) -> Passive:
-        m = self._m
-        none, units = np.zeros(m.nv), np.eye(m.nv)
+        m, dofs = self._m, self._dofs
+        none, units = np.zeros(m.njnt), np.eye(m.njnt)
         at_rest = self._at(none, none)
         friction = np.zeros(m.nv)
         rows = at_rest.efc_type == mujoco.mjtConstraint.mjCNSTR_FRICTION_DOF.value
@@ -56,10 +57,10 @@ class Probe:
         rotors = self._rotors * m.actuator_gear[: len(self.joints), 0] ** 2
         no_limits = m.opt.disableflags & (_OFF.mjDSBL_LIMIT.value | _OFF.mjDSBL_CONSTRAINT.value)
         return Passive(
-            armature=m.dof_armature + [rotors[self.joints == i].sum() for i in range(m.nv)],
-            damping=0 - np.diag([self._at(none, unit).qfrc_damper for unit in units]),
-            stiffness=0 - np.diag([self._at(unit, none).qfrc_spring for unit in units]),
-            friction=friction,
+            armature=m.dof_armature[dofs] + [rotors[self.joints == i].sum() for i in range(m.njnt)],
+            damping=0 - np.diag([self._at(none, unit).qfrc_damper[dofs] for unit in units]),
+            stiffness=0 - np.diag([self._at(unit, none).qfrc_spring[dofs] for unit in units]),
+            friction=friction[dofs],
             limited=m.jnt_limited.astype(bool) & (not no_limits),
         )
 
@@ -72,9 +73,9 @@ class Probe:
             return None
 
         def effort(control: float, q: Array, v: Array) -> float:
-            return float(self._at(q, v, control).qfrc_actuator[joint])
+            return float(self._at(q, v, control).qfrc_actuator[self._dofs[joint]])
 
-        none = np.zeros(m.nv)
+        none = np.zeros(m.njnt)
         controls = (-HUGE, 0.0, HUGE)
         efforts = [effort(control, none, none) for control in controls]
         back_emf = (efforts[1] - effort(0.0, none, none + 1e-3)) / 1e-3
@@ -101,29 +102,33 @@ class Probe:
         return keys | {"max_voltage": volts, "torque_constant": k, "resistance": k * k / back_emf}
 
     def differences(
-        self, joints: Sequence[int], effort: Callable[[Array, Array, Array], Array]
+        self, joints: list[int], effort: Callable[[Array, Array, Array], Array]
     ) -> Iterator[int]:
-        """The `joints` at which effort(q, v, a), in their order, is not what MuJoCo needs."""
-        m = self._m
+        """The `joints` at which effort(q, v, a), in their order, is not what MuJoCo needs.
+
+        The others stay where the file has them.
+        """
+        m, dofs = self._m, self._dofs[joints]
+        moves = np.isin(range(m.njnt), joints)
         for q, v in self._states():
-            data = self._at(q, v)
-            a = 5 * q[::-1].copy()
-            inertial = np.zeros(m.nv)
+            data = self._at(np.where(moves, q, m.qpos0[m.jnt_qposadr]), v * moves)
+            a, inertial = np.zeros((2, m.nv))
+            a[dofs] = 5 * q[::-1][joints]
             mujoco.mj_mulM(m, data, inertial, a)
-            theirs = (inertial + data.qfrc_bias - data.qfrc_passive)[joints]
-            gaps = abs(theirs - effort(q[joints], v[joints], a[joints]))
+            theirs = (inertial + data.qfrc_bias - data.qfrc_passive)[dofs]
+            gaps = abs(theirs - effort(q[joints], v[joints], a[dofs]))
             yield from np.array(joints)[gaps > TOLERANCE * abs(theirs).max()].tolist()
 
     def _states(self) -> Array:
         """[states, 2, n] positions and velocities, small and large."""
-        draws = np.random.default_rng(0).uniform(-1, 1, (6, 2, self._m.nv))
+        draws = np.random.default_rng(0).uniform(-1, 1, (6, 2, self._m.njnt))
         return draws * np.geomspace(0.1, 10, len(draws))[:, None, None]
 
     def _at(self, q: Array, v: Array, control: float = 0.0) -> Any:
         """Its data with every actuator given `control`, and any lag over."""
         m = self._m
         data = mujoco.MjData(m)
-        data.qpos, data.qvel, data.ctrl[:] = q, v, control
+        data.qpos[m.jnt_qposadr], data.qvel[self._dofs], data.ctrl[:] = q, v, control
         mujoco.mj_forward(m, data)
         for i in np.flatnonzero(np.isin(m.actuator_dyntype, _FILTERS)):
             own = m.actuator_actadr[i]

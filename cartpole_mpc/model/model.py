@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict, unknown
+from cartpole_mpc.model.description import Description
 from cartpole_mpc.model.drives import Drive
 from cartpole_mpc.model.dynamics import (
     Dynamics,
@@ -21,10 +22,10 @@ from cartpole_mpc.model.dynamics import (
 )
 from cartpole_mpc.model.friction import SLIP_SPEED
 from cartpole_mpc.model.parameters import Parameters
+from cartpole_mpc.model.rigging import Choices, rigged
 from cartpole_mpc.model.system import Map, System
 from cartpole_mpc.model.tree import Tree
-from cartpole_mpc.model.two_wheeler import on_wheels
-from cartpole_mpc.model.urdf import Description, read_urdf
+from cartpole_mpc.model.urdf import read_urdf
 
 Wrenches = Mapping[str, ArrayLike] | None
 
@@ -50,23 +51,24 @@ class Model:
         path: str | os.PathLike[str],
         gravity: float | None = 9.81,
         arguments: Mapping[str, str] | None = None,
-        wheels: Sequence[str] = (),
-        wheel_radius: float = 0.0,
+        choices: Choices | None = None,
     ) -> "Model":
         """Read a URDF or MJCF file, or a xacro file with its `arguments`.
 
-        A `gravity` of None takes an MJCF file's own. A two-wheeler's left and right `wheels` and
-        their radius are by default found in the file.
+        A `gravity` of None takes an MJCF file's own. A task's `choices` name a two-wheeler's
+        wheels, and lock joints.
         """
         texts = {name: str(value) for name, value in as_dict("arguments", arguments).items()}
         description = read_urdf(Path(path), texts)
         if gravity is None:
             gravity = description.keys.get("model.gravity", 9.81)
         try:
-            description = on_wheels(description, wheels, wheel_radius)
-            model = cls.from_description(description, float(as_array("gravity", gravity)))
-            if description.keys:
-                _check_mjcf(Path(path), model)
+            chosen = rigged(description, choices or Choices())
+            model = cls.from_description(chosen, float(as_array("gravity", gravity)))
+            if description.from_mjcf:
+                from cartpole_mpc.model.mjcf import check
+
+                check(Path(path), description, [*model.joint_names, *model.tree.followers])
         except ValueError as error:
             raise InputError(f"{path}: {error}{description.defaults}") from None
         return model
@@ -166,10 +168,11 @@ class Model:
 
     def dynamics(self, drives: tuple[Drive, ...], sticks: bool = False) -> Dynamics:
         """The equations of this tree with `drives`, for any numbers with its own zeros."""
-        parents = tuple(joint.parent for joint in self.tree.joints)
-        slides = tuple(joint.slides for joint in self.tree.joints)
+        tree = self.tree
+        slides = tuple(body.slides for body in tree.bodies)
         constants = structural_constants(self.parameters)
-        return dynamics_of(Structure(parents, slides, drives, sticks, constants))
+        followers = tuple(tree.followers.values())
+        return dynamics_of(Structure(tree.parents, slides, drives, sticks, constants, followers))
 
     def slip_speed(self, dt: float) -> Array:
         """[n] Below the speed that friction takes away in a step, an integrator would chatter."""
@@ -200,13 +203,3 @@ class Model:
 
     def _vector(self, name: str, value: ArrayLike) -> Array:
         return as_array(name, value, len(self.joint_names))
-
-
-def _check_mjcf(path: Path, model: Model) -> None:
-    """With the file's own gravity. Dry friction is a constraint to MuJoCo, and is not compared."""
-    from cartpole_mpc.model.mjcf import check
-
-    each = np.ones(len(model.joint_names))
-    gravity = model.tree.description.keys["model.gravity"]
-    as_filed = model.changed(gravity=gravity * each, friction=0 * each)
-    check(path, model.joint_names, as_filed.inverse_dynamics)

@@ -7,6 +7,7 @@ checked here, and only what bears on the dynamics or the picture is kept.
 import math
 import xml.etree.ElementTree as ET
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ from cartpole_mpc.paths import resolve
 
 MAX_JOINTS = 8
 MAX_LINKS = 200
+FREE = ("floating", "planar")  # kinds of joint, for a two-wheeler's body
+MARKS = ("two_wheeler", "fixed_base")  # elements of ours, in a file that we saved
 MOMENTS = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
 SHAPES = {"box": {"size": 3}, "cylinder": {"radius": 1, "length": 1}, "sphere": {"radius": 1}}
 
@@ -42,6 +45,9 @@ def sanitize(robot: ET.Element, folder: Path, notes: list[str]) -> ET.Element:
         try:
             if element.tag == "joint":
                 _joint(element, copy, repairs)
+                _constraint(
+                    element, copy, [k.attrib["name"] for k in joints if k.get("type") not in FREE]
+                )
             else:
                 _inertial(element, copy, repairs)
         except InputError as error:
@@ -52,7 +58,8 @@ def sanitize(robot: ET.Element, folder: Path, notes: list[str]) -> ET.Element:
             except InputError as error:
                 repairs.append(f"{error}; not drawn, and the dynamics are unaffected")
         notes += [f"{element.tag} '{name}': {line}" for line in repairs]
-    clean.extend(robot.findall("two_wheeler"))
+    for mark in (element for element in robot if element.tag in MARKS):
+        ET.SubElement(clean, mark.tag, mark.attrib)
     if not clean.findall("joint/axis"):
         raise InputError("no joint moves")
     return clean
@@ -85,7 +92,7 @@ def text(values: ArrayLike) -> str:
 
 
 def read_origin(element: ET.Element) -> pin.SE3:
-    xyz, rpy = (numbers(element.find("origin"), name, 3) for name in ("xyz", "rpy"))
+    xyz, rpy = (numbers(element.find("origin"), name, 3, "0 0 0") for name in ("xyz", "rpy"))
     return pin.SE3(pin.rpy.rpyToMatrix(rpy), xyz)
 
 
@@ -196,17 +203,15 @@ def _visual(visual: ET.Element, palette: dict[str | None, ET.Element], folder: P
 
 def _joint(joint: ET.Element, copy: ET.Element, notes: list[str]) -> None:
     kind = joint.get("type", "")
-    if kind not in ("fixed", "prismatic", "revolute", "continuous"):
+    if kind not in ("fixed", "prismatic", "revolute", "continuous", *FREE):
         raise InputError(
             f"type '{kind}' is not supported; use fixed, prismatic, revolute or continuous"
         )
-    if kind != "fixed" and joint.find("mimic") is not None:
-        raise InputError("<mimic> is not supported")
     copy.set("type", kind)
     for tag in ("parent", "child"):
         ET.SubElement(copy, tag, link=_end(joint, tag))
     _origin(joint, copy)
-    if kind == "fixed":
+    if kind in ("fixed", *FREE):
         return
 
     axis = numbers(joint.find("axis"), "xyz", 3, "1 0 0")
@@ -225,9 +230,29 @@ def _joint(joint: ET.Element, copy: ET.Element, notes: list[str]) -> None:
     _limit(joint.find("limit"), copy, notes)
 
 
+def _constraint(joint: ET.Element, copy: ET.Element, leaders: list[str]) -> None:
+    mimic, locked = joint.find("mimic"), joint.find("locked")
+    if mimic is not None and copy.find("axis") is not None:
+        if (leader := mimic.get("joint", "")) not in leaders:
+            raise unknown("joint in <mimic>", leader, leaders)
+        defaults = {"multiplier": "1", "offset": "0"}
+        line = {name: text(numbers(mimic, name, 1, value)) for name, value in defaults.items()}
+        ET.SubElement(copy, "mimic", {"joint": leader} | line)
+    if locked is not None and copy.get("type") == "fixed":
+        ET.SubElement(copy, "locked", position=text(numbers(locked, "position", 1)))
+
+
+def _bound(limit: ET.Element | None, name: str) -> float:
+    """Files say that there is none by an infinity, or by the largest double."""
+    with suppress(ValueError):
+        if limit is not None and abs(value := float(limit.get(name, "0"))) >= 1e308:
+            return math.copysign(1e16, value)
+    return float(numbers(limit, name, 1, "0")[0])
+
+
 def _limit(limit: ET.Element | None, copy: ET.Element, notes: list[str]) -> None:
     lower, upper, effort, velocity = (
-        float(numbers(limit, name, 1, "0")[0]) for name in ("lower", "upper", "effort", "velocity")
+        _bound(limit, name) for name in ("lower", "upper", "effort", "velocity")
     )
     kind, why = copy.get("type"), ""
     if kind != "continuous" and lower >= upper:

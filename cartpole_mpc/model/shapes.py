@@ -8,7 +8,9 @@ import numpy as np
 import pinocchio as pin
 
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.sanitize import SHAPES, numbers, read_origin
 from cartpole_mpc.model.tree import UNLIMITED, WHEELS
 
@@ -42,19 +44,23 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
                 pose = read_origin(visual).homogeneous
                 rgba = tuple(numbers(visual.find("material/color"), "rgba", 4).clip(0, 1))
                 drawn.append(Shape(element.attrib["name"], kind, _size(geometry), pose, rgba))
-    ends = far_ends(model)
+    tree, ends = model.tree, _ends(model)
     width = max(0.1, *(math.hypot(*end) for end in ends.values())) / 20
-    axle = model.tree.axle
+    shown = {tree.link(shape.link).joint for shape in drawn}
     for i, (link, end) in enumerate(ends.items()):
-        if not any(part_of(model, shape.link) == link for shape in drawn):
-            color, length = STAND_IN_COLORS[i % len(STAND_IN_COLORS)], np.linalg.norm(end)
-            kind, size = ("box", 3) if model.tree.joints[i].slides else ("sphere", 2)
-            drawn.append(Shape(link, kind, np.full(3, size * width), np.eye(4), color))
-            if axle and i in WHEELS:
-                across = model.parameters.axis[i] * axle.radius / 5
-                drawn.append(_rod(link, -across, across, 2 * axle.radius, TYRE_COLOR))
-            elif length > width:
-                drawn.append(_rod(link, np.zeros(3), end, width, color))
+        if i in shown:
+            continue
+        color, length = STAND_IN_COLORS[i % len(STAND_IN_COLORS)], np.linalg.norm(end)
+        if tree.axle and i in WHEELS:
+            drawn += _wheel(link, tree.body_parameters([i]).axis[0], tree.axle.radius)
+            continue
+        if tree.axle and i == 0:
+            half = np.array([0, tree.axle.track / 2, 0])
+            drawn.append(_rod(link, -half, half, width, color))
+        kind, size = ("box", 3) if tree.bodies[i].slides else ("sphere", 2)
+        drawn.append(Shape(link, kind, np.full(3, size * width), np.eye(4), color))
+        if length > width:
+            drawn.append(_rod(link, np.zeros(3), end, width, color))
     for i, joint in enumerate(model.tree.joints):
         if joint.slides and joint.parent not in with_visuals:
             drawn.append(_rail(model, i, width))
@@ -64,32 +70,24 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
 def part_of(model: Model, link: str) -> str:
     """The link itself, or on a two-wheeler the moving link that it is welded to."""
     joint = model.tree.link(link).joint
-    return model.tree.joints[joint].link if model.tree.axle and joint >= 0 else link
+    return model.tree.bodies[joint].link if model.tree.axle and joint >= 0 else link
 
 
 def far_ends(model: Model) -> dict[str, Array]:
-    """For each moving link, in its frame: the next joint, or else twice its centre of mass."""
-    joints = model.tree.joints
-    p = model.parameters
-    ends = {}
-    for i, joint in enumerate(joints):
-        children = [p.offset[k] for k, child in enumerate(joints) if child.parent == i]
-        if model.tree.axle and i == 0:  # the body, which does not end at a wheel
-            children = []
-        ends[joint.link] = children[0] if children else 2 * p.first_moment[i] / (p.mass[i] or 1.0)
-    return ends
+    """For each joint's link, in its frame: the next joint, or else twice its centre of mass."""
+    return dict(list(_ends(model).items())[: len(model.joint_names)])
 
 
 def tip_path(model: Model, positions: Array) -> Array:
-    """[len(positions), 3] where the far end of the last moving link goes."""
-    link, end = list(far_ends(model).items())[-1]
+    """[len(positions), 3] where the far end of the last moving link goes, or of a two-wheeler."""
+    link, end = list(far_ends(model).items())[0 if model.tree.axle else -1]
     return np.array([(model.link_poses(q)[link] @ [*end, 1])[:3] for q in positions])
 
 
 def stick_figure(model: Model, q: Array) -> Array:
-    """[n, 2, 3] each moving link, from its joint to its far end."""
+    """[bodies, 2, 3] each moving link, from its joint to its far end. The followers' are last."""
     poses = model.link_poses(q)
-    ends = far_ends(model).items()
+    ends = _ends(model).items()
     return np.array([[poses[link][:3, 3], (poses[link] @ [*end, 1])[:3]] for link, end in ends])
 
 
@@ -104,6 +102,27 @@ def extent(model: Model, lower: Array, upper: Array) -> tuple[Array, Array]:
     low, high = points.min(axis=(0, 1)), points.max(axis=(0, 1))
     pad = max(np.linalg.norm(high - low) / 15, 0.02)
     return low - pad, high + pad
+
+
+@per_object
+def _ends(model: Model) -> dict[str, Array]:
+    """The followers' too. A two-wheeler's body does not end at its wheels."""
+    tree = model.tree
+    rows = [(model.parameters, i) for i in range(len(tree.joints))]
+    rows += [(Parameters.from_vector(np.array(each.row)), 0) for each in tree.followers.values()]
+    onward = [k for k in range(len(rows)) if not (tree.axle and k in WHEELS)]
+    offsets = [p.offset[row] for p, row in rows]
+    ends = {}
+    for i, (p, row) in enumerate(rows):
+        children = [offsets[k] for k in onward if tree.parents[k] == i]
+        ends[tree.bodies[i].link] = (*children, 2 * p.first_moment[row] / (p.mass[row] or 1.0))[0]
+    return ends
+
+
+def _wheel(link: str, axis: Array, radius: float) -> list[Shape]:
+    """With a spoke, to show it turn."""
+    tyre = _rod(link, -axis * radius / 5, axis * radius / 5, 2 * radius, TYRE_COLOR)
+    return [tyre, Shape(link, "box", radius * np.array([1.5, 0.2, 0.45]), tyre.pose, RAIL_COLOR)]
 
 
 def _rod(link: str, start: Array, end: Array, width: float, color: tuple[float, ...]) -> Shape:

@@ -5,120 +5,133 @@
                                      +--> the body, as its file has it
 
 The footprint is on the floor under the middle of the axle, with x ahead and y to the left. It goes
-where the wheels take it. An element <two_wheeler> names them.
+where the wheels take it. An element <two_wheeler> names the wheels and the body.
 """
 
-import itertools
-import math
 import xml.etree.ElementTree as ET
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pinocchio as pin
 
 from cartpole_mpc.errors import InputError
-from cartpole_mpc.model.sanitize import numbers, origin_attributes, read_origin
-from cartpole_mpc.model.urdf import Description
+from cartpole_mpc.model.drawing import Drawing, axis_of, child_of, parent_of, set_origin
+from cartpole_mpc.model.sanitize import read_origin
+from cartpole_mpc.model.wheels import ALIGNED, Stance, Wheel
 
 PITCH = "pitch"
 FOOTPRINT = "base_footprint"
 AXLE = "axle"
-ALIGNED = 0.05  # rad, or a share of a distance: CAD files are no more exact
+# Pinocchio takes the branches in the order of these joints' names.
+MOUNTS = (f"{AXLE}_mount_left", f"{AXLE}_mount_right", f"{AXLE}_to_body")
+GROUND = ("world", FOOTPRINT)  # roots that are no part of the robot
+RENAMED = "{}_in_file"
 
 
-def on_wheels(description: Description, wheels: Sequence[str], radius: float) -> Description:
-    """It comes back as it is, unless `wheels` are given or found."""
-    robot = ET.fromstring(description.xml)
-    if robot.find("two_wheeler") is not None:
-        return description
-    joints = {joint.attrib["name"]: joint for joint in robot.findall("joint")}
-    poses = _link_poses(robot)
-    wheels = wheels or _find_wheels(joints, poses, description)
-    if not wheels:
-        return description
-    left, right = (poses[_link(joints[name], "child")] for name in wheels)
-    radius = radius or description.radii.get(_link(joints[wheels[0]], "child"), 0.0)
-    if not radius:
-        raise InputError("the wheels' radius is not clear: give it with --set model.wheel_radius=R")
+def redraw(drawing: Drawing, stance: Stance) -> dict[str, str]:
+    """Its legs are locked already. Gives the new name of each link that had one of ours."""
+    poses = drawing.poses({})
+    pair = stance.left, stance.right
+    frames = [stance.axle.actInv(poses[child_of(drawing.joints[each.joint])]) for each in pair]
+    _remove_ground(drawing, stance.body)
+    root = stance.axle.actInv(poses[drawing.root])
+    renamed = {k: RENAMED.format(k) for k in (*GROUND, AXLE, *MOUNTS) if k in drawing.links}
+    for old, new in renamed.items():
+        rename(drawing, "link", old, new)
 
-    leftward = (left.translation - right.translation) * [1, 1, 0]
-    track = float(np.linalg.norm(leftward))
-    y, z = leftward / track, np.array([0.0, 0.0, 1.0])
-    axle = pin.SE3(
-        np.column_stack([np.cross(y, z), y, z]), (left.translation + right.translation) / 2
-    )
-    body = next(iter(poses))
-    ET.SubElement(robot, "link", name=FOOTPRINT)
-    above = pin.SE3(np.eye(3), radius * z)
-    pitch = _add_link(robot, AXLE, PITCH, FOOTPRINT, above, "continuous")
-    ET.SubElement(pitch, "axis", xyz="0 1 0")
-    ET.SubElement(pitch, "dynamics", damping="0", friction="0")
-    ET.SubElement(pitch, "limit", effort="0", velocity="0")
-    # Pinocchio takes the branches in the order of these joints' names.
-    for name, side, pose in zip(wheels, ("left", "right"), (left, right), strict=True):
-        mount = f"{AXLE}_{side}"
-        _add_link(robot, mount, mount, AXLE, pin.SE3.Identity())
-        joints[name].findall("parent")[0].set("link", mount)
-        joints[name].findall("origin")[0].attrib = origin_attributes(axle.actInv(pose))
-    _add_joint(robot, f"{AXLE}_to_body", AXLE, body, axle.inverse())
-    ET.SubElement(robot, "two_wheeler", left=wheels[0], right=wheels[1], body=body)
-    ET.indent(robot)
-    return replace(description, xml=ET.tostring(robot, "unicode"))
+    drawing.add_joint(MOUNTS[2], AXLE, drawing.root, root)
+    pitch = drawing.add_joint(PITCH, FOOTPRINT, AXLE, pin.SE3.Identity())
+    pitch.set("type", "continuous")
+    ET.SubElement(pitch, "axis", xyz="0.0 1.0 0.0")
+    ET.SubElement(pitch, "dynamics", damping="0.0", friction="0.0")
+    ET.SubElement(pitch, "limit", effort="0.0", velocity="0.0")
+    set_radius(drawing, stance.radius)
+    for wheel, frame, mount in zip(pair, frames, MOUNTS[:2], strict=True):
+        drawing.add_joint(mount, AXLE, mount, pin.SE3.Identity())
+        _mount(drawing, wheel, frame, mount)
+    body = renamed.get(stance.body, stance.body)
+    ET.SubElement(drawing.robot, "two_wheeler", left=pair[0].joint, right=pair[1].joint, body=body)
+    return renamed
 
 
-def _find_wheels(
-    joints: dict[str, ET.Element], poses: dict[str, pin.SE3], description: Description
-) -> list[str]:
-    """The left and the right of two round links that turn on one level axis."""
-    turning = [
-        name
-        for name, joint in joints.items()
-        if joint.get("type") == "continuous" and _link(joint, "child") in description.radii
-    ]
-    for pair in itertools.combinations(turning, 2):
-        frames = [poses[_link(joints[name], "child")] for name in pair]
-        between = frames[0].translation - frames[1].translation
-        distance = math.hypot(*between)
-        axes = (
-            frame.rotation @ numbers(joints[name].find("axis"), "xyz", 3)
-            for name, frame in zip(pair, frames, strict=True)
-        )
-        aside = max(abs(between[2]), *(math.hypot(*np.cross(axis, between)) for axis in axes))
-        if aside < ALIGNED * distance:
-            return list(pair if between[1] - between[0] > 0 else reversed(pair))
-    return []
+def set_radius(drawing: Drawing, radius: float) -> None:
+    set_origin(drawing.joints[PITCH], pin.SE3(np.eye(3), np.array([0.0, 0.0, radius])))
 
 
-def _link_poses(robot: ET.Element) -> dict[str, pin.SE3]:
-    """With every joint at 0. The root comes first."""
-    joints = {_link(joint, "child"): joint for joint in robot.findall("joint")}
-
-    def pose(link: str) -> pin.SE3:
-        if link not in joints:
-            return pin.SE3.Identity()
-        return pose(_link(joints[link], "parent")) * read_origin(joints[link])
-
-    links = [link.attrib["name"] for link in robot.findall("link")]
-    return {link: pose(link) for link in sorted(links, key=joints.__contains__)}
+def rename(drawing: Drawing, tag: str, old: str, new: str) -> None:
+    """Of a link or a joint."""
+    if any(each.get("name") == new for each in drawing.robot.findall(tag)):
+        raise InputError(f"{tag} '{old}': a two-wheeler's model needs that name; give it another")
+    for element in drawing.robot.iter():
+        attribute = "name" if element.tag == tag else tag
+        if element.get(attribute) == old:
+            element.set(attribute, new)
 
 
-def _link(joint: ET.Element, end: str) -> str:
-    return joint.findall(end)[0].attrib["link"]
+def redrawn_wheels(drawing: Drawing) -> tuple[str, ...]:
+    """Those of a drawing that has been redrawn, and that someone may have edited since."""
+    elements = drawing.robot.findall("two_wheeler")
+    if not elements:
+        return ()
+    wheels = tuple(elements[0].get(side, "") for side in ("left", "right"))
+    fault = "there are several" if len(elements) > 1 else _fault(drawing, wheels, elements[0])
+    if fault:
+        raise InputError(f"<two_wheeler>: {fault}. Undo that edit, or load the robot's own file")
+    return wheels
 
 
-def _add_link(
-    robot: ET.Element, link: str, joint: str, parent: str, origin: pin.SE3, kind: str = "fixed"
-) -> ET.Element:
-    ET.SubElement(robot, "link", name=link)
-    return _add_joint(robot, joint, parent, link, origin, kind)
+def _fault(drawing: Drawing, wheels: tuple[str, ...], element: ET.Element) -> str:
+    joints = drawing.moving
+    for name in (PITCH, *wheels):
+        if name not in joints or joints[name].get("type") != "continuous":
+            return f"there must be a continuous joint '{name}'"
+        if joints[name].find("mimic") is not None:
+            return f"joint '{name}' cannot mimic another"
+    pitch = joints[PITCH]
+    origin = read_origin(pitch)
+    above = np.allclose(origin.rotation, np.eye(3)) and not origin.translation[:2].any()
+    if (drawing.root, parent_of(pitch)) != (FOOTPRINT, FOOTPRINT) or drawing.free:
+        return f"joint '{PITCH}' must be on the root, '{FOOTPRINT}'"
+    if not (above and origin.translation[2] > 0 and np.allclose(axis_of(pitch), [0, 1, 0])):
+        return f"joint '{PITCH}' must turn about y, one radius straight above the root"
+    if len(drawing.carried(PITCH)) < len(drawing.links) - 1:
+        return f"joint '{PITCH}' must carry every link"
+    body = element.get("body", "")
+    if body not in drawing.links or [k for k in drawing.path(body) if k in joints] != [PITCH]:
+        return f"its body, '{body}', must be a link that only '{PITCH}' moves"
+    for name, mount in zip(wheels, MOUNTS[:2], strict=True):
+        if drawing.path(child_of(joints[name])) != [PITCH, mount, name]:
+            return f"joint '{name}' must be on '{mount}'"
+    poses = drawing.poses({})
+    frames = [origin.actInv(poses[child_of(joints[name])]) for name in wheels]
+    half = (frames[0].translation[1] - frames[1].translation[1]) / 2
+    for name, frame, side in zip(wheels, frames, (1, -1), strict=True):
+        placed = np.linalg.norm(frame.translation - [0, side * half, 0]) < ALIGNED * half
+        if not placed or abs(frame.rotation[1] @ axis_of(joints[name])) < np.cos(2 * ALIGNED):
+            return "the wheels must turn about the axle's y, the left at +y and the right at -y"
+    return ""
 
 
-def _add_joint(
-    robot: ET.Element, name: str, parent: str, child: str, origin: pin.SE3, kind: str = "fixed"
-) -> ET.Element:
-    joint = ET.SubElement(robot, "joint", name=name, type=kind)
-    ET.SubElement(joint, "parent", link=parent)
-    ET.SubElement(joint, "child", link=child)
-    ET.SubElement(joint, "origin", origin_attributes(origin))
-    return joint
+def _remove_ground(drawing: Drawing, body: str) -> None:
+    """All that a free joint does not carry, and a root that only marks the floor."""
+    for name in drawing.path(body):
+        joint, root = drawing.joints[name], drawing.links[drawing.root]
+        kept = drawing.carried(name)
+        alone = len(kept) == len(drawing.links) - 1 and root.find("inertial") is None
+        if name in drawing.free or (alone and parent_of(joint) in GROUND):
+            links = [link for k, link in drawing.links.items() if k in kept]
+            joints = [each for each in drawing.joints.values() if parent_of(each) in kept]
+            drawing.robot[:] = links + joints
+
+
+def _mount(drawing: Drawing, wheel: Wheel, frame: pin.SE3, mount: str) -> None:
+    """Move its joint to the middle of its tyre, which is where it meets the floor."""
+    joint = drawing.joints[wheel.joint]
+    shift = pin.SE3(np.eye(3), wheel.shift * axis_of(joint))
+    joint.findall("parent")[0].set("link", mount)
+    set_origin(joint, frame * shift)
+    joint.set("type", "continuous")
+    for stop in ("lower", "upper"):
+        joint.findall("limit")[0].attrib.pop(stop, None)
+    beyond = [each for each in drawing.joints.values() if parent_of(each) == child_of(joint)]
+    for element in (*drawing.links[child_of(joint)], *beyond) if wheel.shift else ():
+        set_origin(element, shift.actInv(read_origin(element)))

@@ -6,7 +6,7 @@ import re
 import xml.etree.ElementTree as ET
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
@@ -15,6 +15,8 @@ import xacro
 import xacro.substitution_args
 
 from cartpole_mpc.errors import InputError, unknown
+from cartpole_mpc.model.description import Description, Rating
+from cartpole_mpc.model.hints import read_hints
 from cartpole_mpc.model.sanitize import numbers, sanitize
 from cartpole_mpc.paths import explained, find_package, read_bytes
 
@@ -23,29 +25,6 @@ SDF = (
     "this is an SDF file, as Gazebo takes, and only URDF, xacro and MJCF are read. Give the URDF"
     " that it was made from, or copy its links and joints into one, as in urdf/cartpole.urdf"
 )
-
-
-class Rating(NamedTuple):
-    """What a joint's <limit> and <safety_controller> allow. Plans are not held to it."""
-
-    effort: float
-    velocity: float
-    soft_lower: float
-    soft_upper: float
-
-
-@dataclass(frozen=True)
-class Description:
-    xml: str  # plain URDF with nothing left to a reader's defaults
-    notes: tuple[str, ...] = ()  # one line for each thing repaired
-    # The joints that <transmission> or <ros2_control> drive, with the commands that each takes.
-    interfaces: Mapping[str, list[str]] = field(default_factory=dict)
-    ratings: Mapping[str, Rating] = field(default_factory=dict)  # of each joint that has a <limit>
-    defaults: str = ""  # for an error's message: the xacro arguments that were not given
-    keys: Mapping[str, float] = field(default_factory=dict)  # of a task, which an MJCF file states
-    # Its actuators that are like no drive of ours, by their joints. One on no joint is under "".
-    odd_actuators: Mapping[str, str] = field(default_factory=dict)
-    radii: Mapping[str, float] = field(default_factory=dict)  # m, of each link that is round
 
 
 def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
@@ -57,14 +36,14 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
             text, defaults = _expand(path, arguments)
             robot = ET.fromstring(text)
         notes = ["dropped the XML namespace"] if robot.tag.startswith("{") else []
-        keys: dict[str, float] = {}
-        odd: dict[str, str] = {}
+        stated = Description("")
         if robot.tag == "sdf":
             raise InputError(SDF)
         if robot.tag == "mujoco":
             from cartpole_mpc.model.mjcf import convert
 
-            robot, keys, notes, odd = convert(path)
+            robot, stated = convert(path)
+            notes = list(stated.notes)
         _drop_namespace(robot)
         clean = sanitize(robot, path.absolute().parent, notes)
     except (ET.ParseError, LookupError) as error:
@@ -72,10 +51,14 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
     except ValueError as error:
         raise InputError(f"{path}: {error}{defaults}") from None
     ET.indent(clean)
-    xml = ET.tostring(clean, "unicode")
-    ratings = {} if keys else _ratings(robot)
-    return Description(
-        xml, tuple(notes), _interfaces(robot), ratings, defaults, keys, odd, _radii(robot)
+    return replace(
+        stated,
+        xml=ET.tostring(clean, "unicode"),
+        notes=tuple(notes),
+        interfaces=_interfaces(robot),
+        ratings={} if stated.from_mjcf else _ratings(robot),
+        defaults=defaults,
+        hints=read_hints(robot),
     )
 
 
@@ -137,16 +120,6 @@ def _ratings(robot: ET.Element) -> dict[str, Rating]:
             )
             soft = (lower, upper) if lower < upper else (-math.inf, math.inf)
             found[joint.attrib["name"]] = Rating._make([*hard, *soft])
-    return found
-
-
-def _radii(robot: ET.Element) -> dict[str, float]:
-    found = {}
-    for link in robot.findall("link"):
-        shapes = link.findall("collision/geometry/*[@radius]")
-        shapes = shapes or link.findall("visual/geometry/*[@radius]")
-        with suppress(InputError, ValueError):
-            found[link.attrib["name"]] = max(float(numbers(s, "radius", 1)[0]) for s in shapes)
     return found
 
 

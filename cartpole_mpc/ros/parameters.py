@@ -12,7 +12,6 @@ from rclpy.node import Node
 
 from cartpole_mpc.paths import resolve
 from cartpole_mpc.task.file import NODE_PARAMETERS
-from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.schema import Key
 from cartpole_mpc.task.stage import travel
@@ -54,7 +53,7 @@ def declare_keys(node: Node, task: Task, tunable: bool) -> None:
     """Declare each key that the node does not have yet."""
     declarations: list[tuple[str, Any, ParameterDescriptor]] = []
     for name, value in task.values.items():
-        key = find_key(name, list(task.joints))
+        key = task.key(name)
         descriptor = ParameterDescriptor(
             description=_describe(task, name, key), read_only=not (tunable and key.live)
         )
@@ -76,7 +75,7 @@ def with_slider(node: Node, task: Task, descriptor: ParameterDescriptor) -> Para
     name = descriptor.name
     if name not in task.values:
         return descriptor
-    key = find_key(name, list(task.joints))
+    key = task.key(name)
     if not (key.live and key.kind is float):
         return descriptor
     reach = _slider_reach(task, name, node.get_parameter(name).value)

@@ -61,6 +61,10 @@ def _as_the_encoders_see_it(task: Task) -> str:
     robot = ET.fromstring(task.model.tree.description.xml)
     for joint in robot.findall("joint"):
         name = joint.attrib["name"]
+        mimic = joint.find("mimic")
+        if mimic is not None:  # it is given its leader's reading
+            shift = float(mimic.attrib["multiplier"]) * task.joints[mimic.attrib["joint"]].zero
+            mimic.set("offset", repr(float(mimic.attrib["offset"]) - shift))
         if name not in task.joints or not task.joints[name].zero:
             continue
         axis = numbers(joint.find("axis"), "xyz", 3)

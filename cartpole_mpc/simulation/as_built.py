@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.description import Description
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.sanitize import numbers
-from cartpole_mpc.model.urdf import Description
+from cartpole_mpc.model.tree import Link
 from cartpole_mpc.task.drives import drives_of, with_drives, with_mechanics
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import JointKeys, PlantJointKeys
@@ -34,23 +35,27 @@ def as_built(task: Task) -> AsBuilt:
     errors = 1 + task.plant.length_error * rng.choice([-1, 1], len(joints))
     stretches = errors * [keys.length_scale for keys in task.plant_joints]
     robot = ET.fromstring(task.model.tree.description.xml)
+    links = task.model.tree.links
     for joint in robot.findall("joint"):
-        carrier = task.model.tree.links[joint.findall("parent")[0].attrib["link"]].joint
-        _stretch(joint, stretches.item(carrier) if carrier >= 0 else 1.0)
+        _stretch(joint, _factor(stretches, links[joint.findall("parent")[0].attrib["link"]]))
     for link in robot.findall("link"):
-        placed = task.model.tree.links[link.attrib["name"]]
+        placed = links[link.attrib["name"]]
         carrier = placed.joint
-        scale = scales.item(carrier) if carrier >= 0 else 1.0
-        stretch = stretches.item(carrier) if carrier >= 0 else 1.0
+        scale, stretch = _factor(scales, placed), _factor(stretches, placed)
         for inertial in link.findall("inertial"):
             _stretch(inertial, stretch)
-            if carrier >= 0 and any(shift := task.plant_joints[carrier].centre_shift):
+            if 0 <= carrier < len(joints) and any(shift := task.plant_joints[carrier].centre_shift):
                 _shift(inertial, placed.pose[:3, :3].T @ shift)
         for tag, factor in ("mass", scale), ("inertia", scale * stretch**2):
             for element in link.iter(tag):
                 element.attrib = {k: repr(float(v) * factor) for k, v in element.attrib.items()}
     model = Model.from_description(Description(ET.tostring(robot, "unicode")), task.model.gravity)
     return AsBuilt(with_mechanics(model, joints), joints)
+
+
+def _factor(factors: Array, link: Link) -> float:
+    """The base and the followers are as drawn."""
+    return factors.item(link.joint) if 0 <= link.joint < len(factors) else 1.0
 
 
 def _stretch(element: ET.Element, factor: float) -> None:

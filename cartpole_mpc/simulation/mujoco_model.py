@@ -39,6 +39,8 @@ def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpe
     robot = ET.fromstring(model.tree.description.xml)
     for link in robot.findall("link"):
         link[:] = link.findall("inertial")
+    for element in robot.findall("joint[mimic]"):  # its leader has its losses
+        element[:] = [each for each in element if each.tag not in ("mimic", "dynamics")]
     for element in robot.findall("joint[dynamics]"):
         i = model.joint_names.index(element.attrib["name"])
         losses = {"damping": model.parameters.damping, "friction": model.parameters.friction}
@@ -49,6 +51,7 @@ def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpe
     try:
         spec = mujoco.MjSpec.from_string(ET.tostring(robot, "unicode"))
         _configure(spec, task, model)
+        _add_followers(spec, model)
         if model.tree.axle:
             _add_floor(spec, task, model)
         if visible:
@@ -82,7 +85,7 @@ def _pad_inertias(robot: ET.Element, model: Model) -> dict[str, tuple[float, flo
     It refuses point masses and moments that break the triangle inequality. Adding a multiple of
     the identity cures both and leaves the principal axes alone, which `balanceinertia` does not.
     """
-    padding, moving = {}, [joint.link for joint in model.tree.joints]
+    padding, moving = {}, [body.link for body in model.tree.bodies]
     for link in robot.findall("link"):
         if link.find("inertial") is None and link.get("name") in moving:
             empty = '<inertial><mass value="0"/><inertia ixx="0" iyy="0" izz="0"/></inertial>'
@@ -138,6 +141,20 @@ def _configure(spec: mujoco.MjSpec, task: Task, model: Model) -> None:
             )
 
 
+def _add_followers(spec: mujoco.MjSpec, model: Model) -> None:
+    n = len(model.joint_names)
+    offsets = model.tree.body_positions(np.zeros(n))[n:]
+    for (name, follower), offset in zip(model.tree.followers.items(), offsets, strict=True):
+        joint = spec.joint(name)
+        joint.limited = joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+        equality = spec.add_equality(
+            type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=model.joint_names[follower.leader]
+        )
+        equality.data[:5] = offset, follower.ratio, 0, 0, 0
+        equality.solref = [2 * MAX_TIMESTEP, 1]
+        equality.solimp[:2] = mujoco.mjMAXIMP
+
+
 def _add_floor(spec: mujoco.MjSpec, task: Task, model: Model) -> None:
     """Only the wheels and the top of the body touch it, each as a ball."""
     assert model.tree.axle
@@ -162,14 +179,17 @@ def _add_floor(spec: mujoco.MjSpec, task: Task, model: Model) -> None:
 def _compare(compiled: mujoco.MjModel, model: Model) -> None:
     """Refuse a file that the two libraries read differently."""
     data, rng = mujoco.MjData(compiled), np.random.default_rng(0)
-    dofs = [compiled.joint(name).dofadr[0] for name in model.joint_names]
+    n, positions = len(model.joint_names), model.tree.body_positions
+    dofs = [compiled.joint(body.name).dofadr[0] for body in model.tree.bodies]
+    G = np.column_stack([positions(unit) - positions(0 * unit) for unit in np.eye(n)])
     for _ in range(5):
-        q, v, a = rng.uniform(0.5, 2, (3, len(dofs)))
-        data.qpos[dofs], data.qvel[dofs] = q, v
+        q, v, a = rng.uniform(0.5, 2, (3, n))
+        data.qpos[dofs], data.qvel[dofs] = positions(q), G @ v
         mujoco.mj_forward(compiled, data)
-        data.qacc[dofs], inertial = a, np.zeros(len(dofs))
+        data.qacc[dofs], inertial = G @ a, np.zeros(len(dofs))
         mujoco.mj_mulM(compiled, data, inertial, data.qacc)
-        theirs = (inertial + data.qfrc_bias - data.qfrc_passive + compiled.dof_frictionloss)[dofs]
+        efforts = inertial + data.qfrc_bias - data.qfrc_passive + compiled.dof_frictionloss
+        theirs = G.T @ efforts[dofs]
         ours = model.inverse_dynamics(q, v, a)
         if (gap := abs(theirs - ours)).max() > 1e-5 * abs(ours).max():
             raise InputError(

@@ -59,6 +59,8 @@ class MujocoPlant:
         self.data = mujoco.MjData(self.model)
         self._axle = built.model.tree.axle
         self._dofs = degrees_of_freedom(self.model, built.model)
+        self._tree = built.model.tree
+        self._followers = [self.model.joint(name) for name in self._tree.followers]
         self._substeps = substeps(task)
         self._wrenches = len(set(task.plant.wrench_sensors))
         self._steady = steady
@@ -83,7 +85,13 @@ class MujocoPlant:
 
     def reset(self, state: Array, rng: np.random.Generator) -> None:
         mujoco.mj_resetData(self.model, self.data)
-        self._place(*state.reshape(2, -1))
+        q, v = state.reshape(2, -1)
+        self._place(q, v)
+        for joint, position in zip(
+            self._followers, self._tree.body_positions(q)[len(q) :], strict=True
+        ):
+            self.data.qpos[joint.qposadr] = position
+        self._follow()
         self.data.qfrc_applied[self._dofs] = self._steady
         self._lagged = [0.0] * len(self._drives)
 
@@ -107,6 +115,7 @@ class MujocoPlant:
 
     def hold(self, joint: int) -> None:
         self.data.qvel[self._dofs[joint]] = 0.0
+        self._follow()
 
     def imu(self) -> Array:
         """[6] what an ideal one felt in the last substep."""
@@ -114,6 +123,12 @@ class MujocoPlant:
 
     def _place(self, q: Array, v: Array) -> None:
         self.data.qpos[self._dofs], self.data.qvel[self._dofs] = q, v
+
+    def _follow(self) -> None:
+        """Give each follower its leader's speed."""
+        for joint, follower in zip(self._followers, self._tree.followers.values(), strict=True):
+            speed = self.data.qvel[self._dofs[follower.leader]]
+            self.data.qvel[joint.dofadr] = follower.ratio * speed
 
     def _fit_drive(self, keys: JointKeys, dof: int) -> float:
         """Add a drive's own effect to the joint, and give its effort for a unit of command."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cartpole_mpc.errors import Array, InputError, unknown
-from cartpole_mpc.model.equilibrium import equilibria, extreme_pose, rolls, swinging
+from cartpole_mpc.model.equilibrium import equilibria, extreme_pose, periodic, rolls, swinging
 from cartpole_mpc.model.imu import IMU_LAG
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.tree import UNLIMITED
@@ -109,7 +109,8 @@ class Defaults:
                 )
         slides = np.array([joint.slides for joint in joints])
         unlimited = (lower <= -UNLIMITED) & (upper >= UNLIMITED)
-        self._fill("wrap", ~slides & unlimited & (self._given("stiffness") == 0) & ~rolls(model))
+        free = periodic(model) & unlimited & (self._given("stiffness") == 0)
+        self._fill("wrap", free & ~rolls(model))
         encoders = self._fill("encoder", np.arange(len(joints)) >= bool(model.tree.axle))
         self._fill("encoder_noise", np.where(slides, 1e-4, 1e-3))
         self._fill("damping", model.parameters.damping)

@@ -9,7 +9,8 @@ import numpy as np
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.drives import Drive
 from cartpole_mpc.model.model import Model
-from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.model.tree import UNLIMITED, WHEELS, Joint
+from cartpole_mpc.model.two_wheeler import PITCH
 from cartpole_mpc.task.schema import JointKeys, column
 
 KINDS = ("effort", "voltage", "acceleration")  # each has a key max_<kind>
@@ -126,6 +127,8 @@ def default_interface(model: Model, name: str, prescribed: bool) -> str:
 
 def choose_drive(model: Model, values: dict[str, Any], notes: list[str]) -> None:
     """With no drive in the task, trust the URDF only if it clearly points to one effort drive."""
+    if model.tree.axle:
+        _choose_wheel_drives(model, values, notes)
     if any(f"joints.{joint}.max_{kind}" in values for joint in model.joint_names for kind in KINDS):
         return
     joints = model.tree.joints
@@ -133,8 +136,7 @@ def choose_drive(model: Model, values: dict[str, Any], notes: list[str]) -> None
     candidates = transmitted or [joint for joint in joints if joint.effort > 0] or joints
     joint = candidates[0]
     if len(candidates) == 1 and joint.effort > 0 and not _motion_interface(model, joint.name):
-        effort = values[f"joints.{joint.name}.max_effort"] = min(joint.effort, UNLIMITED)
-        notes.append(f"joint '{joint.name}': taken as driven, with the URDF's limit of {effort:g}")
+        _drive_as_rated(joint, values, notes)
         return
     lines = ["which joint is driven, and how hard? Give its limit with one of:"]
     for joint in joints:
@@ -147,6 +149,43 @@ def choose_drive(model: Model, values: dict[str, Any], notes: list[str]) -> None
         "max_effort is in N or N m. A DC motor has max_voltage, and a stepper max_acceleration."
     )
     raise NoDriveError("\n".join(lines), joints[0].name)
+
+
+def wheels_question(model: Model) -> str:
+    names = [model.joint_names[i] for i in WHEELS]
+    options = (f"--set {shlex.quote(f'joints.{name}.max_effort=LIMIT')}" for name in names)
+    takes = _motion_interface(model, names[0])
+    return (
+        f"How hard can the two-wheeler's motors drive? Give both limits:\n  {' '.join(options)}\n"
+        "max_effort is in N m at the wheel. A DC motor has max_voltage, and a stepper"
+        " max_acceleration." + f" The URDF says that they take {takes} commands." * bool(takes)
+    )
+
+
+def _choose_wheel_drives(model: Model, values: dict[str, Any], notes: list[str]) -> None:
+    """Both wheels need one. The pitch has none, and no bearing either."""
+    for leaf in (*(f"max_{kind}" for kind in KINDS), *MECHANICAL):
+        for key in (f"joints.{PITCH}.{leaf}", f"plant.joints.{PITCH}.{leaf}"):
+            if values.get(key):
+                raise InputError(
+                    f"{key}: that joint is only the body's lean; give it to the wheels"
+                )
+    wheels = [model.tree.joints[i] for i in WHEELS]
+    idle = [w for w in wheels if not any(f"joints.{w.name}.max_{k}" in values for k in KINDS)]
+    if len(idle) == 1:
+        raise InputError(
+            f"a two-wheeler needs a motor on each wheel, but '{idle[0].name}' has none: give it"
+            " the other's keys"
+        )
+    for wheel in idle:
+        if not wheel.effort or _motion_interface(model, wheel.name):
+            raise InputError(wheels_question(model))
+        _drive_as_rated(wheel, values, notes)
+
+
+def _drive_as_rated(joint: Joint, values: dict[str, Any], notes: list[str]) -> None:
+    effort = values[f"joints.{joint.name}.max_effort"] = min(joint.effort, UNLIMITED)
+    notes.append(f"joint '{joint.name}': taken as driven, with the URDF's limit of {effort:g}")
 
 
 def _motion_interface(model: Model, name: str) -> str:

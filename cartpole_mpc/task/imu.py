@@ -24,6 +24,10 @@ def find_imu(model: Model, stated: str | None, values: Mapping[str, Any]) -> Imu
         raise InputError(f"model.imu: {unknown('link', stated, model.link_names)}")
     link = _likely_link(model) if stated is None else stated
     carriers = _carriers(model, link) if link else []
+    if max(carriers, default=0) >= len(names):
+        if stated or blind:
+            raise InputError(f"model.imu: a mimic joint carries '{link}', which is not supported")
+        return None
     turning = [i for i in carriers if not model.tree.joints[i].slides]
     if blind and not link:
         raise InputError(f"'{names[blind[0]]}' has no encoder, so model.imu must name a link on it")
@@ -41,12 +45,12 @@ def find_imu(model: Model, stated: str | None, values: Mapping[str, Any]) -> Imu
 def _likely_link(model: Model) -> str:
     named = [link for link in model.link_names if re.search(r"(?<![a-z])imu|Imu|IMU", link)]
     axle = model.tree.axle
-    return named[0] if named else axle.body if axle else ""
+    return min(named, key=len) if named else axle.body if axle else ""
 
 
 def _carriers(model: Model, link: str) -> list[int]:
     """The joints from `link` down to the base."""
     joints = [model.tree.link(link).joint]
     while joints[-1] >= 0:
-        joints.append(model.tree.joints[joints[-1]].parent)
+        joints.append(model.tree.parents[joints[-1]])
     return joints[:-1]

@@ -7,8 +7,9 @@ from typing import Any
 
 from cartpole_mpc.errors import InputError, as_dict, unknown
 from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.rigging import Choices, joint_of
 from cartpole_mpc.paths import bundled_tasks, resolve
-from cartpole_mpc.task.drives import KINDS
+from cartpole_mpc.task.drives import KINDS, wheels_question
 from cartpole_mpc.task.file import read_task_file
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.schema import KEYS, xacro_arguments
@@ -77,11 +78,11 @@ def load_task(
         }
         if not head.get("model.urdf"):
             raise InputError("model.urdf is missing")
+        choices = _choices(head, given)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     urdf = resolve(head["model.urdf"], Path.cwd() if "model.urdf" in overrides else path.parent)
-    wheels = head.get("model.wheels", ()), head.get("model.wheel_radius", 0.0)
-    model = Model.from_urdf(urdf, head.get("model.gravity"), xacro_arguments(head), *wheels)
+    model = Model.from_urdf(urdf, head.get("model.gravity"), xacro_arguments(head), choices)
     if not head["model.urdf"].startswith("package://cartpole_mpc/"):
         given["model.urdf"] = str(urdf)
     try:
@@ -98,19 +99,39 @@ def load_task(
         raise
 
 
+def _choices(head: Mapping[str, Any], given: Mapping[str, Any]) -> Choices:
+    def by_joint(leaf: str) -> dict[str, Any]:
+        keys = (key for key in given if key == f"joints.{joint_of(key)}.{leaf}")
+        return {joint_of(k): KEYS[f"joints.<joint>.{leaf}"].parse(k, given[k]) for k in keys}
+
+    return Choices(
+        wheels=head.get("model.wheels", ()),
+        wheel_radius=head.get("model.wheel_radius", 0.0),
+        locked=by_joint("locked"),
+        positions=by_joint("initial_position"),
+        driven={joint for kind in KINDS for joint in by_joint(f"max_{kind}")},
+    )
+
+
 def _without_start(stored: Mapping[str, Any]) -> dict[str, Any]:
     """A file that was written for the simulator may come to hardware, so no file starts a rig."""
     start = "mrt.start_enabled"
     return {k: v for k, v in stored.items() if k != start or not KEYS[k].parse(k, v)}
 
 
-def _stated_in_file(model: Model, given: Mapping[str, Any]) -> dict[str, float]:
+def _stated_in_file(model: Model, given: Mapping[str, Any]) -> dict[str, Any]:
     """An MJCF file's keys. A drive of another kind in the task takes the place of its actuator."""
     description = model.tree.description
-    keys = dict(description.keys)
+    keys: dict[str, Any] = dict(description.keys)
+    if model.tree.axle and description.hints.imu in model.link_names:
+        keys["model.imu"] = description.hints.imu
     kinds = {j: kind for j in model.joint_names for kind in KINDS if _limit(j, kind) in given}
     for joint, actuator in description.odd_actuators.items():
         if not (joint in kinds if joint else kinds):
+            if model.tree.axle and not kinds:
+                raise InputError(
+                    f"the actuator '{actuator}' cannot be modelled. {wheels_question(model)}"
+                )
             key = f"joints.{joint or 'JOINT'}"
             raise InputError(
                 f"the actuator '{actuator}' cannot be modelled, so state a drive in its place:"

@@ -97,7 +97,9 @@ class ModelKeys:
         "", "URDF, xacro or MJCF file: package://, absolute, or relative to the task file."
     )
     gravity: float = key(9.81, "Gravity along -z, m/s^2.", 0, 100)
-    wheels: tuple[str, ...] = key(None, "A two-wheeler's left and right joints; by default found.")
+    wheels: tuple[str, ...] = key(
+        None, "A two-wheeler's left and right joints, or none; by default found."
+    )
     wheel_radius: float = key(None, "Their radius; by default that of their shapes.", 1e-3, 10)
     imu: str = key(None, "The IMU's link; by default one named imu, or a two-wheeler's body.")
 
@@ -114,6 +116,7 @@ class JointKeys:
     min_velocity: float = key(
         None, "Lower velocity limit; by default -max_velocity.", high=0, live=True
     )
+    locked: bool = key(None, "Hold it at initial_position, or 0; by default a two-wheeler's legs.")
     initial_position: float = key(None, "Where the simulator starts; by default hanging.")
     initial_velocity: float = key(0.0, "The simulator's starting velocity.", -1e3, 1e3)
     target_position: float = key(None, "The goal; by default the highest equilibrium.", live=True)

@@ -13,12 +13,14 @@ from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.equilibrium import equilibria
 from cartpole_mpc.model.linear import LinearSystem, delayed, lagged
 from cartpole_mpc.model.model import Model
+from cartpole_mpc.model.rigging import joint_of
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.defaults import Defaults, urged
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
 from cartpole_mpc.task.imu import find_imu
 from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.linear import linearized
+from cartpole_mpc.task.locks import lock_keys
 from cartpole_mpc.task.notes import beyond_ratings, doubled_hinges, idle_joints, too_quick
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import (
@@ -28,6 +30,7 @@ from cartpole_mpc.task.schema import (
     BoardKeys,
     DashboardKeys,
     JointKeys,
+    Key,
     ModelKeys,
     MpcKeys,
     MrtKeys,
@@ -70,7 +73,9 @@ class Task:
         """A tuned task is given every value, so it needs their `provenance` too."""
         names = model.joint_names
         notes = list(model.notes)
-        values = {key: find_key(key, names).parse(key, value) for key, value in given.items()}
+        self.model = model
+        values = {key: self.key(key).parse(key, value) for key, value in given.items()}
+        locks = lock_keys(model, values, notes)
         defaults = Defaults(model, values, notes)
         self.model = defaults.model
         self.given, self.derived = provenance or Provenance(
@@ -85,6 +90,7 @@ class Task:
 
         self.imu = find_imu(self.model, read(ModelKeys, "model").imu, values)
         self._values |= {k: v for k, v in values.items() if k.startswith((ARGUMENTS, TERMS))}
+        self._values |= locks
         self.joints: dict[str, JointKeys] = {j: read(JointKeys, f"joints.{j}") for j in names}
         self.mpc: MpcKeys = read(MpcKeys, "mpc")
         self.mrt: MrtKeys = read(MrtKeys, "mrt")
@@ -124,6 +130,14 @@ class Task:
         """[q, v] where the simulator starts, before any randomness."""
         return self.state_column("initial_{}")
 
+    def key(self, name: str) -> Key:
+        """Its entry in the schema."""
+        tree = self.model.tree
+        if follower := tree.followers.get(joint_of(name)):
+            leader = tree.joints[follower.leader].name
+            raise InputError(f"{name}: that joint mimics '{leader}', so give the key to that one")
+        return find_key(name, [*self.model.joint_names, *tree.locked])
+
     def column(self, leaf: str) -> Array:
         """[n] one key of every joint."""
         return column(self.joints.values(), leaf)
@@ -159,7 +173,7 @@ class Task:
         """This task with other weights, limits or targets. Only mpc.urgency derives any anew."""
         for key in changes:
             exists = key in self._values or key.startswith(TERMS)
-            if not (find_key(key, self.model.joint_names).live and exists):
+            if not (self.key(key).live and exists):
                 raise InputError(f"{key} cannot change at run time")
         kept = self.stated()
         if "mpc.urgency" in changes:

@@ -12,7 +12,6 @@ from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.shapes import far_ends
 from cartpole_mpc.model.tree import UNLIMITED
-from cartpole_mpc.task.keys import find_key
 from cartpole_mpc.task.schema import TERMS, Key
 from cartpole_mpc.task.stage import stage
 from cartpole_mpc.task.unknowns import Unknowns
@@ -75,7 +74,7 @@ def read_entry(settings: Settings, key: str, text: str) -> float | str:
         raise InputError(f"{key:.80} is not on this page")
     if text.strip().lower() == NO_LIMIT and _may_be_unlimited(key):
         text = str(-UNLIMITED if key.endswith("min_position") else UNLIMITED)
-    return find_key(key, list(task.joints)).parse(key, text)
+    return task.key(key).parse(key, text)
 
 
 class Pusher:

@@ -3,43 +3,12 @@
 from pathlib import Path
 
 import pytest
-from helpers import simulate, write
+from helpers import simulate
 
 from cartpole_mpc import InputError, load_task
 from cartpole_mpc.paths import bundled_tasks
 
 ROBOTS = Path(__file__).parents[1] / "data/robots"
-WHEELS = {"joints.left.max_effort": 0.2, "joints.right.max_effort": 0.2}
-LEG = """<joint name="{0}_hip" type="revolute"><parent link="body"/><child link="{0}_leg"/>
-  <axis xyz="0 1 0"/><limit lower="-1" upper="1"/></joint>
-  <link name="{0}_leg"><inertial><origin xyz="0 0 -0.1"/><mass value="0.2"/></inertial></link>"""
-
-
-def on_legs(text):
-    for side in ("left", "right"):
-        child = f'<child link="{side}_tyre"/>'
-        text = text.replace(f'"body"/>{child}', f'"{side}_leg"/>{child}')
-        text = text.replace("</robot>", LEG.format(side) + "</robot>")
-    return text
-
-
-@pytest.mark.parametrize(
-    "edit",
-    [
-        str,
-        on_legs,
-        lambda text: text.replace('<axis xyz="0 1 0"/>', '<axis xyz="0 -1 0"/>', 1),
-        lambda text: text.replace(
-            '<mass value="0.04"', '<origin xyz="2e-4 0 0"/><mass value=".04"'
-        ),
-    ],
-    ids=["plain", "on legs", "opposed axes", "from CAD"],
-)
-@pytest.mark.parametrize("keys", [{}, WHEELS])
-def test_a_two_wheeler_is_called_that(tmp_path, edit, keys):
-    path = write(tmp_path / "robot.urdf", edit((ROBOTS / "two_wheeler.urdf").read_text()))
-    with pytest.raises(InputError, match="two-wheeler, on 'left' and 'right'"):
-        load_task(path, keys)
 
 
 def test_a_rig_with_nothing_to_balance_is_a_success_only_if_it_has_somewhere_to_go():

@@ -42,7 +42,10 @@ def test_the_model_moves_as_mujocos_own_and_swings_up(tmp_path):
 @pytest.mark.parametrize(
     ("more", "named"),
     [
-        ('<equality><joint joint1="rail" joint2="pivot"/></equality>', "equality"),
+        (
+            '<equality><joint joint1="rail" joint2="pivot" polycoef="0 1 1 0 0"/></equality>',
+            "equality",
+        ),
         ('<worldbody><body><freejoint name="ball"/><geom size="1"/></body></worldbody>', "ball"),
         ('<actuator><position name="servo" joint="pivot"/></actuator>', "servo"),
     ],

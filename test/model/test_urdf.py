@@ -43,7 +43,8 @@ def test_habits_are_repaired_reported_and_leave_the_dynamics_alone(old, new, not
     [
         ('type="continuous"', 'type="floating"', "joint 'hinge'.*floating"),
         ('type="continuous"', 'type="planar"', "joint 'hinge'.*planar"),
-        (HINGE, HINGE + '<mimic joint="slider"/>', "joint 'hinge'.*mimic"),
+        (HINGE, HINGE + '<mimic joint="slide"/>', "joint 'hinge'.*mimic.*Did you mean 'slider'"),
+        (HINGE, HINGE + '<mimic joint="hinge"/>', "joint 'hinge'.*circle"),
         ('value="0.2"', 'value="0,2"', "link 'pole'.*'0,2'"),
         ('value="0.2"', 'value="nan"', "link 'pole'.*finite"),
         ('value="0.2"', 'value="-1"', "link 'pole'.*mass"),

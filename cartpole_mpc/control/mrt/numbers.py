@@ -181,8 +181,10 @@ class Numbers(NamedTuple):
     def own_inertia(self) -> Expr:
         """[n] of each joint's own body, as of a wheel in the air."""
         bodies = self.structure.dynamics.bodies(self.p)
-        about_axes = (ca.bilin(body.inertia, body.spin, body.spin) for body in bodies)
-        return ca.vertcat(*about_axes) + self.model.armature
+        inertia = ca.SX(self.model.armature)
+        for body in bodies:
+            inertia[body.joint] += body.ratio**2 * ca.bilin(body.inertia, body.spin, body.spin)
+        return inertia
 
     def common_velocity(self, q: Expr, v: Expr) -> Expr:
         """[nu] from each joint's momentum, which the swinging of its poles does not change."""
