@@ -29,7 +29,10 @@ def command(arguments: Namespace) -> Result:
     task = load(arguments).simulated()
     if task.mrt.excite:
         raise InputError("an excitation has no target to compare laws on: set mrt.excite=false")
-    laws = list(dict.fromkeys(arguments.laws)) or ["mpc", "lqr" if task.model.tree.axle else "energy"]
+    laws = list(dict.fromkeys(arguments.laws)) or [
+        "mpc",
+        "lqr" if task.model.tree.axle else "energy",
+    ]
     names = [Path(law).stem for law in laws]
     if not 1 < len(set(names)) == len(names) <= MAX_RUNS:
         raise InputError(f"compare takes from 2 to {MAX_RUNS} laws, each with a name of its own")

@@ -31,6 +31,7 @@ class Drawing:
 
     @property
     def xml(self) -> str:
+        self.robot[:] = sorted(self.robot, key=lambda element: element.tag != "link")
         ET.indent(self.robot)
         return ET.tostring(self.robot, "unicode")
 
