@@ -70,14 +70,14 @@ class Survey:
         return self._turning[names[0]], self._turning[names[1]]
 
     def pairs(self) -> list[Pair]:
-        """Those that could be a two-wheeler's wheels. Nothing moves between the root and them."""
+        """Those that could be a two-wheeler's wheels. Nothing moves what carries them both."""
         rollers = [wheel for wheel in self._turning.values() if self._could_roll(wheel)]
         pairs = list(itertools.combinations(rollers, 2))
         pairs = [pair for pair in pairs if _in_line(pair)] or list(filter(self._is_called, pairs))
         if self._mobile:
             return pairs or self._plugged
-        level = [pair for pair in pairs if abs(pair[0].axis[2]) < ALIGNED or self._is_called(pair)]
-        return [pair for pair in level if not self._joints.keys() & set(self._shared(pair))]
+        pairs = [pair for pair in pairs if not self._joints.keys() & set(self._shared(pair))]
+        return [pair for pair in pairs if self._is_level(pair) or not self._others([pair])]
 
     def found(self, driven: Collection[str]) -> Pair | None:
         """The left and the right wheel, or None for a fixed base. It asks if that is not clear."""
@@ -91,10 +91,7 @@ class Survey:
                 f" the others are off the floor, name those two with {NAME_THEM}. {IF_FIXED}"
             )
         pair = self._sided(pairs[0])
-        meant = self._is_called(pair) or set(names) <= set(driven) or not self._others(pairs)
-        lower = self._near_floor(pair, -TOUCHING)
-        if not self._mobile and (lower or not meant):
-            doubt = f"'{lower[0]}' reaches below them" if lower else "other joints move too"
+        if not self._mobile and (doubt := self._doubt(pair, driven)):
             raise InputError(
                 f"is it a two-wheeler? {listed(names)} may be its wheels, but {doubt}. If they"
                 f" are, say so with --set model.wheels={pair[0].joint},{pair[1].joint}. {IF_FIXED}"
@@ -127,6 +124,14 @@ class Survey:
         body = child_of(self._drawing.joints[shared[-1]]) if shared else self._drawing.root
         notes = list(self._notes(sized, math.atan2(ahead, height)))
         return Stance(*pair, radius, axle, body, self._legs([pair]), notes)
+
+    def _doubt(self, pair: Pair, driven: Collection[str]) -> str:
+        if lower := self._near_floor(pair, -TOUCHING):
+            return f"'{lower[0]}' reaches below them"
+        if not self._is_level(pair):
+            return "their axis is not level"
+        meant = self._is_called(pair) or all(wheel.joint in driven for wheel in pair)
+        return "other joints move too" if self._others([pair]) and not meant else ""
 
     def _notes(self, pair: Pair, lean: float) -> Iterator[str]:
         radius, stated = pair[0].radius, self._hints.radius
@@ -192,6 +197,10 @@ class Survey:
         """Whether the names say that they are a left and a right wheel."""
         opposite = self._side(pair[0]) * self._side(pair[1]) < 0
         return opposite and all("wheel" in self._words(wheel.joint) for wheel in pair)
+
+    def _is_level(self, pair: Pair) -> bool:
+        """As it is drawn, or as it must stand if one is on the left and one on the right."""
+        return abs(pair[0].axis[2]) < ALIGNED or self._side(pair[0]) * self._side(pair[1]) < 0
 
     def _is_fixed(self, pairs: list[Pair], driven: Collection[str]) -> bool:
         """A base with no mass is, as is one that stands by itself or has a mechanism on it."""

@@ -18,8 +18,8 @@ CRANK, BAR, CART, LENGTH = 0.1, 0.2, 1.0, 0.4
 
 def part(name, parent, xyz, mass, z, more="", kind="continuous", axis="0 1 0"):
     return f"""<joint name="{name}" type="{kind}"><parent link="{parent}"/><child link="{name}"/>
-      <origin xyz="{xyz}"/><axis xyz="{axis}"/>{more}</joint>
-      <link name="{name}"><inertial><origin xyz="0 0 {z}"/><mass value="{mass}"/></inertial></link>"""
+      <origin xyz="{xyz}"/><axis xyz="{axis}"/>{more}</joint><link name="{name}">
+      <inertial><origin xyz="0 0 {z}"/><mass value="{mass}"/></inertial></link>"""
 
 
 def on_a_cart(folder, *parts):
@@ -58,7 +58,8 @@ def test_a_parallelogram_is_one_pole_and_swings_up(tmp_path):
 
 
 GEARED = """<mujoco><compiler angle="radian"/><option timestep="0.0005" integrator="RK4"/>
-  <default><geom contype="0" conaffinity="0"/><equality solref="0.001 1" solimp=".9999 .9999"/></default>
+  <default><geom contype="0" conaffinity="0"/>
+    <equality solref="0.001 1" solimp=".9999 .9999"/></default>
   <worldbody>
     <body><joint name="rack" type="slide" axis="1 0 1" damping="0.5"/><geom size="0.04"/>
       <body><joint name="pole" axis="0 1 0"/><geom size="0.03" pos="0 0 0.3"/></body></body>

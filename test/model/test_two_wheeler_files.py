@@ -1,5 +1,6 @@
 """One two-wheeler, written in the ways that people write them."""
 
+import itertools
 import math
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def on_legs(joints, mass=0):
         names = ["body", *(f"{side}_{i}" for i in range(joints))]
         child = f'<child link="{side}_tyre"/>'
         moved += [f'"body"/>{child}', f'"{names[-1]}"/>{child}']
-        for parent, name in zip(names, names[1:], strict=False):
+        for parent, name in itertools.pairwise(names):
             more = f'{AXIS}<limit lower="-1" upper="1" effort="9"/>'
             legs += joint(name, "revolute", parent, name, more=more) + link(name, mass, "0 0 0.1")
     return urdf(*moved, add=legs)
@@ -215,7 +216,7 @@ def test_legs_are_locked_at_their_initial_positions(tmp_path):
     assert task.joints["pitch"].target_position == pytest.approx(-math.atan2(*moment[::2]))
     path = saved(tmp_path, task)
     assert load_task(path).model.tree.locked == {"left_0": 0.5, "right_0": 0.5}
-    with pytest.raises(InputError, match="locked at 0.5"):
+    with pytest.raises(InputError, match=r"locked at 0\.5"):
         load_task(path, {"joints.left_0.initial_position": 0.1})
 
 
@@ -255,6 +256,7 @@ RAIL = link("rail") + joint("slider", "prismatic", "rail", "body")
         (urdf(TYRE, ""), MOTORS, "model.wheel_radius"),
         (PLAIN.replace('radius="0.04"', 'radius="0.05"', 1), MOTORS, "0.04 m for one and 0.05"),
         (urdf(*STAND), MOTORS, "'body' reaches below.*model.wheels=left,right"),
+        (SAME["y is up"].replace('"left', '"a').replace('"right', '"b'), {}, "not level"),
         (urdf(add=POLE), {}, "is it a two-wheeler.*model.wheels=none"),
         (PLAIN, {"joints.left.max_effort": 1}, "'right' has none"),
         (urdf("0 0 0.08", "0 0 -0.01"), MOTORS, "0.01 m below the axle"),
