@@ -196,7 +196,7 @@ def _visual(visual: ET.Element, palette: dict[str | None, ET.Element], folder: P
     if material is not None and material.find("color") is None:
         material = palette.get(material.get("name"))
     color = None if material is None else material.find("color")
-    rgba = text(numbers(color, "rgba", 4, "0.6 0.6 0.65 1"))
+    rgba = text(numbers(color, "rgba", 4, "0.6 0.6 0.65 1").clip(0, 1))
     ET.SubElement(ET.SubElement(clean, "material", name=rgba), "color", rgba=rgba)
     return clean
 

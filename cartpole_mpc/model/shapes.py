@@ -42,11 +42,11 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
             if meshes or geometry.tag in SHAPES:
                 kind = geometry.get("filename", geometry.tag).removeprefix("file://")
                 pose = read_origin(visual).homogeneous
-                rgba = tuple(numbers(visual.find("material/color"), "rgba", 4).clip(0, 1))
+                rgba = tuple(numbers(visual.find("material/color"), "rgba", 4))
                 drawn.append(Shape(element.attrib["name"], kind, _size(geometry), pose, rgba))
     tree, ends = model.tree, _ends(model)
     width = max(0.1, *(math.hypot(*end) for end in ends.values())) / 20
-    shown = {tree.link(shape.link).joint for shape in drawn}
+    shown = {tree.link(shape.link).joint for shape in drawn if not _is_trim(model, shape)}
     for i, (link, end) in enumerate(ends.items()):
         if i in shown:
             continue
@@ -117,6 +117,14 @@ def _ends(model: Model) -> dict[str, Array]:
         children = [offsets[k] for k in onward if tree.parents[k] == i]
         ends[tree.bodies[i].link] = (*children, 2 * p.first_moment[row] / (p.mass[row] or 1.0))[0]
     return ends
+
+
+def _is_trim(model: Model, shape: Shape) -> bool:
+    """Whether it is on a wheel but too small for its tyre, as a hub or a marker is."""
+    axle, joint = model.tree.axle, model.tree.link(shape.link).joint
+    if axle is None or joint not in WHEELS or shape.kind not in SHAPES:
+        return False
+    return bool(shape.size.max() < 1.8 * axle.radius)
 
 
 def _wheel(link: str, axis: Array, radius: float) -> list[Shape]:

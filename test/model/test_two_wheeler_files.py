@@ -234,8 +234,11 @@ def test_effort_limits_drive_both_wheels_but_not_the_legs(tmp_path):
     assert load(tmp_path, text, {}).column("max_effort").tolist() == [0, 0.4, 0.4]
 
 
-def test_wheels_with_no_shape_are_drawn_on_the_floor(tmp_path):
-    model = load(tmp_path, urdf(TYRE, ""), MOTORS | {"model.wheel_radius": 0.05}).model
+@pytest.mark.parametrize(
+    "hub", ["", '<visual><geometry><sphere radius="0.01"/></geometry></visual>']
+)
+def test_wheels_with_no_tyre_are_drawn_on_the_floor(tmp_path, hub):
+    model = load(tmp_path, urdf(TYRE, hub), MOTORS | {"model.wheel_radius": 0.05}).model
     tyres = [each for each in shapes(model) if each.kind == "cylinder" and "tyre" in each.link]
     assert [each.size[0] for each in tyres] == [0.1, 0.1]
     for tyre in tyres:
