@@ -141,9 +141,9 @@ def joints_astray(run: Metrics) -> Iterator[str]:
 def causes(run: Metrics, mismatches: list[str] | None) -> list[str]:
     """For a run that did not settle. `mismatches` are of the rig and its model, if a fit told."""
     task = run.task
-    if run.journey and not (run.journey.stands and not run.journey.missed):
+    if run.journey and (run.journey.missed or not run.journey.stands):
         return _upsets(run, run.journey, mismatches)
-    if not (task.mrt.swing_up or any(run.peaks)):
+    if not (run.journey or task.mrt.swing_up or any(run.peaks)):
         return ["mrt.swing_up is off, and nobody lifted the pole to the top."]
     if found := evident_causes(run, mismatches):
         return found

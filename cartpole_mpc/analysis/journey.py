@@ -120,7 +120,9 @@ class Journey:
         self.paused = self._heard
         self.is_down = lean > (WIDEST_LEAN if self.is_down else FALLEN)
         if stood and (self.is_down or (self.paused and was_balanced)):
-            self.interruptions.append(Interruption(t, self.paused or "it fell"))
+            self.interruptions.append(
+                Interruption(t, "it fell" if self.is_down else str(self.paused))
+            )
 
     def _drive(self, t: float, dt: float, moved: Array) -> None:
         self._asked_at = min(self._asked_at, t)

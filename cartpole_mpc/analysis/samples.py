@@ -53,13 +53,18 @@ def timed_pushes(task: Task) -> deque[Push]:
     plant = task.plant
     if plant.backend == "external" or not any(plant.push_force):
         return deque()
-    wrench = np.append(plant.push_force, np.zeros(3))
-    return deque(Push(t, pushed_link(task), wrench) for t in sorted(plant.push_times))
+    link, point = pushed_point(task)
+    wrench = np.append(plant.push_force, np.cross(point, plant.push_force))
+    return deque(Push(t, link, wrench) for t in sorted(plant.push_times))
 
 
-def pushed_link(task: Task) -> str:
-    axle = task.model.tree.axle
-    return task.plant.push_link or (axle.body if axle else task.model.link_names[-1])
+def pushed_point(task: Task) -> tuple[str, Array]:
+    """A link, and [3] in its frame. A two-wheeler's is its body's centre of mass, with x ahead."""
+    model = task.model
+    if model.tree.axle and not task.plant.push_link:
+        p = model.parameters
+        return model.tree.joints[0].link, p.first_moment[0] / p.mass[0]
+    return task.plant.push_link or model.link_names[-1], np.zeros(3)
 
 
 def timed_drive(task: Task, t: float) -> tuple[float, float] | None:

@@ -94,7 +94,8 @@ def _parser() -> ArgumentParser:
     add("up run solve sweep compare export", "--terms", terms, **FILE)
     law = "in the MPC's place: energy, lqr, or a Python file with a function law(task)"
     add("up run sweep", "--law", law)
-    add("compare", "--law", f"mpc, or {law} (default: mpc and energy)", dest="laws", **REPEATED)
+    both = "mpc and energy, or lqr for a two-wheeler"
+    add("compare", "--law", f"mpc, or {law} (default: {both})", dest="laws", **REPEATED)
     add("compare", "--seeds", "seeds for each law (default: 5)", metavar="N", default="5")
     new_folder = "new folder for the {} (default: under runs/)"
     add("compare", "--out", new_folder.format("table and the report"), **FOLDER)

@@ -24,7 +24,7 @@ from cartpole_mpc.task.export import LEARNT_FOLDER, export
 from cartpole_mpc.task.file import TASK_FILE
 from cartpole_mpc.task.load import load_task
 from cartpole_mpc.task.task import Task
-from cartpole_mpc.view.joints import error_texts, shown_marks, way_texts
+from cartpole_mpc.view.joints import final_errors, shown_marks, way_texts
 
 
 def load(arguments: Namespace) -> Task:
@@ -116,11 +116,11 @@ def summary(arguments: Namespace, verdict: Verdict, interrupted: bool) -> Result
 
 def _lines(verdict: Verdict, task: Task) -> Iterator[str]:
     yield f"{verdict.headline()}."
-    errors = {} if task.mrt.excite else error_texts(task, task.rig, verdict.errors)
+    errors = final_errors(verdict)
     marked = {list(task.joints)[i]: marks for i, marks in shown_marks(verdict).items()}
     units = dict(zip(task.joints, task.rig.position_units, strict=True))
     ways = way_texts(verdict)
-    for joint in dict.fromkeys([*task.joints, *errors]) if verdict.duration else ():
+    for joint in dict.fromkeys([*task.joints, *errors, *ways]) if verdict.duration else ():
         parts = [f"final error {errors[joint]}"] if joint in errors else []
         parts += [f"went {ways[joint]}"] if joint in ways else []
         if marks := marked.get(joint):

@@ -96,7 +96,8 @@ def _summary(task: Task, rows: list[dict[str, Any]]) -> dict[str, Any]:
 def _texts(task: Task, figures: dict[str, Any], seeds: int) -> dict[str, str]:
     """One law's column of the table."""
     texts = {"settled": f"{figures['settled']} of {seeds}"}
-    for title, name in ("poles up, median", "median"), ("slowest", "slowest"):
+    up = "steady" if task.model.tree.axle else "poles up"
+    for title, name in (f"{up}, median", "median"), ("slowest", "slowest"):
         texts[title] = f"{figures[name]:.2f} s" if figures["settled"] else ""
     texts["peak command"] = f"{figures['peak_effort']:.3g} {task.rig.units[0]}"
     for column, title in mark_titles(task).items():

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cartpole_mpc.analysis.samples import pushed_link
+from cartpole_mpc.analysis.samples import pushed_point
 from cartpole_mpc.control.mpc.mpc import Mpc
 from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY, Numbers, numbers_of
 from cartpole_mpc.control.policy import FAILURES
@@ -122,7 +122,8 @@ class Batch:
 def _setup(task: Task, numbers: Numbers, draws: Draws, repeat: int) -> Setup:
     rig, keys = draws.rig, task.plant
     n = rig.n
-    link = task.model.tree.link(pushed_link(task))
+    name, point = pushed_point(task)
+    link = task.model.tree.link(name)
     slots = _room_for(round(draws.widest.delay * task.mrt.rate) + 2)
     times = np.full(_room_for(len(keys.push_times) + 1), np.inf)
     times[: len(keys.push_times)] = sorted(keys.push_times)
@@ -136,7 +137,7 @@ def _setup(task: Task, numbers: Numbers, draws: Draws, repeat: int) -> Setup:
         process_noise=keys.process_noise,
         end_stops=keys.end_stops,
         stops=Bounds(*(limit[:n] for limit in rig.state_limits)),
-        push_point=link.pose[:3, 3],
+        push_point=link.pose[:3] @ [*point, 1],
         push_force=link.pose[:3, :3] @ keys.push_force,
         push_duration=keys.push_duration,
         push_times=times,

@@ -227,7 +227,7 @@ class PlantKeys:
     accelerometer_noise: float = key(0.05, "Gaussian, m/s^2.", 0, 10)
     imu_lag: float = key(0.003, "The IMU's first-order time constant, s.", 0, 1)
     push_link: str = key(
-        "", "What timed pushes act on: by default a body on wheels, or the last link."
+        "", "What timed pushes act on; by default the last link, or a two-wheeler's centre of mass."
     )
     push_force: tuple[float, ...] = key((0.0, 0.0, 0.0), "Their force [x, y, z] in its frame, N.")
     push_times: tuple[float, ...] = key((), "When they begin, s.", 0)

@@ -18,7 +18,8 @@ def mark_titles(task: Task) -> dict[str, str]:
     for i in [i for i in aimed if not rig.scales.swinging[i]] or aimed:
         joint, unit = rig.model.joint_names[i], rig.position_units[i]
         titles[f"{joint}.tracking_error"] = f"tracking error of {joint} ({unit})"
-        titles[f"{joint}.overshoot"] = f"overshoot of {joint} ({unit})"
+        if not rig.scales.rolls[i]:
+            titles[f"{joint}.overshoot"] = f"overshoot of {joint} ({unit})"
     for joint, unit in zip(task.actuated, rig.units, strict=True):
         titles[f"{joint}.rms_effort"] = f"RMS effort of {joint} ({unit})"
     return titles
@@ -36,6 +37,13 @@ def error_texts(task: Task, rig: Rig, errors: Sequence[float]) -> dict[str, str]
         ahead, turn = off_place(rig, errors)
         texts |= {"place": f"{ahead:+z.4f} m", "heading": f"{turn:+z.4f} rad"}
     return texts
+
+
+def final_errors(verdict: Verdict) -> dict[str, str]:
+    """None for an excitation, or for a two-wheeler that is down, as neither has a target."""
+    if verdict.task.mrt.excite or (verdict.journey and not verdict.journey.stands):
+        return {}
+    return error_texts(verdict.task, verdict.rig, verdict.errors)
 
 
 def way_texts(verdict: Verdict) -> dict[str, str]:

@@ -21,7 +21,7 @@ from cartpole_mpc.recording.run import Run
 from cartpole_mpc.task.file import task_file_text
 from cartpole_mpc.view.charts import Chart, Line, path_chart, run_charts
 from cartpole_mpc.view.differences import differences, same_rig
-from cartpole_mpc.view.joints import error_texts, shown_marks, way_texts
+from cartpole_mpc.view.joints import final_errors, shown_marks, way_texts
 from cartpole_mpc.view.learning import changes, learning_findings, learnt_table
 from cartpole_mpc.view.page import chart_place, items, page, scene_place, table
 
@@ -159,7 +159,7 @@ def _figures_of(run: Run) -> dict[str, str]:
         rows["Steady after" if verdict.journey else "Poles up after"] = (
             "never" if verdict.poles_since is None else f"{verdict.poles_since:.2f} s"
         )
-        errors = error_texts(task, rig, verdict.errors)
+        errors = final_errors(verdict)
         rows |= {f"Final error of {joint}": error for joint, error in errors.items()}
     for i, marks in shown_marks(verdict).items():
         joint, unit = rig.model.joint_names[i], rig.position_units[i]

@@ -278,3 +278,22 @@ def test_an_action_that_is_nan_ends_the_episode_with_no_reward():
     env.reset(seed=0)
     seen, reward, terminated, *_ = env.step([np.nan])
     assert np.isfinite(seen).all() and reward == 0 and terminated
+
+
+def test_a_two_wheeler_is_seen_by_its_imu_is_pushed_and_ends_when_it_falls():
+    task = load_task("balancer", {"plant.push_times": [0.3], "plant.push_force": [3, 0, 0]})
+    env = gymnasium.make(RIG, task=task, duration=2).unwrapped
+    env.reset(seed=0, options={"state": [0.05, 0, 0, 0, 0, 0]})
+    wheels = []
+    for _ in range(300):
+        seen, _, terminated, _, info = env.step(env.mpc_action())
+        assert not terminated
+        assert 0 < abs(seen[0] - np.sin(info["state"][0])) < 0.06
+        wheels.append(info["state"][1])
+    unpushed = gymnasium.make(RIG, task="balancer", duration=2).unwrapped
+    unpushed.reset(seed=0, options={"state": [0.05, 0, 0, 0, 0, 0]})
+    alone = [unpushed.step(unpushed.mpc_action())[4]["state"][1] for _ in range(100)]
+    assert wheels[99] - alone[99] > 0.2
+    while not terminated:
+        _, _, terminated, _, info = env.step([1, 1])
+    assert info["state"][0] == pytest.approx(-0.8, abs=0.15)
