@@ -51,7 +51,7 @@ def test_a_push_acts_on_its_body_alike_in_both_plants():
     )
     assert floor[1] == pytest.approx(floor[2], abs=1e-4)
     assert floor[0] > 0.05
-    assert floor == pytest.approx(dummy, rel=0.1)
+    assert floor == pytest.approx(dummy, rel=0.05, abs=0.01)
 
 
 def test_steppers_turn_its_wheels_as_they_are_told():
