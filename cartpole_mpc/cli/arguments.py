@@ -11,7 +11,7 @@ from cartpole_mpc.paths import bundled_tasks
 
 COMMANDS = {
     "up": "start the MPC, the MRT, and the simulator or a board",
-    "send": "enable, stop, reset or tune a rig that is up",
+    "send": "enable, stop, reset, tune or drive a rig that is up",
     "run": "run the same loop in one process, in lock step",
     "solve": "print the open-loop optimum",
     "inspect": "show the model, and what was derived from it",
@@ -112,6 +112,9 @@ def _parser() -> ArgumentParser:
     add("up watch", "--port", port, nargs="?", const="", metavar="PORT")
     add("up", "--rehearse", "have the simulator play that board", **FLAG)
     add("send", "words", "enable, stop, reset or KEY=VALUE", nargs="*", metavar="ORDER")
+    drive = "drive a two-wheeler, in m/s ahead and rad/s to the left"
+    add("send", "--drive", drive, nargs=2, metavar=("SPEED", "TURN"))
+    add("send", "--duration", "plant time to drive for (default: until Ctrl-C)", **SECONDS)
     add("send", "--wait", "return once the rig has settled at its target", **FLAG)
     add("up", "--network", "let other machines find the nodes, and command the motor", **FLAG)
     add("up", "--dashboard", "serve the browser dashboard on 127.0.0.1", **FLAG)

@@ -1,8 +1,9 @@
 """The browser dashboard as a node. It uses only what any other program could.
 
 While a browser is open, it polls joint_states, effort_command, mpc_policy, mpc_settings,
-external_wrench and /diagnostics. It always hears mrt_scope. It publishes external_wrench, and
-calls enable, the resets and mpc_node's set_parameters.
+external_wrench and /diagnostics. With an IMU, joint_estimates takes the place of joint_states. It
+always hears mrt_scope. It publishes external_wrench and cmd_vel, and calls enable, the resets and
+mpc_node's set_parameters.
 """
 
 import math
@@ -14,7 +15,7 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import WrenchStamped
+from geometry_msgs.msg import TwistStamped, WrenchStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import JointState
@@ -25,7 +26,8 @@ from cartpole_mpc.analysis.samples import Push
 from cartpole_mpc.control.laws.scope import Scope
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.errors import InputError
+from cartpole_mpc.errors import Array, InputError
+from cartpole_mpc.protocol import estimates
 from cartpole_mpc.protocol.fields import bounded, from_json, pick, read_wrench, seconds
 from cartpole_mpc.protocol.health import ERROR, WARN, Health
 from cartpole_mpc.protocol.settings import Decoder
@@ -34,7 +36,7 @@ from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, latched, stream
 from cartpole_mpc.ros.node import COMPLAINT_PERIOD, DISPLAY_PERIOD, TaskNode, run
-from cartpole_mpc.view.controls import read_entry
+from cartpole_mpc.view.controls import read_entry, read_speeds
 from cartpole_mpc.view.dashboard import Dashboard, Request
 from cartpole_mpc.view.scene import Frame
 
@@ -52,6 +54,7 @@ class DashboardNode(TaskNode):
         self._policy: Policy | None = None
         self._time = 0.0
         self._position = self.task.column("initial_position")
+        self._estimate: estimates.Estimate | None = None
         self._effort = np.zeros(len(self.task.actuated))
         self._pushes: deque[Push] = deque(maxlen=4)
         self._measured = False  # since the page was last drawn
@@ -76,6 +79,9 @@ class DashboardNode(TaskNode):
             "push_left": partial(self._push, -1),
             "push_right": partial(self._push, 1),
         }
+        if self.task.model.tree.axle:
+            self._drives = self.create_publisher(TwistStamped, "cmd_vel", 10)
+            self._actions["drive"] = self._drive
         self.every(DISPLAY_PERIOD / 5, self._handle_requests)
         self.every(DISPLAY_PERIOD, self._show)
         self.every(DISPLAY_PERIOD, self._repeat_stop)
@@ -104,7 +110,10 @@ class DashboardNode(TaskNode):
             self._polled.listen(DiagnosticArray, "/diagnostics", self._on_diagnostics, stream(20))
             self._polled.listen(Float64MultiArray, "mpc_policy", self._on_policy, stream(1))
             self._polled.listen(JointState, "effort_command", self._on_command, stream(1))
-            self._polled.listen(JointState, "joint_states", self._on_state, stream(1))
+            if estimates.is_estimated(self.task):
+                self._polled.listen(JointState, estimates.TOPIC, self._on_estimate, stream(1))
+            else:
+                self._polled.listen(JointState, "joint_states", self._on_state, stream(1))
             self._polled.listen(WrenchStamped, "external_wrench", self._on_wrench, stream(4))
         self._measured = False
         self._polled.drain()
@@ -118,7 +127,9 @@ class DashboardNode(TaskNode):
         if not any(health.node == "mpc_node" for health in healths):
             warnings.append("No word from the MPC.")
         settings = self._settings if self._knows_settings else None
-        self._page.show(mrt, warnings, scope, settings, self._frame())
+        axle, estimate = self.task.model.tree.axle, self._estimate
+        speeds = (axle.rolling @ estimate.velocity).tolist() if axle and estimate else []
+        self._page.show(mrt, warnings, scope, settings, self._frame(), speeds)
 
     def _frame(self) -> Frame | None:
         if not self._measured:
@@ -127,7 +138,13 @@ class DashboardNode(TaskNode):
         keys = self.task.mrt
         if policy and abs(self._time - policy.times[0]) > keys.policy_timeout + keys.delay:
             policy = None
-        return Frame(self._time, self._position, self._effort, self._settings, policy, self._pushes)
+        frame = Frame(
+            self._time, self._position, self._effort, self._settings, policy, self._pushes
+        )
+        if (axle := self.task.model.tree.axle) and self._estimate:
+            driven = self._estimate.driven(axle, policy) if policy else frame.driven
+            return frame._replace(pose=self._estimate.pose, driven=driven)
+        return frame
 
     def _on_scope(self, message: String) -> None:
         self._scope = from_json(message.data, Scope)
@@ -150,11 +167,17 @@ class DashboardNode(TaskNode):
 
     def _on_state(self, message: JointState) -> None:
         readings = bounded("position", pick(message, "position", list(self.task.joints)))
-        t = seconds(message.header.stamp)
+        self._move(seconds(message.header.stamp), readings - self._settings.rig.zero)
+
+    def _on_estimate(self, message: JointState) -> None:
+        self._estimate = estimates.read_estimate(message, self.task)
+        self._move(self._estimate.time, self._estimate.position)
+
+    def _move(self, t: float, position: Array) -> None:
         if t < self._time:
             self._pushes.clear()
         self._time = t
-        self._position = readings - self._settings.rig.zero
+        self._position = position
         self._measured = True
 
     def _on_wrench(self, message: WrenchStamped) -> None:
@@ -211,6 +234,10 @@ class DashboardNode(TaskNode):
     def _confirm(self, request: Request, node: str, response: Any) -> None:
         if response is None:
             self._page.answer(request, f"The {node} did not answer.", ERROR)
+
+    def _drive(self, request: Request) -> None:
+        """Only the page repeats it, so it lapses if the page hangs or is cut off."""
+        self._drives.publish(messages.drive_message(*read_speeds(request.text)))
 
     def _push(self, side: int, request: Request) -> None:
         push = self._page.pusher.push(self._time, self._position, request.text, side)

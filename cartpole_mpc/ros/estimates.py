@@ -8,8 +8,7 @@ from sensor_msgs.msg import JointState
 
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.model.odometry import FloorPose, Odometry
-from cartpole_mpc.protocol.estimates import FLOOR_JOINTS, TOPIC, read_pose
-from cartpole_mpc.protocol.fields import seconds
+from cartpole_mpc.protocol.estimates import FLOOR_JOINTS, TOPIC, read_estimate
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.node import TaskNode
@@ -60,8 +59,9 @@ class Estimates:
 
     def _on_leader(self, message: JointState) -> None:
         """So that `odom` does not jump at a takeover."""
-        if seconds(message.header.stamp) == self._time:
-            self._odometry.pose = read_pose(message)
+        theirs = read_estimate(message, self._mrt.settings.task)
+        if theirs.time == self._time:
+            self._odometry.pose = theirs.pose
 
 
 def _tick(t: float) -> int:

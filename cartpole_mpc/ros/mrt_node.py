@@ -109,6 +109,8 @@ class MrtNode(TaskNode):
         values["time"] = mrt.time
         values["revision"] = mrt.settings.revision
         values["at_target"] = mrt.at_target
+        if self._drive:
+            values["drive"] = "{:g} m/s, {:g} rad/s".format(*mrt.driving)
         values["late_time"] = round(self._late_time, 3)
         values |= {name: f"{value:.4g}" for name, value in mrt.learnt_values.items()}
         if self._standby is not None:

@@ -5,11 +5,14 @@ import math
 import os
 import time
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TwistStamped
+from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from std_msgs.msg import Bool, String
@@ -17,10 +20,11 @@ from std_srvs.srv import SetBool, Trigger
 
 from cartpole_mpc.console import log
 from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.protocol.fields import seconds
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, latched, stream
-from cartpole_mpc.ros.messages import read_healths
+from cartpole_mpc.ros.messages import drive_message, read_healths
 from cartpole_mpc.ros.node import STARTING
 from cartpole_mpc.ros.transport import joined
 
@@ -64,6 +68,31 @@ class Remote(Node):
         if not result.successful:
             raise InputError(f"refused: {result.reason}")
         return ", ".join(f"{key} is {text}" for key, text in changes.items())
+
+    def drive(self, speed: float, turn_rate: float, duration: float) -> str:
+        """For so much of the plant's time, or until Ctrl-C."""
+        if "drive" not in self._next_status().values:
+            raise InputError("only a two-wheeler can be driven; give any other rig a target")
+        stamps: list[float] = []
+        self._inbox.listen(
+            Odometry, "odom", lambda m: stamps.append(seconds(m.header.stamp)), stream(1)
+        )
+        commands = self.create_publisher(TwistStamped, "cmd_vel", 10)
+        self._wait(lambda: commands.get_subscription_count() > 0)
+        driven = 0.0  # s
+        try:
+            with suppress(KeyboardInterrupt):
+                while driven < duration:
+                    self._wait(lambda: len(stamps) > 1 or bool(self._mrt and self._mrt.stop))
+                    if self._mrt and self._mrt.stop:
+                        raise RunError(f"the rig is disabled: {self._mrt.stop.words}")
+                    driven += max(stamps[-1] - stamps[0], 0.0)
+                    del stamps[:-1]
+                    commands.publish(drive_message(speed, turn_rate))
+        finally:
+            commands.publish(drive_message(0.0, 0.0))
+            commands.wait_for_all_acked(Duration(seconds=0.3))
+        return f"asked it to drive for {driven:.1f} s"
 
     def await_target(self) -> str:
         """The MRT must have heard of every change, and say so twice: one may predate a reset."""

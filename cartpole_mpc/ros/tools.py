@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pinocchio as pin
 
+from cartpole_mpc.model.odometry import ODOM
 from cartpole_mpc.model.sanitize import numbers, origin_attributes, read_origin
+from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.paths import share
+from cartpole_mpc.protocol import estimates
 from cartpole_mpc.protocol.fields import topic_prefix
 from cartpole_mpc.task.stage import CAMERA, camera_pose
 from cartpole_mpc.task.task import Task
@@ -27,8 +30,10 @@ class Tool(NamedTuple):
 def tools(task: Task, namespace: str, rviz: bool, plot: bool, sim_time: bool) -> list[Tool]:
     clock = {"use_sim_time": sim_time}
     wanted = []
+    if rviz or task.model.tree.axle:  # whose odom needs its transform
+        wanted.append(_state_publisher(task, clock))
     if rviz:
-        wanted += _viewers(task, clock)
+        wanted.append(_rviz(task, clock))
     if plot:
         # The driver may list its joints in any order, but the MRT keeps to the URDF's.
         fields = [f"mpc_observation/position[{i}]" for i in range(len(task.joints))]
@@ -41,19 +46,50 @@ def tools(task: Task, namespace: str, rviz: bool, plot: bool, sim_time: bool) ->
     return wanted
 
 
-def _viewers(task: Task, clock: dict[str, bool]) -> list[Tool]:
-    robot = {"robot_description": _as_the_encoders_see_it(task), "publish_frequency": 60.0}
-    view = ["-d", str(share() / "config/cartpole.rviz"), "-f", task.model.link_names[0]]
-    apart = []
-    renamed = []
-    if task.plant.backend == "external":  # controller_manager reads the rig's own description
-        apart = [("robot_description", "view/robot_description")]
-        renamed = [("__node", "view_state_publisher")]
-    publisher = "robot_state_publisher"
-    return [
-        Tool(publisher, publisher, [], clock | robot, TF + apart + renamed),
-        Tool("rviz2", "rviz2", view, clock, TF + apart),
-    ]
+def _state_publisher(task: Task, clock: dict[str, bool]) -> Tool:
+    remappings = _view_topics(task)
+    if task.plant.backend == "external":
+        remappings.append(("__node", "view_state_publisher"))
+    if estimates.is_estimated(task):
+        description = (
+            _on_the_floor(task) if task.model.tree.axle else task.model.tree.description.xml
+        )
+        remappings.append(("joint_states", estimates.TOPIC))
+    else:
+        description = _as_the_encoders_see_it(task)
+    robot = {"robot_description": description, "publish_frequency": 60.0}
+    return Tool("robot_state_publisher", "robot_state_publisher", [], clock | robot, remappings)
+
+
+def _rviz(task: Task, clock: dict[str, bool]) -> Tool:
+    name, frame = (
+        ("two_wheeler", ODOM) if task.model.tree.axle else ("cartpole", task.model.link_names[0])
+    )
+    view = ["-d", str(share() / f"config/{name}.rviz"), "-f", frame]
+    return Tool("rviz2", "rviz2", view, clock, _view_topics(task))
+
+
+def _view_topics(task: Task) -> list[tuple[str, str]]:
+    """Beside hardware, controller_manager reads the rig's own description."""
+    apart = task.plant.backend == "external"
+    return TF + [("robot_description", "view/robot_description")] * apart
+
+
+def _on_the_floor(task: Task) -> str:
+    """The URDF under the frame odom, by two slides and a turn. rclpy's wheels have no tf2."""
+    robot = ET.fromstring(task.model.tree.description.xml)
+    parents = ODOM, f"{ODOM}_x", f"{ODOM}_y"
+    children = *parents[1:], task.model.link_names[0]
+    kinds = "prismatic", "prismatic", "continuous"
+    for i, name in enumerate(estimates.FLOOR_JOINTS):
+        ET.SubElement(robot, "link", name=parents[i])
+        joint = ET.SubElement(robot, "joint", name=name, type=kinds[i])
+        ET.SubElement(joint, "parent", link=parents[i])
+        ET.SubElement(joint, "child", link=children[i])
+        ET.SubElement(joint, "axis", xyz=" ".join(str(int(i == k)) for k in range(3)))
+        bounds = {"lower": str(-UNLIMITED), "upper": str(UNLIMITED)}
+        ET.SubElement(joint, "limit", bounds, effort="0", velocity="0")
+    return ET.tostring(robot, "unicode")
 
 
 def _as_the_encoders_see_it(task: Task) -> str:

@@ -11,6 +11,7 @@ from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.shapes import stick_figure
+from cartpole_mpc.protocol import estimates
 from cartpole_mpc.protocol.fields import bounded, pick
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import Inbox, stream
@@ -29,8 +30,9 @@ class Views:
         self._stats = [
             Statistic(node, name) for name in ("solve_time", "cost", "violation", "multiplier")
         ]
-        self._commands = Inbox(node)  # polled, so that the MPC isn't woken for each one
+        self._polled = Inbox(node)  # so that the MPC isn't woken for each message
         self._effort = np.zeros(len(task.actuated))
+        self._estimate: estimates.Estimate | None = None  # a two-wheeler's
 
     def publish(self, policy: Policy, settings: Settings) -> None:
         values = policy.solve_time, policy.cost, policy.violation, abs(policy.multipliers).max()
@@ -41,15 +43,22 @@ class Views:
         if self._markers.get_subscription_count():
             self._markers.publish(MarkerArray(markers=self._draw(policy, settings)))
         else:
-            self._commands.close()
+            self._polled.close()
 
     def _draw(self, policy: Policy, settings: Settings) -> list[Marker]:
         task, overlay, n = settings.task, self._overlay, len(settings.task.joints)
         position, goal = policy.states[0, :n], settings.target.state_at(policy.times[0])[:n]
-        arrows = overlay.effort(task, position, self._latest_command())
+        self._poll()
+        arrows = overlay.effort(task, position, self._effort)
+        if axle := task.model.tree.axle:
+            driven = self._estimate.driven(axle, policy) if self._estimate else (0.0, 0.0)
+            plan = overlay.way_ahead(policy, policy.times[0], driven)
+            target = overlay.place(policy, policy.times[0], goal)
+        else:
+            plan, target = overlay.plan(policy), stick_figure(task.model, goal)
         return [
-            self._marker("plan", 0, Marker.LINE_LIST, overlay.plan(policy), 0.004),
-            self._marker("target", 0, Marker.LINE_LIST, stick_figure(task.model, goal), 0.006),
+            self._marker("plan", 0, Marker.LINE_LIST, plan, 0.004),
+            self._marker("target", 0, Marker.LINE_LIST, target, 0.006),
             self._marker("limits", 0, Marker.LINE_LIST, overlay.limits(task, position), 0.008),
             *(
                 self._marker("effort", i, Marker.ARROW, arrow, 0.012)
@@ -57,11 +66,15 @@ class Views:
             ),
         ]
 
-    def _latest_command(self) -> Array:
-        if not self._commands.subscriptions:
-            self._commands.listen(JointState, "effort_command", self._on_command, stream(1))
-        self._commands.drain()
-        return self._effort
+    def _poll(self) -> None:
+        if not self._polled.subscriptions:
+            self._polled.listen(JointState, "effort_command", self._on_command, stream(1))
+            if self._task.model.tree.axle:
+                self._polled.listen(JointState, estimates.TOPIC, self._on_estimate, stream(1))
+        self._polled.drain()
+
+    def _on_estimate(self, message: JointState) -> None:
+        self._estimate = estimates.read_estimate(message, self._task)
 
     def _on_command(self, message: JointState) -> None:
         self._effort = bounded("effort", pick(message, "effort", self._task.actuated))
@@ -71,6 +84,7 @@ class Views:
         marker = Marker(ns=name, id=index, type=kind, points=points)
         marker.action = Marker.ADD if points else Marker.DELETE
         marker.header.frame_id, marker.lifetime.sec = self._root, 1  # a zero stamp means "latest"
+        marker.frame_locked = True  # a two-wheeler's root moves
         marker.scale.x = width * self._overlay.size
         marker.scale.y = 2 * marker.scale.x if kind == Marker.ARROW else 0.0
         marker.color.r, marker.color.g, marker.color.b, marker.color.a = *COLORS[name], 1.0

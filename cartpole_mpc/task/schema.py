@@ -67,6 +67,7 @@ class Key:
 
 
 DURATION = Key(float, None, "Of a run, s.", 1e-6, 1e9)
+SPEED = Key(float, None, "", -UNLIMITED, UNLIMITED)  # at which a two-wheeler is to drive or turn
 _TRUTH = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
 
 

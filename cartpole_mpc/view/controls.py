@@ -8,11 +8,13 @@ import numpy as np
 from cartpole_mpc.analysis.metrics import aimed_joints
 from cartpole_mpc.analysis.samples import Push
 from cartpole_mpc.control.learning.learnt import learnt_values
+from cartpole_mpc.control.mrt.numbers import numbers_of
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.shapes import far_ends
-from cartpole_mpc.model.tree import UNLIMITED
-from cartpole_mpc.task.schema import TERMS, Key
+from cartpole_mpc.model.tree import UNLIMITED, WHEELS
+from cartpole_mpc.task.rig import Rig
+from cartpole_mpc.task.schema import SPEED, TERMS, Key
 from cartpole_mpc.task.stage import stage
 from cartpole_mpc.task.unknowns import Unknowns
 
@@ -20,12 +22,18 @@ EQUILIBRIUM = "mpc.equilibrium"
 NO_LIMIT = "none"
 GENTLE_PUSH = 0.1  # the speed that it gives the last pole, in the rig's own scale
 HARDEST_PUSH = 100  # times that
+GENTLE_DRIVE = (0.5, 1.5)  # m/s and rad/s, at most, until the user types more
 
 
 class Box(NamedTuple):
     key: str
     label: str
     unit: str = ""
+
+
+def is_rolling(rig: Rig, joint: int) -> bool:
+    """Whether it is a two-wheeler's pitch or wheel, whose position is a matter of driving."""
+    return rig.model.tree.axle is not None and joint in (0, *WHEELS)
 
 
 def boxes(settings: Settings) -> dict[str, list[Box]]:
@@ -36,7 +44,7 @@ def boxes(settings: Settings) -> dict[str, list[Box]]:
     for i, (joint, unit) in enumerate(zip(task.joints, rig.position_units, strict=True)):
         key = f"joints.{joint}."
         steered = not rig.scales.swinging[i] or rig.nu == rig.n
-        if steered and i in aimed_joints(task, rig):
+        if steered and i in aimed_joints(task, rig) and not is_rolling(rig, i):
             goal.append(Box(key + "target_position", f"{joint} target", unit))
         weights.append(Box(key + "position_weight", f"{joint} position", f"1/{unit}²"))
         weights.append(Box(key + "velocity_weight", f"{joint} velocity", f"s²/{unit}²"))
@@ -46,11 +54,12 @@ def boxes(settings: Settings) -> dict[str, list[Box]]:
             limits.append(Box(f"{key}max_{kind}", f"{joint} max {kind}", command))
             square = f"{command}²" if len(command) == 1 else f"({command})²"
             weights.append(Box(key + "effort_weight", f"{joint} command", f"1/{square}"))
-        if not rig.wraps[i]:
+        if not (rig.wraps[i] or is_rolling(rig, i)):
             limits.append(Box(key + "min_position", f"{joint} min position", unit))
             limits.append(Box(key + "max_position", f"{joint} max position", unit))
-        limits.append(Box(key + "max_velocity", f"{joint} max velocity", f"{unit}/s"))
-    if rig.scales.swinging.any():
+        if i in rig.driven or not is_rolling(rig, i):
+            limits.append(Box(key + "max_velocity", f"{joint} max velocity", f"{unit}/s"))
+    if rig.scales.swinging.any() and not rig.model.tree.axle:
         goal.append(Box(EQUILIBRIUM, "equilibrium"))
     goal.append(Box("mpc.urgency", "urgency", "0 to 1"))
     goal += (Box(key, key) for key in task.values if key.startswith(TERMS))
@@ -77,13 +86,22 @@ def read_entry(settings: Settings, key: str, text: str) -> float | str:
     return task.key(key).parse(key, text)
 
 
+def read_speeds(text: str) -> list[float]:
+    """The speed and the turn that the page sends, with a space between."""
+    speed, _, turn = text.partition(" ")
+    return [SPEED.parse("the speed", speed), SPEED.parse("the turn", turn)]
+
+
 class Pusher:
-    """Pushes at the end of the last pole, across it, toward the viewer's left or right."""
+    """Pushes at the end of the last pole, across it, toward the viewer's left or right.
+
+    A two-wheeler turns, so it is pushed back or ahead.
+    """
 
     def __init__(self, settings: Settings) -> None:
         task = settings.task
         self._model = model = task.model
-        self._right = stage(task).axes[:, 0]
+        self._right = np.eye(3)[0] if model.tree.axle else stage(task).axes[:, 0]
         poles = np.flatnonzero(settings.rig.scales.swinging)
         self._joint = i = int(poles[-1]) if len(poles) else settings.rig.n - 1
         self._link = model.tree.joints[i].link
@@ -113,11 +131,13 @@ def controls_html(settings: Settings, gentle_push: float) -> str:
         forms = "".join(_form(settings, box, f"{title}{i}") for i, box in enumerate(group))
         groups.append(_group(title, forms))
     simulated = settings.task.plant.backend != "external"
-    push = f"""<form><label for="push">push on the tip</label>
+    axle = settings.rig.model.tree.axle
+    where, left, right = ("top", "back", "ahead") if axle else ("tip", "left", "right")
+    push = f"""<form><label for="push">push on the {where}</label>
 <input id="push" name="box" value="{_text("", gentle_push)}" autocomplete="off">
 <span class="unit">N</span><div class="buttons">
-<button type="button" data-action="push_left">Push left</button>
-<button type="button" data-action="push_right">Push right</button>
+<button type="button" data-action="push_left">Push {left}</button>
+<button type="button" data-action="push_right">Push {right}</button>
 <button type="button" data-action="reset">Reset</button></div>
 <output id="pushed"></output></form>"""
     reset = """<form id="reset-mpc">
@@ -126,7 +146,21 @@ def controls_html(settings: Settings, gentle_push: float) -> str:
     groups.insert(1, _group("Simulator", push) if simulated else reset)
     if settings.unknowns is not None:
         groups.insert(2, _group("Learnt", _learnt_table(settings.unknowns)))
+    if axle:
+        groups.insert(0, _group("Drive", _drive_form(settings, axle.radius)))
     return f'<fieldset id="controls" disabled>{"".join(groups)}</fieldset>'
+
+
+def _drive_form(settings: Settings, radius: float) -> str:
+    limits = numbers_of(settings).driving
+    assert limits
+    speed, turn = np.minimum([limits.top_speed * radius / 2, limits.top_turn / 2], GENTLE_DRIVE)
+    number = 'type="number" min="0" step="any" required autocomplete="off"'
+    return f"""<form id="drive"><div id="pad" role="img" aria-label="Touch pad"></div><div>
+<label>speed<br><input id="speed" {number} value="{speed:.2g}"> <small>m/s</small></label>
+<label>turn<br><input id="turn" {number} value="{turn:.2g}"> <small>rad/s</small></label></div>
+<p class="note">Hold the pad, the arrow keys, or W, A, S and D.</p><output id="driven"></output>
+</form>"""
 
 
 def _learnt_table(unknowns: Unknowns) -> str:

@@ -6,6 +6,7 @@ as the last key before Enter, so the controls are plain forms on a socket of our
 
 import json
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from cartpole_mpc.control.laws.scope import Scope
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.model.angles import nearest_turn
 from cartpole_mpc.protocol.health import OK, WARN, Health
-from cartpole_mpc.view.controls import Pusher, controls_html, in_force
+from cartpole_mpc.view.controls import Pusher, controls_html, in_force, is_rolling
 from cartpole_mpc.view.page import STATIC, chart_place, items, page, scene_place
 from cartpole_mpc.view.scene import Frame, Scene
 from cartpole_mpc.view.server import Server
@@ -27,11 +28,12 @@ from cartpole_mpc.view.server import Server
 STYLES = ("first", "second", "third", "fourth")
 WARNINGS = ("bad_input", "remarks")  # among the values of the MRT's status
 WALL_CLOCK = 1e6  # s: a later stamp counts from some epoch, and not from the start of the run
+AT_REST = "0 0"  # the speeds of a drive
 LEAST_RANGE = 0.05  # of a natural size: the finest scale of a plot
 
 
 class Request(NamedTuple):
-    action: str  # set, enable, stop, reset, push_left or push_right
+    action: str  # set, enable, stop, reset, drive, push_left or push_right
     key: str
     text: str
     sender: str  # the element of the page that shows the answer
@@ -64,6 +66,8 @@ class Dashboard:
 {controls_html(settings, self.pusher.gentle)}
 <div id="plots">{"".join(chart_place(chart["title"], chart["unit"]) for chart in charts)}</div>
 </main>"""
+        if settings.rig.model.tree.axle:  # a module runs after the page's own script
+            body += f'<script type="module">{(STATIC / "driving.js").read_text("utf-8")}</script>'
         self._identity = uuid.uuid4().hex
         data = {"charts": charts, "page": self._identity}
         self._server.page = page("cartpole_mpc", body, "dashboard.js", data)
@@ -82,8 +86,12 @@ class Dashboard:
         scope: Scope,
         settings: Settings | None,
         frame: Frame | None,
+        speeds: Sequence[float] = (),
     ) -> None:
-        """`settings` are those in force, if they are known, and `frame` is any new measurement."""
+        """`settings` are those in force, if they are known, and `frame` is any new measurement.
+
+        `speeds` are a two-wheeler's, ahead and to the left.
+        """
         if settings is not self._shown:
             self._shown = settings
             self._values = in_force(settings) if settings else {}
@@ -95,7 +103,8 @@ class Dashboard:
             self._scene.show(frame)
             if frame.time - self._origin > WALL_CLOCK or frame.time < self._origin:
                 self._origin = frame.time * (frame.time > WALL_CLOCK)
-            state["sample"] = {"time": frame.time - self._origin, "values": self._sample(frame)}
+            values = [*self._sample(frame), *speeds]
+            state["sample"] = {"time": frame.time - self._origin, "values": values}
         self._send(list(self._connections), state)
 
     def answer(self, request: Request, text: str, level: int = OK) -> None:
@@ -121,13 +130,18 @@ class Dashboard:
 
     async def _talk(self, connection: ServerConnection) -> None:
         self._connections.add(connection)
+        drive: Request | None = None  # its last
         try:
             with suppress(ConnectionClosed, ValueError, AttributeError):  # or it is not our page's
                 async for text in connection:
                     sent = json.loads(text)
                     parts = [str(sent.get(name, "")) for name in Request._fields[:-1]]
-                    self.requests.put(Request._make([*parts, connection]))
+                    request = Request._make([*parts, connection])
+                    drive = request if request.action == "drive" else drive
+                    self.requests.put(request)
         finally:
+            if drive and drive.text != AT_REST:
+                self.requests.put(drive._replace(text=AT_REST))
             self._connections.discard(connection)
 
 
@@ -146,14 +160,21 @@ def _charts(settings: Settings) -> list[dict[str, Any]]:
     charts: dict[str, dict[str, Any]] = {}
 
     def add(title: str, unit: str, size: float, joint: int, line: dict[str, Any]) -> None:
-        line |= {"name": names[joint], "style": STYLES[joint % len(STYLES)]}
+        line = {"name": names[joint], "style": STYLES[joint % len(STYLES)]} | line
         empty = {"title": title, "unit": unit, "least": LEAST_RANGE * size, "lines": []}
         charts.setdefault(unit, empty)["lines"].append(line)
 
+    if axle := rig.model.tree.axle:  # whose wheels' angles say little
+        first = 2 * rig.n + rig.nu
+        sizes = abs(axle.rolling) @ rig.scales.velocity
+        add("Lean", "rad", rig.scales.position[0], 0, {"column": 0, "wraps": True})
+        add("Speed", "m/s", sizes[0], 0, {"column": first, "name": "ahead"})
+        add("Turn", "rad/s", sizes[1], 0, {"column": first + 1, "name": "to the left"})
     for i in aimed_joints(settings.task, rig):
-        chart = "Position, target dotted", rig.position_units[i], rig.scales.position[i]
-        add(*chart, i, {"column": i, "wraps": rig.wraps[i]})
-        add(*chart, i, {"column": rig.n + i, "dash": "dot"})
+        if not is_rolling(rig, i):
+            chart = "Position, target dotted", rig.position_units[i], rig.scales.position[i]
+            add(*chart, i, {"column": i, "wraps": rig.wraps[i]})
+            add(*chart, i, {"column": rig.n + i, "dash": "dot"})
     for k, i in enumerate(rig.driven):
         add("Command", rig.units[k], 4 * rig.command_scale[k], i, {"column": 2 * rig.n + k})
     return list(charts.values())

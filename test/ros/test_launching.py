@@ -1,6 +1,7 @@
 """What the launch file is built from. It needs no ROS."""
 
 import signal
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -77,3 +78,23 @@ def test_rviz_draws_raw_readings_where_the_links_are():
     q = np.array([-0.3, 0.7])
     drawn = tip(publisher.parameters["robot_description"], q + zeros)
     assert drawn == pytest.approx(tip(task.model.tree.description.xml, q))
+
+
+def test_a_two_wheeler_is_drawn_on_the_floor_where_the_mrt_has_it():
+    task = load_task("balancer")
+    publisher, rviz = tools(task, "", rviz=True, plot=False, sim_time=True)
+    assert tools(task, "", rviz=False, plot=False, sim_time=True) == [publisher]
+    assert dict(publisher.remappings)["joint_states"] == "joint_estimates"
+    assert Path(rviz.arguments[1]).read_text().count("Fixed Frame: odom") == 1
+
+    model = pin.buildModelFromXML(publisher.parameters["robot_description"])
+    assert model.existFrame(rviz.arguments[-1])
+    positions = {"odom/x": 3.0, "odom/y": -2.0, "odom/heading": 7.0, "pitch": 0.3}
+    q = pin.integrate(
+        model, pin.neutral(model), np.array([positions.get(n, 0.0) for n in model.names[1:]])
+    )
+    data = model.createData()
+    pin.framesForwardKinematics(model, data, q)
+    axle = data.oMf[model.getFrameId("axle")]
+    assert axle.translation == pytest.approx([3, -2, task.model.tree.axle.radius])
+    assert axle.rotation == pytest.approx(pin.rpy.rpyToMatrix(0, 0.3, 7.0))

@@ -3,11 +3,13 @@
 import itertools
 import json
 import math
+import re
 import time
 
 import numpy as np
 import pytest
-from helpers import simulate
+import yaml
+from helpers import ROOT, cli, cli_json, simulate
 
 pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 
@@ -16,9 +18,10 @@ from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
 from ros_rig import joint_state, stamp
 from sensor_msgs.msg import Imu
+from visualization_msgs.msg import MarkerArray
+from websockets.sync.client import connect
 
 from cartpole_mpc import load_task
-from cartpole_mpc.cli.main import main
 from cartpole_mpc.simulation.simulator import Simulator
 
 WHEELS = ("left", "right")
@@ -93,7 +96,7 @@ class Robot:
             self.step()
 
 
-def test_lock_step_is_the_one_process_loop_and_its_recording_tells_the_same(rig, tmp_path, capsys):
+def test_lock_step_is_the_one_process_loop_and_its_recording_tells_the_same(rig, tmp_path):
     keys = {"plant.drive_times": [0.5, 1.0], "plant.drive_speeds": [0.3, 0.0]}
     verdict, steps = simulate("balancer", keys, 2)
     readings = rig.watch("imu", Imu)
@@ -109,8 +112,7 @@ def test_lock_step_is_the_one_process_loop_and_its_recording_tells_the_same(rig,
     assert readings[-1].header.frame_id == verdict.task.imu.link
     assert readings[-1].orientation_covariance[0] == -1
 
-    main(["report", str(tmp_path / "run"), "--json"])
-    told, figures = json.loads(capsys.readouterr().out), verdict.figures()
+    told, figures = cli_json("report", tmp_path / "run"), verdict.figures()
     assert told["final_error"] == pytest.approx(figures["final_error"])
     assert told["findings"] == figures["findings"]
 
@@ -186,3 +188,38 @@ def test_an_imu_with_its_own_clock_serves_and_one_that_is_missing_or_silent_is_n
     rig.wait(lambda: not any(rig.commands[-1].effort))
     robot.step(EPOCH + 0.5, [1000])
     assert not any(rig.commands[-1].effort)  # until it is enabled
+
+
+def test_send_and_the_dashboard_drive_it_and_the_viewers_follow(rig, dashboard_port):
+    displays = yaml.safe_load((ROOT / "config/two_wheeler.rviz").read_text())[
+        "Visualization Manager"
+    ]
+    topics = {each["Class"].split("/")[1]: each.get("Topic") for each in displays["Displays"]}
+    markers = rig.watch(topics["MarkerArray"]["Value"], MarkerArray)
+    odoms = rig.watch(topics["Odometry"]["Value"], Odometry)
+    estimates, drives = rig.watch("joint_estimates"), rig.watch("cmd_vel", TwistStamped)
+    keys = {"dashboard.port": dashboard_port}
+    rig.up("balancer", "--lockstep", "--dashboard", keys=keys)
+    rig.wait(lambda: odoms and markers)
+
+    cli("send", "--drive", -0.3, 0, "--duration", 1.5)
+    rig.wait(lambda: drives and not drives[-1].twist.linear.x)
+    rig.advance(2)
+    assert pose_of(odoms[-1])[0] < -0.3
+    assert odoms[-1].header.frame_id == displays["Global Options"]["Fixed Frame"]
+    assert estimates[-1].name == ["pitch", *WHEELS, "odom/x", "odom/y", "odom/heading"]
+    assert estimates[-1].position[3] == pytest.approx(pose_of(odoms[-1])[0], abs=0.02)
+    for marker in markers[-1].markers:  # about the robot, wherever that has gone
+        assert marker.header.frame_id == "base_footprint" and marker.frame_locked
+        assert all(abs(point.x) < 0.2 for point in marker.points)
+
+    address = rig.wait(lambda: re.search(r"http://127.0.0.1:\d+", rig.log("up")))[0]
+    with connect(f"{address.replace('http', 'ws')}/panel", origin=address) as panel:
+
+        def is_seen_to_turn():
+            panel.send(json.dumps({"action": "drive", "text": "0 1.5"}))
+            sample = json.loads(panel.recv(60)).get("sample")
+            return sample and sample["values"][-1] > 1
+
+        rig.wait(is_seen_to_turn)
+    rig.wait(lambda: not drives[-1].twist.angular.z)  # at once, as the page is gone

@@ -133,3 +133,72 @@ def test_a_rig_with_no_visuals_gets_a_rail_over_its_travel(tmp_path):
     ends = [(rail.pose @ [0, 0, side * rail.size[2] / 2, 1])[:3] for side in (-1, 1)]
     assert np.array(ends) == pytest.approx(np.array([[-0.35, 0, 0], [0.35, 0, 0]]), abs=0.03)
     assert sum(shape.link == "rail" for shape in shapes(load_task("cartpole").model)) == 3
+
+
+def test_a_two_wheeler_is_driven_only_while_a_key_or_the_pad_is_held(browser, dashboard_port):
+    settings = started("balancer", dashboard_port)
+    page = browser.new_page(viewport={"width": 1000, "height": 700})
+    page.route("**/scene", lambda route: route.fulfill(body="<p>", content_type="text/html"))
+    with closing(Dashboard(settings)) as dashboard:
+        asked = []
+
+        def wait_for(condition):
+            for _ in range(1200):
+                dashboard.show(TRACKING, [], Scope(), settings, None)
+                page.wait_for_timeout(50)
+                while not dashboard.requests.empty():
+                    asked.append([float(x) for x in dashboard.requests.get().text.split()])
+                if condition():
+                    return
+            pytest.fail(f"timed out after {asked[-3:]}")
+
+        def drives(*speeds):
+            wait_for(lambda: asked[-2:] == [list(speeds)] * 2)  # so it is repeated
+
+        def stops():
+            wait_for(lambda: asked[-1] == [0, 0])
+            asked.clear()
+
+        page.goto(dashboard.address)
+        page.evaluate("showScene(true)")
+        wait_for(page.get_by_label("speed").is_enabled)
+        labels = " ".join(page.locator("form[data-key] label").all_inner_texts())
+        assert not re.search("target|equilibrium|(min|max) position", labels)
+
+        page.get_by_label("speed").fill("0.25")
+        page.get_by_label("turn").fill("2")
+        page.get_by_label("urgency").focus()
+        page.keyboard.type("wasd")
+        page.keyboard.press("Escape")
+        page.locator("#mode").click()
+        page.keyboard.down("w")
+        drives(0.25, 0)
+        assert all(speeds == [0.25, 0] for speeds in asked)
+        page.keyboard.down("ArrowLeft")
+        drives(0.25, 2)
+        page.keyboard.up("w")
+        page.keyboard.up("ArrowLeft")
+        stops()
+
+        page.keyboard.down("s")
+        drives(-0.25, 0)
+        page.locator("iframe").click()  # which takes the focus from the page
+        stops()
+        page.keyboard.down("d")
+        drives(0, -2)
+        page.keyboard.up("d")
+        stops()
+
+        pad = page.locator("#pad").bounding_box()
+        page.locator("#pad").hover()
+        page.mouse.down()
+        page.mouse.move(pad["x"] - 20, pad["y"] - 20)
+        drives(0.25, 2)
+        page.mouse.up()
+        stops()
+
+        page.keyboard.down("ArrowUp")
+        drives(0.25, 0)
+        page.close()
+        while dashboard.requests.get(timeout=60).text != "0 0":
+            pass
