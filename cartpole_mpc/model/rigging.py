@@ -1,6 +1,5 @@
 """From a file's mechanism to a task's: on its wheels if it has two, and with joints locked."""
 
-import math
 import xml.etree.ElementTree as ET
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,14 +8,12 @@ from typing import TypeVar
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.constraints import followers, held_positions, join_followers, lock
 from cartpole_mpc.model.description import Description
-from cartpole_mpc.model.drawing import Drawing, child_of, stops_of
+from cartpole_mpc.model.drawing import Drawing, child_of, has_losses, stops_of
 from cartpole_mpc.model.two_wheeler import (
-    MOUNTS,
     PITCH,
-    RENAMED,
+    free_names,
     redraw,
     redrawn_wheels,
-    rename,
     set_radius,
 )
 from cartpole_mpc.model.wheels import NAME_THEM, NO_WHEELS, Stance, Survey, listed
@@ -38,39 +35,33 @@ class Choices:
 def rigged(description: Description, choices: Choices) -> Description:
     """What it gives can be saved, and then comes through unchanged."""
     drawing, keys = Drawing(description.xml), dict(description.keys)
+    reworked = any(has_losses(drawing.joints[name]) for name in followers(drawing))
     join_followers(drawing, keys)
-    wheels = _wheels_as_saved(drawing, choices)
-    stance = None if wheels else _stance(drawing, description, choices)
-    if choices.wheel_radius and not (wheels or stance):
+    saved = _wheels_as_saved(drawing, choices)
+    stance = None if saved else _stance(drawing, description, choices)
+    wheels = (stance.left.joint, stance.right.joint) if stance else saved
+    if choices.wheel_radius and not wheels:
         raise InputError(f"model.wheel_radius needs a two-wheeler: name its wheels, {NAME_THEM}")
-    notes = [*description.notes, *(stance.notes if stance else ())]
-    own = list(drawing.moving)
-    if stance:
-        wheels = stance.left.joint, stance.right.joint
-        notes += _free_names(drawing, stance)
-    held = held_positions(drawing, choices.positions, description.drawn)
-    names = _to_lock(drawing, choices, wheels, stance)
-    if unasked := [name for name in names if name not in (*choices.locked, *followers(drawing))]:
-        notes.append(f"locked at their initial positions: {listed(unasked)}")
-    for name in names:
-        lower, upper = stops_of(drawing.joints[name])
-        if name in choices.positions and not lower <= held[name] <= upper:
-            raise InputError(f"joints.{name}.initial_position must be from {lower:g} to {upper:g}")
-        lock(drawing.joints[name], held[name])
-    if not drawing.moving:
-        raise InputError("every joint is locked")
-    own = [name for name in own if name in drawing.moving]
-    _check_obstacles(description, own)
-    _check_wheels_are_bare(drawing, wheels)
+    renamed = free_names(drawing, stance) if stance else {}
 
-    hints = description.hints
+    locks = _to_lock(drawing, choices, wheels, stance)
+    unasked = [name for name in locks if name not in (*choices.locked, *followers(drawing))]
+    _lock_all(drawing, locks, choices.positions, description.drawn)
+    _check_obstacles(description, drawing.moving)
+    _check_wheels_are_bare(drawing, wheels)
+    own = drawing.moving.keys() - followers(drawing)
+
+    notes = list(description.notes)
+    if unasked:
+        notes.append(f"locked at their initial positions: {listed(unasked)}")
     if stance:
-        stopped = [name for name in wheels if math.isfinite(stops_of(drawing.joints[name])[1])]
-        notes += [f"joint '{name}': a wheel has no stops; taken as unlimited" for name in stopped]
-        renamed = redraw(drawing, stance)
-        notes += [f"link '{old}': that name is needed; now '{new}'" for old, new in renamed.items()]
-        hints = hints._replace(imu=renamed.get(hints.imu, hints.imu))
-    own = [name for name in own if name not in followers(drawing)]
+        renamed |= redraw(drawing, stance)
+        notes += stance.notes
+        notes += [
+            f"the name '{old}' is needed; the file's is now '{renamed[old]}'" for old in renamed
+        ]
+        reworked |= bool(renamed or stance.left.shift or stance.right.shift)
+    hints = description.hints
     return replace(
         description,
         xml=drawing.xml,
@@ -79,7 +70,8 @@ def rigged(description: Description, choices: Choices) -> Description:
         ratings=_only(description.ratings, own),
         odd_actuators=_only(description.odd_actuators, ["", *own]),
         keys={k: v for k, v in keys.items() if joint_of(k) in ("", *own)},
-        hints=hints,
+        hints=hints._replace(imu=renamed.get(hints.imu, hints.imu)),
+        reworked=reworked,
     )
 
 
@@ -124,16 +116,6 @@ def _stance(drawing: Drawing, description: Description, choices: Choices) -> Sta
     return None
 
 
-def _free_names(drawing: Drawing, stance: Stance) -> list[str]:
-    """Rename the joints that have names of ours. Gives a note for each."""
-    names = [name for name in (PITCH, *MOUNTS) if name in drawing.joints]
-    for name in names:
-        if name in (stance.left.joint, stance.right.joint):
-            raise InputError(f"joint '{name}': a two-wheeler's model needs that name; rename it")
-        rename(drawing, "joint", name, RENAMED.format(name))
-    return [f"joint '{name}': that name is needed; now '{RENAMED.format(name)}'" for name in names]
-
-
 def _to_lock(
     drawing: Drawing, choices: Choices, wheels: Sequence[str], stance: Stance | None
 ) -> list[str]:
@@ -155,6 +137,19 @@ def _to_lock(
                 f" joints.{leaders.get(name, name)}.locked=true"
             )
     return names
+
+
+def _lock_all(
+    drawing: Drawing, names: list[str], given: Mapping[str, float], drawn: Mapping[str, float]
+) -> None:
+    held = held_positions(drawing, given, drawn)
+    for name in names:
+        lower, upper = stops_of(drawing.joints[name])
+        if name in given and not lower <= held[name] <= upper:
+            raise InputError(f"joints.{name}.initial_position must be from {lower:g} to {upper:g}")
+        lock(drawing.joints[name], held[name])
+    if not drawing.moving:
+        raise InputError("every joint is locked")
 
 
 def _check_wheels_are_bare(drawing: Drawing, wheels: Sequence[str]) -> None:

@@ -27,6 +27,16 @@ GROUND = ("world", FOOTPRINT)  # roots that are no part of the robot
 RENAMED = "{}_in_file"
 
 
+def free_names(drawing: Drawing, stance: Stance) -> dict[str, str]:
+    """Gives the new name of each joint that had one of ours."""
+    renamed = {k: RENAMED.format(k) for k in (PITCH, *MOUNTS) if k in drawing.joints}
+    for old, new in renamed.items():
+        if old in (stance.left.joint, stance.right.joint):
+            raise InputError(f"joint '{old}': a two-wheeler's model needs that name; rename it")
+        _rename(drawing, "joint", old, new)
+    return renamed
+
+
 def redraw(drawing: Drawing, stance: Stance) -> dict[str, str]:
     """Its legs are locked already. Gives the new name of each link that had one of ours."""
     poses = drawing.poses({})
@@ -36,7 +46,7 @@ def redraw(drawing: Drawing, stance: Stance) -> dict[str, str]:
     root = stance.axle.actInv(poses[drawing.root])
     renamed = {k: RENAMED.format(k) for k in (*GROUND, AXLE, *MOUNTS) if k in drawing.links}
     for old, new in renamed.items():
-        rename(drawing, "link", old, new)
+        _rename(drawing, "link", old, new)
 
     drawing.add_joint(MOUNTS[2], AXLE, drawing.root, root)
     pitch = drawing.add_joint(PITCH, FOOTPRINT, AXLE, pin.SE3.Identity())
@@ -57,7 +67,7 @@ def set_radius(drawing: Drawing, radius: float) -> None:
     set_origin(drawing.joints[PITCH], pin.SE3(np.eye(3), np.array([0.0, 0.0, radius])))
 
 
-def rename(drawing: Drawing, tag: str, old: str, new: str) -> None:
+def _rename(drawing: Drawing, tag: str, old: str, new: str) -> None:
     """Of a link or a joint."""
     if any(each.get("name") == new for each in drawing.robot.findall(tag)):
         raise InputError(f"{tag} '{old}': a two-wheeler's model needs that name; give it another")

@@ -111,6 +111,10 @@ class Survey:
                 raise InputError(
                     f"the wheel '{name}' mimics '{mimic.leader}', but each needs its own motor"
                 )
+            if not self._drawing.inertia(self._drawing.carried(name), self._poses).mass:
+                raise InputError(f"the wheel '{name}' has no mass: give its link an <inertial>")
+        if not self._body(pair).mass:
+            raise InputError("its body has no mass: give it an <inertial>, and not on 'world'")
         axle = self._axle(pair)
         ahead, _, height = self._centre(pair)
         if height <= 0:
@@ -135,17 +139,16 @@ class Survey:
 
     def _notes(self, pair: Pair, lean: float) -> Iterator[str]:
         radius, stated = pair[0].radius, self._hints.radius
-        ahead, _, up = self._axle(pair).rotation.T
-        if ahead[0] < 0.9 or up[2] < 0.9:
-            yield (
-                f"with '{pair[0].joint}' on the left, ahead is the file's {_direction(ahead)}, and"
-                f" up is its {_direction(up)}"
-            )
+        ahead, _, up = map(_direction, self._axle(pair).rotation.T)
+        if (ahead, up) != ("+x", "+z"):
+            yield f"with '{pair[0].joint}' on the left, the file's {ahead} is ahead and {up} is up"
         if stated and abs(stated - radius) > ALIGNED * radius:
             yield f"the wheels' radius is taken as {radius:g} m, though a plugin says {stated:g}"
         if touching := self._near_floor(pair, TOUCHING):
             yield f"only the wheels touch the floor in the model, not {listed(touching)}"
         for wheel in pair:
+            if self._joints[wheel.joint].get("type") == "revolute":
+                yield f"joint '{wheel.joint}': a wheel has no stops; taken as unlimited"
             if not self._is_balanced(wheel):
                 yield f"the mass of wheel '{wheel.joint}' is far off its axis: check <inertial>"
         if abs(lean) > 0.3:
@@ -168,7 +171,7 @@ class Survey:
         inertia = self._drawing.inertia(links, self._poses)
         shifts = [shift for size, shift in rounds if size == radius]
         shifts = shifts or [(inertia.lever - frame.translation) @ axis * (inertia.mass > 0)]
-        shift = float(np.mean(shifts))
+        shift = round(float(np.mean(shifts)), 12)
         return Wheel(name, axis, frame.translation + shift * axis, shift, radius)
 
     def _could_roll(self, wheel: Wheel) -> bool:
@@ -177,7 +180,8 @@ class Survey:
         if any(name in path[:-1] for path in self._paths.values()) or self._is_caster(name):
             return False
         turns = bool(np.ptp(stops_of(self._joints[name])) > math.tau)
-        return (turns and self._is_balanced(wheel)) or "wheel" in self._words(name)
+        rotor = mimic_of(self._joints[name]) and not wheel.radius
+        return (turns and self._is_balanced(wheel) and not rotor) or "wheel" in self._words(name)
 
     def _is_balanced(self, wheel: Wheel) -> bool:
         """Its centre of mass is within half its radius of gyration of its axis, or about 1 mm."""
@@ -217,8 +221,9 @@ class Survey:
 
     def _lowest(self, pairs: list[Pair]) -> list[Pair]:
         """Without the small ones, such as gears and training wheels."""
-        largest = max((pair[0].radius for pair in pairs), default=0.0)
-        large = [pair for pair in pairs if pair[0].radius >= 0.6 * largest]
+        radii = [min(wheel.radius for wheel in pair) for pair in pairs]
+        largest = max(radii, default=0.0)
+        large = [pair for pair, size in zip(pairs, radii, strict=True) if size >= 0.6 * largest]
         bottoms = [pair[0].centre[2] - pair[0].radius for pair in large]
         floor = min(bottoms, default=0.0) + max(TOUCHING * largest, 1e-3)
         return [pair for pair, bottom in zip(large, bottoms, strict=True) if bottom <= floor]

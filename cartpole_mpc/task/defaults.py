@@ -144,6 +144,8 @@ class Defaults:
         upper = self._given("max_position")
         names = self.model.joint_names
         if name := values.get("mpc.equilibrium"):
+            if self.model.tree.axle and name.startswith("down"):
+                raise InputError("mpc.equilibrium: a two-wheeler cannot hang under the floor")
             values |= equilibrium_keys(self.model, lower, upper, name)
         if any(f"joints.{joint}.target_position" not in values for joint in names):
             margin = share * (upper - lower) / 2 * (upper - lower < UNLIMITED / 2)

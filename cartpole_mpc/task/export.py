@@ -43,7 +43,7 @@ def export(
     The joints named `undriven` have a drive in `task` only for the sake of a fit.
     """
     source = resolve(task.values["model.urdf"], Path.cwd())
-    robot = read_source(source, xacro_arguments(task.given))
+    robot = read_source(source, xacro_arguments(task.given), task.model.tree.description)
     _write_bodies(robot, task.model, model)
     _write_losses(robot, task, values)
     _anchor_files(robot, source.parent, folder)

@@ -11,6 +11,7 @@ from helpers import write
 from cartpole_mpc import InputError, load_task
 from cartpole_mpc.model.shapes import shapes
 from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.task.export import export
 from cartpole_mpc.task.file import task_file_text
 
 PLAIN = (Path(__file__).parents[1] / "data/robots/two_wheeler.urdf").read_text()
@@ -131,6 +132,10 @@ SAME = {
     ),
     "a caster": urdf(add=CASTER),
     "training wheels": urdf(add=more_wheels("small", 0.1, 0.01, -0.02)),
+    "a gear on the axle": urdf(
+        add=joint("gear", "continuous", "body", "gear", more=f'{AXIS}<mimic joint="left"/>')
+        + link("gear")
+    ),
     "twelve joints": on_legs(5),
     "MJCF": MJCF,
     "MJCF with a ball caster": MJCF.replace(
@@ -208,6 +213,17 @@ def test_the_left_wheel(tmp_path, text, keys, left):
     assert model.link_poses(np.zeros(3))[f"{left}_tyre"][:3, 3] == pytest.approx([0, 0.09, 0.04])
 
 
+@pytest.mark.parametrize("name", ["floating", "y is up", "with our names", "tyres set off", "MJCF"])
+def test_what_is_learnt_is_written_so_that_it_loads_again(tmp_path, name):
+    task = load(tmp_path, SAME[name])
+    p = task.model.parameters
+    heavier = {leaf: 1.2 * getattr(p, leaf) for leaf in ("mass", "first_moment", "inertia")}
+    learnt = task.model.changed(**heavier)
+    export(tmp_path / "learnt", task, learnt, {"delay": task.mrt.delay})
+    again = load_task(tmp_path / "learnt/task.yaml").model
+    assert again.forward_dynamics(*POINT) == pytest.approx(learnt.forward_dynamics(*POINT), 1e-3)
+
+
 def test_legs_are_locked_at_their_initial_positions(tmp_path):
     bent = {f"joints.{side}_0.initial_position": 0.5 for side in ("left", "right")}
     task = load(tmp_path, on_legs(1, mass=0.2), MOTORS | bent)
@@ -268,6 +284,8 @@ RAIL = link("rail") + joint("slider", "prismatic", "rail", "body")
         (PLAIN, MOTORS | {"joints.pitch.max_effort": 1}, "joints.pitch.max_effort.*lean"),
         (PLAIN, MOTORS | {"joints.pitch.friction": 1}, "joints.pitch.friction.*lean"),
         (PLAIN, MOTORS | {"joints.left.locked": True}, "needs that joint"),
+        (PLAIN, MOTORS | {"mpc.equilibrium": "down"}, "under the floor"),
+        (urdf('value="0.04"', 'value="0"'), MOTORS, "'left' has no mass"),
         (PLAIN, {"model.wheels": "left"}, "two joints"),
         (PLAIN, {"model.wheels": "left,rihgt"}, "Did you mean 'right'"),
         (urdf("0 0.09 0", "0.05 0.09 0"), {"model.wheels": "left,right"}, "on one axis"),
