@@ -1,5 +1,6 @@
 """The library's example: the firmware's pins and sensors, homed and run by the controller."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 
 import numpy as np
@@ -99,7 +100,7 @@ def _homing_files(task: Task) -> dict[str, str]:
     }
     # Behind gears, it may take several turns to make a whole number of counts.
     counts = abs(task.column("counts")) * np.logical_or(rig.wraps, rig.scales.rolls)
-    integers = {
+    integers: dict[str, Iterable[int]] = {
         "sensor_of": np.where(scale.counted, np.cumsum(scale.counted) - 1, -1),
         "rolls": rig.scales.rolls,
         "counts_in_whole_turns": [Fraction(c).limit_denominator(1000).numerator for c in counts],
