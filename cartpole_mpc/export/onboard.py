@@ -18,7 +18,6 @@ from cartpole_mpc.control.target import Target
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.export.aim import Aim, aim_routine
 from cartpole_mpc.solver.variables import Plan
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.schema import REHEARSAL
 from cartpole_mpc.task.task import Task
 
@@ -37,8 +36,9 @@ SOLVER: dict[str, Any] = {
 # To try in turn: the steps for each pole, the guesses and the iterations.
 SIZES = ((36, 4, 1), (48, 6, 2), (64, 12, 4))
 # A two-wheeler has no swing to find and no rail to keep, and its feedback acts between plans.
-STANDING_SIZES = ((16, 1, 1), (32, 2, 2))
-STANDING_RATE = 50.0  # Hz, of its plans
+STANDING_SIZES = ((20, 1, 1), (40, 2, 2))
+STANDING_RATE = 25.0  # Hz, of its plans
+STRETCH = 1.3  # of the MRT's longest step, which RK4 still takes stably
 LONGEST_STEP = 0.45  # of the fastest time constant
 
 
@@ -46,26 +46,33 @@ def sizes(task: Task, fixed: Collection[str]) -> Iterator[Task]:
     """The task with ever more effort for the planner, but with the `fixed` keys as they are."""
     _check(task)
     task = _as_rehearsed(task)
-    scales = Rig.from_task(task).scales
-    poles = max(int(scales.swinging.sum()), 1)
     stands = task.model.tree.axle is not None and not task.mrt.swing_up
+    on_a_board = {"plant.measure_velocity": False, "mrt.guard": task.given.get("mrt.guard", True)}
     for steps, guesses, iterations in STANDING_SIZES if stands else SIZES:
-        steps = task.mpc.steps if "mpc.steps" in fixed else min(steps * poles, task.mpc.steps)
-        longest = longest_step_of(task.rig) if stands else LONGEST_STEP / scales.frequencies[-1]
-        longest = max(longest, task.mpc.horizon / task.mpc.steps)
-        chosen: dict[str, Any] = {
-            "mpc.steps": steps,
-            "mpc.horizon": min(float(f"{steps * longest:.3g}"), task.mpc.horizon),
+        grid = _standing_grid(task, steps) if stands else _swinging_grid(task, steps, fixed)
+        chosen = grid | {
             "mpc.guesses": min(guesses, task.mpc.guesses),
             "mpc.iterations": min(iterations, task.mpc.iterations),
         }
-        if stands:
-            chosen["mpc.rate"] = min(STANDING_RATE, task.mpc.rate)
-        on_a_board = {
-            "plant.measure_velocity": False,
-            "mrt.guard": task.given.get("mrt.guard", True),
-        }
         yield task.changed(on_a_board | {k: v for k, v in chosen.items() if k not in fixed})
+
+
+def _swinging_grid(task: Task, steps: int, fixed: Collection[str]) -> dict[str, Any]:
+    scales, mpc = task.rig.scales, task.mpc
+    poles = max(int(scales.swinging.sum()), 1)
+    steps = mpc.steps if "mpc.steps" in fixed else min(steps * poles, mpc.steps)
+    longest = max(LONGEST_STEP / scales.frequencies[-1], mpc.horizon / mpc.steps)
+    return {"mpc.steps": steps, "mpc.horizon": min(float(f"{steps * longest:.3g}"), mpc.horizon)}
+
+
+def _standing_grid(task: Task, steps: int) -> dict[str, Any]:
+    """The horizon stays, as a shorter one raises the gains until a small delay makes it shake."""
+    mpc = task.mpc
+    stable = math.ceil(mpc.horizon / (STRETCH * longest_step_of(task.rig)))
+    return {
+        "mpc.steps": min(max(steps, stable), mpc.steps),
+        "mpc.rate": min(STANDING_RATE, mpc.rate),
+    }
 
 
 def _as_rehearsed(task: Task) -> Task:

@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 from bench import cortex, nucleo
-from bench.two_wheelers import OnFloor, Robot, random_flaws
+from bench.two_wheelers import OnFloor, Robot, random_flaws, random_robot
 from helpers import cli_json, needs
 
 from cartpole_mpc import Mode, load_task
@@ -130,12 +130,27 @@ def test_while_it_lies_down_no_swing_is_searched_for_and_the_catch_is_ready(chip
         return chip.step(0, np.zeros(3), None, felt(pitch, rate))
 
     assert not np.any([hold(1.5, 0) for _ in range(400)])
-    assert len(chip.updates) >= 100 and max(chip.updates) < 2 * min(chip.updates)
+    assert len(chip.updates) >= 50 and max(chip.updates) < 2 * min(chip.updates)
     for pitch in np.arange(1.5, 0, -0.005):
         hold(pitch, -1)
         if chip.mode is not Mode.WAITING:
             break
     assert chip.mode is Mode.TRACKING and pitch > 0.1
+
+
+def test_a_small_quick_robot_does_not_shake_with_a_delay_that_nobody_stated():
+    rng = np.random.default_rng(12)
+    robot, flaws = random_robot(rng), random_flaws(rng)
+    task = next(sizes(robot.task(), ()))
+    chip = Exported(library_files(Onboard(task, None)), task)
+    chip.operations = 1e5
+    plant = OnFloor(robot, flaws, pitch=0.03, seed=12)
+    run(chip, plant, 4)
+    plant.force[0] = 6.3
+    run(chip, plant, 0.05)
+    plant.force[0] = 0
+    run(chip, plant, 2)
+    assert max(abs(run(chip, plant, 0.02)[0]) for _ in range(50)) < 0.05
 
 
 def test_a_motor_that_turns_the_wrong_way_fails_the_trial():
