@@ -2,6 +2,7 @@
 
 import os
 import tty
+from collections import deque
 from contextlib import suppress
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from cartpole_mpc.board import lines
 from cartpole_mpc.board.counters import signed
 from cartpole_mpc.board.numbers import layout_of, scale_of
+from cartpole_mpc.model.imu import IMU_LAG
 from cartpole_mpc.simulation.simulator import Simulator
 from cartpole_mpc.task.task import Task
 
@@ -29,8 +31,11 @@ class Rehearsal:
         self._kind = layout_of(task).kind
         self._held = task.model.tree.axle is not None
         self._period = 1 / task.mrt.rate
-        keys: dict[str, object] = {"plant.end_stops": True}
-        keys["plant.delay"] = task.given.get("plant.delay", task.mrt.delay)
+        keys: dict[str, object] = {"plant.end_stops": True, "plant.delay": 0.0}
+        # The line has the delay, as a stepper's driver has none. An IMU lags by itself.
+        lag = IMU_LAG * (not self._scale.counted.all())
+        delay = task.given.get("plant.delay", max(task.mrt.delay - lag, 0.0))
+        self._in_flight = deque([np.zeros(rig.nu)] * round(delay * task.mrt.rate))
         lower, upper = (bound[: rig.n] for bound in rig.state_limits)
         travel = rig.limited * (upper - lower)
         self._stops = lower - OVERTRAVEL * travel, upper + OVERTRAVEL * travel
@@ -63,11 +68,12 @@ class Rehearsal:
         if self._commanded_at < simulator.time and self._waited < WATCHDOG:
             return
         self._waited = 0.0
-        command = self._command * (simulator.time - self._commanded_at < WATCHDOG)
+        self._in_flight.append(self._command * (simulator.time - self._commanded_at < WATCHDOG))
+        command = self._in_flight.popleft()
         q, v = simulator.plant.state.reshape(2, -1)[:, rig.driven]
         low = rig.prescribed & (q <= self._stops[0][rig.driven])
         high = rig.prescribed & (q >= self._stops[1][rig.driven])
-        command *= ~np.where(command > 0, high, low)
+        command = command * ~np.where(command > 0, high, low)
         acceleration = ((command - v) / self._period).clip(*(2 * np.array(rig.command_limits)))
         self._held &= not command.any()
         if self._held:

@@ -64,12 +64,15 @@ def trouble(task: Task, homing: Homing) -> str:
 
 
 def trouble_on_chip(task: Task, kind: Trouble) -> str:
-    """The sketch tells only the kind, but it has one drive and at most one more joint."""
-    name = task.actuated[0]
+    """The sketch tells only the kind, so each joint that may have it is named."""
+    names = list(task.actuated)
     if kind in (Trouble.REVERSED_POLE, Trouble.POLE_HELD, Trouble.POLE_OFF_ZERO):
-        name = next((joint for joint in task.joints if joint != name), name)
+        poles = [name for name, keys in task.joints.items() if keys.encoder and name not in names]
+        names = poles or names
+    name, *others = names
     short = f"the travel of '{name}' is shorter than its limits: correct those, or its counts"
-    return _advice(task, kind, name, short)
+    elsewhere = "".join(f". Or that holds for '{other}'" for other in others)
+    return _advice(task, kind, name, short) + elsewhere
 
 
 def _advice(task: Task, kind: Trouble, name: str, travel: str) -> str:

@@ -6,6 +6,7 @@ import random
 import tty
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from bench import CARTPOLE, DC_CART, ROTARY, SMALL_CART, SMALL_STEPPER, STEPPER, sticky_cart
 from bench.boards import PERIOD, PlainBoard
@@ -15,7 +16,7 @@ from helpers import tilt, under
 from cartpole_mpc import Controller, InputError, load_task
 from cartpole_mpc.board import words
 from cartpole_mpc.board.board import Board
-from cartpole_mpc.board.homing import Stage
+from cartpole_mpc.board.homing import Stage, Trouble
 from cartpole_mpc.board.numbers import homing_numbers
 from cartpole_mpc.board.rehearsal import Rehearsal
 
@@ -201,13 +202,52 @@ def test_a_stick_with_an_imu_is_homed_in_a_rehearsal_and_then_swung_up():
     board.open(rehearsal.path)
     board.enabled = True
     controller.enable()
-    for _ in range(4000):
+    for _ in range(2400):
         rehearsal.step()
         for measurement in board.measurements():
             board.drive(controller.step(*measurement) if board.homed else board.homing.command)
     assert board.homed, words.trouble(task, board.homing)
     up = task.model.link_poses([0, 0])["pole"][2, :3]
     assert measurement.imu[3:] @ up == pytest.approx(GRAVITY, abs=1), controller.reason
+
+
+def test_a_two_wheeler_is_held_in_a_rehearsal_until_it_is_enabled_and_then_drives():
+    task = load_task("balancer", {"board.port": "rehearsal", "joints.right.counts": -1320})
+    rehearsal, board, controller = Rehearsal(task), Board(task), Controller(task)
+    board.open(rehearsal.path)
+    controller.enable()
+    for k in range(900):
+        board.enabled = k > 300
+        if k == 500:
+            controller.drive(0.2, 0.0)
+        rehearsal.step()
+        for measurement in board.measurements():
+            board.drive(controller.step(*measurement) if board.homed else board.homing.command)
+    assert measurement.imu[5] == pytest.approx(GRAVITY, abs=1), controller.reason
+    assert (measurement.position[1:] * task.model.tree.axle.radius > 0.2).all()
+
+
+def test_a_rehearsed_stepper_takes_up_its_speed_after_any_delay():
+    keys = {"joints.slider.home": "none", "joints.hinge.counts": 2400, "mrt.delay": 0.015}
+    task = load_task("stepper_cart", keys | {"board.port": "rehearsal"})
+    rehearsal, board = Rehearsal(task), Board(task)
+    board.open(rehearsal.path)
+    seen = []
+    while len(seen) < 60:
+        board.drive(np.array([0.1]))
+        rehearsal.step()
+        seen += [measurement.position[0] for measurement in board.measurements()]
+    assert np.diff(seen[30:]) / PERIOD == pytest.approx(0.1, rel=0.05)
+
+
+def test_a_chips_trouble_names_each_drive_that_may_have_it():
+    assert "'right'" in words.trouble_on_chip(load_task("balancer"), Trouble.STUCK)
+
+
+def test_a_driven_joint_needs_an_encoder_on_a_board():
+    keys = {"model.imu": "disc", "joints.wheel.encoder": False, "joints.hinge.counts": 2400}
+    with pytest.raises(InputError, match="an encoder on 'wheel'"):
+        homing_numbers(load_task("reaction_wheel", keys))
 
 
 def test_neither_home_nor_full_scale_is_guessed():
