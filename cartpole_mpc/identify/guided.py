@@ -15,8 +15,7 @@ from cartpole_mpc.task.task import Task
 def carriers(rig: Rig, held: Sequence[str]) -> list[str]:
     """The carts and arms that moved."""
     swinging = rig.scales.swinging
-    wheels = rig.scales.wheels | rig.scales.rolls
-    names = np.compress(~(swinging | wheels) & swinging.any(), rig.model.joint_names)
+    names = np.compress(~(swinging | rig.scales.wheels) & swinging.any(), rig.model.joint_names)
     return [joint for joint in names.tolist() if joint not in held]
 
 

@@ -22,7 +22,7 @@ from cartpole_mpc.identify.refine import lengthen, simplify, try_breakaways
 from cartpole_mpc.identify.selection import PoorRecordingError, choose, effort_kept, held_out
 from cartpole_mpc.identify.stretches import Stretch, unexplained_stretches, without
 from cartpole_mpc.identify.values import Estimate, Value, describe
-from cartpole_mpc.identify.windows import noise_of
+from cartpole_mpc.identify.windows import noise_of, on_time
 from cartpole_mpc.recording.log import Log
 
 SUSPECT = 0.03  # of a joint's motion, in mean square: if more is left over, faults are looked for
@@ -77,7 +77,9 @@ def _clean(fitter: Fitter, whole: Rough) -> tuple[Rough, list[Stretch]]:
     for _ in range(3):
         _, zero, delay = fitter.unknowns.numbers(best.theta)
         rig = fitter.unknowns.rig(best.theta)
-        stretches = unexplained_stretches(logs, numbers, rig, zero[:, 0], delay.item(0))
+        late = fitter.unknowns.lateness(best.theta)[:, 0]
+        timely = [on_time(log, rig, late) for log in logs]
+        stretches = unexplained_stretches(timely, numbers, rig, zero[:, 0], delay.item(0))
         cleaned = without(logs, stretches)
         # If too little would be left, of the motion or of the drives' work, the model is wrong.
         if stretches == left_out or not cleaned or effort_kept(cleaned, logs, rig) < MUCH:

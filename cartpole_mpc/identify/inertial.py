@@ -19,11 +19,9 @@ from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.task import Task
 
 STEADY = 10.0  # s for which a gyro's bias is taken as constant
+STRAIGHT = 0.1  # rad, RMS: smaller turns say little of how the IMU is mounted
 DISAGREEMENT = 0.015  # rad: the filter corrects a sound IMU by less, most of the time
-GYRO_FAULTS = {
-    math.pi / 180: "the gyro seems to be in degrees a second; it must be in rad/s.",
-    -1.0: "the gyro seems to turn the wrong way.",
-}
+STIRRING = 0.1  # rad/s: a gyro that never reads so much agrees with anything
 
 
 class Angles(NamedTuple):
@@ -34,10 +32,7 @@ class Angles(NamedTuple):
 
     def smoothed(self, times: Array, rows: np.ndarray) -> Array:
         """Of those rows, which have no gap."""
-        t, turned = times[rows], self.turned[rows]
-        knots = np.quantile(t, np.linspace(0, 1, math.ceil(np.ptp(t) / STEADY) + 1))
-        drift = make_lsq_spline(t, self.filtered[rows] - turned, np.r_[t[0], knots, t[-1]], k=1)
-        return turned + drift(t)
+        return self.turned[rows] + _drift(times[rows], (self.filtered - self.turned)[rows])
 
 
 def with_angle(log: Log, task: Task) -> Log:
@@ -73,10 +68,10 @@ def imu_fault(log: Log, task: Task) -> str:
         return f"the accelerometer reads about {force:.3g}. It must be in m/s², with gravity in it."
     if _disagreement(log, task) < DISAGREEMENT:
         return ""
-    for factor, finding in GYRO_FAULTS.items():
-        mended = log._replace(imu=log.imu * np.repeat([factor, 1.0], 3))
-        if _disagreement(mended, task) < DISAGREEMENT / 3:
-            return finding
+    radians = log.imu * np.repeat([math.pi / 180, 1.0], 3)
+    stirs = abs(radians[:, :3]).max() > STIRRING
+    if stirs and _disagreement(log._replace(imu=radians), task) < DISAGREEMENT:
+        return "the gyro seems to be in degrees a second; it must be in rad/s."
     return (
         "the gyro, the accelerometer and the encoders disagree. Check their signs and units, and"
         f" that the IMU's axes are those of the link '{task.imu.link}'."
@@ -95,6 +90,34 @@ def _disagreement(log: Log, task: Task) -> float:
 
 
 def _angles(log: Log, task: Task) -> Angles:
+    """No IMU is mounted quite level, so a share of each turn on the floor passes for pitching."""
+    assert task.imu and log.imu is not None
+    angles = _filtered(log, task)
+    stretches = powered(log, task.rig)
+    if not (task.model.tree.axle and stretches):
+        return angles
+    _, left, up = task.model.link_poses(np.zeros(task.rig.n))[task.imu.link][:3, :3]
+    turning = log.imu[:, :3] @ up
+    heading = cumulative_trapezoid(turning, log.times, initial=0)
+    imu = log.imu.copy()
+    for _ in range(2):  # as the filter is misled by it too
+        turns, excess = (
+            np.concatenate([y[rows] - _drift(log.times[rows], y[rows]) for rows in stretches])
+            for y in (heading, angles.turned - angles.filtered)
+        )
+        share = turns @ excess / (turns @ turns + len(turns) * STRAIGHT**2)
+        imu[:, :3] -= share * np.outer(turning, left)
+        angles = _filtered(log._replace(imu=imu), task)
+    return angles
+
+
+def _drift(times: Array, values: Array) -> Array:
+    """The nearest that a gyro's bias could make of them."""
+    knots = np.quantile(times, np.linspace(0, 1, math.ceil(np.ptp(times) / STEADY) + 1))
+    return make_lsq_spline(times, values, np.r_[times[0], knots, times[-1]], k=1)(times)
+
+
+def _filtered(log: Log, task: Task) -> Angles:
     assert task.imu and log.imu is not None
     j = task.imu.joint
     inclinometer = Inclinometer(task)

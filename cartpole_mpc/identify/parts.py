@@ -11,7 +11,7 @@ from cartpole_mpc.identify.guided import carriers, guided
 from cartpole_mpc.identify.identification import Identified, PoorFitError, check_of, fit_whole
 from cartpole_mpc.identify.selection import LEAST_WINDOWS, PoorRecordingError, balances
 from cartpole_mpc.identify.stretches import without
-from cartpole_mpc.identify.turning import turning_doubt
+from cartpole_mpc.identify.turning import turning_doubt, wrong_turns
 from cartpole_mpc.identify.values import Estimate, Remark, Value, stated_values
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.task import Task
@@ -20,8 +20,8 @@ from cartpole_mpc.task.unknowns import Unknowns
 
 def identify(task: Task, logs: list[Log], kept: frozenset[str], held: list[str]) -> Identified:
     fitter = Fitter(task, logs, kept, held)
-    if task.model.tree.axle and balances(logs, task.rig):
-        return _stated(fitter)
+    if task.model.tree.axle:
+        return _two_wheeler(fitter)
     try:
         whole = fit_whole(fitter)
     except PoorFitError as error:
@@ -30,13 +30,27 @@ def identify(task: Task, logs: list[Log], kept: frozenset[str], held: list[str])
         raise
     if whole.grade is not Grade.GOOD and (partial := _partial_fit(fitter, whole)):
         return partial
-    if task.model.tree.axle and whole.grade is not Grade.POOR:
-        if doubt := turning_doubt(without(logs, whole.left_out), task):
-            whole = whole._replace(grade=Grade.FAIR, reason=f"{whole.reason} {doubt}")
-    elif whole.grade is Grade.GOOD and balances(logs, task.rig, swings=0):
+    if whole.grade is Grade.GOOD and balances(logs, task.rig, swings=0):
         doubt = "But the rig only balances, which shows too little to be sure of its motor."
         reason = f"{whole.reason} {doubt} {what_to_record(fitter.rig)}"
         whole = whole._replace(grade=Grade.FAIR, reason=reason, motor=Motor.UNCERTAIN)
+    return whole._replace(values=list(_doubted(task, whole)))
+
+
+def _two_wheeler(fitter: Fitter) -> Identified:
+    """It has no part that could be fitted alone."""
+    task, logs = fitter.task, fitter.logs
+    if balances(logs, fitter.rig):
+        return _stated(fitter)
+    try:
+        whole = fit_whole(fitter)
+    except PoorFitError as error:
+        if not error.cause and (finding := wrong_turns(logs, task)):
+            raise PoorFitError(f"{error} {finding}") from None
+        raise
+    if doubt := turning_doubt(without(logs, whole.left_out), task):
+        grade = Grade.FAIR if whole.grade is Grade.GOOD else whole.grade
+        whole = whole._replace(grade=grade, reason=f"{whole.check.words(fitter.rig)} {doubt}")
     return whole._replace(values=list(_doubted(task, whole)))
 
 

@@ -15,18 +15,28 @@ TURNING = 0.15  # rad/s: the least standard deviation of that rate, in a log wit
 
 def turning_doubt(logs: list[Log], task: Task) -> str:
     """In words, or ""."""
-    pieces = [piece for log in logs for piece in split(log, task.rig)]
-    rates = np.vstack([_rates(piece, task) for piece in pieces])
-    if rates[:, 0].std() < TURNING:
-        return f"But it hardly turns, so its inertia for turning is not known. {DRIVE_ABOUT}"
+    if _all_rates(logs, task)[:, 0].std() < TURNING:
+        return f"It hardly turns, so its inertia for turning is not known. {DRIVE_ABOUT}"
+    return wrong_turns(logs, task)
+
+
+def wrong_turns(logs: list[Log], task: Task) -> str:
+    """The finding if the gyro and the wheels differ, or ""."""
+    rates = _all_rates(logs, task)
     by_wheels, by_gyro = rates[~np.isnan(rates[:, 1])].T
-    ratio = np.polyfit(by_wheels, by_gyro, 1)[0] if len(by_gyro) > 1 else 1.0
-    if abs(ratio - 1) > LOOSE:
-        return (
-            f"But by its gyro it turns {ratio:.2g} times as far as by its wheels. Check their"
-            " radius, their track and their counts, and which of them is the left one."
-        )
-    return ""
+    if not len(by_wheels) or by_wheels.std() < TURNING:
+        return ""
+    ratio = np.polyfit(by_wheels, by_gyro, 1)[0]
+    if abs(ratio - 1) < LOOSE:
+        return ""
+    return (
+        f"By its gyro it turns {ratio:z.2f} times as far as by its wheels. Check their radius,"
+        " track, counts and signs, and which of them is the left one."
+    )
+
+
+def _all_rates(logs: list[Log], task: Task) -> Array:
+    return np.vstack([_rates(piece, task) for log in logs for piece in split(log, task.rig)])
 
 
 def _rates(log: Log, task: Task) -> Array:

@@ -63,6 +63,13 @@ def unwrapped(log: Log, rig: Rig) -> Array:
     return log.positions + np.cumsum(wrap(moves, rig.angles) - moves, axis=0)
 
 
+def on_time(log: Log, rig: Rig, late: Array) -> Log:
+    """As it would be if the joints were not read so many seconds [n] late."""
+    paths = zip(late, unwrapped(log, rig).T, strict=True)
+    moved = [np.interp(log.times + seconds, log.times, q) for seconds, q in paths]
+    return log._replace(positions=np.column_stack(moved))
+
+
 def unbroken(log: Log, rig: Rig) -> list[np.ndarray]:
     """The rows from each gap that no window may span to the next, as a logger's bursts."""
     gaps = np.flatnonzero(np.diff(log.times) * rig.scales.frequencies[-1] > GAP) + 1

@@ -26,7 +26,7 @@ IN_TASK = ("armature", "stiffness", "zero", "gain", "dead_band", "lag")
 MISMATCHES = (
     *IN_TASK,
     *MECHANICAL,
-    *("mass_error", "mass_scale", "length_error", "length_scale"),
+    *("mass_error", "mass_scale", "length_error", "length_scale", "centre_shift"),
     *("extra_damping", "extra_friction", "torque_constant", "resistance", "gear_ratio"),
 )
 

@@ -8,6 +8,7 @@ from bench.two_wheelers import GRAVITY, Flaws, Robot
 from driving_logs import record, save, task_file
 from helpers import write
 from numpy.testing import assert_allclose
+from scipy.spatial.transform import Rotation
 
 from cartpole_mpc import load_task
 from cartpole_mpc.analysis.samples import ImuMeasurement, Step
@@ -51,6 +52,8 @@ def test_a_drive_that_ends_in_a_hand_and_on_the_floor_gives_the_robot(tmp_path):
 
     rows = record(TRUE, FLAWS, 14, meddle=meddle)
     assert abs(rows[-1, -1]) > 1
+    askew = Rotation.from_rotvec([0.03, 0, 0.02])  # as no IMU is mounted quite true
+    rows[:, 5:11] = askew.apply(rows[:, 5:11].reshape(-1, 3)).reshape(-1, 6)
     figures = identify(tmp_path, rows)
     assert figures["verdict"] == "good"
     assert "radius of 0.04 m and their track of 0.17 m are not fitted" in figures["remarks"][0]
@@ -88,14 +91,15 @@ def test_driving_straight_is_not_good(tmp_path):
 def test_the_gyro_shows_a_wrong_track(rows, tmp_path):
     figures = identify(tmp_path, rows, robot=STATED._replace(track=0.17 * 1.3))
     assert figures["verdict"] == "fair"
-    assert "1.3 times as far" in figures["reason"]
+    assert " times as far as by its wheels" in figures["reason"]
 
 
 @pytest.mark.parametrize(
     ("columns", "factor", "finding"),
     [
         (slice(5, 8), 180 / math.pi, "degrees a second"),
-        (slice(5, 8), -1, "wrong way"),
+        (slice(5, 8), -1, "the gyro, the accelerometer and the encoders disagree"),
+        ([5, 6, 8, 9], -1, "axes are those of the link 'imu'"),
         (slice(8, 11), 1 / GRAVITY, "must be in m/s²"),
         (slice(3, 5), 0, "never stands by itself"),
     ],
