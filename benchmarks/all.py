@@ -17,6 +17,7 @@ SCRIPTS = [
     ("two_wheelers.py", "", "stand 10"),
     ("laws.py", "", "random assist gym 30"),
     ("identify.py", "", "12"),
+    ("identify_driving.py", "", "2"),
     ("learning.py", "identify adapt", "adapt 6"),
     ("firmware.py", "", None),
     ("export.py", "", "dc_cart 3"),

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from itertools import compress
 from pathlib import Path
 
 import casadi as ca
@@ -15,6 +16,8 @@ from forked import FORKED, run_forked
 from cartpole_mpc import Target, load_task
 from cartpole_mpc.simulation.loop import Loop
 from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.task.export import export
+from cartpole_mpc.task.unknowns import Unknowns
 
 ROOT = Path(__file__).resolve().parents[1]
 CARTPOLE = ROOT / "urdf/cartpole.urdf"
@@ -95,6 +98,22 @@ def edited(folder, *replacements):
         assert old in text
         text = text.replace(old, new)
     return write(folder / "rig.urdf", text)
+
+
+def assert_a_fit_is_written_whole(task, folder):
+    """Any fit, but of a two-wheeler's wheels, reads back as the same rig."""
+    wheels = [joint.link for joint in compress(task.model.tree.joints, task.rig.scales.rolls)]
+    unknowns = Unknowns(task, task.rig, frozenset(f"{wheel}.mass" for wheel in wheels))
+    assert unknowns.p(np.zeros(unknowns.size)) == pytest.approx(task.rig.p, abs=2e-5)
+    theta = np.random.default_rng(0).uniform(0.1, 1, unknowns.size)
+    model = unknowns.model(theta)
+    export(folder, task, model, unknowns.values(theta))
+    read = load_task(folder / "task.yaml")
+    expected = model.changed(disturbance=np.zeros(task.rig.n)).parameters.vector()
+    assert read.rig.p == pytest.approx(expected, rel=1e-3, abs=2e-5)
+    assert read.imu == task.imu
+    loads = read.model.gravity_effort(read.column("target_position"))
+    assert loads == pytest.approx(0, abs=1e-3), "its target is no longer where it balances"
 
 
 def simulate(source, overrides, duration):

@@ -105,12 +105,13 @@ class Fitter:
         kept = self.kept
         names = []
         motors = np.compress(~rig.prescribed, self.task.actuated)
+        weighed = any_weighed(kept) or bool(rig.model.tree.followers)  # whose masses are not fitted
         if rig.model.tree.axle:
             wheels = compress(rig.model.tree.joints, rig.scales.rolls)
             names += [f"{PITCH}.zero", *(f"{wheel.link}.mass" for wheel in wheels)]
         elif not any(joint in log.commands for joint in motors for log in self.logs):
-            names += [f"{rig.model.tree.joints[-1].link}.mass"] * (not any_weighed(kept))
-        elif not any_weighed(kept):
+            names += [f"{rig.model.tree.joints[-1].link}.mass"] * (not weighed)
+        elif not weighed:
             names += [f"{name}.gain" for name in motors if f"{name}.gain" not in kept][:1]
         for joint in rig.model.tree.joints:
             twin = f"{joint.link}.{'mass' if joint.slides else 'inertia'}"

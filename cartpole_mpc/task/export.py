@@ -11,6 +11,7 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.model.equilibrium import rolls
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.sanitize import MOMENTS
+from cartpole_mpc.model.two_wheeler import PITCH, RENAMED
 from cartpole_mpc.model.urdf import read_source
 from cartpole_mpc.paths import resolve
 from cartpole_mpc.task.drives import MECHANICAL
@@ -68,6 +69,8 @@ def _keys(task: Task, values: Mapping[str, float]) -> dict[str, Any]:
         and (key, value) != ("plant.backend", "external")  # it moves hardware only when told to
     }
     keys["model.urdf"] = URDF_FILE
+    if task.model.tree.axle:  # it balances where its new centre of mass is over the axle
+        keys.pop(f"joints.{PITCH}.target_position", None)
     for name, joint in task.joints.items():
         prefix = f"joints.{name}."
         for leaf in IN_TASK:
@@ -86,12 +89,16 @@ def _keys(task: Task, values: Mapping[str, float]) -> dict[str, Any]:
 
 
 def _write_bodies(robot: ET.Element, stated: Model, model: Model) -> None:
-    """A changed body's mass all goes to its joint's own link, from any that are welded to it."""
+    """A changed body's mass all goes to its joint's own link, from any that are welded to it.
+
+    A two-wheeler's wheels stay as they are.
+    """
     tree = model.tree
     old = stated.parameters
     new = model.parameters
     bodies = body_names(tree)
     links = {link.get("name"): link for link in robot.findall("link")}
+    links |= {RENAMED.format(k): v for k, v in links.items() if RENAMED.format(k) in tree.links}
     joints = {joint.get("name"): joint for joint in robot.findall("joint")}
     for i, joint in enumerate(tree.joints):
         if not np.allclose(new.offset[i], old.offset[i], rtol=1e-9, atol=0):
@@ -99,12 +106,13 @@ def _write_bodies(robot: ET.Element, stated: Model, model: Model) -> None:
             xyz = parent[:3, :3].T @ (new.offset[i] - parent[:3, 3])
             _child(joints[joint.name], "origin").set("xyz", _text(xyz))
         same = (np.allclose(vars(new)[k][i], vars(old)[k][i], 1e-9, 0) for k in BODY)
-        if all(same):
+        if all(same) or rolls(stated)[i]:
             continue
         for name, link in tree.links.items():
             if link.joint == i and name in links:  # a two-wheeler's axle is not in the file
                 links[name][:] = [child for child in links[name] if child.tag != "inertial"]
-        R, origin = _link_frame(model, i, bodies[i])
+        pose = tree.link(bodies[i]).pose
+        R, origin = pose[:3, :3], pose[:3, 3]
         inertial = ET.Element("inertial")
         centre = R.T @ (new.first_moment[i] / new.mass[i] - origin)
         ET.SubElement(inertial, "origin", xyz=_text(centre))
@@ -117,20 +125,15 @@ def _write_bodies(robot: ET.Element, stated: Model, model: Model) -> None:
         links[bodies[i]].insert(0, inertial)
 
 
-def _link_frame(model: Model, i: int, link: str) -> tuple[Array, Array]:
-    """Its axes and origin in the frame of its body's numbers. A wheel's have the axle's axes."""
-    pose = model.tree.link(link).pose
-    if rolls(model)[i]:
-        return model.link_poses(np.zeros(len(model.joint_names)))[link][:3, :3], pose[:3, 3]
-    return pose[:3, :3], pose[:3, 3]
-
-
 def _write_losses(robot: ET.Element, task: Task, values: Mapping[str, float]) -> None:
+    """A leader's values have those of its followers in them."""
+    names = task.model.joint_names
+    leaders = {name: names[each.leader] for name, each in task.model.tree.followers.items()}
     for joint in robot.findall("joint"):
         name = joint.attrib["name"]
-        if name in task.joints and f"{name}.friction" in values:
+        if f"{leaders.get(name, name)}.friction" in values:
             for leaf in ("damping", "friction"):
-                _child(joint, "dynamics").set(leaf, _text(values[f"{name}.{leaf}"]))
+                _child(joint, "dynamics").set(leaf, _text(values.get(f"{name}.{leaf}", 0.0)))
 
 
 def _anchor_files(robot: ET.Element, old: Path, new: Path) -> None:

@@ -7,7 +7,6 @@ import pytest
 from bench.two_wheelers import GRAVITY, Flaws, Robot
 from driving_logs import record, save, task_file
 from helpers import write
-from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from cartpole_mpc import load_task
@@ -19,8 +18,6 @@ from cartpole_mpc.identify.diagnosis import mismatches
 from cartpole_mpc.recording.playback import read_run
 from cartpole_mpc.recording.recorder import Recorder
 from cartpole_mpc.simulation.simulator import Simulator
-from cartpole_mpc.task.export import export
-from cartpole_mpc.task.unknowns import Unknowns
 
 STATED = Robot()
 TRUE = STATED._replace(armature=5.5e-4, free_speed=43.0, stall_torque=0.72 * 43 / 40)
@@ -115,25 +112,6 @@ def test_a_table_with_no_imu_says_what_it_lacks(tmp_path):
     table = write(tmp_path / "a.csv", "time,left.position,right.position,imu.gy\n0,0,0,0\n")
     with pytest.raises(InputError, match=r"needs the IMU's imu\.gx, imu\.gz,"):
         command(parse(["identify", "balancer", str(table), "--out", str(tmp_path / "fit")]))
-
-
-def test_any_fit_is_written_as_the_same_two_wheeler(tmp_path):
-    """Its file has the axle along x and off the origin, and a wheel's frame turned."""
-    text = STATED.urdf().replace('<link name="body">', '<link name="base"/><link name="body">')
-    weld = '<parent link="base"/><child link="body"/><origin xyz="0.1 0.2 0.3" rpy="0 0 1.2"/>'
-    text = text.replace("</robot>", f'<joint name="weld" type="fixed">{weld}</joint></robot>')
-    text = text.replace(
-        '0.085 0"/><axis xyz="0 1 0"/>',
-        '0.085 0" rpy="1.5707963267948966 0 0"/><axis xyz="0 0 -1"/>',
-        1,
-    )
-    keys = STATED.task().given | {"model.urdf": str(write(tmp_path / "a.urdf", text))}
-    task = load_task(tmp_path / "a.urdf", keys | {"model.wheel_radius": 0.04})
-    unknowns = Unknowns(task, task.rig)
-    assert_allclose(unknowns.p(np.zeros(unknowns.size)), task.rig.p, atol=2e-5)
-    theta = np.random.default_rng(0).uniform(0.1, 1, unknowns.size)
-    export(tmp_path / "fit", task, unknowns.model(theta), unknowns.values(theta))
-    assert_allclose(load_task(tmp_path / "fit/task.yaml").rig.p, unknowns.p(theta), 1e-3, 1e-6)
 
 
 @pytest.mark.parametrize("key", ["mrt.excite", "mrt.adapt"])

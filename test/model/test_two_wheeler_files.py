@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import write
+from helpers import assert_a_fit_is_written_whole, write
 
 from cartpole_mpc import InputError, load_task
 from cartpole_mpc.model.shapes import shapes
@@ -173,6 +173,8 @@ def test_each_way_gives_the_same_robot_and_is_saved_as_it(tmp_path, plain, name)
     assert again.model.tree.description.xml == task.model.tree.description.xml
     assert again.imu == task.imu
     assert dict(again.values) == dict(task.values) | {"model.urdf": again.values["model.urdf"]}
+    assert_a_fit_is_written_whole(task, tmp_path / "fit")
+    assert_a_fit_is_written_whole(again, tmp_path / "fit of the saved")
 
 
 @pytest.mark.parametrize("name", ["y is up", "with our names", "tyres set off", "MJCF"])
@@ -229,6 +231,7 @@ def test_legs_are_locked_at_their_initial_positions(tmp_path):
     task = load(tmp_path, on_legs(1, mass=0.2), MOTORS | bent)
     moment = [0.04 * math.sin(0.5), 0, 0.9 * 0.08 + 0.04 * math.cos(0.5)]
     assert task.model.parameters.first_moment[0] == pytest.approx(moment)
+    assert_a_fit_is_written_whole(task, tmp_path / "fit")
     assert task.joints["pitch"].target_position == pytest.approx(-math.atan2(*moment[::2]))
     path = saved(tmp_path, task)
     assert load_task(path).model.tree.locked == {"left_0": 0.5, "right_0": 0.5}
