@@ -104,7 +104,6 @@ def assert_a_fit_is_written_whole(task, folder):
     """Any fit, but of a two-wheeler's wheels, reads back as the same rig."""
     wheels = [joint.link for joint in compress(task.model.tree.joints, task.rig.scales.rolls)]
     unknowns = Unknowns(task, task.rig, frozenset(f"{wheel}.mass" for wheel in wheels))
-    assert unknowns.p(np.zeros(unknowns.size)) == pytest.approx(task.rig.p, abs=2e-5)
     theta = np.random.default_rng(0).uniform(0.1, 1, unknowns.size)
     model = unknowns.model(theta)
     export(folder, task, model, unknowns.values(theta))

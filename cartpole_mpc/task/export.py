@@ -98,7 +98,7 @@ def _write_bodies(robot: ET.Element, stated: Model, model: Model) -> None:
     new = model.parameters
     bodies = body_names(tree)
     links = {link.get("name"): link for link in robot.findall("link")}
-    links |= {RENAMED.format(k): v for k, v in links.items() if RENAMED.format(k) in tree.links}
+    links = {RENAMED.format(name): link for name, link in links.items()} | links
     joints = {joint.get("name"): joint for joint in robot.findall("joint")}
     for i, joint in enumerate(tree.joints):
         if not np.allclose(new.offset[i], old.offset[i], rtol=1e-9, atol=0):

@@ -7,6 +7,7 @@ import pytest
 from bench.two_wheelers import GRAVITY, Flaws, Robot
 from driving_logs import record, save, task_file
 from helpers import write
+from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
 from cartpole_mpc import load_task
@@ -18,6 +19,7 @@ from cartpole_mpc.identify.diagnosis import mismatches
 from cartpole_mpc.recording.playback import read_run
 from cartpole_mpc.recording.recorder import Recorder
 from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.task.unknowns import Unknowns
 
 STATED = Robot()
 TRUE = STATED._replace(armature=5.5e-4, free_speed=43.0, stall_torque=0.72 * 43 / 40)
@@ -112,6 +114,12 @@ def test_a_table_with_no_imu_says_what_it_lacks(tmp_path):
     table = write(tmp_path / "a.csv", "time,left.position,right.position,imu.gy\n0,0,0,0\n")
     with pytest.raises(InputError, match=r"needs the IMU's imu\.gx, imu\.gz,"):
         command(parse(["identify", "balancer", str(table), "--out", str(tmp_path / "fit")]))
+
+
+def test_no_change_is_the_stated_two_wheeler():
+    task = load_task("balancer")
+    unknowns = Unknowns(task, task.rig)
+    assert_allclose(unknowns.p(np.zeros(unknowns.size)), task.rig.p, atol=2e-5)
 
 
 @pytest.mark.parametrize("key", ["mrt.excite", "mrt.adapt"])
