@@ -53,15 +53,19 @@ PHASES = {
     Phase.BAD_READING: (Mode.STOPPED, "a position or velocity is NaN, infinite or absurdly large"),
     Phase.RELEASED: (Mode.STOPPED, "{release}"),
     Phase.EXCITING: (Mode.EXCITING, "shaking the rig, for `identify`"),
-    Phase.LYING: (Mode.WAITING, "it fell, and waits until it is stood up"),
+    Phase.LYING: (Mode.WAITING, "it fell{side}, and waits until it is stood up"),
 }
 ROLLING_PHASES = {
-    Phase.AWAITING_HAND: (Mode.WAITING, "it lies down, and waits until it is stood up"),
+    Phase.AWAITING_HAND: (
+        Mode.WAITING,
+        "it lies down, and waits until it is stood up; if it stands, check the IMU's axes",
+    ),
     Phase.FALLEN: (Mode.BRAKING, "it fell, so its wheels are stopped"),
 }
 ASSISTED_PHASES = PHASES | {
     Phase.TRACKING: (Mode.ASSISTING, "the MPC steadies the rig for the law '{law}'")
 }
+ON_ITS_SIDE = " on its side, or else the IMU is mounted sideways"
 LAW_ERROR = "law_error"  # the name of the remark on a law that failed under mrt.assist
 
 
@@ -89,6 +93,17 @@ class Cause(IntEnum):
     BAD_READING = auto()
     WRONG_ZERO = auto()
     WRONG_VELOCITY = auto()
+    IMU_GRAVITY = auto()
+    IMU_GYRO = auto()
+    IMU_MOUNT = auto()
+    FROZEN_IMU = auto()
+    # A two-wheeler's.
+    PICKED_UP = auto()
+    REVERSED_WHEELS = auto()
+    SWAPPED_ENCODERS = auto()
+    REVERSED_MOTORS = auto()
+    SWAPPED_MOTORS = auto()
+    DEAD_MOTORS = auto()
 
 
 CAUSES = {
@@ -128,6 +143,34 @@ CAUSES = {
     ),
     Cause.MISSED_PERIODS: "the chip missed too many periods: it is too slow, or was held up",
     Cause.BAD_READING: "a reading is NaN, infinite or absurdly large: check the sensors' wires",
+    Cause.IMU_GRAVITY: (
+        "the IMU's accelerometer reads {value:.3g}, which cannot be gravity: check that it has"
+        " power, that its unit is m/s², and that gravity is left in it"
+    ),
+    Cause.IMU_GYRO: (
+        "the IMU's gyro and accelerometer disagree on how it turns: check that the gyro's unit is"
+        " rad/s, its range, and the sign and the order of the axes of both"
+    ),
+    Cause.IMU_MOUNT: (
+        "the IMU does not move as '{joint}' must: check that it is mounted as its link is drawn,"
+        " and the sign and the unit of each axis"
+    ),
+    Cause.FROZEN_IMU: "the IMU's gyro or accelerometer is frozen: check its wires and its driver",
+    Cause.PICKED_UP: (
+        "it was picked up, as its wheels turn and it does not follow: put it down and enable it,"
+        " or else check their grip and the IMU's axes"
+    ),
+    Cause.REVERSED_WHEELS: (
+        "it moves against its wheels: both are reversed, and perhaps swapped, or else the IMU"
+        " is mounted back to front"
+    ),
+    Cause.SWAPPED_ENCODERS: (
+        "it turns against its wheels: left and right are swapped, or else the IMU's gyro has the"
+        " wrong sign about the vertical"
+    ),
+    Cause.REVERSED_MOTORS: "both motors push the wrong way: they are reversed",
+    Cause.SWAPPED_MOTORS: "the left and the right motor are swapped",
+    Cause.DEAD_MOTORS: "the motors have no effect: they have no power, or the wheels are blocked",
 }
 
 

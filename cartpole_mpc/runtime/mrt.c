@@ -41,6 +41,7 @@ Cause mrt_observe(const Numbers* n, State* s) {
   step_read(n, s);
   remember_command(n, s);
   kalman_predict(n, s);
+  if (has_fallen(s)) step_reset_filter(n, s); /* what it learnt as it fell is false */
   kalman_correct(n, s);
   if (is_driving(s) && has_still_reading(s)) { /* dead reckoning */
     const real h = fmin(s->timing.dt, n->longest_step);

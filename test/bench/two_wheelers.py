@@ -162,9 +162,10 @@ def random_flaws(rng):
 class OnFloor:
     """`read` gives the arguments of `Controller.step`, and `step` takes its answer."""
 
-    def __init__(self, robot, flaws=NO_FLAWS, pitch=0.0, rate=200, seed=0):
+    def __init__(self, robot, flaws=NO_FLAWS, pitch=0.0, rate=200, seed=0, obstacle=""):
+        """`obstacle` has the attributes of one more geom on the floor."""
         self.robot, self.flaws, self.period = robot, flaws, 1 / rate
-        self.model = mujoco.MjModel.from_xml_string(_mjcf(robot, flaws, pitch))
+        self.model = mujoco.MjModel.from_xml_string(_mjcf(robot, flaws, pitch, obstacle))
         self.data = mujoco.MjData(self.model)
         self.steps = 0
         self.force = np.zeros(3)  # N on the body's centre of mass, in the floor's axes
@@ -267,7 +268,7 @@ def _skids(robot):
         yield f'<geom type="sphere" pos="{place}" size="{size}" friction="0.3" priority="1"/>'
 
 
-def _mjcf(robot, flaws, pitch):
+def _mjcf(robot, flaws, pitch, obstacle):
     def words(values):
         return " ".join(map(str, np.ravel(values)))
 
@@ -284,11 +285,12 @@ def _mjcf(robot, flaws, pitch):
         f'<geom type="ellipsoid" size="{words(robot.radius * np.array([1, 0.5, 1]))}"/></body>'
         for name, side in (("left", 1), ("right", -1))
     )
+    obstacle = obstacle and f'<geom {obstacle} contype="0" conaffinity="1"/>'
     top = robot.radius + 2 * robot.height
     return f"""<mujoco><compiler angle="radian"/>
       <option timestep="{TIMESTEP}" integrator="implicitfast" cone="elliptic" impratio="10"/>
       <default><geom contype="1" conaffinity="0" friction="0.9" solref="0.005 1"/></default>
-      <worldbody><geom type="plane" size="0 0 1" contype="0" conaffinity="1"/>
+      <worldbody><geom type="plane" size="0 0 1" contype="0" conaffinity="1"/>{obstacle}
         <body pos="0 0 {robot.radius}" euler="0 {pitch} 0"><freejoint/>
           <inertial pos="{words(np.add([0, 0, robot.height], flaws.centre))}"
             mass="{flaws.mass * robot.mass}" diaginertia="{words(flaws.mass * robot.moments)}"/>

@@ -68,6 +68,9 @@ def read(
     # A stamp may be out by a period or so, and the velocity by a share of its natural size.
     offset = move - last.velocity * age
     possible = 1.5 * ca.fabs(last.velocity) * timing.period + numbers.speed / 2 * age
+    if numbers.driving:  # a wheel that leaves the floor speeds up by its own inertia
+        spinning = numbers.structure.selection @ numbers.free_acceleration()
+        possible += spinning * (age + smoothing_time(numbers)) * age
     strays = ca.fabs(offset) > possible + 2 * OUTLIER * last.noise.rms
     stayed = ca.fabs(offset - last.offset) < ca.fabs(last.offset) / 2
     in_doubt = any_of(last.offset != 0)

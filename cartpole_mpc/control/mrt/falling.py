@@ -1,32 +1,42 @@
 """Whether a two-wheeler stands, or has fallen."""
 
+import math
 from typing import NamedTuple
 
 import casadi as ca
 
 from cartpole_mpc.control.goal import FALLEN
+from cartpole_mpc.control.mrt.attitude import Attitude
 from cartpole_mpc.control.mrt.fallback import LIFTED, Hand
-from cartpole_mpc.control.mrt.numbers import PROOF, Numbers
+from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, all_of, any_of
 from cartpole_mpc.task.rig import Bounds
 
 UPRIGHT = 0.2  # rad: how near to that a hand must bring it, as its balance may be off
 LEANING = 0.3  # rad: past this it may be resting on a skid
-STRAINING = 0.8  # of what a drive can be sent
+ROCKING = 0.05  # rad, on that
+RESTING = 0.15  # s
+HELD = 3.5  # s for which a hand may go on holding it
+HAND_DRIFT = 0.07  # rad in one second, of the lean at which it seems to balance meanwhile
+RESERVE = 0.2  # of its command: a drive with less to spare does all that it can
 
 
 class Fall(NamedTuple):
-    sinking_for: Expr = 0.0  # s in which all that its wheels can do has not raised it
+    lean: Expr = 0.0  # rad, at which it may be resting
+    resting_for: Expr = 0.0  # s in which all that its wheels can do has not raised it from there
     fell: Expr = 0.0  # and has not been stood up since
+
+
+def doubt(driving_for: Expr) -> Expr:
+    """rad²/s. A hand passes for a centre of mass, so that stays open until it must have let go."""
+    return HAND_DRIFT**2 * (driving_for > 0) * (driving_for < HELD)
 
 
 def strains(numbers: Numbers, command: Expr, sendable: Bounds, lean: Expr) -> Expr:
     """Whether a wheel does all that it can, to get under the body."""
     ahead = numbers.of_drives(numbers.model.rolling[:, 0]) * numbers.gain * lean
-    at_end = ca.if_else(
-        ahead > 0, command >= STRAINING * sendable.upper, command <= STRAINING * sendable.lower
-    )
-    return any_of(at_end * (ahead != 0))
+    left = ca.if_else(ahead > 0, sendable.upper - command, command - sendable.lower)
+    return any_of((left < RESERVE * numbers.commands.half_range) * (ahead != 0))
 
 
 def await_hand(
@@ -35,16 +45,20 @@ def await_hand(
     last: Fall,
     lean: Expr,
     rate: Expr,
+    attitude: Attitude,
     straining: Expr,
     dt: Expr,
     begins: Expr,
 ) -> tuple[Hand, Fall]:
-    """`lean` is as the IMU has it. One that is about upright as it `begins` has just been let go."""
+    """`lean` is as the IMU has it. One that `begins` about upright has just been let go."""
     off, slow = ca.fabs(lean), LIFTED * numbers.frequency
-    sinks = all_of(hand.caught, off > LEANING, straining, rate * ca.sign(lean) > -slow / 4)
-    sinking_for = ca.fmax(last.sinking_for + ca.if_else(sinks, dt, -dt), 0) * hand.caught
-    stays_up = all_of(off <= FALLEN, sinking_for < PROOF / 2)
+    stays = all_of(hand.caught, off > LEANING, ca.fabs(lean - last.lean) < ROCKING)
+    resting_for = stays * (last.resting_for + straining * dt)
+    down = any_of(off > FALLEN, ca.fabs(attitude.aside) > math.sin(FALLEN), resting_for > RESTING)
     lifted = ca.if_else(begins, off < LEANING, all_of(off < UPRIGHT, ca.fabs(rate) < 2 * slow))
-    caught = ca.if_else(hand.caught, stays_up, lifted)
+    level = all_of(attitude.started, ca.fabs(attitude.aside) < LEANING)
+    caught = ca.if_else(hand.caught, 1 - down, lifted * level)
     fell = any_of(last.fell, hand.caught) * (1 - caught)
-    return hand._replace(caught=caught, may_balance=caught), Fall(sinking_for, fell)
+    return hand._replace(caught=caught, may_balance=caught), Fall(
+        ca.if_else(stays, last.lean, lean), resting_for, fell
+    )

@@ -138,6 +138,11 @@ def answer_of(numbers: Numbers, motion: Motion, pull: Expr) -> Answer:
     return Answer(_widened(effort - holding, effort + holding, factor), deviation, motion.after)
 
 
+def own_joints(numbers: Numbers) -> range:
+    """Those that are judged here. A two-wheeler's first three are, in wheel_faults.py."""
+    return range(3 if numbers.driving else 0, numbers.structure.n)
+
+
 def hypotheses(numbers: Numbers, seen: Seen) -> Iterator[Hypothesis]:
     """Each needs a proof that outlasts a push, but half of that if no push could look like it."""
     structure = numbers.structure
@@ -157,13 +162,15 @@ def hypotheses(numbers: Numbers, seen: Seen) -> Iterator[Hypothesis]:
         return ca.mmax(misfits_of(faulty))
 
     health = unreversed = ca.mmax(misfits)
-    for i, joint in enumerate(structure.driven):
+    joints = own_joints(numbers)
+    driven = [joint for joint in structure.driven if joint in joints]
+    for joint in driven:
         # The poles feel a joint that moves other than it reads, by as much as it is driven.
         coupling = ca.fabs(numbers.mass_matrix(motion.q)[:, joint])
         slip = ca.fabs(healthy.drive[joint]) / coupling[joint]
         slip += numbers.frequency * ca.fabs(motion.v[joint])  # a rotor may drop out at speed
         slipping = worst_misfit(healthy._replace(holding=healthy.holding + coupling * slip))
-        if structure.prescribed[i]:
+        if structure.prescribed[structure.driven.index(joint)]:
             yield Hypothesis(Cause.LOST_STEPS, joint, health - slipping, PROOF)
         else:
             dead = healthy._replace(drive=healthy.drive * (1 - np.eye(structure.n)[joint]))
@@ -183,7 +190,7 @@ def hypotheses(numbers: Numbers, seen: Seen) -> Iterator[Hypothesis]:
         support = unreversed - worst_misfit(faulty)
         return Hypothesis(cause, joint, support, wiring, credit=PROOF / wiring - 1)
 
-    for joint in structure.driven:
+    for joint in driven:
         sign = 1 - 2 * np.eye(structure.n)[joint]
         yield reversal(Cause.REVERSED_MOTOR, joint, healthy._replace(drive=healthy.drive * sign))
 
@@ -193,13 +200,15 @@ def hypotheses(numbers: Numbers, seen: Seen) -> Iterator[Hypothesis]:
     noise = motion.a_noise * motion.after + SLIP * numbers.speed
     disagrees = misfit(beyond(seen.told, *velocities), noise)  # 0 for NaN
     for joint, own in enumerate(np.eye(structure.n)):
-        if joint not in structure.driven:
+        if joint in joints and joint not in driven:
             yield Hypothesis(Cause.FROZEN_ENCODER, joint, misfits[joint], PROOF / 2, still[joint])
         yield Hypothesis(Cause.WRONG_VELOCITY, joint, disagrees[joint], PROOF / 2, 1 - still[joint])
+        if joint not in joints:
+            continue
         sign = 1 - 2 * own
         mirrored = motion._replace(q=sign * motion.q, v=sign * motion.v, a=sign * motion.a)
         yield reversal(Cause.REVERSED_ENCODER, joint, equations_of(numbers, mirrored, sign * pull))
-    for joint in structure.poles:
+    for joint in (pole for pole in structure.poles if pole in joints):
         # The filter learns a zero that is off. One that is far off, it does not even find.
         wrong = ca.fmax(ca.fabs(seen.zero_error[joint]) > WORST_ZERO, misfits[joint] / 2)
         yield Hypothesis(Cause.WRONG_ZERO, joint, wrong, 2 * PROOF)

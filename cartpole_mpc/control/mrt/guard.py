@@ -12,6 +12,7 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.control.modes import Cause
+from cartpole_mpc.control.mrt import wheel_faults
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading
 from cartpole_mpc.control.mrt.faults import (
     DRIVEN_FACTOR,
@@ -19,6 +20,7 @@ from cartpole_mpc.control.mrt.faults import (
     equations_of,
     healthy_factor,
     hypotheses,
+    own_joints,
     residual,
 )
 from cartpole_mpc.control.mrt.motion import Motion
@@ -67,7 +69,10 @@ class Guard(NamedTuple):
 def first_guard(numbers: Numbers) -> Guard:
     n = numbers.structure.n
     nu = len(numbers.structure.driven)
-    faults = 2 * nu + 3 * n + len(numbers.structure.poles)
+    joints = own_joints(numbers)
+    faults = n + wheel_faults.COUNT * bool(numbers.driving)
+    for joint in joints:
+        faults += 2 + 2 * (joint in numbers.structure.driven) + (joint in numbers.structure.poles)
     later = (np.arange(numbers.structure.delays) - numbers.delay_index) * numbers.delay_step
     unusual = later > numbers.unstated_delay + numbers.delay_step / 2
     return Guard(
@@ -81,13 +86,14 @@ def first_guard(numbers: Numbers) -> Guard:
     )
 
 
-def watch(numbers: Numbers, guard: Guard, seen: Seen) -> Guard:
+def watch(numbers: Numbers, guard: Guard, seen: Seen, felt: wheel_faults.Felt | None) -> Guard:
     """Take a sample of the motion."""
     dt = seen.motion.after
     evidence = ca.SX(guard.evidence)
     suspect = Alarm()
     strongest = 1 / 2
-    for k, fault in enumerate(hypotheses(numbers, seen)):
+    of_wheels = wheel_faults.hypotheses(numbers, seen, felt) if felt else ()
+    for k, fault in enumerate([*hypotheses(numbers, seen), *of_wheels]):
         more = (fault.support - DRIFT) * dt / fault.proof
         evidence[k] = fault.possible * ca.fmax(evidence[k] + more, -fault.credit)
         suspect = choose(evidence[k] > strongest, Alarm(float(fault.cause), fault.joint), suspect)
@@ -96,6 +102,13 @@ def watch(numbers: Numbers, guard: Guard, seen: Seen) -> Guard:
         evidence=evidence, suspect=suspect, watched_for=ca.fmin(guard.watched_for + dt, 2 * PROOF)
     )
     return raise_alarm(numbers, watched, choose(strongest > 1, suspect, Alarm()))
+
+
+def after_fall(numbers: Numbers, guard: Guard) -> Guard:
+    """A two-wheeler that is miswired falls before that is proven, and a stop then costs nothing."""
+    suspect = choose(guard.suspect.cause == Cause.PICKED_UP, Alarm(), guard.suspect)
+    cleared = guard._replace(evidence=ca.fmin(guard.evidence, 0), suspect=Alarm())
+    return raise_alarm(numbers, cleared, suspect)
 
 
 def check_reading(

@@ -14,6 +14,7 @@ from cartpole_mpc.control.learning.learnt import learnt_values
 from cartpole_mpc.control.modes import (
     ASSISTED_PHASES,
     LAW_ERROR,
+    ON_ITS_SIDE,
     PHASES,
     ROLLING_PHASES,
     Cause,
@@ -247,11 +248,13 @@ class Mrt:
             no_policy = "the MPC plans a swing, and mrt.swing_up is off"
         law = self.law.name if self.law else ""
         swings_up = self.settings.task.mrt.swing_up
+        attitude = self._state.attitude
         reason = words.format(
             stop=self.disabled.words,
             no_policy=no_policy,
             release=self._released_for,
             law=law,
+            side=ON_ITS_SIDE if attitude and abs(attitude.aside) > 1 / 2 else "",
             no_swing=f"the law '{law}' only balances" if swings_up else "mrt.swing_up is off",
         )
         if self._shows_hold() and self.held:

@@ -186,6 +186,11 @@ class Numbers(NamedTuple):
             inertia[body.joint] += body.ratio**2 * ca.bilin(body.inertia, body.spin, body.spin)
         return inertia
 
+    def free_acceleration(self) -> Expr:
+        """[nu] the most that each drive can give that."""
+        own = ca.if_else(ca.SX(self.structure.prescribed), 1, self.of_drives(self.own_inertia()))
+        return ca.fabs(self.gain) * self.net(self.commands.upper) / own
+
     def common_velocity(self, q: Expr, v: Expr) -> Expr:
         """[nu] from each joint's momentum, which the swinging of its poles does not change."""
         M = self.mass_matrix(q)

@@ -7,19 +7,27 @@ import numpy as np
 
 from cartpole_mpc.control.modes import Cause, Stop
 from cartpole_mpc.control.mrt.core import Core
+from cartpole_mpc.control.mrt.falling import HELD
 from cartpole_mpc.control.mrt.guard import Alarm
 from cartpole_mpc.control.mrt.mismatches import PUSH, SAMPLES, Kind, Mismatch, Samples, explain
 from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY
 from cartpole_mpc.control.mrt.timing import Timing
 from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.vector import each_part
-from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
 
 SURE = 4 * PUSH  # samples, until which what has begun may yet turn out to be something else
 # The differences that are worth a word.
 SHARE = 0.1  # of a rate, of a motor's strength, or of its natural effort
 ZERO = 0.02  # rad
+SLIPPING = 0.1  # m/s
+OF_ENCODERS = (
+    Cause.JUMPED_COUNT,
+    Cause.FROZEN_ENCODER,
+    Cause.REVERSED_ENCODER,
+    Cause.WRONG_ZERO,
+    Cause.WRONG_VELOCITY,
+)
 
 
 class Remarks:
@@ -32,22 +40,27 @@ class Remarks:
 
     def take(self, core: Core) -> None:
         """A sample of the motion. It is explained only when someone asks."""
+        if core.state.footing and _is_handled(core):
+            self._states.clear()
+            self._found = []
+            return
         self._states.append(core.values.copy())
         self._unexplained += 1
 
     def on_going(self, task: Task, core: Core) -> dict[str, str]:
         if self._unexplained >= PUSH:
             self._explain(core)
-        return dict([*_on_timing(task, core.state.timing), *self._on_motion(task)])
+        found = dict([*_on_timing(task, core.state.timing), *self._on_motion(task)])
+        return found | dict(_on_balance(task, core) if len(self._states) > SURE else ())
 
     def stop(self, task: Task, core: Core) -> Stop:
         """A rig may pass its limit before what sent it there is proven."""
         guard = core.state.guard
-        stop = _worded(guard.alarm, task.rig)
+        stop = _worded(guard.alarm, task)
         if stop.cause is not Cause.PASSED_LIMIT:
             return stop
         self._explain(core)
-        cause = _worded(guard.suspect, task.rig).words
+        cause = _worded(guard.suspect, task).words
         for mismatch in self._found:  # what has only just begun is most likely a push
             joint = int(abs(mismatch.explained).max(axis=0).argmax())
             push = mismatch._replace(kind=Kind.PUSH, joint=joint)
@@ -72,9 +85,35 @@ class Remarks:
                 )
 
 
-def _worded(alarm: Alarm, rig: Rig) -> Stop:
-    name, unit = rig.model.joint_names[int(alarm.joint)], rig.position_units[int(alarm.joint)]
-    return Stop.of(Cause(int(alarm.cause)), name, float(alarm.value), unit)
+def _is_handled(core: Core) -> bool:
+    """A two-wheeler's motion tells nothing while a hand may still hold it, or a wheel slips."""
+    return bool(core.state.sent.driving_for < HELD or abs(core.state.footing.slip) > SLIPPING)
+
+
+def _by_imu(task: Task, joint: int) -> bool:
+    return not task.column("encoder")[joint]
+
+
+def _worded(alarm: Alarm, task: Task) -> Stop:
+    cause, joint = Cause(int(alarm.cause)), int(alarm.joint)
+    if cause in OF_ENCODERS and _by_imu(task, joint):
+        cause = Cause.IMU_MOUNT
+    name, unit = task.model.joint_names[joint], task.rig.position_units[joint]
+    return Stop.of(cause, name, float(alarm.value), unit)
+
+
+def _on_balance(task: Task, core: Core) -> Iterator[tuple[str, str]]:
+    """A two-wheeler leans until its centre of mass is over its wheels."""
+    lean = core.state.seen.estimate.zero_error.item(0)
+    if task.model.tree.axle and abs(lean) > ZERO:
+        p = task.rig.parameters
+        off = abs(lean) * np.linalg.norm(p.first_moment[0]) / p.mass[0]
+        way = "back" if lean > 0 else "forward"
+        yield (
+            "balance",
+            f"its centre of mass is {1000 * off:.2g} mm too far {way},"
+            f" or the IMU is mounted {abs(lean):.2g} rad askew, or the floor slopes",
+        )
 
 
 def _on_timing(task: Task, timing: Timing) -> Iterator[tuple[str, str]]:
@@ -95,6 +134,10 @@ def _words(mismatch: Mismatch, task: Task) -> str:
     effort = f"{size:.2g} {'N m' if rig.angles[joint] else 'N'}"
     strong = size > SHARE / 2 * (rig.scales.effort[joint] or rig.scales.natural_effort[joint])
     how, load = ("weaker", "heavier") if value < 0 else ("stronger", "lighter")
+    sensor = "the IMU" if _by_imu(task, joint) else "its encoder"
+    # A two-wheeler's lean is never as exact as an encoder's, and its floor is never smooth.
+    if task.model.tree.axle and kind is not Kind.DELAY and (kind is Kind.PUSH or joint == 0):
+        return ""
     match kind:
         case Kind.DELAY if abs(value - task.mrt.delay) > UNSTATED_DELAY * (1 + SHARE):
             if not task.mrt.adapt:
@@ -109,6 +152,9 @@ def _words(mismatch: Mismatch, task: Task) -> str:
             return f"a spring, a cable or a slope pulls on {name} with {effort}"
         case Kind.FRICTION if strong:
             return f"the friction of {name} is about {effort} off"
+        case Kind.ZERO if _by_imu(task, joint):
+            if abs(value) > ZERO:
+                return f"the IMU is {value:.2g} rad askew, or the centre of mass of {name} is off"
         case Kind.ZERO if more and abs(more[0]) > ZERO / 5:
             return f"the zero of {name} drifts by {more[0]:.2g} rad/s"
         case Kind.ZERO if abs(value) > ZERO:
@@ -118,5 +164,5 @@ def _words(mismatch: Mismatch, task: Task) -> str:
                 f"{name} reads {1 / (1 - value):.2g} times its motion: check its counts or its unit"
             )
         case Kind.LINK if max(abs(value), abs(more[0])) > 2 * SHARE:
-            return f"{name} does not move as modelled: check its encoder and its link"
+            return f"{name} does not move as modelled: check {sensor} and its link"
     return ""

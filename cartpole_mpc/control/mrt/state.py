@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cartpole_mpc.control.modes import Phase
+from cartpole_mpc.control.mrt.attitude import Attitude, first_attitude
 from cartpole_mpc.control.mrt.driving import Place, first_place
 from cartpole_mpc.control.mrt.encoders import Encoders, Reading, first_encoders
 from cartpole_mpc.control.mrt.estimator import Estimate, Filter, first_filter
 from cartpole_mpc.control.mrt.fallback import Hand
 from cartpole_mpc.control.mrt.falling import Fall
+from cartpole_mpc.control.mrt.footing import Footing, first_footing
 from cartpole_mpc.control.mrt.guard import Guard, first_guard
 from cartpole_mpc.control.mrt.history import History, first_history
 from cartpole_mpc.control.mrt.motion import Motion, Sampler, first_motion, first_sampler
@@ -19,6 +21,7 @@ from cartpole_mpc.control.mrt.stepper import Setpoint
 from cartpole_mpc.control.mrt.stopping import Stopping
 from cartpole_mpc.control.mrt.tilt import Tilt, first_tilt
 from cartpole_mpc.control.mrt.timing import Timing
+from cartpole_mpc.control.mrt.wheel_brake import WheelBrake, first_brake
 from cartpole_mpc.model.symbolic import Expr
 from cartpole_mpc.task.rig import Bounds
 
@@ -88,6 +91,8 @@ class State(NamedTuple):
     # Enabling keeps these too, and starts the rest again.
     timing: Timing
     tilt: Tilt | None
+    attitude: Attitude | None
+    footing: Footing | None
     encoders: Encoders
     reading: Reading
     seen: Seen
@@ -104,7 +109,7 @@ class State(NamedTuple):
     fall: Fall | None
     demand: Demand
     rest: Expr  # [n] where the fallback brings the rig to rest
-    stopping: Stopping
+    stopping: Stopping | WheelBrake
     dwell: Expr  # 1 once it has settled at its target
     sent: Sent
 
@@ -121,6 +126,8 @@ def first_state(numbers: Numbers) -> State:
         request=Request(x[: 2 * dynamics.n], drives, unset, np.zeros(2 if numbers.driving else 0)),
         timing=Timing(numbers.period),
         tilt=first_tilt(numbers) if numbers.imu else None,
+        attitude=first_attitude() if numbers.imu else None,
+        footing=first_footing(numbers) if numbers.driving else None,
         place=first_place(numbers) if numbers.driving else None,
         encoders=first_encoders(numbers),
         reading=Reading(0.0, joints, 0.0, joints),
@@ -136,7 +143,7 @@ def first_state(numbers: Numbers) -> State:
         fall=Fall() if numbers.driving else None,
         demand=Demand(drives, drives, drives, drives),
         rest=joints,
-        stopping=Stopping(drives, drives),
+        stopping=first_brake(numbers) if numbers.driving else Stopping(drives, drives),
         dwell=0.0,
         sent=Sent(
             Phase.NO_MEASUREMENT, drives, Setpoint(drives + np.nan, drives), lagging, lagging

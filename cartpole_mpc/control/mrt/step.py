@@ -13,17 +13,21 @@ from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.modes import Cause, Phase
 from cartpole_mpc.control.mrt import (
     actuation,
+    attitude,
     driving,
     encoders,
     estimator,
     fallback,
     falling,
     faults,
+    footing,
     guard,
     keeper,
     stopping,
     tilt,
     tracking,
+    wheel_brake,
+    wheel_faults,
 )
 from cartpole_mpc.control.mrt.estimator import Estimate
 from cartpole_mpc.control.mrt.motion import Motion, sample
@@ -60,6 +64,7 @@ def model(numbers: Numbers, x: Expr, command: Expr, disturbance: Expr, h: Expr) 
 def read(numbers: Numbers, state: State) -> State:
     if numbers.driving:
         state = _without_turns(numbers, state)
+    before = state.tilt
     if numbers.imu:
         state = _with_imu(numbers, state)
     readings = state.readings
@@ -69,6 +74,8 @@ def read(numbers: Numbers, state: State) -> State:
     doubts = any_of(_estimates(numbers, state), numbers.guards)
     values = ca.if_else(valid, readings.position, 0)
     after, reading = encoders.read(numbers, state.encoders, timing, values, valid, doubts)
+    if before and state.footing:
+        state = _with_footing(numbers, state, before, after, timing.dt)
     sent, dynamics = state.sent, numbers.structure.dynamics
     drives = dynamics.respond(sent.real_drive_states, sent.command, numbers.trusted_p, timing.dt)
     return state._replace(
@@ -83,7 +90,11 @@ def read(numbers: Numbers, state: State) -> State:
 
 def transition(numbers: Numbers, step: estimator.Transition, state: State) -> estimator.Transition:
     acting, dt = state.history.acting, state.timing.dt
-    return estimator.transition(numbers, state.filter, step, acting, dt, _learns(numbers, state))
+    step = estimator.transition(numbers, state.filter, step, acting, dt, _learns(numbers, state))
+    if state.fall:
+        zero = numbers.structure.dynamics.nx + numbers.structure.n
+        step.W[zero] += falling.doubt(state.sent.driving_for) * dt
+    return step
 
 
 def reset_filter(numbers: Numbers, state: State) -> State:
@@ -137,14 +148,24 @@ def observe(numbers: Numbers, state: State) -> State:
 
 def check(numbers: Numbers, state: State) -> State:
     seen = state.encoders, state.reading, state.travel
-    return state._replace(guard=guard.check_reading(numbers, state.guard, *seen))
+    checked = state.guard
+    if numbers.structure.imu and state.attitude:
+        for cause, value in attitude.proven(numbers, state.attitude):
+            alarm = guard.Alarm(cause, numbers.structure.imu.joint, value)
+            checked = guard.raise_alarm(numbers, checked, alarm)
+    return state._replace(guard=guard.check_reading(numbers, checked, *seen))
 
 
 # For each sample of the motion.
 
 
 def answer(numbers: Numbers, found: faults.Answer, state: State) -> faults.Answer:
-    return faults.answer_of(numbers, _true_motion(state), state.guard.pull)
+    motion, pull = _true_motion(state), state.guard.pull
+    found = faults.answer_of(numbers, motion, pull)
+    if felt := _felt(state):
+        counts = wheel_faults.rolls_freely(numbers, motion, pull, felt)
+        return found._replace(duration=counts * found.duration)
+    return found
 
 
 def weigh_delay(numbers: Numbers, cost: Expr, outputs: Expr, found: faults.Answer) -> Expr:
@@ -167,7 +188,7 @@ def watch(numbers: Numbers, state: State) -> State:
         least_misfit=state.guard.least_misfit,
         watched_for=state.guard.watched_for,
     )
-    return state._replace(guard=guard.watch(numbers, state.guard, seen))
+    return state._replace(guard=guard.watch(numbers, state.guard, seen, _felt(state)))
 
 
 # For each command.
@@ -208,16 +229,14 @@ def fall_back(numbers: Numbers, state: State) -> State:
 
 
 def come_to_rest(numbers: Numbers, state: State) -> State:
-    after, net, brakes = stopping.come_to_rest(
-        numbers,
-        state.stopping,
-        state.guard.alarm,
-        smoothed(state),
-        state.encoders,
-        state.seen.reckoned,
-        state.guard.longest_delay,
-        state.timing.period,
-    )
+    last, alarm, read = state.stopping, state.guard.alarm, state.encoders
+    times = state.guard.longest_delay, state.timing.period
+    after: stopping.Stopping | wheel_brake.WheelBrake
+    if isinstance(last, wheel_brake.WheelBrake):
+        after, net, brakes = wheel_brake.come_to_rest(numbers, last, alarm, read, *times)
+    else:
+        seen = smoothed(state), read, state.seen.reckoned
+        after, net, brakes = stopping.come_to_rest(numbers, last, alarm, *seen, *times)
     return state._replace(demand=state.demand._replace(net=net, brakes=brakes), stopping=after)
 
 
@@ -226,6 +245,9 @@ def ask(numbers: Numbers, state: State) -> State:
     asked = state.demand.net
     net = clip(ca.if_else(ca.fabs(asked) < math.inf, asked, 0), *map(numbers.net, numbers.commands))
     net += _pursues(state) * guard.probe(numbers, state.encoders, state.sent.driving_for)
+    if state.footing:
+        held_back = footing.with_traction(numbers, state.footing, state.encoders.velocity, net)
+        net = ca.if_else(_pursues(state), held_back, net)
     return state._replace(demand=actuation.ask(numbers, state, net))
 
 
@@ -272,11 +294,17 @@ def smoothed(state: State) -> Expr:
 
 def _with_imu(numbers: Numbers, state: State) -> State:
     """Its angle and its rate take the place of readings that are NaN."""
-    assert numbers.structure.imu and state.tilt
+    assert numbers.structure.imu and state.tilt and state.attitude
     j, readings = numbers.structure.imu.joint, state.readings
     dt = tick(state.timing, readings.elapsed).dt
     after = tilt.take(numbers, state.tilt, readings.position, readings.imu, dt)
-    fresh = all_of(after.started, after.age == 0)
+    fresh, drives = all_of(after.started, after.age == 0), state.sent.driving_for > 0
+    h, shaken = (
+        ca.fmax(state.tilt.age + dt, 1e-6),
+        attitude.is_shaken(numbers, state.encoders, drives),
+    )
+    felt = attitude.take(numbers, state.attitude, (state.tilt, after), readings.imu, h, shaken)
+    after = attitude.set_right(numbers, after, felt, fresh * (1 - drives))
     position, velocity = ca.SX(readings.position), ca.SX(readings.velocity)
     stands_in = all_of(fresh, is_nan(position[j]))
     position[j] = ca.if_else(stands_in, after.position[j], position[j])
@@ -288,6 +316,7 @@ def _with_imu(numbers: Numbers, state: State) -> State:
     return state._replace(
         readings=readings._replace(position=position, velocity=velocity),
         tilt=after,
+        attitude=choose(fresh, felt, state.attitude),
         encoders=state.encoders._replace(position=last),
         filter=estimator.corrected(numbers, state.filter, j, angle, variance),
     )
@@ -313,6 +342,17 @@ def _without_turns(numbers: Numbers, state: State) -> State:
     )
 
 
+def _with_footing(
+    numbers: Numbers, state: State, before: tilt.Tilt, read: encoders.Encoders, dt: Expr
+) -> State:
+    assert state.tilt and state.attitude and state.footing
+    h, drives = ca.fmax(before.age + dt, 1e-6), state.sent.driving_for > 0
+    felt = (before, state.tilt), state.readings.imu, state.attitude.up
+    after = footing.take(numbers, state.footing, *felt, read, h, drives)
+    fresh = all_of(before.started, state.attitude.started, state.tilt.age == 0)
+    return state._replace(footing=choose(fresh, after, state.footing))
+
+
 def _with_place(numbers: Numbers, state: State) -> State:
     """The wheels' targets count from the first reading. Wherever it is stood up, it is at them."""
     assert state.place
@@ -331,16 +371,26 @@ def _with_place(numbers: Numbers, state: State) -> State:
 
 def _with_fall(numbers: Numbers, state: State) -> State:
     """It goes by the IMU alone, as the filter would take a skid for a centre of mass."""
-    assert numbers.structure.imu and state.fall and state.tilt
+    assert numbers.structure.imu and state.fall and state.tilt and state.attitude and state.footing
     n, j, sent = numbers.structure.n, numbers.structure.imu.joint, state.sent
     lean = numbers.structure.difference(state.encoders.position, state.request.target[:n])[j]
     straining = falling.strains(numbers, sent.command, actuation.sendable(numbers, state), lean)
-    seen = lean, state.tilt.rate, straining, state.timing.dt, sent.phase == Phase.NO_MEASUREMENT
-    hand, fall = falling.await_hand(numbers, state.hand, state.fall, *seen)
+    straining = any_of(straining, state.footing.slip * ca.sign(lean) > footing.pace(numbers) / 2)
+    seen = lean, state.tilt.rate, state.attitude, straining, state.timing.dt
+    begins = sent.phase == Phase.NO_MEASUREMENT
+    hand, fall = falling.await_hand(numbers, state.hand, state.fall, *seen, begins)
     hand = choose(state.encoders.count > 0, hand, state.hand)
-    goes_on = all_of(hand.caught, state.guard.alarm.cause == Cause.NONE)
-    fastest = (1 - goes_on) * state.stopping.fastest
-    return state._replace(hand=hand, fall=fall, stopping=state.stopping._replace(fastest=fastest))
+    watched = choose(fall.fell, guard.after_fall(numbers, state.guard), state.guard)
+    goes_on = all_of(hand.caught, watched.alarm.cause == Cause.NONE)
+    brake = choose(goes_on, wheel_brake.first_brake(numbers), state.stopping)
+    return state._replace(guard=watched, hand=hand, fall=fall, stopping=brake)
+
+
+def _felt(state: State) -> wheel_faults.Felt | None:
+    if not (state.attitude and state.footing):
+        return None
+    read = state.encoders
+    return wheel_faults.Felt(state.attitude, state.footing, read.velocity, read.still_for)
 
 
 def _unseen(numbers: Numbers, state: State) -> Expr:

@@ -19,7 +19,6 @@ from cartpole_mpc.solver.vector import choose
 
 SOUND = (Cause.USER, Cause.EXCITED, Cause.FAILED_LAW)  # these find no fault with the rig
 PATIENCE = 10.0  # time constants in which a joint leaves the end of its rail, and its pole turns
-WHEELS_TIME = 1.0  # s, at most, for which a two-wheeler brakes
 
 
 class Stopping(NamedTuple):
@@ -55,8 +54,6 @@ def come_to_rest(
     period: Expr,
 ) -> tuple[Stopping, Expr, Expr]:
     """Gives the net command [nu] too, and whether it is to be sent."""
-    if numbers.driving:
-        return _stop_wheels(numbers, last, alarm, encoders, delay, period)
     n = numbers.structure.n
     lateness = smoothing_time(numbers) + delay + numbers.of_drives(numbers.model.lag)
     time_constant = 2 * (lateness + period)  # s: any quicker, and the loop would ring
@@ -75,34 +72,6 @@ def come_to_rest(
     goes_on = (time_left > 0) * (brake.speed < fastest)
     stopping = Stopping(fastest, goes_on * (1 - brake.is_last) * time_left)
     return stopping, ca.if_else(goes_on, brake.command, 0), ca.mmax(goes_on)
-
-
-def _stop_wheels(
-    numbers: Numbers, last: Stopping, alarm: Alarm, encoders: Encoders, delay: Expr, period: Expr
-) -> tuple[Stopping, Expr, Expr]:
-    """A two-wheeler's may be in the air, so each is damped by its own inertia at first.
-
-    The gain then grows while it turns on, as it must be carrying the robot.
-    """
-    structure = numbers.structure
-    v = numbers.of_drives(_sign(alarm, Cause.REVERSED_ENCODER, structure.n) * encoders.velocity)
-    polarity = numbers.of_drives(_sign(alarm, Cause.REVERSED_MOTOR, structure.n))
-    time_constant = smoothing_time(numbers) + delay + numbers.of_drives(numbers.model.lag) + period
-    prescribed = ca.SX(structure.prescribed)
-    own = ca.if_else(prescribed, 1, numbers.of_drives(numbers.own_inertia()))
-    loaded = numbers.gain / numbers.response(encoders.position)
-    deceleration = ca.fabs(numbers.gain) * numbers.net(numbers.commands.upper) / own
-
-    begins = last.fastest == 0
-    fastest = ca.if_else(begins, v + ca.copysign(deceleration * time_constant, v), last.fastest)
-    time_left = ca.if_else(begins, WHEELS_TIME, last.time_left - period)
-    growth = ca.exp(ca.fmax((WHEELS_TIME - time_left) / time_constant - 2, 0))
-    inertia = ca.fmin(own * growth, loaded)
-    onward = v * ca.sign(fastest)
-    moving = onward > SLIP / 4 * numbers.of_drives(numbers.speed)
-    goes_on = (time_left > 0) * moving * (onward < ca.fabs(fastest))
-    command = -inertia * v / (time_constant * polarity * numbers.gain)
-    return Stopping(fastest, goes_on * time_left), goes_on * command, ca.mmax(goes_on)
 
 
 def _hold(numbers: Numbers, x: Expr, time_constant: Expr, period: Expr) -> Brake:
