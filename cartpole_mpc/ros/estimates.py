@@ -8,7 +8,7 @@ from sensor_msgs.msg import JointState
 
 from cartpole_mpc.control.mrt.mrt import Mrt
 from cartpole_mpc.model.odometry import FloorPose, Odometry
-from cartpole_mpc.protocol.estimates import FLOOR_JOINTS, TOPIC, read_estimate
+from cartpole_mpc.protocol.estimates import FLOOR_JOINTS, TOPIC, Estimate, read_estimate
 from cartpole_mpc.ros import messages
 from cartpole_mpc.ros.inbox import Inbox, stream
 from cartpole_mpc.ros.node import TaskNode
@@ -24,6 +24,7 @@ class Estimates:
         self._message = JointState(name=[*node.task.joints, *(FLOOR_JOINTS if axle else ())])
         self._joints = node.create_publisher(JointState, TOPIC, 10)
         self._leader = Inbox(node)
+        self._theirs: Estimate | None = None  # the last from the MRT that commands
         if axle:
             self._odometry = Odometry(axle)
             self._odom = node.create_publisher(OdometryMessage, "odom", 10)
@@ -43,6 +44,8 @@ class Estimates:
         commands = not self._mrt.standing_by
         if not commands:
             self._leader.drain()
+            if self._theirs and self._theirs.time == self._time:  # or odom would jump at a takeover
+                self._odometry.pose = self._theirs.pose
         if _tick(t) == _tick(self._time) or (x := self._mrt.estimate) is None:
             return
         self._time = t
@@ -58,10 +61,7 @@ class Estimates:
             self._joints.publish(messages.write_state(self._message, t, q, v, None))
 
     def _on_leader(self, message: JointState) -> None:
-        """So that `odom` does not jump at a takeover."""
-        theirs = read_estimate(message, self._mrt.settings.task)
-        if theirs.time == self._time:
-            self._odometry.pose = theirs.pose
+        self._theirs = read_estimate(message, self._mrt.settings.task)
 
 
 def _tick(t: float) -> int:

@@ -360,7 +360,8 @@ def _with_place(numbers: Numbers, state: State) -> State:
     target = request.target[: q.numel()]
     error = q - state.place.position - target
     moved = driving.advance(numbers, state.place, request.drive, error, state.timing.dt)
-    goes_on = _pursues(state) + is_in(phase, Phase.NO_POLICY, Phase.BAD_READING)
+    keeps_up = (phase == Phase.STANDING_BY) * state.hand.may_balance  # with the MRT that drives
+    goes_on = _pursues(state) + keeps_up + is_in(phase, Phase.NO_POLICY, Phase.BAD_READING)
     place = choose(goes_on, moved, driving.at_rest(numbers, q - target))
     place = choose(state.encoders.count < 2, driving.at_rest(numbers, q), place)
     stopped = is_in(phase, Phase.FALLEN, Phase.LYING, Phase.STOPPING, Phase.DISABLED)
