@@ -63,6 +63,8 @@ def build(task: Task, model: Model, visible: bool = False) -> tuple[mujoco.MjSpe
         compiled.body(name).mass -= mass
         compiled.body(name).inertia -= moment
     mujoco.mj_setConst(compiled, mujoco.MjData(compiled))
+    if model.tree.followers:
+        _stiffen(compiled, model)
     if not model.tree.axle:
         _compare(compiled, model)
     return spec, compiled
@@ -147,12 +149,25 @@ def _add_followers(spec: mujoco.MjSpec, model: Model) -> None:
     for (name, follower), offset in zip(model.tree.followers.items(), offsets, strict=True):
         joint = spec.joint(name)
         joint.limited = joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+        # Either may have no inertia of its own, but each of MuJoCo's joints must.
+        trace = 1e-7 / model.mobility[follower.leader, follower.leader]
+        joint.armature = trace / follower.ratio**2
+        spec.joint(model.joint_names[follower.leader]).armature += trace
         equality = spec.add_equality(
             type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=model.joint_names[follower.leader]
         )
         equality.data[:5] = offset, follower.ratio, 0, 0, 0
         equality.solref = [2 * MAX_TIMESTEP, 1]
         equality.solimp[:2] = mujoco.mjMAXIMP
+
+
+def _stiffen(compiled: mujoco.MjModel, model: Model) -> None:
+    """MuJoCo's constraints yield as easily as their joints move. Tell it that of the geared rig."""
+    mobility = model.mobility.diagonal()
+    first = bool(model.tree.axle)  # a free joint has no constraint
+    compiled.dof_invweight0[degrees_of_freedom(compiled, model)[first:]] = mobility[first:]
+    for name, (leader, ratio, _) in model.tree.followers.items():
+        compiled.dof_invweight0[compiled.joint(name).dofadr] = ratio**2 * mobility[leader]
 
 
 def _add_floor(spec: mujoco.MjSpec, task: Task, model: Model) -> None:

@@ -137,7 +137,8 @@ class MujocoPlant:
             self.model.dof_damping[dof] += k * k / keys.resistance
             return keys.gain * k / keys.resistance
         if keys.max_acceleration:  # a rotor so heavy that no load moves it
-            self.model.dof_armature[dof] = STIFF_ROTOR * self.model.dof_M0[dof]
+            load = max(self.model.dof_M0[dof], 1 / self.model.dof_invweight0[dof])  # or followers'
+            self.model.dof_armature[dof] = STIFF_ROTOR * load
             self.model.dof_M0[dof] += self.model.dof_armature[dof]  # a lone joint reads only this
             return keys.gain * self.model.dof_armature[dof]
         return keys.gain

@@ -89,6 +89,26 @@ def test_a_geared_rig_moves_as_in_mujocos_own_reading(tmp_path, backend):
     assert simulator.plant.state[:2] == pytest.approx(theirs, abs=2e-3)
 
 
+@pytest.mark.parametrize("drive", ["max_effort", "max_acceleration"])
+def test_links_with_no_mass_are_simulated_as_they_are_modelled(tmp_path, drive):
+    """A pulley with no mass draws a crank, whose bar has none and carries a pole."""
+    path = on_a_cart(
+        tmp_path,
+        part("pulley", "rail", "0 0 0", 0, 0),
+        part("crank", "rail", "0 0 0", 0.1, 0.2, '<mimic joint="pulley" multiplier="0.2"/>'),
+        part("bar", "crank", "0 0 0.4", 0, 0, '<mimic joint="crank" multiplier="-1"/>'),
+        part("pole", "bar", "0 0 0", 0.1, 0.2, '<dynamics damping="0.01"/>'),
+    )
+    keys = {f"joints.pulley.{drive}": 1, "joints.pulley.initial_position": 5}
+    states = []
+    for backend in ("mujoco", "dummy"):
+        simulator = Simulator(load_task(path, keys | {"plant.backend": backend}))
+        while simulator.time < 0.5:
+            simulator.step(np.array([0.02]))
+        states.append(simulator.plant.state)
+    assert states[0] == pytest.approx(states[1], rel=0.01, abs=1e-3)
+
+
 def test_a_pole_whose_follower_turns_at_half_its_rate(tmp_path):
     half = '<mimic joint="pole" multiplier="0.5" offset="0.4"/><limit lower="-2" upper="1"/>'
     parts = (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import assert_a_fit_is_written_whole, write
+from helpers import assert_a_fit_is_written_whole, cli_json, write
 
 from cartpole_mpc import InputError, load_task
 from cartpole_mpc.model.shapes import shapes
@@ -345,3 +345,16 @@ def test_an_edit_that_breaks_a_saved_robot_is_named(tmp_path, plain, old, new):
 def test_a_saved_robot_takes_another_radius(tmp_path, plain):
     task = load_task(saved(tmp_path, plain), {"model.wheel_radius": 0.05})
     assert task.model.tree.axle.radius == 0.05
+
+
+def test_inspect_describes_it_and_writes_files_that_load(tmp_path):
+    source = write(tmp_path / "robot.xml", MJCF)
+    task, mjcf = tmp_path / "task.yaml", tmp_path / "written.xml"
+    figures = cli_json("inspect", source, "--write-task", task, "--write-mjcf", mjcf)
+    wheels, imu = figures["two_wheeler"], figures["imu"]
+    assert (wheels["wheel_radius"], wheels["track"]) == pytest.approx((0.04, 0.18))
+    assert wheels["centre_of_mass"] == pytest.approx([0, 0, 0.08])
+    assert imu["accelerometer"] + imu["gyro"] == pytest.approx([0, 0, -9.81, 0, -1, 0])  # face down
+    expected = load_task(source).model.forward_dynamics(*POINT)
+    for again in load_task(task), load_task(mjcf, MOTORS):
+        assert again.model.forward_dynamics(*POINT) == pytest.approx(expected, rel=1e-4)
