@@ -31,8 +31,6 @@ class Description:
     obstacles: Mapping[str, list[str]] = field(default_factory=dict)
     drawn: Mapping[str, float] = field(default_factory=dict)  # where it shows a joint, if not at 0
     hints: Hints = field(default_factory=Hints)
-    # Whether a link has another name or frame than in the file, or a joint has another's friction.
-    reworked: bool = False
 
     @property
     def from_mjcf(self) -> bool:

@@ -122,10 +122,6 @@ def stops_of(joint: ET.Element) -> tuple[float, float]:
     return float(limit.get("lower", "-inf")), float(limit.get("upper", "inf"))
 
 
-def has_losses(joint: ET.Element) -> bool:
-    return any(map(float, joint.findall("dynamics")[0].attrib.values()))
-
-
 def mimic_of(joint: ET.Element) -> Mimic | None:
     if (mimic := joint.find("mimic")) is None:
         return None

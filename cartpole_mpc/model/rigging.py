@@ -8,7 +8,7 @@ from typing import TypeVar
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.constraints import followers, held_positions, join_followers, lock
 from cartpole_mpc.model.description import Description
-from cartpole_mpc.model.drawing import Drawing, child_of, has_losses, stops_of
+from cartpole_mpc.model.drawing import Drawing, child_of, stops_of
 from cartpole_mpc.model.two_wheeler import (
     PITCH,
     free_names,
@@ -35,7 +35,6 @@ class Choices:
 def rigged(description: Description, choices: Choices) -> Description:
     """What it gives can be saved, and then comes through unchanged."""
     drawing, keys = Drawing(description.xml), dict(description.keys)
-    reworked = any(has_losses(drawing.joints[name]) for name in followers(drawing))
     join_followers(drawing, keys)
     saved = _wheels_as_saved(drawing, choices)
     stance = None if saved else _stance(drawing, description, choices)
@@ -60,7 +59,6 @@ def rigged(description: Description, choices: Choices) -> Description:
         notes += [
             f"the name '{old}' is needed; the file's is now '{renamed[old]}'" for old in renamed
         ]
-        reworked |= bool(renamed or stance.left.shift or stance.right.shift)
     hints = description.hints
     return replace(
         description,
@@ -71,7 +69,6 @@ def rigged(description: Description, choices: Choices) -> Description:
         odd_actuators=_only(description.odd_actuators, ["", *own]),
         keys={k: v for k, v in keys.items() if joint_of(k) in ("", *own)},
         hints=hints._replace(imu=renamed.get(hints.imu, hints.imu)),
-        reworked=reworked,
     )
 
 

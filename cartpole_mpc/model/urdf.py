@@ -65,11 +65,10 @@ def read_urdf(path: Path, arguments: Mapping[str, str]) -> Description:
 def read_source(path: Path, arguments: Mapping[str, str], description: Description) -> ET.Element:
     """A file that `read_urdf` accepts, with all its tags and comments. A xacro file is expanded.
 
-    Comments outside the top element move to its start. If the numbers of its `description` would
-    not fit into the file, that takes its place.
+    Comments outside the top element move to its start. An MJCF file gives its `description`.
     """
     content = read_bytes(path).lstrip()
-    if description.from_mjcf or description.reworked:
+    if description.from_mjcf:
         content = description.xml.encode()
     elif arguments or _is_xacro(ET.fromstring(content)):
         content = _expand(path, arguments).text.encode()

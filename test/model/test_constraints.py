@@ -2,14 +2,17 @@
 
 import math
 
+import casadi as ca
 import mujoco
 import numpy as np
 import pytest
 from helpers import assert_a_fit_is_written_whole, simulate, write
 
 from cartpole_mpc import InputError, Model, load_task
+from cartpole_mpc.control.learning.regression import Regression
 from cartpole_mpc.model.shapes import shapes
 from cartpole_mpc.simulation.simulator import Simulator
+from cartpole_mpc.task.unknowns import Unknowns
 
 DRIVE = {"joints.rail.max_effort": 20}
 # A parallelogram on a cart: two cranks, and a bar across their ends that stays level.
@@ -56,6 +59,18 @@ def test_a_parallelogram_is_one_pole_and_swings_up(tmp_path):
     assert saved.forward_dynamics([0, angle], [1, rate], [2, 0]) == pytest.approx(ours)
     assert_a_fit_is_written_whole(task, tmp_path / "fit")
     assert simulate(parallelogram(tmp_path), DRIVE, 6)[0].settled
+
+
+def test_learning_counts_the_followers(tmp_path):
+    """Or it would take their mass for their leader's."""
+    task = load_task(parallelogram(tmp_path), DRIVE)
+    regression = Regression(task.rig, Unknowns(task, task.rig), np.zeros(1))
+    q, v, a = [0, 0.7], [1, 3], [2, -4]
+    features = np.array(regression.features(q, v, a))
+    stated = ca.Function("c", [regression.theta], regression.c)(0)
+    sums = [row @ c.full()[:-2, 0] for row, c in zip(features, stated, strict=True)]
+    efforts = task.model.inverse_dynamics(q, v, a)
+    assert sums == pytest.approx(efforts / task.model.mass_matrix([0, 0]).diagonal(), rel=0.01)
 
 
 GEARED = """<mujoco><compiler angle="radian"/><option timestep="0.0005" integrator="RK4"/>

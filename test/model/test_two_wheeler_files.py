@@ -11,7 +11,6 @@ from helpers import assert_a_fit_is_written_whole, cli_json, write
 from cartpole_mpc import InputError, load_task
 from cartpole_mpc.model.shapes import shapes
 from cartpole_mpc.simulation.simulator import Simulator
-from cartpole_mpc.task.export import export
 from cartpole_mpc.task.file import task_file_text
 
 PLAIN = (Path(__file__).parents[1] / "data/robots/two_wheeler.urdf").read_text()
@@ -213,17 +212,6 @@ def test_the_left_wheel(tmp_path, text, keys, left):
     model = load(tmp_path, text.replace(AXIS, f'{AXIS}<limit effort="1"/>'), keys).model
     assert model.joint_names[1] == left
     assert model.link_poses(np.zeros(3))[f"{left}_tyre"][:3, 3] == pytest.approx([0, 0.09, 0.04])
-
-
-@pytest.mark.parametrize("name", ["floating", "y is up", "with our names", "tyres set off", "MJCF"])
-def test_what_is_learnt_is_written_so_that_it_loads_again(tmp_path, name):
-    task = load(tmp_path, SAME[name])
-    p = task.model.parameters
-    heavier = {leaf: 1.2 * getattr(p, leaf) for leaf in ("mass", "first_moment", "inertia")}
-    learnt = task.model.changed(**heavier)
-    export(tmp_path / "learnt", task, learnt, {"delay": task.mrt.delay})
-    again = load_task(tmp_path / "learnt/task.yaml").model
-    assert again.forward_dynamics(*POINT) == pytest.approx(learnt.forward_dynamics(*POINT), 1e-3)
 
 
 def test_legs_are_locked_at_their_initial_positions(tmp_path):

@@ -138,7 +138,10 @@ def _linear_form(rig: Rig, unknowns: Unknowns) -> tuple[ca.Function, ca.Function
     linear = linear[np.array(ca.which_depends(effort, p, 1, False))[linear]].tolist()
     sharp = replace(rig.parameters, slip_speed=SLIP * rig.scales.velocity).vector()
     Y = ca.substitute(ca.jacobian(effort, p[linear]), p, ca.SX(sharp))
-    features = ca.horzcat(ca.diag(ca.DM(1 - stepper)) @ Y, ca.DM(stepper) * a)
+    sharp[linear] = 0
+    followers = ca.substitute(effort, p, ca.SX(sharp))  # whose numbers are not learnt
+    known = ca.DM(stepper) * a + ca.DM(1 - stepper) * followers
+    features = ca.horzcat(ca.diag(ca.DM(1 - stepper)) @ Y, known)
 
     theta = ca.SX.sym("theta", unknowns.size - 1)
     p = unknowns.p.function(ca.vertcat(theta, 0))
@@ -146,8 +149,9 @@ def _linear_form(rig: Rig, unknowns: Unknowns) -> tuple[ca.Function, ca.Function
     widened = p[places.dead_band] - rig.parameters.dead_band
     c = ca.SX(0, 1)
     for j in range(rig.n):
-        gain = p[places.gain[j]] / (1 if stepper[j] else inertia[j])
-        c = ca.vertcat(c, p[linear] / inertia[j], 1, gain * widened[j], gain)
+        unit = 1 if stepper[j] else inertia[j]
+        gain = p[places.gain[j]] / unit
+        c = ca.vertcat(c, p[linear] / inertia[j], 1 / unit, gain * widened[j], gain)
     coefficients = ca.Function("c", [theta], ca.cse([c, ca.jacobian(c, theta)]))
     return function([q, v, a], features), coefficients
 
