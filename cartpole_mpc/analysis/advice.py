@@ -191,7 +191,8 @@ def _wrong_masses(task: Task) -> Iterator[str]:
         return
     wrong = max(abs(keys.mass_scale - 1) + task.plant.mass_error for keys in task.plant_joints)
     if wrong > 0.15:
-        yield f"The plant's masses are up to {wrong:.0%} off the model's: try mrt.adapt=true."
+        remedy = "`cartpole-mpc identify`" if task.model.tree.axle else "mrt.adapt=true"
+        yield f"The plant's masses are up to {wrong:.0%} off the model's: try {remedy}."
 
 
 def _impossibilities(run: Metrics) -> Iterator[str]:

@@ -101,7 +101,7 @@ def _remarks(task: Task, logs: list[Log], identified: Identified) -> Iterator[st
     if not commanded:
         yield "With no commands, the log cannot show the scale of the masses. It stays as stated."
     for joint in task.model.tree.followers:
-        yield f"'{joint}' mimics another joint. That takes its losses, and its mass stays."
+        yield f"'{joint}' mimics another joint, so its link stays as stated."
     if axle := task.model.tree.axle:
         yield (
             f"The wheels' radius of {axle.radius:g} m and their track of {axle.track:g} m are not"

@@ -69,8 +69,9 @@ def last_pole(rig: Rig) -> int:
 def swing_rate(rig: Rig, q: Array) -> float:
     """In proportion to how fast that link would swing by itself."""
     i = last_pole(rig)
-    moment = np.linalg.norm(rig.parameters.first_moment[i])
-    return float(np.sqrt(moment / rig.model.mass_matrix(q)[i, i]))
+    poses = q, q + np.pi / 2 * np.eye(rig.n)[i]
+    loads = [(rig.model.gravity_effort(at) - rig.parameters.stiffness * at)[i] for at in poses]
+    return float(np.sqrt(np.hypot(*loads) / rig.model.mass_matrix(q)[i, i]))
 
 
 def stated_values(unknowns: Unknowns, remark: Remark) -> list[Value]:

@@ -10,6 +10,7 @@ from helpers import assert_a_fit_is_written_whole, simulate, write
 
 from cartpole_mpc import InputError, Model, load_task
 from cartpole_mpc.control.learning.regression import Regression
+from cartpole_mpc.identify.values import swing_rate
 from cartpole_mpc.model.shapes import shapes
 from cartpole_mpc.simulation.simulator import Simulator
 from cartpole_mpc.task.unknowns import Unknowns
@@ -57,6 +58,7 @@ def test_a_parallelogram_is_one_pole_and_swings_up(tmp_path):
     assert {"a_twin", "bar"} <= {shape.link for shape in shapes(task.model)}
     saved = Model.from_urdf(write(tmp_path / "saved.urdf", task.model.tree.description.xml))
     assert saved.forward_dynamics([0, angle], [1, rate], [2, 0]) == pytest.approx(ours)
+    assert swing_rate(task.rig, np.zeros(2)) == pytest.approx(math.sqrt(9.81 * moment / inertia))
     assert_a_fit_is_written_whole(task, tmp_path / "fit")
     assert simulate(parallelogram(tmp_path), DRIVE, 6)[0].settled
 
