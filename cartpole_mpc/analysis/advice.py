@@ -78,7 +78,8 @@ def interruptions(run: Metrics) -> Iterator[str]:
     if not (journey := run.journey):
         return
     for t, reason in list(journey.interruptions)[-MAX_TOLD:]:
-        yield f"At {t - run.start:.2f} s it stopped balancing: {reason}."
+        if not (run.disabled and run.disabled.words in reason):  # which has a line of its own
+            yield f"At {t - run.start:.2f} s it stopped balancing: {reason}."
     if not (journey.stands or journey.interruptions or run.disabled):
         yield f"It never stood: {journey.paused or 'it lies down'}."
 

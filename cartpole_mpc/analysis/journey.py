@@ -15,6 +15,7 @@ from cartpole_mpc.control.mrt import driving
 from cartpole_mpc.control.mrt.numbers import numbers_of
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array
+from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.odometry import FloorPose, Odometry
 from cartpole_mpc.model.symbolic import Evaluator, function
 from cartpole_mpc.task.rig import Rig
@@ -101,7 +102,7 @@ class Journey:
         self._time, self._last = t, q
         self._odometry.take(q)
         self.speeds = self.speeds + (moved - self.speeds * dt) / (dt + SMOOTHING)
-        lean = math.remainder(position[0] - target[0], math.tau)
+        lean = float(wrap(position[0] - target[0], True))
         self._note_interruptions(t, abs(lean))
         self._drive(t, dt, moved)
 

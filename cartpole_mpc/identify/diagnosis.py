@@ -76,6 +76,8 @@ def _between_pushes(run: Run, log: Log) -> list[Log]:
     """The early part of a log, in the stretches in which no known push acted."""
     task = run.settings.task
     end = log.times[0] + TIME_CONSTANTS / run.settings.rig.scales.frequencies[-1]
+    if (journey := run.verdict.journey) and journey.interruptions:  # the model has no floor or hand
+        end = min(end, journey.interruptions[0].time)
     kept = log.times < end
     for push in run.verdict.pushes:
         middle = push.time + task.plant.push_duration / 2

@@ -9,6 +9,7 @@ from helpers import under
 from rosbags.highlevel import AnyReader
 
 from cartpole_mpc import Controller, load_task, simulate
+from cartpole_mpc.identify.diagnosis import mismatches
 from cartpole_mpc.recording.playback import read_run
 from cartpole_mpc.simulation.loop import Loop
 from cartpole_mpc.view.overlay import Overlay
@@ -86,6 +87,15 @@ def test_the_report_draws_its_path_speed_and_turn(driven, browser):
     assert ends[:2] == pytest.approx([0.39, 0.39], abs=0.05)
     assert not trouble
     page.close()
+
+
+def test_a_fall_is_put_down_to_the_push_and_not_to_the_model():
+    task = load_task("balancer", under("plant", push_times=[1], push_force=[20, 0, 0]))
+    simulated = simulate(task, 2.5)
+    run = simulated.tape.play(zip(*simulated[:4], strict=True))
+    assert mismatches(run) is None
+    assert run.verdict.failed
+    assert "The rig was pushed, last at 1.00 s." in run.verdict.findings()
 
 
 def test_a_controllers_own_drive_counts_as_asked_within_its_limits():
