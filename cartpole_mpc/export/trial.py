@@ -22,7 +22,8 @@ INSTRUCTIONS = 2.4  # for each of the planner's operations
 STEP_INSTRUCTIONS = 2  # for each of the step's
 STEP_LOOPS = 3500  # more instructions
 FLASH = 6.5  # bytes for each statement
-STACK = 50  # bytes for each entry of the planner's Hessian, with the gradient
+STACK = 700  # bytes
+STACK_EACH = 42  # more for each entry of the planner's Hessian, with the gradient
 # What the sketch and its Arduino core add, in bytes, as linked for a Nucleo with an AS5600.
 SKETCH_FLASH = 42_000
 SKETCH_RAM = 3500
@@ -150,7 +151,7 @@ def _needs(onboard: Onboard, files: dict[str, str], ram: int) -> Needs:
     task, mrt = onboard.task, onboard.mrt
     code = "".join(text for name, text in files.items() if name.startswith("src/"))
     flash = round(FLASH * code.count(";") + 4 * files["src/tables.h"].count(", "))
-    stack = STACK * (task.rig.nx + task.rig.nu + 1) ** 2
+    stack = STACK + STACK_EACH * (task.rig.nx + task.rig.nu + 1) ** 2
     rollouts = 2 * onboard.mrt_numbers[0].keeps  # of the limit keeper, when it acts
     return Needs(
         flash=flash + SKETCH_FLASH,
