@@ -104,6 +104,7 @@ class Cause(IntEnum):
     REVERSED_MOTORS = auto()
     SWAPPED_MOTORS = auto()
     DEAD_MOTORS = auto()
+    STUCK = auto()
 
 
 CAUSES = {
@@ -171,6 +172,10 @@ CAUSES = {
     Cause.REVERSED_MOTORS: "both motors push the wrong way: they are reversed",
     Cause.SWAPPED_MOTORS: "the left and the right motor are swapped",
     Cause.DEAD_MOTORS: "the motors have no effect: they have no power, or the wheels are blocked",
+    Cause.STUCK: (
+        "all that its wheels can do does not change its lean: it is held or blocked, or else it"
+        " lies down and the IMU is mounted turned"
+    ),
 }
 
 

@@ -16,7 +16,8 @@ from bench.two_wheelers import (
     random_robot,
     with_steppers,
 )
-from cartpole_mpc import Controller
+from cartpole_mpc import Controller, load_task
+from cartpole_mpc.simulation.simulator import Simulator
 
 
 class Sample(NamedTuple):
@@ -86,6 +87,11 @@ class Ride:
             plant.grip = Grip(first + on + [0, 0, height * _eased(share)], pitch)
 
         self.run(seconds, move)
+
+    def trying_after(self, start):
+        """s from `start` until it gives up balancing."""
+        tries = [each.time for each in self.samples if each.mode in ("tracking", "balancing")]
+        return max([start, *tries]) - start
 
     def turning_after(self, start):
         """s from `start` until the wheels are at rest for good, with no command."""
@@ -230,7 +236,7 @@ def askew(case):
     """Its IMU is 3 degrees off about each axis, and its gyro by 0.1 rad/s."""
     flaws = case.flaws._replace(gyro_bias=0.1 * np.sign(case.flaws.gyro_bias))
     ride = case._replace(flaws=flaws).ride()
-    ride.misread = _by_imu(turned([0.05, case.choice(-0.05, 0.05), 0.05]))
+    ride.misread = by_imu(turned([0.05, case.choice(-0.05, 0.05), 0.05]))
     ride.run(2).controller.drive(0.3 * ride.speed, 1.0)
     return ride
 
@@ -312,7 +318,7 @@ def with_fault(case, name):
     lies = case.seed % 2
     ride = case.ride(1.4 if lies else 0.03)
     if name in IMU_FAULTS:
-        ride.misread, words = _by_imu(IMU_FAULTS[name]()), "IMU"
+        ride.misread, words = by_imu(IMU_FAULTS[name]()), "IMU"
     else:
         motors, encoders, words = WIRING_FAULTS[name]
         ride.miswired = lambda command: motors @ command
@@ -328,7 +334,20 @@ def with_fault(case, name):
     return ride.run(2, until=stopped), words
 
 
-def _by_imu(misread):
+def stick_with_fault(name, seconds=10.0):
+    """A reaction wheel's, with no encoder on its pivot. The plant is the product's simulator."""
+    task = load_task("reaction_wheel", {"model.imu": "pole", "joints.hinge.encoder": False})
+    controller, plant = Controller(task), Simulator(task)
+    misread = IMU_FAULTS[name]() if name else turned([0.05, 0.05, 0.05])
+    while plant.time < seconds and controller.mode != "stopped":
+        t, position, velocity, imu = plant.measurement
+        plant.step(
+            controller.step(t, position, velocity, misread(np.array(imu)) + 0.1 * (not name))
+        )
+    return controller, plant.time
+
+
+def by_imu(misread):
     return lambda t, position, velocity, imu: (t, position, velocity, misread(imu))
 
 

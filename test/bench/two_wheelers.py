@@ -117,6 +117,7 @@ def random_robot(rng):
 def with_steppers(robot):
     length = robot.radius + robot.height
     return robot._replace(
+        armature=0.15 * robot.mass * robot.radius**2,
         stepper=0.6 * GRAVITY / robot.radius,
         free_speed=1.5 * math.sqrt(GRAVITY * length) / robot.radius,
     )

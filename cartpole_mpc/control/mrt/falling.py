@@ -8,6 +8,7 @@ import casadi as ca
 from cartpole_mpc.control.goal import FALLEN
 from cartpole_mpc.control.mrt.attitude import Attitude
 from cartpole_mpc.control.mrt.fallback import LIFTED, Hand
+from cartpole_mpc.control.mrt.footing import Footing, pace
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, all_of, any_of
 from cartpole_mpc.task.rig import Bounds
@@ -23,8 +24,9 @@ RESERVE = 0.2  # of its command: a drive with less to spare does all that it can
 
 class Fall(NamedTuple):
     lean: Expr = 0.0  # rad, at which it may be resting
-    resting_for: Expr = 0.0  # s in which all that its wheels can do has not raised it from there
+    resting_for: Expr = 0.0  # s in which all that its wheels can do has not moved it from there
     fell: Expr = 0.0  # and has not been stood up since
+    lay: Expr = 0.0  # so a hand has stood it up, if it stands
 
 
 def doubt(driving_for: Expr) -> Expr:
@@ -32,11 +34,16 @@ def doubt(driving_for: Expr) -> Expr:
     return HAND_DRIFT**2 * (driving_for > 0) * (driving_for < HELD)
 
 
-def strains(numbers: Numbers, command: Expr, sendable: Bounds, lean: Expr) -> Expr:
-    """Whether a wheel does all that it can, to get under the body."""
-    ahead = numbers.of_drives(numbers.model.rolling[:, 0]) * numbers.gain * lean
-    left = ca.if_else(ahead > 0, sendable.upper - command, command - sendable.lower)
-    return any_of((left < RESERVE * numbers.commands.half_range) * (ahead != 0))
+def yielding(numbers: Numbers, fall: Fall, driving_for: Expr) -> Expr:
+    """1/s at which its place follows it. It would otherwise lean on the hand ever harder."""
+    return numbers.frequency / 4 * fall.lay * (driving_for < HELD)
+
+
+def strains(numbers: Numbers, command: Expr, sendable: Bounds, footing: Footing) -> Expr:
+    """Whether a wheel does all that its motor or the floor allows."""
+    spare = ca.fmin(sendable.upper - command, command - sendable.lower)[:2]
+    spins = ca.fabs(footing.slip) > pace(numbers) / 2
+    return any_of(spare < RESERVE * numbers.commands.half_range[:2], spins)
 
 
 def await_hand(
@@ -52,13 +59,13 @@ def await_hand(
 ) -> tuple[Hand, Fall]:
     """`lean` is as the IMU has it. One that `begins` about upright has just been let go."""
     off, slow = ca.fabs(lean), LIFTED * numbers.frequency
-    stays = all_of(hand.caught, off > LEANING, ca.fabs(lean - last.lean) < ROCKING)
-    resting_for = stays * (last.resting_for + straining * dt)
-    down = any_of(off > FALLEN, ca.fabs(attitude.aside) > math.sin(FALLEN), resting_for > RESTING)
+    stays = all_of(hand.caught, ca.fabs(lean - last.lean) < ROCKING)
+    resting_for = stays * ca.fmax(last.resting_for + ca.if_else(straining, dt, -dt / 4), 0)
+    propped = all_of(off > LEANING, resting_for > RESTING)
+    down = any_of(off > FALLEN, ca.fabs(attitude.aside) > math.sin(FALLEN), propped)
     lifted = ca.if_else(begins, off < LEANING, all_of(off < UPRIGHT, ca.fabs(rate) < 2 * slow))
     level = all_of(attitude.started, ca.fabs(attitude.aside) < LEANING)
     caught = ca.if_else(hand.caught, 1 - down, lifted * level)
     fell = any_of(last.fell, hand.caught) * (1 - caught)
-    return hand._replace(caught=caught, may_balance=caught), Fall(
-        ca.if_else(stays, last.lean, lean), resting_for, fell
-    )
+    fall = Fall(ca.if_else(stays, last.lean, lean), resting_for, fell, any_of(last.lay, 1 - caught))
+    return hand._replace(caught=caught, may_balance=caught), fall

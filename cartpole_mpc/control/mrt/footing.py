@@ -58,6 +58,7 @@ def take(
     gain = last.gain + share * (ahead + turn * tilt.velocity[1] - last.gain)
     slip = last.slip - gain * h
     slip -= h * clip(slip / MEMORY, -FALSE_ACCELERATION, FALSE_ACCELERATION)
+    slip -= h * clip(slip, -pace(numbers) / 2, pace(numbers) / 2) / PROOF  # nor is a jolt kept
 
     age = ca.fmin(last.age + h, WEIGHING)
     rising, error = last.lift.elements()

@@ -355,11 +355,14 @@ def _with_footing(
 
 def _with_place(numbers: Numbers, state: State) -> State:
     """The wheels' targets count from the first reading. Wherever it is stood up, it is at them."""
-    assert state.place
+    assert state.place and state.fall
     q, request, phase = state.seen.predicted[: numbers.structure.n], state.request, state.sent.phase
     target = request.target[: q.numel()]
     error = q - state.place.position - target
     moved = driving.advance(numbers, state.place, request.drive, error, state.timing.dt)
+    share = falling.yielding(numbers, state.fall, state.sent.driving_for) * state.timing.dt
+    given_way = driving.at_rest(numbers, share * error).position
+    moved = moved._replace(position=moved.position + given_way)
     keeps_up = (phase == Phase.STANDING_BY) * state.hand.may_balance  # with the MRT that drives
     goes_on = _pursues(state) + keeps_up + is_in(phase, Phase.NO_POLICY, Phase.BAD_READING)
     place = choose(goes_on, moved, driving.at_rest(numbers, q - target))
@@ -375,13 +378,15 @@ def _with_fall(numbers: Numbers, state: State) -> State:
     assert numbers.structure.imu and state.fall and state.tilt and state.attitude and state.footing
     n, j, sent = numbers.structure.n, numbers.structure.imu.joint, state.sent
     lean = numbers.structure.difference(state.encoders.position, state.request.target[:n])[j]
-    straining = falling.strains(numbers, sent.command, actuation.sendable(numbers, state), lean)
-    straining = any_of(straining, state.footing.slip * ca.sign(lean) > footing.pace(numbers) / 2)
+    sendable = actuation.sendable(numbers, state)
+    straining = falling.strains(numbers, sent.command, sendable, state.footing)
     seen = lean, state.tilt.rate, state.attitude, straining, state.timing.dt
     begins = sent.phase == Phase.NO_MEASUREMENT
     hand, fall = falling.await_hand(numbers, state.hand, state.fall, *seen, begins)
     hand = choose(state.encoders.count > 0, hand, state.hand)
     watched = choose(fall.fell, guard.after_fall(numbers, state.guard), state.guard)
+    stuck = guard.Alarm((fall.resting_for > falling.HELD) * Cause.STUCK)
+    watched = guard.raise_alarm(numbers, watched, stuck)
     goes_on = all_of(hand.caught, watched.alarm.cause == Cause.NONE)
     brake = choose(goes_on, wheel_brake.first_brake(numbers), state.stopping)
     return state._replace(guard=watched, hand=hand, fall=fall, stopping=brake)

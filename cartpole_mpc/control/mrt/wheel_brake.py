@@ -49,7 +49,7 @@ def come_to_rest(
     own = ca.if_else(ca.SX(structure.prescribed), 1, numbers.of_drives(numbers.own_inertia()))
     loaded = numbers.gain / numbers.response(encoders.position)
     onward = (last.onward * v > 0) * last.onward
-    inertia = clip(own * ca.exp(ca.fabs(onward) - 2), own, loaded)
+    inertia = clip(own * ca.exp(ca.fabs(onward) - 3 / 2), own, loaded)
     command = -inertia * v / (time_constant * numbers.gain)
     has_more = ca.fabs(command) < numbers.net(numbers.commands.upper)
 

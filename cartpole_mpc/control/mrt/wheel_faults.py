@@ -82,7 +82,8 @@ def _is_carried(numbers: Numbers, motion: Motion, felt: Felt) -> Expr:
     least = ca.if_else(raised, 1 / 2, 2) * _slight(numbers)
     spins = slips(numbers, footing, velocity) * ca.sign(velocity) > least
     leans = ca.fabs(ca.vertcat(motion.q[PITCH], attitude.aside)) > LEANING
-    borne = all_of(ca.sumsqr(attitude.force) > 1 / 4, none_of(leans))
+    tumbles = ca.fabs(motion.v[PITCH]) > LEANING * numbers.frequency
+    borne = all_of(ca.sumsqr(attitude.force) > 1 / 4, none_of(leans, tumbles))
     return all_of(spins[WHEELS], borne) * (1 - ca.mmax(on_floor[WHEELS]) ** 2) * (1 + raised)
 
 
