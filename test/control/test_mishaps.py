@@ -30,7 +30,9 @@ def test_it_waits_while_it_lies_and_stands_once_a_hand_lets_go():
 @pytest.mark.parametrize("skid", [0.0, 0.6])
 def test_after_a_fall_its_wheels_stop_until_it_is_stood_up(skid):
     ride, start = mishaps.knocked_over(CASE, skid)
-    assert ride.turning_after(start) <= 0.3 and "it fell" in ride.controller.reason
+    later = [sample for sample in ride.samples if sample.time >= start + 0.3]
+    assert later[0].rim_speed < 0.1 and not any(sample.commanded for sample in later)
+    assert "it fell" in ride.controller.reason
     assert holds_its_place(mishaps.stood_up(CASE, ride))
 
 

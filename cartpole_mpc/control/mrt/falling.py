@@ -59,10 +59,9 @@ def await_hand(
 ) -> tuple[Hand, Fall]:
     """`lean` is as the IMU has it. One that `begins` about upright has just been let go."""
     off, slow = ca.fabs(lean), LIFTED * numbers.frequency
-    stays = all_of(hand.caught, ca.fabs(lean - last.lean) < ROCKING)
-    resting_for = stays * ca.fmax(last.resting_for + ca.if_else(straining, dt, -dt / 4), 0)
-    propped = all_of(off > LEANING, resting_for > RESTING)
-    down = any_of(off > FALLEN, ca.fabs(attitude.aside) > math.sin(FALLEN), propped)
+    stays = all_of(hand.caught, off > LEANING, ca.fabs(lean - last.lean) < ROCKING)
+    resting_for = stays * (last.resting_for + straining * dt)
+    down = any_of(off > FALLEN, ca.fabs(attitude.aside) > math.sin(FALLEN), resting_for > RESTING)
     lifted = ca.if_else(begins, off < LEANING, all_of(off < UPRIGHT, ca.fabs(rate) < 2 * slow))
     level = all_of(attitude.started, ca.fabs(attitude.aside) < LEANING)
     caught = ca.if_else(hand.caught, 1 - down, lifted * level)

@@ -385,7 +385,8 @@ def _with_fall(numbers: Numbers, state: State) -> State:
     hand, fall = falling.await_hand(numbers, state.hand, state.fall, *seen, begins)
     hand = choose(state.encoders.count > 0, hand, state.hand)
     watched = choose(fall.fell, guard.after_fall(numbers, state.guard), state.guard)
-    stuck = guard.Alarm((fall.resting_for > falling.HELD) * Cause.STUCK)
+    lost = ca.fabs(state.filter.estimate.zero_error[j]) > faults.WORST_ZERO
+    stuck = guard.Alarm(all_of(hand.caught, straining, lost) * Cause.STUCK)
     watched = guard.raise_alarm(numbers, watched, stuck)
     goes_on = all_of(hand.caught, watched.alarm.cause == Cause.NONE)
     brake = choose(goes_on, wheel_brake.first_brake(numbers), state.stopping)

@@ -24,7 +24,7 @@ from cartpole_mpc.control.mrt.faults import (
 from cartpole_mpc.control.mrt.footing import FALSE_ACCELERATION, MEMORY, Footing, pace, slips
 from cartpole_mpc.control.mrt.motion import Motion
 from cartpole_mpc.control.mrt.numbers import PROOF, Numbers
-from cartpole_mpc.model.symbolic import Expr, all_of, clip, none_of
+from cartpole_mpc.model.symbolic import Expr, all_of, any_of, clip, none_of
 
 PITCH, LEFT, RIGHT = range(3)
 WHEELS = [LEFT, RIGHT]
@@ -58,17 +58,18 @@ def hypotheses(numbers: Numbers, seen: Seen, felt: Felt) -> Iterator[Hypothesis]
     of_encoders = list(_of_encoders(numbers, felt))
     miswired = ca.mmax(ca.vertcat(0, *(each.support for each in of_encoders)))
     carried = (1 - miswired) * _is_carried(numbers, seen.motion, felt)
-    yield Hypothesis(Cause.PICKED_UP, PITCH, ca.if_else(carried > 0, carried, -1 / 2), PROOF / 2)
+    # Wheels that skid to and fro under a hand begin the proof anew, unless it has just risen.
+    raised = felt.footing.raised_for > 0
+    support = ca.if_else(carried > 0, carried, -1 / 4)
+    proof = ca.if_else(raised, PROOF / 4, 2 * PROOF / 3)
+    yield Hypothesis(Cause.PICKED_UP, PITCH, support, proof, any_of(raised, carried > 0))
     yield from of_encoders
     yield from _of_one_wheel(numbers, felt)
     yield from _of_motors(numbers, seen, felt)
 
 
 def _is_carried(numbers: Numbers, motion: Motion, felt: Felt) -> Expr:
-    """Both wheels turn as if they had no floor, and it neither follows them nor falls.
-
-    That counts twice if it has just risen.
-    """
+    """Both wheels turn as if they had no floor, and it neither follows them nor falls."""
     model, (attitude, footing, velocity, _) = numbers.model, felt
     drive = numbers.structure.selection @ motion.outputs
     losses = model.damping * motion.v + model.friction * ca.sign(motion.v)
@@ -78,13 +79,12 @@ def _is_carried(numbers: Numbers, motion: Motion, felt: Felt) -> Expr:
     on_floor = misfit(drive - losses - inertial, deviation)
     on_floor *= 1 - numbers.structure.selection @ numbers.structure.prescribed
 
-    raised = footing.raised_for > 0
-    least = ca.if_else(raised, 1 / 2, 2) * _slight(numbers)
+    least = ca.if_else(footing.raised_for > 0, 1 / 2, 2) * _slight(numbers)
     spins = slips(numbers, footing, velocity) * ca.sign(velocity) > least
     leans = ca.fabs(ca.vertcat(motion.q[PITCH], attitude.aside)) > LEANING
     tumbles = ca.fabs(motion.v[PITCH]) > LEANING * numbers.frequency
     borne = all_of(ca.sumsqr(attitude.force) > 1 / 4, none_of(leans, tumbles))
-    return all_of(spins[WHEELS], borne) * (1 - ca.mmax(on_floor[WHEELS]) ** 2) * (1 + raised)
+    return all_of(spins[WHEELS], borne) * (1 - ca.mmax(on_floor[WHEELS]) ** 2)
 
 
 def _of_encoders(numbers: Numbers, felt: Felt) -> Iterator[Hypothesis]:
