@@ -18,7 +18,7 @@ LEANING = 0.3  # rad: past this it may be resting on a skid
 ROCKING = 0.05  # rad, on that
 RESTING = 0.15  # s
 HELD = 3.5  # s for which a hand may go on holding it
-HAND_DRIFT = 0.07  # rad in one second, of the lean at which it seems to balance meanwhile
+HAND_DRIFT = 0.02  # rad in one second, of the lean at which it seems to balance meanwhile
 RESERVE = 0.2  # of its command: a drive with less to spare does all that it can
 
 

@@ -94,9 +94,11 @@ def _of_encoders(numbers: Numbers, felt: Felt) -> Iterator[Hypothesis]:
     change = v - footing.velocity
     gained = ca.dot(ahead, change) + footing.gap
 
+    either = ca.dot(ca.fabs(turning), ca.fabs(v)) / 3  # as no two wheels roll quite alike
+    sizes = ca.vertcat(ca.dot(ca.fabs(ahead), ca.fabs(change)), ca.fabs(footing.turn) + either)
+
     def misfit_of(wiring: Expr) -> Expr:
         errors = gained - ca.dot(ahead, wiring @ change), footing.turn - ca.dot(turning, wiring @ v)
-        sizes = ca.vertcat(ca.dot(ca.fabs(ahead), ca.fabs(change)), ca.fabs(footing.turn))
         deviations = ca.vertcat(SPEED_ERROR, TURN_ERROR) + SHARE_ERROR * sizes
         return ca.mmax(misfit(ca.vertcat(*errors), deviations))
 
