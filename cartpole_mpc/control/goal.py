@@ -128,7 +128,10 @@ class Goal:
         The weights come from the rig's scales, not the task's, so no tuning can spoil it.
         """
         rig = self._rig
-        Q, R = np.diag(rig.state_scale[: 2 * rig.n] ** -2), np.diag((2 * rig.command_scale) ** -2)
+        scales = rig.scales
+        # A stiff gain would make a two-wheeler shake or slip.
+        commands = np.where(scales.rolls, scales.gentle_command / 2, 2 * scales.command)[rig.driven]
+        Q, R = np.diag(rig.state_scale[: 2 * rig.n] ** -2), np.diag(commands**-2)
         return self.gain(Q, R, dt, math.ceil(dt / longest_step))
 
     def gain(self, Q: Array, R: Array, dt: float, pieces: int = 1) -> Array:

@@ -36,7 +36,6 @@ SWING_WEIGHT = 10.0
 TRAVEL_WEIGHT = 2.0
 SPEED_WEIGHT = 1.6
 EFFORT_WEIGHT = 8.0
-ROLLING_EFFORT = 3.0  # times that: two motors share the work, and each twists the body as well
 # Each final weight, in time constants of its running weight.
 FINAL_POSITION = 40.0
 FINAL_SPEED = 200.0
@@ -161,7 +160,6 @@ class Defaults:
         position[scales.wheels] = 0.0
         velocity = SPEED_WEIGHT / (scales.reach * scales.frequency) ** 2
         command = EFFORT_WEIGHT / np.where(scales.command, scales.gentle_command, 1) ** 2
-        command[scales.rolls] *= ROLLING_EFFORT
         self._fill("position_weight", _short(position))
         self._fill("velocity_weight", _short(velocity * self._urgent(URGENT_SPEED)))
         self._fill("effort_weight", _short(command * self._urgent(URGENT_EFFORT)))

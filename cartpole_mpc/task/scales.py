@@ -21,6 +21,8 @@ from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import drives_of, max_command, with_drives
 from cartpole_mpc.task.schema import JointKeys
 
+WHEEL_SHARE = 0.58  # of a gentle command: two motors share the work, and each twists the body too
+
 
 @dataclass(frozen=True)
 class Scales:
@@ -105,7 +107,7 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
         inertia=inertia,
         effort=effort,
         command=effort / effort_per_command,
-        gentle_command=gentle_effort / effort_per_command,
+        gentle_command=gentle_effort / effort_per_command * np.where(rolls(model), WHEEL_SHARE, 1),
         surplus=float((strength[strength > 0] / gentle_effort[strength > 0]).min()),
         lean=_lean(model, prescribed, lasting),
     )

@@ -167,6 +167,8 @@ class OnFloor:
         """`obstacle` has the attributes of one more geom on the floor."""
         self.robot, self.flaws, self.period = robot, flaws, 1 / rate
         self.model = mujoco.MjModel.from_xml_string(_mjcf(robot, flaws, pitch, obstacle))
+        self._substeps = math.ceil(self.period / TIMESTEP - 1e-9)
+        self.model.opt.timestep = self.period / self._substeps
         self.data = mujoco.MjData(self.model)
         self.steps = 0
         self.force = np.zeros(3)  # N on the body's centre of mass, in the floor's axes
@@ -226,8 +228,8 @@ class OnFloor:
             torque = net / VOLTS * robot.stall_torque
         self.data.ctrl = torque
         self.data.xfrc_applied[1] = [*self.force, 0, 0, 0]
-        share = TIMESTEP / (TIMESTEP + self.flaws.imu_lag)
-        for _ in range(round(self.period / TIMESTEP)):
+        share = 1 / (1 + self.flaws.imu_lag / self.model.opt.timestep)
+        for _ in range(self._substeps):
             if self.grip:
                 self._hold(*self.grip)
             mujoco.mj_step(self.model, self.data)

@@ -42,7 +42,9 @@ class Tilt(NamedTuple):
 
 
 def first_tilt(numbers: Numbers) -> Tilt:
-    return Tilt(np.zeros(numbers.structure.n), np.zeros(3), *np.zeros(4), np.diag(FIRST_ERRORS**2))
+    return Tilt(
+        np.zeros(numbers.structure.n), np.zeros(3), 0.0, 0.0, 0.0, 0.0, np.diag(FIRST_ERRORS**2)
+    )
 
 
 def take(numbers: Numbers, last: Tilt, readings: Expr, imu: Expr, dt: Expr) -> Tilt:
