@@ -34,6 +34,7 @@ STEP = 0.2  # in the fastest time constant
 MAX_STEPS = 400
 SWING_WEIGHT = 10.0
 TRAVEL_WEIGHT = 2.0
+FLOOR_REACH = 0.35  # m: however tall a two-wheeler is, that is a large move from its place
 SPEED_WEIGHT = 1.6
 EFFORT_WEIGHT = 8.0
 # Each final weight, in time constants of its running weight.
@@ -158,6 +159,9 @@ class Defaults:
         self._values.setdefault("mpc.final_lqr", not any(".final_" in key for key in self._values))
         position = np.where(scales.swinging, SWING_WEIGHT, TRAVEL_WEIGHT) / scales.reach**2
         position[scales.wheels] = 0.0
+        if axle := self.model.tree.axle:
+            least = TRAVEL_WEIGHT / (FLOOR_REACH / axle.radius) ** 2
+            position = np.maximum(position, least * scales.rolls)
         velocity = SPEED_WEIGHT / (scales.reach * scales.frequency) ** 2
         command = EFFORT_WEIGHT / np.where(scales.command, scales.gentle_command, 1) ** 2
         self._fill("position_weight", _short(position))
