@@ -15,7 +15,7 @@ SCRIPTS = [
     ("drives.py", "", "swing 2"),
     ("guard.py", "", "named healthy 28"),
     ("two_wheelers.py", "", "stand 10"),
-    ("two_wheeler_safety.py", "", "stops harmless 2"),
+    ("two_wheeler_safety.py", "", "harmless 2"),
     ("laws.py", "", "random assist gym 30"),
     ("identify.py", "", "12"),
     ("identify_driving.py", "", "2"),
