@@ -171,7 +171,9 @@ CAUSES = {
     ),
     Cause.REVERSED_MOTORS: "both motors push the wrong way: they are reversed",
     Cause.SWAPPED_MOTORS: "the left and the right motor are swapped",
-    Cause.DEAD_MOTORS: "the motors have no effect: they have no power, or the wheels are blocked",
+    Cause.DEAD_MOTORS: (
+        "the motors do not drive it: they have no power or are reversed, or the wheels are blocked"
+    ),
     Cause.STUCK: (
         "all that its wheels can do does not change its lean: it is held or blocked, or else it"
         " lies down and the IMU is mounted turned"

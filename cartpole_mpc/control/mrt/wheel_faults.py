@@ -65,7 +65,7 @@ def hypotheses(numbers: Numbers, seen: Seen, felt: Felt) -> Iterator[Hypothesis]
     yield Hypothesis(Cause.PICKED_UP, PITCH, support, proof, any_of(raised, carried > 0))
     yield from of_encoders
     yield from _of_one_wheel(numbers, felt)
-    yield from _of_motors(numbers, seen, felt)
+    yield from _of_motors(numbers, seen, felt, miswired)
 
 
 def _is_carried(numbers: Numbers, motion: Motion, felt: Felt) -> Expr:
@@ -127,7 +127,7 @@ def _of_one_wheel(numbers: Numbers, felt: Felt) -> Iterator[Hypothesis]:
         yield Hypothesis(Cause.LOST_STEPS, joint, lost, 2 * PROOF)
 
 
-def _of_motors(numbers: Numbers, seen: Seen, felt: Felt) -> Iterator[Hypothesis]:
+def _of_motors(numbers: Numbers, seen: Seen, felt: Felt, miswired: Expr) -> Iterator[Hypothesis]:
     """Each is another way to get the motors' efforts from their commands."""
     healthy = _equations(numbers, seen.motion, seen.pull)
 
@@ -138,13 +138,20 @@ def _of_motors(numbers: Numbers, seen: Seen, felt: Felt) -> Iterator[Hypothesis]
     own = ca.mmax(_misfits(numbers, healthy)[WHEELS])
     counts = rolls_freely(numbers, seen.motion, seen.pull, felt)
     health = ca.fmin(own, seen.least_misfit)
+    # Nothing but its own motor can spin a wheel up on the floor.
+    onward = ca.sign(seen.motion.v)
+    spun = slips(numbers, felt.footing, felt.velocity) * onward > _slight(numbers)
+    against = (healthy.drive * onward < 0) * (seen.motion.a * onward > 0)
+    left, right = (spun * against)[WHEELS].elements()
     wirings = [
-        *((Cause.REVERSED_MOTOR, j, _times(same, [j], -1)) for j in WHEELS),
-        (Cause.REVERSED_MOTORS, PITCH, _times(same, WHEELS, -1)),
-        (Cause.SWAPPED_MOTORS, PITCH, swapped),
+        (Cause.REVERSED_MOTOR, LEFT, _times(same, [LEFT], -1), left * (1 - right)),
+        (Cause.REVERSED_MOTOR, RIGHT, _times(same, [RIGHT], -1), right * (1 - left)),
+        (Cause.REVERSED_MOTORS, PITCH, _times(same, WHEELS, -1), left * right),
+        (Cause.SWAPPED_MOTORS, PITCH, swapped, 0),
     ]
-    for cause, joint, wiring in wirings:
-        yield Hypothesis(cause, joint, counts * (health - misfit_of(wiring)), PROOF / 3, credit=3)
+    for cause, joint, wiring, spins in wirings:
+        support = counts * (health - misfit_of(wiring)) + (1 - miswired) * spins
+        yield Hypothesis(cause, joint, support, PROOF / 3, credit=3)
     for joint in WHEELS:
         support = counts * (health - misfit_of(_times(same, [joint], 0)))
         yield Hypothesis(Cause.DEAD_MOTOR, joint, support, PROOF)
