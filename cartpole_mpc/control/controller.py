@@ -50,6 +50,9 @@ class Controller:
         self._clock = Clock(task)
         self._n = len(task.joints)
         self._imu = task.imu
+        self._blind = next(
+            (i for i, keys in enumerate(task.joints.values()) if not keys.encoder), None
+        )
         self.terms = terms
         self.policy: Policy | None = None  # the MPC's latest
 
@@ -162,6 +165,8 @@ class Controller:
         readings = None if imu is None else self._imu_readings(imu)
         if v and math.isnan(sum(v if readings is None else self._by_encoders(v))):
             q = [math.nan] * self._n
+        if readings is None and self._blind is not None and math.isnan(q[self._blind]):
+            return mrt.release("a joint has no encoder, and `step` was given no IMU's readings")
         if complaint := self._clock.check(t, q if readings is None else self._by_encoders(q)):
             return mrt.release(complaint)
         if t == mrt.time and mrt.phase is not Phase.BAD_READING:
