@@ -11,27 +11,40 @@ from helpers import ROOT, cli, executable
 
 from cartpole_mpc.cli.arguments import parse
 from cartpole_mpc.model.tree import UNLIMITED
-from cartpole_mpc.task.schema import KEYS
+from cartpole_mpc.task.schema import KEYS, SECTIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE, MARK = ROOT / "docs/task.md", "## Keys\n"
 
 
+def entry(name, key):
+    default = key.default
+    if default is None:
+        default = "its own" if name.startswith("terms.") else "derived"
+    elif default in ("", (), UNLIMITED) or (key.kind is float and default < key.low):
+        default = "none"
+    else:
+        default = f"`{str(list(default) if isinstance(default, tuple) else default).lower()}`"
+    choices = f" One of {', '.join(f'`{each}`' for each in key.choices)}." * bool(key.choices)
+    return f"- `{name}` ({default}): {key.text}{choices}{' **Live.**' * key.live}"
+
+
 def reference():
-    rows = [MARK, "| key | default | range | meaning |", "|---|---|---|---|"]
-    for name, key in KEYS.items():
-        default = key.default
-        if default is None:
-            default = "its own" if name.startswith("terms.") else "derived"
-        elif default in ("", (), UNLIMITED) or (key.kind is float and default < key.low):
-            default = "none"
-        else:
-            default = f"`{str(list(default) if isinstance(default, tuple) else default).lower()}`"
-        span = (
-            f"{key.low:g} to {key.high:g}" if key.kind in (int, float) else ", ".join(key.choices)
-        )
-        rows.append(f"| `{name}` | {default} | {span} | {key.text}{' **Live.**' * key.live} |")
-    return "\n".join(rows) + "\n"
+    """A list for each section, and one paragraph for the simulator's copies of a joint's keys."""
+    copies = [k for k in KEYS if k.startswith("plant.joints.") and k.removeprefix("plant.") in KEYS]
+    lines = [MARK, "Each has its default in brackets.\n"]
+    listed = [name for name in KEYS if name not in copies]
+    for prefix in ("", *SECTIONS):
+        lines += [f"### `{prefix}`\n"] * bool(prefix)
+        for name in listed:
+            head = name.rpartition(".")[0]
+            if prefix == (head if head in SECTIONS else ""):
+                lines.append(entry(name, KEYS[name]))
+        if prefix == "plant.joints.<joint>":
+            leaves = ", ".join(f"`{name.rpartition('.')[2]}`" for name in copies)
+            lines.append(f"\nHere the simulator also takes its own value of a joint's {leaves}.")
+        lines.append("")
+    return "\n".join(lines)
 
 
 def rehearse(up, send):

@@ -1,4 +1,17 @@
-"""From logs to a model of the whole rig: the order of the fits."""
+"""From logs to a model of the whole rig: the order of the fits.
+
+1. A scan picks the delay to start from. A rough fit follows, on quarters of windows and then on
+   whole ones. Stretches that the guard's equations then find unexplained are left out.
+2. If much is still unexplained, the usual mistakes in signs, zeros and units are undone in turn,
+   and one that makes the fit clearly good is named.
+3. The noise is taken from the errors, and enlarged for their correlation in time. Driven windows
+   are weighed, held out and judged as a group of their own.
+4. Static friction has no useful derivative, so a few values of it are tried.
+5. The windows that were held out give the error that is printed. A last fit then uses them all,
+   and lengthens those of a free swing, to show its slow decay.
+6. Friction, damping, springs, zeros, offsets and the drives' values go back to the stated ones,
+   one at a time, unless they clearly differ.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
