@@ -15,6 +15,7 @@ from cartpole_mpc.control.mrt.inclinometer import Inclinometer
 from cartpole_mpc.errors import Array
 from cartpole_mpc.identify.standing import powered, standing
 from cartpole_mpc.identify.windows import unbroken, white_noise
+from cartpole_mpc.model.angles import short_way
 from cartpole_mpc.recording.log import Log
 from cartpole_mpc.task.task import Task
 
@@ -127,4 +128,4 @@ def _filtered(log: Log, task: Task) -> Angles:
         for k, t in zip(rows, log.times[rows] - log.times[rows[0]], strict=True):  # 0 begins anew
             angles[k] = inclinometer.complete(t, blind[k], log.imu[k])[j]
             rates[k] = inclinometer.rate + inclinometer.bias
-    return Angles(np.unwrap(angles), cumulative_trapezoid(rates, log.times, initial=0))
+    return Angles(short_way(angles, True), cumulative_trapezoid(rates, log.times, initial=0))
