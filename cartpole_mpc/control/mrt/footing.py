@@ -13,7 +13,7 @@ from cartpole_mpc.model.symbolic import Expr, clip
 FALSE_ACCELERATION = 1.0  # m/s²: the most that a wrong angle gives. More than that is slip.
 MEMORY = 0.1  # s, of what the accelerometer adds up to
 WEIGHING = 1.0  # s, over which its reading of gravity is averaged
-RISING = 0.08  # m/s upward, of a robot that is being lifted
+RISING = 0.04  # m/s upward, of a robot that is being lifted
 STEEPEST = 0.3  # rad of a slope, on which it rises more
 
 
