@@ -50,9 +50,7 @@ class Controller:
         self._clock = Clock(task)
         self._n = len(task.joints)
         self._imu = task.imu
-        self._blind = next(
-            (i for i, keys in enumerate(task.joints.values()) if not keys.encoder), None
-        )
+        self._needs_imu = not task.column("encoder").all()
         self.terms = terms
         self.policy: Policy | None = None  # the MPC's latest
 
@@ -165,7 +163,7 @@ class Controller:
         readings = None if imu is None else self._imu_readings(imu)
         if v and math.isnan(sum(v if readings is None else self._by_encoders(v))):
             q = [math.nan] * self._n
-        if readings is None and self._blind is not None and math.isnan(q[self._blind]):
+        if readings is None and self._needs_imu:
             return mrt.release("a joint has no encoder, and `step` was given no IMU's readings")
         if complaint := self._clock.check(t, q if readings is None else self._by_encoders(q)):
             return mrt.release(complaint)

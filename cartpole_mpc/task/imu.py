@@ -17,6 +17,8 @@ def find_imu(model: Model, stated: str | None, values: Mapping[str, Any]) -> Imu
     """
     names = model.joint_names
     blind = [i for i, name in enumerate(names) if not values[f"joints.{name}.encoder"]]
+    if model.tree.axle and 0 not in blind:
+        raise InputError(f"joints.{names[0]}.encoder cannot be true: a two-wheeler needs its IMU")
     if len(blind) > 1:
         lacking = " and ".join(f"'{names[i]}'" for i in blind)
         raise InputError(f"{lacking} have no encoder, but an IMU can stand in for only one")

@@ -85,6 +85,7 @@ def test_what_cannot_be_obeyed_is_refused_and_a_missing_imu_moves_nothing():
         lambda: balancer.drive(NAN, 0),
         lambda: balancer.step(0, [NAN, 0, 0], imu=[0, 0, 9.81]),
         lambda: cartpole.drive(1, 0),
+        lambda: load_task("balancer", {"joints.pitch.encoder": True}),
         lambda: cartpole.step(0, [0, 0], imu=UPRIGHT),
     ):
         with pytest.raises(InputError):

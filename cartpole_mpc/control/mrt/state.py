@@ -22,7 +22,7 @@ from cartpole_mpc.control.mrt.stopping import Stopping
 from cartpole_mpc.control.mrt.tilt import Tilt, first_tilt
 from cartpole_mpc.control.mrt.timing import Timing
 from cartpole_mpc.control.mrt.wheel_brake import WheelBrake, first_brake
-from cartpole_mpc.model.symbolic import Expr
+from cartpole_mpc.model.symbolic import Expr, is_in
 from cartpole_mpc.task.rig import Bounds
 
 
@@ -112,6 +112,11 @@ class State(NamedTuple):
     stopping: Stopping | WheelBrake
     dwell: Expr  # 1 once it has settled at its target
     sent: Sent
+
+
+def pursues(state: State) -> Expr:
+    """Whether its last command was for its target."""
+    return is_in(state.sent.phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING)
 
 
 def first_state(numbers: Numbers) -> State:

@@ -10,7 +10,7 @@ import casadi as ca
 import numpy as np
 
 from cartpole_mpc.control.goal import FALLEN
-from cartpole_mpc.control.modes import Cause, Phase
+from cartpole_mpc.control.modes import Phase
 from cartpole_mpc.control.mrt import (
     actuation,
     attitude,
@@ -22,9 +22,9 @@ from cartpole_mpc.control.mrt import (
     faults,
     footing,
     guard,
+    imu_step,
     keeper,
     stopping,
-    tilt,
     tracking,
     wheel_brake,
     wheel_faults,
@@ -33,9 +33,8 @@ from cartpole_mpc.control.mrt.estimator import Estimate
 from cartpole_mpc.control.mrt.motion import Motion, sample
 from cartpole_mpc.control.mrt.numbers import Numbers, disturbed
 from cartpole_mpc.control.mrt.reckoning import reckon
-from cartpole_mpc.control.mrt.state import State
+from cartpole_mpc.control.mrt.state import State, pursues
 from cartpole_mpc.control.mrt.timing import tick
-from cartpole_mpc.model.angles import wrap
 from cartpole_mpc.model.symbolic import (
     ABSURD,
     Expr,
@@ -43,11 +42,8 @@ from cartpole_mpc.model.symbolic import (
     any_of,
     beyond,
     clip,
-    is_in,
-    is_nan,
     none_of,
 )
-from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.solver.vector import choose
 from cartpole_mpc.task.rig import Bounds
 
@@ -63,10 +59,10 @@ def model(numbers: Numbers, x: Expr, command: Expr, disturbance: Expr, h: Expr) 
 
 def read(numbers: Numbers, state: State) -> State:
     if numbers.driving:
-        state = _without_turns(numbers, state)
+        state = imu_step.without_turns(numbers, state)
     before = state.tilt
     if numbers.imu:
-        state = _with_imu(numbers, state)
+        state = imu_step.with_imu(numbers, state)
     readings = state.readings
     finite = all_of(ca.fabs(readings.position) < ABSURD)
     valid = all_of(finite, none_of(ca.fabs(readings.velocity) >= ABSURD))
@@ -75,7 +71,7 @@ def read(numbers: Numbers, state: State) -> State:
     values = ca.if_else(valid, readings.position, 0)
     after, reading = encoders.read(numbers, state.encoders, timing, values, valid, doubts)
     if before and state.footing:
-        state = _with_footing(numbers, state, before, after, timing.dt)
+        state = imu_step.with_footing(numbers, state, before, after, timing.dt)
     sent, dynamics = state.sent, numbers.structure.dynamics
     drives = dynamics.respond(sent.real_drive_states, sent.command, numbers.trusted_p, timing.dt)
     return state._replace(
@@ -138,7 +134,7 @@ def observe(numbers: Numbers, state: State) -> State:
     """For the MPC, once the state has been predicted."""
     disturbance = state.seen.estimate.disturbance
     if numbers.driving:
-        state = _with_place(numbers, state)
+        state = imu_step.with_place(numbers, state)
     if state.place:
         disturbance = disturbance + driving.effort_of(numbers, state.place, state.seen.predicted)
     x = smoothed(state)
@@ -162,7 +158,7 @@ def check(numbers: Numbers, state: State) -> State:
 def answer(numbers: Numbers, found: faults.Answer, state: State) -> faults.Answer:
     motion, pull = _true_motion(state), state.guard.pull
     found = faults.answer_of(numbers, motion, pull)
-    if felt := _felt(state):
+    if felt := imu_step.felt_by_imu(state):
         counts = wheel_faults.rolls_freely(numbers, motion, pull, felt)
         return found._replace(duration=counts * found.duration)
     return found
@@ -188,7 +184,9 @@ def watch(numbers: Numbers, state: State) -> State:
         least_misfit=state.guard.least_misfit,
         watched_for=state.guard.watched_for,
     )
-    return state._replace(guard=guard.watch(numbers, state.guard, seen, _felt(state)))
+    return state._replace(
+        guard=guard.watch(numbers, state.guard, seen, imu_step.felt_by_imu(state))
+    )
 
 
 # For each command.
@@ -196,7 +194,7 @@ def watch(numbers: Numbers, state: State) -> State:
 
 def await_hand(numbers: Numbers, state: State) -> State:
     if state.fall:
-        return _with_fall(numbers, state)
+        return imu_step.with_fall(numbers, state)
     target = fallback.reachable(numbers, state.request.target)
     needed = 1 - numbers.swings_up * (1 - state.request.only_balances)
     x, dt = smoothed(state), state.timing.dt
@@ -244,10 +242,10 @@ def ask(numbers: Numbers, state: State) -> State:
     """In the phase that mrt.c has chosen."""
     asked = state.demand.net
     net = clip(ca.if_else(ca.fabs(asked) < math.inf, asked, 0), *map(numbers.net, numbers.commands))
-    net += _pursues(state) * guard.probe(numbers, state.encoders, state.sent.driving_for)
+    net += pursues(state) * guard.probe(numbers, state.encoders, state.sent.driving_for)
     if state.footing:
         held_back = footing.with_traction(numbers, state.footing, state.encoders.velocity, net)
-        net = ca.if_else(_pursues(state), held_back, net)
+        net = ca.if_else(pursues(state), held_back, net)
     return state._replace(demand=actuation.ask(numbers, state, net))
 
 
@@ -269,7 +267,7 @@ def send(numbers: Numbers, state: State) -> State:
     n = numbers.structure.n
     error = numbers.structure.difference(smoothed(state)[:n], state.request.target[:n])
     near = all_of(ca.fabs(error) <= numbers.tolerance) * (
-        _pursues(state) + (state.sent.phase == Phase.BAD_READING)
+        pursues(state) + (state.sent.phase == Phase.BAD_READING)
     )
     dwell = near * ca.fmin(state.dwell + state.timing.dt * numbers.frequency / DWELL, 1)
     return state._replace(dwell=dwell, sent=actuation.send(numbers, state))
@@ -292,114 +290,6 @@ def smoothed(state: State) -> Expr:
     return driving.seen_from(state.place, x) if state.place else x
 
 
-def _with_imu(numbers: Numbers, state: State) -> State:
-    """Its angle and its rate take the place of readings that are NaN."""
-    assert numbers.structure.imu and state.tilt and state.attitude
-    j, readings = numbers.structure.imu.joint, state.readings
-    dt = tick(state.timing, readings.elapsed).dt
-    after = tilt.take(numbers, state.tilt, readings.position, readings.imu, dt)
-    fresh, drives = all_of(after.started, after.age == 0), state.sent.driving_for > 0
-    h, shaken = (
-        ca.fmax(state.tilt.age + dt, 1e-6),
-        attitude.is_shaken(numbers, state.encoders, drives),
-    )
-    felt = attitude.take(numbers, state.attitude, (state.tilt, after), readings.imu, h, shaken)
-    after = attitude.set_right(numbers, after, felt, fresh * (1 - drives))
-    position, velocity = ca.SX(readings.position), ca.SX(readings.velocity)
-    stands_in = all_of(fresh, is_nan(position[j]))
-    position[j] = ca.if_else(stands_in, after.position[j], position[j])
-    velocity[j] = ca.if_else(all_of(fresh, is_nan(velocity[j])), after.rate, velocity[j])
-    # A correction is no motion, so all that remembers the angle takes it too.
-    angle, variance = stands_in * after.correction, stands_in * after.resolved
-    last = ca.SX(state.encoders.position)
-    last[j] += angle
-    return state._replace(
-        readings=readings._replace(position=position, velocity=velocity),
-        tilt=after,
-        attitude=choose(fresh, felt, state.attitude),
-        encoders=state.encoders._replace(position=last),
-        filter=estimator.corrected(numbers, state.filter, j, angle, variance),
-    )
-
-
-def _without_turns(numbers: Numbers, state: State) -> State:
-    """The wheels' whole turns leave all that remembers them, or a float would run out of digits."""
-    assert state.place
-    structure, last, n = numbers.structure, state.encoders, numbers.structure.n
-    free = numbers.positions.half_range >= UNLIMITED
-    turns = free * (last.position - wrap(last.position, structure.rolls))
-
-    def less(x: Expr) -> Expr:
-        return ca.vertcat(x[:n] - turns, x[n:, 0])
-
-    z = less(state.filter.z)
-    return state._replace(
-        encoders=last._replace(position=last.position - turns, turns=last.turns + turns),
-        filter=state.filter._replace(z=z, estimate=estimator.estimate_of(numbers, z)),
-        seen=state.seen._replace(reckoned=less(state.seen.reckoned)),
-        place=state.place._replace(position=state.place.position - turns),
-        rest=state.rest - turns,
-    )
-
-
-def _with_footing(
-    numbers: Numbers, state: State, before: tilt.Tilt, read: encoders.Encoders, dt: Expr
-) -> State:
-    assert state.tilt and state.attitude and state.footing
-    h, drives = ca.fmax(before.age + dt, 1e-6), state.sent.driving_for > 0
-    felt = (before, state.tilt), state.readings.imu, state.attitude.up
-    after = footing.take(numbers, state.footing, *felt, read, h, drives)
-    fresh = all_of(before.started, state.attitude.started, state.tilt.age == 0)
-    return state._replace(footing=choose(fresh, after, state.footing))
-
-
-def _with_place(numbers: Numbers, state: State) -> State:
-    """The wheels' targets count from the first reading. Wherever it is stood up, it is at them."""
-    assert state.place and state.fall
-    q, request, phase = state.seen.predicted[: numbers.structure.n], state.request, state.sent.phase
-    target = request.target[: q.numel()]
-    error = q - state.place.position - target
-    moved = driving.advance(numbers, state.place, request.drive, error, state.timing.dt)
-    share = falling.yielding(numbers, state.fall, state.sent.driving_for) * state.timing.dt
-    given_way = driving.at_rest(numbers, share * error).position
-    moved = moved._replace(position=moved.position + given_way)
-    keeps_up = (phase == Phase.STANDING_BY) * state.hand.may_balance  # with the MRT that drives
-    goes_on = _pursues(state) + keeps_up + is_in(phase, Phase.NO_POLICY, Phase.BAD_READING)
-    place = choose(goes_on, moved, driving.at_rest(numbers, q - target))
-    place = choose(state.encoders.count < 2, driving.at_rest(numbers, q), place)
-    stopped = is_in(phase, Phase.FALLEN, Phase.LYING, Phase.STOPPING, Phase.DISABLED)
-    return state._replace(
-        place=place, request=request._replace(drive=(1 - stopped) * request.drive)
-    )
-
-
-def _with_fall(numbers: Numbers, state: State) -> State:
-    """It goes by the IMU alone, as the filter would take a skid for a centre of mass."""
-    assert numbers.structure.imu and state.fall and state.tilt and state.attitude and state.footing
-    n, j, sent = numbers.structure.n, numbers.structure.imu.joint, state.sent
-    lean = numbers.structure.difference(state.encoders.position, state.request.target[:n])[j]
-    sendable = actuation.sendable(numbers, state)
-    straining = falling.strains(numbers, sent.command, sendable, state.footing)
-    seen = lean, state.tilt.rate, state.attitude, straining, state.timing.dt
-    begins = sent.phase == Phase.NO_MEASUREMENT
-    hand, fall = falling.await_hand(numbers, state.hand, state.fall, *seen, begins)
-    hand = choose(state.encoders.count > 0, hand, state.hand)
-    watched = choose(fall.fell, guard.after_fall(numbers, state.guard), state.guard)
-    lost = ca.fabs(state.filter.estimate.zero_error[j]) > faults.WORST_ZERO
-    stuck = guard.Alarm(all_of(hand.caught, straining, lost) * Cause.STUCK)
-    watched = guard.raise_alarm(numbers, watched, stuck)
-    goes_on = all_of(hand.caught, watched.alarm.cause == Cause.NONE)
-    brake = choose(goes_on, wheel_brake.first_brake(numbers), state.stopping)
-    return state._replace(guard=watched, hand=hand, fall=fall, stopping=brake)
-
-
-def _felt(state: State) -> wheel_faults.Felt | None:
-    if not (state.attitude and state.footing):
-        return None
-    read = state.encoders
-    return wheel_faults.Felt(state.attitude, state.footing, read.velocity, read.still_for)
-
-
 def _unseen(numbers: Numbers, state: State) -> Expr:
     """[nx] by dead reckoning, once the model can be trusted."""
     return (state.seen.reckoned - state.seen.estimate.state) * (1 - numbers.unsettled)
@@ -407,10 +297,6 @@ def _unseen(numbers: Numbers, state: State) -> Expr:
 
 def _true_motion(state: State) -> Motion:
     return state.motion._replace(q=state.motion.q - state.filter.estimate.zero_error)
-
-
-def _pursues(state: State) -> Expr:
-    return is_in(state.sent.phase, Phase.TRACKING, Phase.OWN_LAW, Phase.BALANCING)
 
 
 def _estimates(numbers: Numbers, state: State) -> Expr:
