@@ -73,6 +73,17 @@ def test_asked_for_too_much_it_keeps_to_the_curve_and_can_still_take_a_push():
     assert controller.mode is Mode.TRACKING and controller.at_target
 
 
+def test_a_wrong_mass_is_not_blamed_on_one_wheels_counts():
+    rng = np.random.default_rng(53)
+    robot = random_robot(rng)._replace(free_speed=0, armature=0, friction=0, counts=10**6)
+    controller, plant = Controller(robot.task()), OnFloor(robot, random_flaws(rng), seed=3)
+    for drive, duration in ((0, 0), 1), ((0.4, 0), 2), ((0.3, 1), 3), ((0, 0), 3):
+        controller.drive(*drive)
+        for _ in range(2 * duration):
+            run(controller, plant, 0.5)
+            assert "counts" not in controller.reason
+
+
 def test_it_holds_its_place_whatever_its_encoders_read_at_first():
     controller = Controller("balancer")
     commands = [controller.step(k / 200, [NAN, 100, -7], imu=UPRIGHT) for k in range(4)]

@@ -136,7 +136,9 @@ def _words(mismatch: Mismatch, task: Task) -> str:
     how, load = ("weaker", "heavier") if value < 0 else ("stronger", "lighter")
     sensor = "the IMU" if _by_imu(task, joint) else "its encoder"
     # A two-wheeler's lean is never as exact as an encoder's, and its floor is never smooth.
-    if task.model.tree.axle and kind is not Kind.DELAY and (kind is Kind.PUSH or joint == 0):
+    # Its wheels move together, so one's unit cannot be told from the robot's mass.
+    unclear = kind in (Kind.PUSH, Kind.UNIT) or (joint == 0 and kind is not Kind.DELAY)
+    if task.model.tree.axle and unclear:
         return ""
     match kind:
         case Kind.DELAY if abs(value - task.mrt.delay) > UNSTATED_DELAY * (1 + SHARE):
