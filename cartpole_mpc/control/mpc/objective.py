@@ -112,10 +112,9 @@ class Objective:
     def segments(self) -> Array:
         """The target inside the limits, with a command for each point, as planner.h's Segments."""
         rig, target = self.settings.nominal, self.settings.target
-        times, states, moving, _ = self._reference
         if target.inputs is not None:
-            stated = interpolate(times, target.times, target.inputs).T
-            return self._segments(self.settings.rig.net(stated))
+            return self._segments(self.settings.rig.net(target.inputs))
+        times, states, moving, _ = self._reference
         poses = interpolate(times, target.times, self._waypoints).T
         holding = holding_command(rig, poses if len(times) > 1 else states[0], self.settings.p.real)
         return self._segments(moving + holding) if holding.any() else self._unloaded_segments
@@ -158,6 +157,8 @@ class Objective:
     @cached_property
     def _reference(self) -> Reference:
         rig, times = self.settings.smoothed, self.settings.target.times
+        if (inputs := self.settings.target.inputs) is not None:  # it is a whole motion already
+            return Reference(times, self._waypoints, inputs, times[:0])
         cruise = cruising_speeds(rig, self._tilt, self.settings.task.mpc.horizon).half_range
         top_speed = np.minimum(cruise / PLANNED_SHARE, rig.scales.reach * rig.scales.frequency)
         return followed(rig, self.settings.goal, times, self._waypoints, top_speed, self._step)

@@ -241,6 +241,9 @@ def come_to_rest(numbers: Numbers, state: State) -> State:
 def ask(numbers: Numbers, state: State) -> State:
     """In the phase that mrt.c has chosen."""
     asked = state.demand.net
+    if state.place:  # a law does not know that its place moves, so it is given what that takes
+        moving = state.seen.disturbance - state.seen.estimate.disturbance
+        asked += (state.sent.phase == Phase.OWN_LAW) * numbers.offsets.command @ moving
     net = clip(ca.if_else(ca.fabs(asked) < math.inf, asked, 0), *map(numbers.net, numbers.commands))
     net += pursues(state) * guard.probe(numbers, state.encoders, state.sent.driving_for)
     if state.footing:
