@@ -114,10 +114,12 @@ class Objective:
         rig, target = self.settings.nominal, self.settings.target
         if target.inputs is not None:
             return self._segments(self.settings.rig.net(target.inputs))
-        times, states, moving, _ = self._reference
-        poses = interpolate(times, target.times, self._waypoints).T
-        holding = holding_command(rig, poses if len(times) > 1 else states[0], self.settings.p.real)
-        return self._segments(moving + holding) if holding.any() else self._unloaded_segments
+        holding = holding_command(rig, self._poses, self.settings.p.real)
+        return (
+            self._segments(self._reference.inputs + holding)
+            if holding.any()
+            else self._unloaded_segments
+        )
 
     # The rest.
 
@@ -162,6 +164,13 @@ class Objective:
         cruise = cruising_speeds(rig, self._tilt, self.settings.task.mpc.horizon).half_range
         top_speed = np.minimum(cruise / PLANNED_SHARE, rig.scales.reach * rig.scales.frequency)
         return followed(rig, self.settings.goal, times, self._waypoints, top_speed, self._step)
+
+    @cached_property
+    def _poses(self) -> Array:
+        """The target at each time of the reference. A set-point is one state, which is quicker."""
+        times = self.settings.target.times
+        poses = interpolate(self._reference.times, times, self._waypoints).T
+        return poses if len(times) > 1 else poses[0]
 
     @cached_property
     def _unloaded_segments(self) -> Array:

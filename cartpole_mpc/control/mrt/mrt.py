@@ -169,9 +169,7 @@ class Mrt:
         if self._state.motion.fresh and not self.standing_by:
             self._remarks.take(core)
         if cause and not self.disabled:
-            self.disabled = self._remarks.stop(self.settings.task, core)
-            if self._learner:
-                self._learner.retract()
+            self._take_alarm()
         seen = self._state.seen
         now = seen.now.item()
         due = self._needs_mpc and bool(seen.valid) and self._policies.is_due(now)
@@ -348,7 +346,14 @@ class Mrt:
             now = self._state.seen.now.item()
             self._state.request.target[:] = self.settings.target.state_at(now)
         self._core.command(source, *self._followed)
+        if self._state.fall and self._state.guard.alarm.cause and not self.disabled:
+            self._take_alarm()  # that it is stuck, which is found with its falls
         return self._state.sent.command.copy()
+
+    def _take_alarm(self) -> None:
+        self.disabled = self._remarks.stop(self.settings.task, self._core)
+        if self._learner:
+            self._learner.retract()
 
     def _begin(self) -> None:
         self._remarks = Remarks()
