@@ -31,6 +31,8 @@ from checks import at_least, expect, finish
 
 from cartpole_mpc import Target, load_task
 from cartpole_mpc.paths import bundled_tasks
+
+ON_A_BASE = [name for name in bundled_tasks() if name != "balancer"]  # which has its own benchmarks
 from cartpole_mpc.task.rig import Rig
 
 MUJOCO = ("cartpole", "dc_cart", "stepper_cart", "desktop_rotary", "furuta", "reaction_wheel")
@@ -116,7 +118,7 @@ def wrong_models(rig, rng):
 
 def healthy_name(seed):
     """Two in three runs go round the bundled tasks."""
-    names = list(bundled_tasks())
+    names = ON_A_BASE
     return names[(seed - seed // 3) % len(names)] if seed % 3 < 2 else "random"
 
 
@@ -203,7 +205,7 @@ def cases(section, count):
         grid = [(healthy_name(seed), seed) for seed in range(count)]
         return {f"{n} seed={seed}": functools.partial(healthy_run, n, seed) for n, seed in grid}
     if section == "pushes":
-        grid = [(name, guard) for guard in ("unguarded", "guarded") for name in bundled_tasks()]
+        grid = [(name, guard) for guard in ("unguarded", "guarded") for name in ON_A_BASE]
         return {" ".join(case): functools.partial(pushed_run, *case) for case in grid}
     grid = [(kind, name) for kind in TIMING for name in CLOSED_FORM]
     return {" ".join(case): functools.partial(timing_run, *case) for case in grid}

@@ -102,7 +102,7 @@ def eventful_run(name):
 
 def worst():
     fatrop = peers.nlp("fatrop")
-    for name in bundled_tasks():
+    for name in sorted(bundled_tasks().keys() - {"balancer"}):  # which has no swing-up
         cold = []
         runs = []
         for _ in range(2):  # lock step repeats exactly, so the lesser time is free of the noise

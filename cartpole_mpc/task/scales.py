@@ -21,7 +21,7 @@ from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.task.drives import drives_of, max_command, with_drives
 from cartpole_mpc.task.schema import JointKeys
 
-WHEEL_SHARE = 0.58  # of a gentle command: two motors share the work, and each twists the body too
+GENTLE_FREQUENCY = 6.0  # 1/s: a quicker two-wheeler needs gentler commands, or delay shakes it
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,7 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     impedance = free_inertia * frequency
     top_speed = np.array([keys.max_velocity for keys in joints])
     lasting = np.minimum(strength * impedance / (impedance + back_emf), impedance * top_speed)
+    gentler = np.where(rolls(model), min(GENTLE_FREQUENCY / frequency, 1), 1)
     return Scales(
         swinging=swings,
         wheels=spinning,
@@ -107,7 +108,7 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
         inertia=inertia,
         effort=effort,
         command=effort / effort_per_command,
-        gentle_command=gentle_effort / effort_per_command * np.where(rolls(model), WHEEL_SHARE, 1),
+        gentle_command=gentle_effort / effort_per_command * gentler,
         surplus=float((strength[strength > 0] / gentle_effort[strength > 0]).min()),
         lean=_lean(model, prescribed, lasting),
     )
