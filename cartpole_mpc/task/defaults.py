@@ -34,7 +34,7 @@ STEP = 0.2  # in the fastest time constant
 MAX_STEPS = 400
 SWING_WEIGHT = 10.0
 TRAVEL_WEIGHT = 2.0
-FLOOR_REACH = 0.25  # m: however tall a two-wheeler is, that is a large move from its place
+FLOOR_REACH = 0.3  # m: however tall a two-wheeler is, that is a large move from its place
 SPEED_WEIGHT = 1.6
 EFFORT_WEIGHT = 8.0
 # Each final weight, in time constants of its running weight.

@@ -22,6 +22,7 @@ from cartpole_mpc.task.drives import drives_of, max_command, with_drives
 from cartpole_mpc.task.schema import JointKeys
 
 GENTLE_FREQUENCY = 6.0  # 1/s: a quicker two-wheeler needs gentler commands, or delay shakes it
+SLOW_FREQUENCY = 8.5  # 1/s: a slower one gets no stiffer, or its wheels would slip after a push
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     impedance = free_inertia * frequency
     top_speed = np.array([keys.max_velocity for keys in joints])
     lasting = np.minimum(strength * impedance / (impedance + back_emf), impedance * top_speed)
-    gentler = np.where(rolls(model), min(GENTLE_FREQUENCY / frequency, 1), 1)
+    gentler = np.where(rolls(model), GENTLE_FREQUENCY / max(frequency, SLOW_FREQUENCY), 1)
     return Scales(
         swinging=swings,
         wheels=spinning,
