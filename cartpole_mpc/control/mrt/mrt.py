@@ -244,6 +244,8 @@ class Mrt:
         no_policy = "the last policy is too old" if self._policy else "no policy from the MPC"
         if self._policy and self._followed is _NO_POLICY:
             no_policy = "the MPC plans a swing, and mrt.swing_up is off"
+            if self.settings.task.model.tree.axle:
+                no_policy = "the MPC finds no way to keep it up"
         law = self.law.name if self.law else ""
         swings_up = self.settings.task.mrt.swing_up
         attitude = self._state.attitude
