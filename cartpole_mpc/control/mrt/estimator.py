@@ -33,8 +33,8 @@ SURPRISE_TIME = 0.3  # time constants over which innovations are averaged
 # A gyro needs little smoothing. It shows at once that a drive is late or weak, and that must not
 # pass for a centre of mass that is off.
 IMU_DISTRUST = 0.5  # the least factor
-GYRO_SURPRISE = 0.005  # of the natural speed: what counts as a standard deviation
-DRIVE_ERROR = 0.35  # of the command
+GYRO_SURPRISE = 0.003  # of the natural speed: what counts as a standard deviation
+DRIVE_ERROR = 0.4  # of the command
 
 
 class Estimate(NamedTuple):

@@ -18,7 +18,7 @@ from cartpole_mpc.model.symbolic import ABSURD, Expr, all_of
 from cartpole_mpc.solver.vector import choose
 
 # Standard deviations, as of a cheap IMU. They are of the angle, the bias and the speed.
-FIRST_ERRORS = np.array([0.04, 0.04, 0.1])  # rad, rad/s, m/s
+FIRST_ERRORS = np.array([0.05, 0.05, 0.1])  # rad, rad/s, m/s
 DRIFTS = np.array([0.002, 0.0005, 0.03])  # the same in one second
 SCALE_ERROR = 0.01  # more drift of the angle and of the speed, as a share of what changes them
 SPEED_NOISE = 0.005  # m/s, of the mean over one second
