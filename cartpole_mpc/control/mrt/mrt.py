@@ -1,4 +1,4 @@
-"""Model reference tracking. runtime/mrt.c decides; this checks messages, learns and finds words."""
+"""Model reference tracking. runtime/mrt.c decides; this hands it measurements and orders."""
 
 import math
 from collections.abc import Iterable
@@ -9,32 +9,17 @@ import numpy as np
 from cartpole_mpc.control.clock import longest_gap
 from cartpole_mpc.control.laws.law import Law
 from cartpole_mpc.control.learning.excitation import Excitation, StopExcitation
-from cartpole_mpc.control.learning.learner import Learner
-from cartpole_mpc.control.learning.learnt import learnt_values
-from cartpole_mpc.control.modes import (
-    ASSISTED_PHASES,
-    LAW_ERROR,
-    ON_ITS_SIDE,
-    PHASES,
-    ROLLING_PHASES,
-    Cause,
-    Condition,
-    Hold,
-    Mode,
-    Phase,
-    Stop,
-)
-from cartpole_mpc.control.mrt.assist import Assist
-from cartpole_mpc.control.mrt.core import Core
-from cartpole_mpc.control.mrt.numbers import numbers_of
+from cartpole_mpc.control.modes import LAW_ERROR, Cause, Condition, Hold, Mode, Phase, Stop
+from cartpole_mpc.control.mrt.belief import Belief
+from cartpole_mpc.control.mrt.own_law import OwnLaw
 from cartpole_mpc.control.mrt.policies import Observation, Policies
 from cartpole_mpc.control.mrt.remarks import Remarks
 from cartpole_mpc.control.mrt.state import Source
 from cartpole_mpc.control.mrt.stepper import Setpoint
+from cartpole_mpc.control.mrt.wording import Wording
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError, as_array
-from cartpole_mpc.model.angles import nearest_turn
 from cartpole_mpc.model.symbolic import ABSURD
 from cartpole_mpc.task.task import Task
 
@@ -52,8 +37,8 @@ class Mrt:
         self.disabled = Stop()  # why, if it is
         self.standing_by = False  # another MRT commands, guards and learns
         self.held: Hold | None = None  # why it may not command yet, though it may be enabled
-        self._learner = Learner(settings) if task.mrt.adapt else None
-        self._core = Core(self._learner.numbers if self._learner else numbers_of(settings))
+        self._belief = Belief(settings)
+        self._core = self._belief.core
         self._state = self._core.state
         self._policies = Policies(settings)
         self._remarks = Remarks()
@@ -63,15 +48,10 @@ class Mrt:
         self._longest_gap = longest_gap(task)
         self._unmeasured = (math.nan,) * settings.rig.n
         self._no_imu = tuple(self._state.readings.imu)
-        self._released_for = ""
         self._refused_target = False  # the last that was asked for
-        self._assist = Assist(self._core, settings) if law and task.mrt.assist else None
-        self._phases = ASSISTED_PHASES if self._assist else PHASES
-        if task.model.tree.axle:
-            self._phases = self._phases | ROLLING_PHASES
-        self._law_error = ""  # the last, under mrt.assist
-        self._needs_mpc = not (self._excitation or (law and not self._assist))
-        self._state.request.only_balances[()] = bool(law and law.only_balances and not self._assist)
+        self._own_law = OwnLaw(law, self._core, settings) if law else None
+        self._wording = Wording(task, law.name if law else "")
+        self._needs_mpc = not self._excitation and (law is None or task.mrt.assist)
         self.accept_target()
         if not task.mrt.start_enabled:
             self.disable(Stop.of(Cause.STARTS_DISABLED))
@@ -93,11 +73,9 @@ class Mrt:
         self.settings = settings
         if is_new:
             self.accept_target()
-        if self._learner:
-            self._learner.configure(settings)
-        self._core.load(self._learner.numbers if self._learner else numbers_of(settings))
-        if self._assist:
-            self._assist.configure(self.believed)
+        self._belief.configure(settings)
+        if self._own_law:
+            self._own_law.configure(self._belief.settings)
 
     def accept_target(self) -> None:
         """A target was asked for, and is in force. The rig has yet to settle there."""
@@ -123,10 +101,7 @@ class Mrt:
 
     def restore(self, learnt: Array) -> None:
         """Go on from what an earlier MRT learnt."""
-        if self._learner is None:
-            raise InputError("what was learnt is for another task")
-        self._learner.restore(learnt)
-        self._core.load(self._learner.numbers)
+        self._belief.restore(learnt)
 
     def restart(self) -> None:
         """Forget all that belongs to the run so far. Being disabled does not."""
@@ -173,8 +148,8 @@ class Mrt:
         seen = self._state.seen
         now = seen.now.item()
         due = self._needs_mpc and bool(seen.valid) and self._policies.is_due(now)
-        if self._learner:
-            self._learn(self._learner, busy=due)
+        if self._belief.learn(not (self.disabled or self.standing_by), busy=due) and self._own_law:
+            self._own_law.configure(self._belief.settings)
         if not due:
             return None
         disturbance = seen.disturbance.copy() if seen.filtered else None
@@ -182,7 +157,7 @@ class Mrt:
 
     def ask(self, observation: Observation) -> None:
         """The observation has gone to an MPC in another process, and awaits its answer."""
-        self._policies.ask(observation, self.believed)
+        self._policies.ask(observation, self._belief.settings)
 
     @property
     def unanswered(self) -> Observation | None:
@@ -209,8 +184,11 @@ class Mrt:
             return self._run(Source.HELD)
         if self._excitation and not self.disabled:
             return self._excite(self._excitation)
-        if self.law and not self.disabled and self._state.seen.valid and self._obeys(self.law):
-            return self._run(Source.LAW)
+        if self._own_law and not self.disabled and self._state.seen.valid:
+            if self._own_law.commands(self.time, self.settings):
+                return self._run(Source.LAW)
+            if stop := self._own_law.stop:
+                self.disable(stop)
         if self._policy is None and self.unanswered:
             command = self._run(Source.AWAITED)
             return None if self.phase is Phase.NO_POLICY else command
@@ -225,7 +203,7 @@ class Mrt:
 
     def release(self, reason: str) -> Array:
         """A zero command, until the next measurement."""
-        self._released_for = reason
+        self._wording.released_for = reason
         return self._run(Source.NONE)
 
     # What it does, and what it knows.
@@ -236,39 +214,28 @@ class Mrt:
 
     @property
     def mode(self) -> Mode:
-        return self.held.mode if self._shows_hold() and self.held else self._phases[self.phase][0]
+        hold = self._shown_hold()
+        return hold.mode if hold else self._wording.mode(self.phase)
 
     @property
     def condition(self) -> Condition:
-        mode, words = self._phases[self.phase]
-        no_policy = "the last policy is too old" if self._policy else "no policy from the MPC"
-        if self._policy and self._followed is _NO_POLICY:
-            no_policy = "the MPC plans a swing, and mrt.swing_up is off"
-            if self.settings.task.model.tree.axle:
-                no_policy = "the MPC finds no way to keep it up"
-        law = self.law.name if self.law else ""
-        swings_up = self.settings.task.mrt.swing_up
-        attitude = self._state.attitude
-        reason = words.format(
-            stop=self.disabled.words,
-            no_policy=no_policy,
-            release=self._released_for,
-            law=law,
-            side=ON_ITS_SIDE if attitude and abs(attitude.aside) > 1 / 2 else "",
-            no_swing=f"the law '{law}' only balances" if swings_up else "mrt.swing_up is off",
+        has_policy = self._policy is not None
+        swings = has_policy and self._followed is _NO_POLICY
+        mode, reason = self._shown_hold() or (
+            self._wording.mode(self.phase),
+            self._wording.reason(self.phase, self._state, self.disabled, has_policy, swings),
         )
-        if self._shows_hold() and self.held:
-            mode, reason = self.held
         # In any other mode, a fault or a hand may mislead.
         controls = mode in (Mode.TRACKING, Mode.ASSISTING, Mode.BALANCING)
         seen = self._remarks.on_going(self.settings.task, self._core) if controls else {}
-        seen |= {LAW_ERROR: self._law_error} if self._law_error else {}
+        if self._own_law and self._own_law.is_assisted and self._own_law.error:
+            seen[LAW_ERROR] = self._own_law.error
         rig = self.settings.rig
         found = zip(
             rig.model.joint_names, rig.zero, self._state.seen.estimate.zero_error, strict=True
         )
         zeros = {name: zero + error for name, zero, error in found if error}
-        deviations = self._learner.deviations if self._learner else {}
+        law, deviations = self._wording.law, self._belief.deviations
         return Condition(mode, reason, self.disabled, seen, law, zeros, deviations)
 
     @property
@@ -289,21 +256,13 @@ class Mrt:
         return Setpoint(*(np.where(prescribed, part, np.nan) for part in self._state.sent.setpoint))
 
     @property
-    def believed(self) -> Settings:
-        """The settings, with the model as far as it is learnt."""
-        return self._learner.believed if self._learner else self.settings
-
-    @property
     def learnt(self) -> Array | None:
         """The theta of the settings' unknowns, with mrt.adapt."""
-        return self.believed.learnt
+        return self._belief.settings.learnt
 
     @property
     def learnt_values(self) -> dict[str, float]:
-        unknowns = self.settings.unknowns
-        if unknowns is None or self.learnt is None:
-            return {}
-        return learnt_values(unknowns, self.learnt)
+        return self._belief.values
 
     @property
     def estimate(self) -> Array | None:
@@ -313,18 +272,10 @@ class Mrt:
             return None
         q, v = state.seen.estimate.state[: 2 * self.settings.rig.n].reshape(2, -1)
         q = q + state.encoders.turns
-        if (imu := self.settings.task.imu) and state.readings.position[
-            imu.joint
-        ] == state.tilt.position[imu.joint]:
-            q[imu.joint] += state.seen.estimate.zero_error[
-                imu.joint
-            ]  # its mass is off, not gravity
+        imu = self.settings.task.imu
+        if imu and state.readings.position[imu.joint] == state.tilt.position[imu.joint]:
+            q[imu.joint] += self.zero_error[imu.joint]  # its mass is off, not gravity
         return np.append(q, v)
-
-    @property
-    def expected(self) -> Array:
-        """The same when the next command takes effect, which is mrt.delay later."""
-        return self._state.seen.observation[: 2 * self.settings.rig.n].copy()
 
     @property
     def zero_error(self) -> Array:
@@ -337,11 +288,11 @@ class Mrt:
         policy = self._policy
         return math.nan if policy is None else self._state.seen.now.item() - policy.times.item(0)
 
-    def _shows_hold(self) -> bool:
+    def _shown_hold(self) -> Hold | None:
         """A board may watch its rig come to rest while that is still disabled."""
         if self.held is None or self.disabled.cause is Cause.USER:
-            return False
-        return self.held.mode is Mode.HOMING or not self.disabled
+            return None
+        return self.held if self.held.mode is Mode.HOMING or not self.disabled else None
 
     def _run(self, source: Source) -> Array:
         if self._has_waypoints:
@@ -354,14 +305,12 @@ class Mrt:
 
     def _take_alarm(self) -> None:
         self.disabled = self._remarks.stop(self.settings.task, self._core)
-        if self._learner:
-            self._learner.retract()
+        self._belief.retract()
 
     def _begin(self) -> None:
         self._remarks = Remarks()
-        self._law_error = ""
-        if self._assist:
-            self._assist.take_back()
+        if self._own_law:
+            self._own_law.restart()
         if self._excitation:
             self._excitation = Excitation(self.settings.rig, self.settings.task.mrt.rate)
 
@@ -375,36 +324,3 @@ class Mrt:
         except StopExcitation as end:
             self.disable(end.stop)
         return self._run(Source.EXCITATION)
-
-    def _obeys(self, law: Law) -> bool:
-        """Whether the law has the rig for this step. If so, its command is the request."""
-        t, rig, assist = self.time, self.settings.rig, self._assist
-        waypoints = self.settings.target
-        target = waypoints.state_at(t) if self._has_waypoints else waypoints.states[0].copy()
-        x = self.expected
-        x[: rig.n] = nearest_turn(x[: rig.n].tolist(), target[: rig.n].tolist(), rig.wraps)
-        if assist and not assist.offers(t, (x - target)[: rig.n]):
-            return False
-        try:
-            command = law.command(t, x, target, rig.nu)
-        except InputError as error:
-            words = f"the law '{law.name}' failed: {error}"
-            if assist:
-                self._law_error = words
-                assist.take_back()
-            else:
-                self.disable(Stop(Cause.FAILED_LAW, words))
-            return False
-        self._state.request.command[:] = command
-        return assist is None or assist.allows(command)
-
-    def _learn(self, learner: Learner, busy: bool) -> None:
-        state = self._state
-        if state.motion.fresh and not (self.disabled or self.standing_by):
-            learner.take(state.motion, state.history, busy)
-        else:
-            learner.work(busy)
-        if learner.numbers is not self._core.numbers:
-            self._core.load(learner.numbers)
-            if self._assist:
-                self._assist.configure(learner.believed)
