@@ -4,10 +4,9 @@ An action takes the same way as a law's command: through the drives' compensatio
 keeper. An observation comes the same way as a law's state: through the encoders and the filter.
 """
 
-import math
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields
 from typing import Any
 
 import gymnasium
@@ -20,16 +19,17 @@ from gymnasium.vector.utils import batch_space
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict, unknown
 from cartpole_mpc.gym.batch import Batch
 from cartpole_mpc.gym.draws import Randomize
+from cartpole_mpc.gym.registration import Registered, RigSpec, episode_length
 from cartpole_mpc.model.odometry import Odometry
 from cartpole_mpc.simulation.camera import Camera
 from cartpole_mpc.simulation.floor import free_joint
 from cartpole_mpc.simulation.mujoco_model import build
 from cartpole_mpc.task.load import as_task
-from cartpole_mpc.task.schema import DURATION, Key
+from cartpole_mpc.task.schema import Key
 from cartpole_mpc.task.task import Task
 
-EPISODE = 40  # time constants
 BOUND = 1e9  # on each entry of an observation: a simulation ends long before
+ENDLESS = -1  # as max_episode_steps
 COUNT = Key(int, 1, "", 1, 1e9)
 
 TaskLike = Task | str | os.PathLike[str]
@@ -54,24 +54,11 @@ class _Rigs:
         self.render_mode = render_mode
         repeat = Key(int, 1, "", 1, 1000).parse("action_repeat", action_repeat)
         self.metadata = self.metadata | {"render_fps": round(task.mrt.rate / repeat)}
-        if duration is None:
-            duration = EPISODE / task.rig.scales.frequency
-        periods = DURATION.parse("duration", duration) * task.mrt.rate
-        self._length = math.ceil(round(periods / repeat, 9))  # steps
+        self._length = episode_length(task, repeat, duration)
         self._batch = Batch(task, count, randomize, repeat)
         self._camera: Camera | None = None
         self._odometries: dict[int, Odometry] = {}  # of two-wheelers, from picture to picture
-        self._spec: EnvSpec | None = None
         self._has_begun = False
-
-    @property
-    def spec(self) -> EnvSpec | None:
-        return self._spec
-
-    @spec.setter
-    def spec(self, spec: EnvSpec | None) -> None:
-        """An episode's length depends on the task, so the registry alone cannot know it."""
-        self._spec = spec and replace(spec, max_episode_steps=self._length)
 
     def _spaces(self) -> tuple[gymnasium.spaces.Box, gymnasium.spaces.Box]:
         """Of one member's observations and actions."""
@@ -114,6 +101,7 @@ class RigEnv(_Rigs, gymnasium.Env):
     ) -> None:
         super().__init__(1, task, randomize, action_repeat, render_mode, duration)
         self.observation_space, self.action_space = self._spaces()
+        RigSpec.newest = self._length
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -123,6 +111,7 @@ class RigEnv(_Rigs, gymnasium.Env):
         if start is not None:
             start = as_array("the start state", start, self._batch.state.shape[1])
         super().reset(seed=seed)
+        RigSpec.newest = None
         self._batch.reset(0, self.np_random, start)
         self._has_begun = True
         return self._batch.turn.observation[0].astype(np.float32), self._info()
@@ -133,7 +122,8 @@ class RigEnv(_Rigs, gymnasium.Env):
         turn.action[0] = as_array("action", action, turn.action.shape[1], finite=False)
         batch.step()
         seen = turn.observation[0].astype(np.float32)
-        truncated = turn.steps.item() >= self._length
+        # One from `make` has a spec, and leaves this to its TimeLimit.
+        truncated = self.spec is None and turn.steps.item() >= self._length
         return seen, turn.reward.item(), bool(turn.terminated.item()), truncated, self._info()
 
     def mpc_action(self) -> np.ndarray:
@@ -169,14 +159,28 @@ class RigVectorEnv(_Rigs, gymnasium.vector.VectorEnv):
         self.num_envs = count = COUNT.parse("num_envs", num_envs)
         self._mode = AutoresetMode(autoreset_mode)
         super().__init__(count, task, randomize, action_repeat, render_mode, duration)
-        if max_episode_steps is not None:
+        if max_episode_steps == ENDLESS:
+            self._length = ENDLESS
+        elif not isinstance(max_episode_steps, Registered | None):
             self._length = COUNT.parse("max_episode_steps", max_episode_steps)
+        self._spec: EnvSpec | None = None
         self.metadata |= {"autoreset_mode": self._mode}
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
         self._generators = [seeding.np_random()[0] for _ in range(count)]
         self._ended = np.zeros(count, bool)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec) -> None:
+        """`make_vec` gives the registry's, whose length may be another."""
+        self._spec = EnvSpec(**{f.name: getattr(spec, f.name) for f in fields(spec) if f.init})
+        self._spec.max_episode_steps = None if self._length == ENDLESS else self._length
+        self._spec.kwargs = spec.kwargs | {"max_episode_steps": self._length}
 
     def reset(
         self,
@@ -223,7 +227,7 @@ class RigVectorEnv(_Rigs, gymnasium.vector.VectorEnv):
         turn.action[:] = actions
         batch.step()
         rewards, terminated = turn.reward.copy(), turn.terminated > 0
-        truncated = turn.steps >= self._length
+        truncated = (turn.steps >= self._length) & (self._length != ENDLESS)
         self._ended = terminated | truncated
         final = {}
         if self._mode is AutoresetMode.SAME_STEP and self._ended.any():

@@ -17,6 +17,8 @@ import gymnasium
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
+from cartpole_mpc.gym import RigEnv
+
 RIG = "cartpole_mpc.gym:Rig-v0"
 NOISY = {"plant.jitter": 0.2, "plant.joints.hinge.position_noise": 0.003}
 
@@ -231,14 +233,40 @@ def test_reset_takes_a_start_and_refuses_the_unknown():
         env.step([0.0])
 
 
-def test_the_spec_has_the_length_of_an_episode():
-    env = gymnasium.make(RIG, task="dc_cart", action_repeat=50)
-    length = math.ceil(40 / env.unwrapped.task.rig.scales.frequency * 200 / 50)
-    assert env.spec.max_episode_steps == length
+def truncated_at(env, most=100):
     env.reset(seed=0)
-    assert [env.step([0.0])[3] for _ in range(length)] == [False] * (length - 1) + [True]
-    assert gymnasium.make_vec(RIG, 2, duration=1).spec.max_episode_steps == 400
-    assert gymnasium.make_vec(RIG, 2, max_episode_steps=7).spec.max_episode_steps == 7
+    steps = range(1, most + 1)
+    return next((k for k in steps if np.all(env.step(0 * env.action_space.low)[3])), None)
+
+
+def test_the_registry_has_the_length_of_the_default_tasks_episode():
+    gymnasium.make(RIG, task="dc_cart").reset()
+    length = math.ceil(40 / load_task().rig.scales.frequency * 400)
+    assert gymnasium.spec("Rig-v0").max_episode_steps == length
+    assert gymnasium.make(RIG).spec.max_episode_steps == length
+
+
+@pytest.mark.parametrize("mode", [None, "vector_entry_point", "sync"])
+@pytest.mark.parametrize(
+    ("given", "length"),
+    [
+        ({}, math.ceil(40 / load_task("dc_cart").rig.scales.frequency * 200 / 50)),
+        ({"duration": 1}, 4),
+        ({"max_episode_steps": 7}, 7),
+        ({"max_episode_steps": 70}, 70),
+        ({"max_episode_steps": -1}, None),
+    ],
+)
+def test_an_episode_lasts_as_long_as_its_spec_says(mode, given, length):
+    given = given | {"task": "dc_cart", "action_repeat": 50}
+    env = gymnasium.make_vec(RIG, 1, mode, **given) if mode else gymnasium.make(RIG, **given)
+    assert (env.envs[0] if mode == "sync" else env).spec.max_episode_steps == length
+    assert truncated_at(env) == length
+    assert truncated_at((gymnasium.make_vec if mode else gymnasium.make)(env.spec)) == length
+
+
+def test_one_that_is_built_with_no_registry_ends_its_episodes_too():
+    assert truncated_at(RigEnv("dc_cart", duration=0.05)) == 10
 
 
 @pytest.mark.parametrize(("task", "repeat"), [("cartpole", 8), ("dc_cart", 2)])
