@@ -137,10 +137,9 @@ class Controller:
         """
         changes = as_dict("changes", changes)
         with self._new_target() if moves_target(changes) else nullcontext():
-            settings = self._scope.tuned(self.settings, changes) if self._mrt.law else self.settings
+            settings = self._scope.tuned(self.settings, changes)
             if self._mpc:
-                self._mpc.tune(changes)
-                settings = self._mpc.settings
+                self._mpc.configure(settings, tuned=changes)
             self._mrt.configure(settings)
 
     def step(

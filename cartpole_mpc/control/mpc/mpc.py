@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -73,9 +73,12 @@ class Mpc:
         self._last = None
         self._note(Poles.RISING)
 
-    def configure(self, settings: Settings) -> None:
-        """Take new settings for the same rig."""
-        self._pursue(settings, self._matrices)
+    def configure(self, settings: Settings, tuned: Collection[str] = ()) -> None:
+        """Take new settings for the same rig, in which the keys `tuned` have just been set."""
+        if tuned:
+            self._user.check_names(settings.changes)
+        weighs = any(k.startswith("joints.") and k.endswith("_weight") for k in tuned)
+        self._pursue(settings, {} if weighs or "mpc.urgency" in tuned else self._matrices)
 
     def believe(self, learnt: Array | None) -> None:
         """Plan with the model that the MRT has learnt, which comes with each observation."""
@@ -106,11 +109,7 @@ class Mpc:
 
         Tuning a weight or the urgency drops the matrices of `set_weights`, which would hide it.
         """
-        settings = self.settings.tuned(changes)
-        self._user.check_names(settings.changes)
-        weighs = any(k.startswith("joints.") and k.endswith("_weight") for k in changes or ())
-        weighs |= "mpc.urgency" in (changes or ())
-        self._pursue(settings, {} if weighs else self._matrices)
+        self.configure(self.settings.tuned(changes), changes or ())
 
     def solve(self, t: float, x: ArrayLike, disturbance: ArrayLike | None = None) -> Policy:
         """The policy from state `x` at time `t`, with a known effort [n] on each joint.

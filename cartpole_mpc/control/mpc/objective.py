@@ -9,6 +9,7 @@ import math
 from collections.abc import Mapping
 from copy import copy
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,13 @@ PATIENCE = 0.3  # time constants for which plans may break the limit on the tilt
 # more in each of the fastest time constants.
 JUMP = 0.4
 JUMP_RATE = 8.0
+
+
+class Tilt(NamedTuple):
+    """rad that plans lean."""
+
+    paced: float  # which the speed of a move allows for
+    most: float
 
 
 class Objective:
@@ -111,10 +119,7 @@ class Objective:
     @property
     def segments(self) -> Array:
         """The target inside the limits, with a command for each point, as planner.h's Segments."""
-        rig, target = self.settings.nominal, self.settings.target
-        if target.inputs is not None:
-            return self._segments(self.settings.rig.net(target.inputs))
-        holding = holding_command(rig, self._poses, self.settings.p.real)
+        holding = holding_command(self.settings.nominal, self._poses, self.settings.p.real)
         return (
             self._segments(self._reference.inputs + holding)
             if holding.any()
@@ -160,8 +165,10 @@ class Objective:
     def _reference(self) -> Reference:
         rig, times = self.settings.smoothed, self.settings.target.times
         if (inputs := self.settings.target.inputs) is not None:  # it is a whole motion already
-            return Reference(times, self._waypoints, inputs, times[:0])
-        cruise = cruising_speeds(rig, self._tilt, self.settings.task.mpc.horizon).half_range
+            nominal = self.settings.nominal
+            beyond_holding = nominal.net(inputs) - holding_command(nominal, self._waypoints)
+            return Reference(times, self._waypoints, beyond_holding, times[:0])
+        cruise = cruising_speeds(rig, self._tilt.paced, self.settings.task.mpc.horizon).half_range
         top_speed = np.minimum(cruise / PLANNED_SHARE, rig.scales.reach * rig.scales.frequency)
         return followed(rig, self.settings.goal, times, self._waypoints, top_speed, self._step)
 
@@ -197,21 +204,22 @@ class Objective:
             states=rig.planning_limits,
             margin=np.concatenate([rig.margin, clipped, 0 * user_size]),
             slack=SLACK * np.append(np.full(rig.nx + len(clipped), state_size.min()), user_size),
-            # To keep a narrow one after a push, a two-wheeler's wheels would slip.
-            tilt=np.where(scales.swinging, FALLEN if scales.rolls.any() else self._tilt, math.inf),
+            tilt=np.where(scales.swinging, self._tilt.most, math.inf),
             patience=PATIENCE / scales.frequency,
             jump=JUMP * rig.state_scale[: 2 * rig.n],
             jump_rate=JUMP_RATE * scales.frequencies[-1] * rig.state_scale[: 2 * rig.n],
         )
 
     @cached_property
-    def _tilt(self) -> float:
-        """rad that plans may lean. It is limited only if the rig can travel while it balances."""
+    def _tilt(self) -> Tilt:
+        """It is limited only if the rig can travel while it balances."""
         scales = self.settings.nominal.scales
         angles = self._waypoints[:, : len(scales.swinging)] * scales.swinging
         travels = (~scales.swinging & ~scales.wheels).any()
         limited = travels and self.settings.goal.topples and not np.ptp(angles, axis=0).any()
-        return PLANNED_SHARE * min(scales.lean, WIDEST_LEAN) if limited else math.inf
+        paced = PLANNED_SHARE * min(scales.lean, WIDEST_LEAN) if limited else math.inf
+        # To keep to that after a push, a two-wheeler's wheels would slip.
+        return Tilt(paced, FALLEN if scales.rolls.any() else paced)
 
     @property
     def _braking(self) -> Braking:
@@ -232,7 +240,7 @@ class Objective:
         rig, horizon = self.settings.smoothed, self.settings.task.mpc.horizon
         Q, R, _ = self._stated_weights
         P = self.settings.goal.cost_to_go(Q, R, self._step)
-        speeds = cruising_speeds(rig, self._tilt, horizon)
+        speeds = cruising_speeds(rig, self._tilt.paced, horizon)
         return Pace(speeds, following_lag(Q, P, horizon)[: rig.n])
 
     @property
