@@ -61,6 +61,10 @@ def parse(words: Sequence[str] | None = None) -> Namespace:
     for name, key in {"duration": DURATION, "seeds": Key(int, None, "", 1, 1e9)}.items():
         if given.get(name) is not None:
             given[name] = key.parse(f"--{name}", given[name])
+    if given.get("waypoints"):
+        from cartpole_mpc.recording.waypoints import read_waypoints
+
+        arguments.waypoints = read_waypoints(arguments.waypoints)
     return arguments
 
 
@@ -94,6 +98,8 @@ def _parser() -> ArgumentParser:
     add("up run solve sweep compare export", "--terms", terms, **FILE)
     law = "in the MPC's place: energy, lqr, or a Python file with a function law(task)"
     add("up run sweep", "--law", law)
+    waypoints = "a reference to follow: a CSV file with `time` and <joint>.position"
+    add("run sweep compare send", "--waypoints", waypoints, **FILE)
     both = "mpc and energy, or lqr for a two-wheeler"
     add("compare", "--law", f"mpc, or {law} (default: {both})", dest="laws", **REPEATED)
     add("compare", "--seeds", "seeds for each law (default: 5)", metavar="N", default="5")

@@ -12,14 +12,11 @@ from tqdm import tqdm
 
 from cartpole_mpc.cli.common import aligned, load
 from cartpole_mpc.cli.result import Result
-from cartpole_mpc.control.laws.law import load_law
-from cartpole_mpc.control.mpc.mpc import check_terms
-from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.recording.playback import read_run
 from cartpole_mpc.recording.table import as_text
 from cartpole_mpc.simulation.starts import random_starts
-from cartpole_mpc.simulation.sweep import COLUMNS, MARKS, grid, joint_columns, sweep
+from cartpole_mpc.simulation.sweep import COLUMNS, MARKS, check, grid, joint_columns, sweep
 from cartpole_mpc.task.task import Task
 from cartpole_mpc.view.joints import mark_titles
 from cartpole_mpc.view.report import MAX_RUNS, write_report
@@ -36,17 +33,17 @@ def command(arguments: Namespace) -> Result:
     names = [Path(law).stem for law in laws]
     if not 1 < len(set(names)) == len(names) <= MAX_RUNS:
         raise InputError(f"compare takes from 2 to {MAX_RUNS} laws, each with a name of its own")
+    keys = random_starts(task) | arguments.overrides
+    seeds = range(task.plant.seed, task.plant.seed + arguments.seeds)
+    alike = arguments.duration, arguments.terms, arguments.waypoints
+    each_seed = grid(arguments.task, keys, {}, seeds, *alike)
     for law in laws:
-        load_law(law, task)
-    check_terms(task, load_terms(arguments.terms))
+        check(task, each_seed[0]._replace(law=law))
     folder: Path = arguments.out or Path("runs", time.strftime("compare-%Y%m%d-%H%M%S"))
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty, and is not overwritten")
     folder.mkdir(parents=True, exist_ok=True)
 
-    keys = random_starts(task) | arguments.overrides
-    seeds = range(task.plant.seed, task.plant.seed + arguments.seeds)
-    each_seed = grid(arguments.task, keys, {}, seeds, arguments.duration, arguments.terms)
     cases = [
         case._replace(law=law, label={"law": name, **case.label}, out=None if k else folder / name)
         for law, name in zip(laws, names, strict=True)

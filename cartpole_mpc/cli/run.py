@@ -16,8 +16,10 @@ from cartpole_mpc.simulation.loop import Loop, default_duration
 def command(arguments: Namespace) -> Result:
     task = load(arguments).simulated()
     controller = Controller(task, load_terms(arguments.terms), load_law(arguments.law, task))
+    if waypoints := arguments.waypoints:
+        controller.set_target(controller.settings.target_through(waypoints))
     loop = Loop(task, controller)
-    steps: Iterator[Step] = loop.steps(arguments.duration or default_duration(task))
+    steps: Iterator[Step] = loop.steps(arguments.duration or default_duration(task, waypoints))
     # The first solve can be long, so it is made while Ctrl-C still ends the program at once.
     first = next(steps)
     with interruption() as interrupted, progress(task) as show:

@@ -16,8 +16,11 @@ def command(arguments: Namespace) -> Result:
     for word in words:
         if "=" not in word and word not in ORDERS:
             raise unknown("order", word, [*ORDERS, "KEY=VALUE"])
-    if not (words or arguments.drive or arguments.wait) or {"stop", "enable"} <= set(words):
-        raise InputError("send takes enable or stop, reset, KEY=VALUE, --drive or --wait")
+    has_order = words or arguments.waypoints or arguments.drive or arguments.wait
+    if not has_order or {"stop", "enable"} <= set(words):
+        raise InputError(
+            "send takes enable or stop, reset, KEY=VALUE, --waypoints, --drive or --wait"
+        )
     if arguments.duration and not arguments.drive:
         raise InputError("--duration is for --drive")
     speeds = [SPEED.parse("--drive", text) for text in arguments.drive or ()]
@@ -34,6 +37,8 @@ def command(arguments: Namespace) -> Result:
             answers.append(rig.reset())
         if "enable" in words:
             answers.append(rig.enable(True))
+        if arguments.waypoints:
+            answers.append(rig.follow(arguments.waypoints))
         if speeds:
             answers.append(rig.drive(speeds[0], speeds[1], arguments.duration or math.inf))
         if arguments.wait:

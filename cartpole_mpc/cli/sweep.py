@@ -11,12 +11,9 @@ from typing import Any
 from tqdm import tqdm
 
 from cartpole_mpc.cli.result import Result
-from cartpole_mpc.control.laws.law import load_law
-from cartpole_mpc.control.mpc.mpc import check_terms
-from cartpole_mpc.control.mpc.terms import load_terms
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.recording.table import as_text
-from cartpole_mpc.simulation.sweep import COLUMNS, grid, joint_columns, sweep
+from cartpole_mpc.simulation.sweep import COLUMNS, check, grid, joint_columns, sweep
 from cartpole_mpc.task.load import load_task, parse_overrides
 from cartpole_mpc.view.joints import mark_titles
 from cartpole_mpc.view.sweep_plot import sweep_page
@@ -30,12 +27,10 @@ def command(arguments: Namespace) -> Result:
     first = {key: values[0] for keys, values in varied.items() for key in keys.split(",")}
     task = load_task(arguments.task, arguments.overrides | first)
     seeds = range(task.plant.seed, task.plant.seed + arguments.seeds)
-    cases = grid(
-        arguments.task, arguments.overrides, varied, seeds, arguments.duration, arguments.terms
-    )
+    alike = arguments.duration, arguments.terms, arguments.waypoints
+    cases = grid(arguments.task, arguments.overrides, varied, seeds, *alike)
     cases = [case._replace(law=arguments.law) for case in cases]
-    check_terms(task, load_terms(arguments.terms))
-    load_law(arguments.law, task)
+    check(task, cases[0])
     for keys, values in varied.items():
         for key in keys.split(","):
             for value in values:

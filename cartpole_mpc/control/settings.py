@@ -10,7 +10,7 @@ import numpy as np
 
 from cartpole_mpc.control.goal import Goal
 from cartpole_mpc.control.learning.learnt import learnable, learnt_numbers
-from cartpole_mpc.control.target import Target
+from cartpole_mpc.control.target import Target, Waypoints
 from cartpole_mpc.errors import Array, InputError, as_array, as_dict
 from cartpole_mpc.model.angles import short_way
 from cartpole_mpc.model.memo import per_object
@@ -95,6 +95,10 @@ class Settings:
         if target.inputs is not None:
             as_array("the target's inputs", target.inputs, None, len(self.task.actuated))
         return replace(self, target=self._unwound(target), revision=self.revision + 1)
+
+    def target_through(self, waypoints: Waypoints) -> Target:
+        """For a run that has yet to start."""
+        return waypoints.target(list(self.task.joints), self.target, 0.0, 0.0)
 
     def _unwound(self, target: Target) -> Target:
         """With no more than half a turn from one waypoint to the next, on joints that wrap."""

@@ -1,9 +1,11 @@
 """The reference that the MPC follows: a set-point, or waypoints in time."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cartpole_mpc.errors import Array, InputError, as_array
+from cartpole_mpc.errors import Array, InputError, as_array, unknown
 
 MAX_WAYPOINTS = 10_000
 
@@ -51,3 +53,32 @@ class Target:
 def interpolate(at: float | Array, times: Array, rows: Array) -> Array:
     """[columns] at one time, or [columns, len(at)]."""
     return np.array([np.interp(at, times, column) for column in rows.T])
+
+
+class Waypoints(NamedTuple):
+    """A target as users send it: for some joints by name, and timed from its own start."""
+
+    joints: list[str]
+    times: Array  # [P] s
+    positions: Array  # [P, len(joints)]
+    velocities: Array
+
+    def target(self, names: list[str], present: Target, now: float, start: float) -> Target:
+        """One point is a set-point. Several go on from where the `present` target is `now`.
+
+        Of the rig's joints `names`, the others keep their targets.
+        """
+        for name in self.joints:
+            if name not in names:
+                raise unknown("joint", name, names)
+        n = len(names)
+        columns = np.array([names.index(name) for name in self.joints])
+        states = np.tile(np.append(present.states[-1, :n], np.zeros(n)), (len(self.times), 1))
+        states[:, columns] = self.positions
+        states[:-1, n + columns] = self.velocities[:-1]  # the last point is held
+        if len(states) == 1:
+            return Target.set_point(states[0])
+        times = start + self.times
+        if times[0] <= now:
+            return Target(times, states, events=times)
+        return Target([now, *times], [present.state_at(now), *states], events=times)

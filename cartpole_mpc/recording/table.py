@@ -4,6 +4,7 @@ import csv
 import math
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -80,19 +81,8 @@ def read_table(
             raise InputError(f"--column: {unknown('column', name, names)}")
     scaled = {name: _scaled(renamed.get(name, name)) for name in names}
     headings = {name: heading for name, (heading, _) in scaled.items()}
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB")
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            if file.seekable():  # counting takes a small part of the time that parsing does
-                if next(islice(file, MAX_PREAMBLE + MAX_SAMPLES, None), None) is not None:
-                    raise InputError(TOO_LONG)
-                file.seek(0)
-            columns = _read_columns(file, headings, required)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
+    with _opened(path) as file:
+        columns = _read_columns(file, headings, required)
 
     columns = {name: scaled[name][1] * values for name, values in columns.items()}
     if lacking := [name for name in felt if name not in columns]:
@@ -127,6 +117,37 @@ def read_table(
     return logs
 
 
+def read_whole(path: Path) -> dict[str, Array]:
+    """Every column of a table that has one for `time`, by its heading."""
+    with _opened(path) as file:
+        top = _top(file)
+        delimiter, header, above = _find_header(top, {"time": "time"}, hint="")
+        names = ["time" if _key(heading) == "time" else heading.strip() for heading in header]
+        places = {name: i for i, name in enumerate(names) if name}
+        for name in places:
+            if names.count(name) > 1:
+                raise InputError(f"two columns are headed '{name}'")
+        return _read_numbers(_rows(chain(top[above:], file), delimiter, header, above), places)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    """Any error in reading it names the file."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"larger than the limit of {MAX_BYTES // 10**6} MB")
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            if file.seekable():  # counting takes a small part of the time that parsing does
+                if next(islice(file, MAX_PREAMBLE + MAX_SAMPLES, None), None) is not None:
+                    raise InputError(TOO_LONG)
+                file.seek(0)
+            yield file
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def _scaled(text: str) -> tuple[str, float]:
     """A heading, and the factor that may follow it, as in `x*0.001`."""
     heading, star, factor = text.rpartition("*")
@@ -152,9 +173,14 @@ def _stretches(times: Array) -> list[np.ndarray]:
     return [run[times[run].argsort(kind="stable")] for run in np.split(rows, restarts)]
 
 
+def _top(file: TextIO) -> list[str]:
+    return list(islice(iter(lambda: file.readline(100_000), ""), MAX_PREAMBLE))
+
+
 def _read_columns(file: TextIO, headings: dict[str, str], required: list[str]) -> dict[str, Array]:
-    top = list(islice(iter(lambda: file.readline(100_000), ""), MAX_PREAMBLE))
-    delimiter, header, above = _find_header(top, headings)
+    top = _top(file)
+    hint = " Name the columns with --column time=HEADING and so on, or by number: --column time=1"
+    delimiter, header, above = _find_header(top, headings, hint)
     keys = list(map(_key, header))
     # A heading comes before a column's number.
     known = {str(i + 1): i for i in range(len(keys))} | {key: i for i, key in enumerate(keys)}
@@ -169,9 +195,14 @@ def _read_columns(file: TextIO, headings: dict[str, str], required: list[str]) -
         if keys.count(_key(headings[name])) > 1:
             raise InputError(f"two columns are headed '{headings[name]}'")
     places = {name: i for name, i in places.items() if not name.endswith(".velocity")}
+    return _read_numbers(_rows(chain(top[above:], file), delimiter, header, above), places)
 
+
+def _read_numbers(
+    rows: Iterable[tuple[int, list[str]]], places: dict[str, int]
+) -> dict[str, Array]:
     numbers = array("d")
-    for line, cells in _rows(chain(top[above:], file), delimiter, header, above):
+    for line, cells in rows:
         row = [_number(cells[i]) for i in places.values()]
         if math.inf not in row:
             numbers.extend(row)
@@ -183,7 +214,7 @@ def _read_columns(file: TextIO, headings: dict[str, str], required: list[str]) -
     return dict(zip(places, np.reshape(numbers, (-1, len(places))).T, strict=True))
 
 
-def _find_header(top: list[str], headings: dict[str, str]) -> tuple[str, list[str], int]:
+def _find_header(top: list[str], headings: dict[str, str], hint: str) -> tuple[str, list[str], int]:
     """The delimiter, the headings, and how many lines of `top` are above the data.
 
     The header is the first line that has one of our headings. With none, they are 1, 2 and so on.
@@ -205,8 +236,7 @@ def _find_header(top: list[str], headings: dict[str, str]) -> tuple[str, list[st
             if sum(map(_is_number, filled)) > max(len(filled) / 2, 1):
                 return delimiter, numbers[1:], line - 1
     raise InputError(
-        f"no header with a column '{headings['time']}' is in its first {MAX_PREAMBLE} lines."
-        " Name the columns with --column time=HEADING and so on, or by number: --column time=1"
+        f"no header with a column '{headings['time']}' is in its first {MAX_PREAMBLE} lines.{hint}"
     )
 
 

@@ -17,8 +17,8 @@ from cartpole_mpc.analysis.journey import DRIVE_TIMEOUT
 from cartpole_mpc.control.mrt.policies import Observation
 from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
-from cartpole_mpc.control.target import MAX_WAYPOINTS, Target
-from cartpole_mpc.errors import Array, InputError, unknown
+from cartpole_mpc.control.target import MAX_WAYPOINTS, Target, Waypoints
+from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.odometry import ODOM, FloorPose
 from cartpole_mpc.model.two_wheeler import FOOTPRINT
 from cartpole_mpc.protocol import wire
@@ -183,31 +183,33 @@ def read_target(message: JointTrajectory, names: list[str], present: Target, now
     """A set-point, or waypoints that start from where the `present` target is `now`."""
     listed = message.joint_names
     points = message.points
-    n = len(names)
-    for name in listed:
-        if name not in names:
-            raise unknown("joint", name, names)
     if not listed or len(set(listed)) != len(listed):
         raise InputError("joint_names is empty, or has a name twice")
     if not 1 <= len(points) < MAX_WAYPOINTS:
         raise InputError(
             f"it has {len(points)} points, and must have from 1 to {MAX_WAYPOINTS - 1}"
         )
-    columns = np.array([names.index(name) for name in listed])
-    states = np.tile(np.append(present.states[-1, :n], np.zeros(n)), (len(points), 1))
     at_rest = [0.0] * len(listed)
     for point in points:
         if len(point.positions) != len(listed) or len(point.velocities) not in (0, len(listed)):
             raise InputError(f"each point needs a value for each of its {len(listed)} joints")
-    states[:, columns] = [point.positions for point in points]
-    states[:, n + columns] = [point.velocities or at_rest for point in points]
-    states[-1, n:] = 0.0  # the last point is held
-    if len(points) == 1:
-        return Target.set_point(states[0])
     start = seconds(message.header.stamp)
     if not start or abs(start - now) > OTHER_CLOCK:
         start = now
-    times = start + np.array([seconds(point.time_from_start) for point in points])
-    if times[0] <= now:
-        return Target(times, states, events=times)
-    return Target([now, *times], [present.state_at(now), *states], events=times)
+    waypoints = Waypoints(
+        list(listed),
+        np.array([seconds(point.time_from_start) for point in points]),
+        np.array([point.positions for point in points]),
+        np.array([point.velocities or at_rest for point in points]),
+    )
+    return waypoints.target(names, present, now, start)
+
+
+def waypoints_message(waypoints: Waypoints) -> JointTrajectory:
+    """With no stamp, so that they are timed from their arrival."""
+    message = JointTrajectory(joint_names=waypoints.joints)
+    for t, q, v in zip(*waypoints[1:], strict=True):
+        point = JointTrajectoryPoint(positions=doubles(q), velocities=doubles(v))
+        set_stamp(point.time_from_start, t)
+        message.points.append(point)
+    return message

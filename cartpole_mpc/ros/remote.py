@@ -17,14 +17,16 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool, Trigger
+from trajectory_msgs.msg import JointTrajectory
 
 from cartpole_mpc.console import log
+from cartpole_mpc.control.target import Waypoints
 from cartpole_mpc.errors import InputError, RunError
 from cartpole_mpc.protocol.fields import seconds
 from cartpole_mpc.protocol.health import Health
 from cartpole_mpc.ros.calls import Caller
 from cartpole_mpc.ros.inbox import Inbox, latched, stream
-from cartpole_mpc.ros.messages import drive_message, read_healths
+from cartpole_mpc.ros.messages import drive_message, read_healths, waypoints_message
 from cartpole_mpc.ros.node import STARTING
 from cartpole_mpc.ros.transport import joined
 
@@ -37,7 +39,7 @@ class Remote(Node):
         self._inbox = Inbox(self)
         self._mrt: Health | None = None
         self._revision: int | None = None  # of the MPC's settings
-        self._refused = False  # the last target
+        self._accepted: bool | None = None  # the last target
         self._said_starting = False
 
     def enable(self, enabled: bool) -> str:
@@ -69,6 +71,21 @@ class Remote(Node):
             raise InputError(f"refused: {result.reason}")
         return ", ".join(f"{key} is {text}" for key, text in changes.items())
 
+    def follow(self, waypoints: Waypoints) -> str:
+        targets = self.create_publisher(JointTrajectory, "mpc_target", 10)
+        self._wait(lambda: targets.get_subscription_count() >= 2)
+        self._next_status()
+        self._hear_mpc()
+        self._accepted = None
+        targets.publish(waypoints_message(waypoints))
+        self._wait(lambda: self._accepted is not None)
+        if not self._accepted:
+            raise InputError(
+                "the waypoints were refused, and the rig's log says why. They must name its"
+                " joints and keep within its limits, and a law must take a `target`"
+            )
+        return f"it follows the waypoints for {waypoints.times[-1]:g} s"
+
     def drive(self, speed: float, turn_rate: float, duration: float) -> str:
         """For so much of the plant's time, or until Ctrl-C."""
         if "drive" not in self._next_status().values:
@@ -97,16 +114,14 @@ class Remote(Node):
     def await_target(self) -> str:
         """The MRT must have heard of every change, and say so twice: one may predate a reset."""
         arrived_at = math.inf  # plant time
-        self._inbox.listen(String, "mpc_settings", self._on_settings, stream(1))
-        self._inbox.listen(Bool, "target_accepted", self._on_accepted, latched())
-        self._wait(lambda: self._revision is not None)
+        self._hear_mpc()
         assert self._revision is not None
         while True:
             mrt = self._next_status()
             if mrt.stop:
                 raise RunError(f"the rig is disabled: {mrt.stop.words}")
             current = mrt.number("revision") >= self._revision
-            if current and self._refused:
+            if current and self._accepted is False:
                 raise RunError("the last target was refused, so the rig is not there; send another")
             if not (current and mrt.values.get("at_target") == "True"):
                 arrived_at = math.inf
@@ -114,6 +129,15 @@ class Remote(Node):
                 return "at the target"
             else:
                 arrived_at = mrt.number("time")
+
+    def _hear_mpc(self) -> None:
+        """Until its next settings. Its word on the last target is latched, so it has come too."""
+        if "mpc_settings" not in self._inbox.subscriptions:
+            self._inbox.listen(Bool, "target_accepted", self._on_accepted, latched())
+            self._inbox.listen(String, "mpc_settings", self._on_settings, stream(1))
+        self._inbox.drain()
+        self._revision = None
+        self._wait(lambda: self._revision is not None)
 
     def _next_status(self) -> Health:
         """The MRT's, from now on."""
@@ -129,7 +153,7 @@ class Remote(Node):
         return bool(self.count_services(self.resolve_service_name(service)))
 
     def _on_accepted(self, message: Bool) -> None:
-        self._refused = not message.data
+        self._accepted = message.data
 
     def _on_settings(self, message: String) -> None:
         self._revision = json.loads(message.data)["revision"]

@@ -15,6 +15,7 @@ from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.learning import excitation
 from cartpole_mpc.control.modes import Mode
 from cartpole_mpc.control.mpc.terms import Terms
+from cartpole_mpc.control.target import Waypoints
 from cartpole_mpc.errors import Array, InputError, RunError, as_array
 from cartpole_mpc.protocol.health import ERROR, Health
 from cartpole_mpc.simulation.plant import Plant
@@ -155,8 +156,9 @@ def _check_controller(controller: AnyController, task: Task) -> None:
         raise InputError("plant.drive_times needs a controller with a method drive(speed, turn)")
 
 
-def default_duration(task: Task) -> float:
+def default_duration(task: Task, waypoints: Waypoints | None = None) -> float:
     if task.mrt.excite:
         return excitation.DURATION + 1
     settling = max(3 * task.mpc.horizon, math.floor(LONG_RUN / task.rig.scales.frequency))
-    return max(task.plant.drive_times, default=0.0) + settling
+    last_waypoint = waypoints.times.item(-1) if waypoints else 0.0
+    return max(max(task.plant.drive_times, default=0.0) + settling, last_waypoint)

@@ -16,7 +16,11 @@ from typing import Any, NamedTuple
 from cartpole_mpc.console import STOP_SIGNALS
 from cartpole_mpc.control.controller import Controller
 from cartpole_mpc.control.laws.law import load_law
+from cartpole_mpc.control.laws.scope import Scope
+from cartpole_mpc.control.mpc.mpc import check_terms
 from cartpole_mpc.control.mpc.terms import load_terms
+from cartpole_mpc.control.settings import Settings
+from cartpole_mpc.control.target import Waypoints
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.simulation.loop import Loop, default_duration
 from cartpole_mpc.task.load import load_task
@@ -34,6 +38,7 @@ class Case(NamedTuple):
     duration: float | None
     label: Mapping[str, Any]  # the first columns of its row
     terms: Path | None = None
+    waypoints: Waypoints | None = None
     law: str | None = None
     out: Path | None = None  # for its recording
 
@@ -45,6 +50,7 @@ def grid(
     seeds: range,
     duration: float | None,
     terms: Path | None = None,
+    waypoints: Waypoints | None = None,
 ) -> list[Case]:
     """Every combination. Keys joined by commas take each value together."""
     if (count := len(seeds) * math.prod(map(len, varied.values()))) > MAX_RUNS:
@@ -55,8 +61,17 @@ def grid(
         chosen = {key: value for keys, value in label.items() for key in keys.split(",")}
         overrides = {**fixed, "plant.seed": seed, **chosen}
         label["seed"] = overrides["plant.seed"]
-        cases.append(Case(source, overrides, duration, label, terms))
+        cases.append(Case(source, overrides, duration, label, terms, waypoints))
     return cases
+
+
+def check(task: Task, case: Case) -> None:
+    """Raise what would end every run like this one, before any is made."""
+    check_terms(task, load_terms(case.terms))
+    scope = Scope.of(load_law(case.law, task), task)
+    if case.waypoints:
+        settings = Settings.initial(task)
+        scope.aimed(settings, settings.target_through(case.waypoints))
 
 
 def joint_columns(task: Task) -> list[str]:
@@ -115,8 +130,11 @@ def _row(case: Case) -> dict[str, Any]:
         task = load_task(case.source, case.overrides).simulated()
         terms, law = load_terms(case.terms), load_law(case.law, task)
         plans = law is None or task.mrt.assist  # or the terms only judge the law
-        loop = Loop(task, Controller(task, terms if plans else None, law), terms)
-        steps = loop.steps(case.duration or default_duration(task))
+        controller = Controller(task, terms if plans else None, law)
+        if case.waypoints:
+            controller.set_target(controller.settings.target_through(case.waypoints))
+        loop = Loop(task, controller, terms)
+        steps = loop.steps(case.duration or default_duration(task, case.waypoints))
         deque(loop.recorded(steps, case.out) if case.out else steps, maxlen=0)
     except InputError as error:
         return {"error": str(error)}

@@ -10,6 +10,7 @@ pytest.importorskip("rclpy", reason="the nodes need ROS 2, or the [ros] extra")
 from ros_rig import target
 
 from cartpole_mpc.errors import InputError, RunError
+from cartpole_mpc.recording.waypoints import read_waypoints
 from cartpole_mpc.ros import remote
 from cartpole_mpc.ros.node import STARTING
 
@@ -83,6 +84,13 @@ def test_under_assist_a_law_is_rescued_and_follows_what_is_sent(rig, tmp_path):
     with remote.remote("") as sender:
         sender.tune({"joints.slider.target_position": "0.1", "mpc.urgency": "0.6"})
         assert sender.await_target() == "at the target"
-    assert rig.log("up").rindex(turns[0]) > rig.log("up").rindex(turns[1])
-    rig.wait(lambda: abs(rig.states[-1].position[0] - 0.1) < 0.03)
+        assert rig.log("up").rindex(turns[0]) > rig.log("up").rindex(turns[1])
+        rig.wait(lambda: abs(rig.states[-1].position[0] - 0.1) < 0.03)
+
+        ramp = read_waypoints(write(tmp_path / "ramp.csv", "time,slider.position\n1,0\n2,-0.1\n"))
+        with pytest.raises(InputError, match="refused"):
+            sender.follow(ramp._replace(positions=10 * ramp.positions))
+        sender.follow(ramp)
+        assert sender.await_target() == "at the target"
+    rig.wait(lambda: abs(rig.states[-1].position[0] + 0.1) < 0.03)
     assert max(abs(state.position[1]) for state in rig.states) < 0.5
