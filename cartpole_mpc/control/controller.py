@@ -49,6 +49,7 @@ class Controller:
         self._scope = Scope.of(self._mrt.law, task)
         self._clock = Clock(task)
         self._n = len(task.joints)
+        self._adapts = task.mrt.adapt
         self._imu = task.imu
         self._needs_imu = not task.column("encoder").all()
         self.terms = terms
@@ -172,6 +173,8 @@ class Controller:
             self._mpc.reset()
         if (observation := mrt.observe(t, q, v, readings)) is not None and self._mpc:
             self._plan(self._mpc, observation)
+        elif self._adapts and self._mpc:
+            self._mpc.believe(mrt.learnt)  # now, as the next update will have enough to do
         command = mrt.command()
         assert command is not None  # only an MRT that has asked another process waits
         return command

@@ -11,11 +11,12 @@ import numpy as np
 from cartpole_mpc.errors import Array
 from cartpole_mpc.model.dynamics import Dynamics
 from cartpole_mpc.model.equilibrium import gravity_loads, stiffness
-from cartpole_mpc.model.linear import LinearSystem, discrete_lqr
+from cartpole_mpc.model.linear import LinearSystem, Lqr
 from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.model.parameters import Parameters
 from cartpole_mpc.model.symbolic import Evaluator, Expr, beyond, clip, function, solve_positive
 from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.solver.riccati import discrete_lqr
 from cartpole_mpc.task.linear import linearized
 from cartpole_mpc.task.rig import Rig
 from cartpole_mpc.task.task import Task
@@ -127,25 +128,30 @@ class Goal:
 
         The weights come from the rig's scales, not the task's, so no tuning can spoil it.
         """
-        rig = self._rig
-        scales = rig.scales
-        # A stiff gain would make a two-wheeler shake or slip.
-        commands = np.where(scales.rolls, scales.gentle_command / 2, 2 * scales.command)[rig.driven]
-        Q, R = np.diag(rig.state_scale[: 2 * rig.n] ** -2), np.diag(commands**-2)
-        return self.gain(Q, R, dt, math.ceil(dt / longest_step))
+        return self.gain(*_balancing_weights(self._rig), dt, math.ceil(dt / longest_step))
 
     def gain(self, Q: Array, R: Array, dt: float, pieces: int = 1) -> Array:
         """The same for any running weights."""
-        return -self._lqr(Q, R, dt, pieces)[: len(R)]
+        return -self._lqr(Q, R, dt, pieces).gain
 
     def cost_to_go(self, Q: Array, R: Array, dt: float) -> Array:
         """P [2 n, 2 n] of the LQR with the running weights Q and R; zeros if there is none."""
-        return dt * self._lqr(Q, R, dt, 1)[len(R) :, : len(Q)]
+        return dt * self._lqr(Q, R, dt, 1).cost[: len(Q), : len(Q)]
 
-    def _lqr(self, Q: Array, R: Array, dt: float, pieces: int) -> Array:
+    def _lqr(self, Q: Array, R: Array, dt: float, pieces: int) -> Lqr:
         rig = self._rig
         weights = Q.ravel(), R.ravel(), rig.state_scale, rig.command_scale
-        return _lqr(_smooth_dynamics(rig), pieces)(self.state, self.command, self._p, dt, *weights)
+        problem = _lqr_problem(_smooth_dynamics(rig), pieces)
+        ABQ, nx = problem(self.state, self.command, self._p, dt, *weights), rig.nx
+        return discrete_lqr(ABQ[:, :nx], ABQ[:, nx:-nx], ABQ[:, -nx:], np.asarray(R, float))
+
+
+@per_object
+def _balancing_weights(rig: Rig) -> tuple[Array, Array]:
+    scales = rig.scales
+    # A stiff gain would make a two-wheeler shake or slip.
+    commands = np.where(scales.rolls, scales.gentle_command / 2, 2 * scales.command)[rig.driven]
+    return np.diag(rig.state_scale[: 2 * rig.n] ** -2), np.diag(commands**-2)
 
 
 @lru_cache(maxsize=32)
@@ -183,8 +189,8 @@ def _smooth_dynamics(rig: Rig) -> Dynamics:
 
 
 @lru_cache(maxsize=32)
-def _lqr(dynamics: Dynamics, pieces: int) -> Evaluator:
-    """([q, v], u, p, dt, Q, R, the natural sizes) -> K over the rows of P for [q, v]."""
+def _lqr_problem(dynamics: Dynamics, pieces: int) -> Evaluator:
+    """([q, v], u, p, dt, Q, R, the natural sizes) -> [A, B, Q] for the whole state."""
     n, nx, nu = dynamics.n, dynamics.nx, dynamics.nu
     _, u, p, dt = dynamics.jacobian_function.mx_in()
     state, Q, R = ca.MX.sym("state", 2 * n), ca.MX.sym("Q", 2 * n, 2 * n), ca.MX.sym("R", nu, nu)
@@ -197,6 +203,5 @@ def _lqr(dynamics: Dynamics, pieces: int) -> Evaluator:
     frictionless = p * np.isin(range(p.numel()), Parameters.places(n).friction, invert=True)
     piece = dynamics.jacobian_function(x, u, frictionless, dt / pieces)
     held = ca.mpower(ca.vertcat(piece, np.eye(nx + nu)[nx:]), pieces)  # the map of [x, u]
-    K, P = discrete_lqr(held[:nx, :nx], held[:nx, nx:], full, R)
     inputs = state, u, p, dt, Q, R, x_size, u_size
-    return Evaluator(function(inputs, ca.vertcat(K, P[: 2 * n, :])), matrix=True)
+    return Evaluator(function(inputs, ca.horzcat(held[:nx, :], full)).expand(), matrix=True)

@@ -79,7 +79,11 @@ class Settings:
         return Goal(self.nominal, self.target.states[-1], self.p.real)
 
     def believing(self, learnt: Array | None) -> "Settings":
-        return self if learnt is None or learnt is self.learnt else replace(self, learnt=learnt)
+        if learnt is None or learnt is self.learnt:
+            return self
+        # `replace` would take a tenth of a control step.
+        stated = self.base, self.task, self.target, self.changes, self.revision, self.unknowns
+        return Settings(*stated, learnt)
 
     def aimed(self, target: Target) -> "Settings":
         """With a target that a user asks for. It is refused unless the rig may go there."""

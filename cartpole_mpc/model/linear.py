@@ -4,14 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cartpole_mpc.errors import Array, InputError, as_array
-from cartpole_mpc.model.symbolic import Expr
-
-MAX_DOUBLINGS = 30
 
 
 class Lqr(NamedTuple):
@@ -108,34 +104,3 @@ def delayed(system: LinearSystem, dt: float, delay: float) -> LinearSystem:
     by_x, by_u, by_earlier = np.hsplit(step, [nx, nx + nu])
     C = np.pad(system.C, [(0, 0), (0, m * nu)])
     return LinearSystem(np.hstack([by_x, by_earlier]), by_u, C, system.D, dt)
-
-
-def discrete_lqr(A: Expr, B: Expr, Q: Expr, R: Expr) -> Lqr:
-    """On MX symbols, as a learnt model needs one within a control step. Zeros if none stabilises.
-
-    Each pass doubles the Riccati horizon, until the transition over it has died away.
-    """
-    n = A.size1()
-
-    def settled(triple: Expr) -> Expr:
-        return ca.sumsqr(triple[:, :n]) < 1e-12  # which is about the error in P
-
-    triple = ca.MX.sym("triple", n, 3 * n)
-    transition, G, P = ca.horzsplit(triple, n)
-    ahead, spread = ca.horzsplit(_solve(np.eye(n) + G @ P, ca.horzcat(transition, G)), n)
-    doubled = ca.horzcat(
-        transition @ ahead, G + transition @ spread @ transition.T, P + transition.T @ P @ ahead
-    )
-    keep, double = (ca.Function("f", [triple], [result]) for result in (triple, doubled))
-    unless = ca.Function.if_else("unless", keep, double)  # which evaluates only one of them
-    one_pass = ca.Function("one_pass", [triple], [unless(settled(triple), triple)])
-
-    last = one_pass.fold(MAX_DOUBLINGS)(ca.horzcat(A, B @ _solve(R, B.T), Q))
-    P = last[:, 2 * n :]
-    K = _solve(R + B.T @ P @ B, B.T @ P @ A)
-    return Lqr(ca.if_else(settled(last), K, 0), ca.if_else(settled(last), P, 0))
-
-
-def _solve(A: Expr, B: Expr) -> Expr:
-    """A singular A gives infinities, and no error."""
-    return ca.solve(A, B, "qr", {"eps": 0.0})

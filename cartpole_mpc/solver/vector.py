@@ -53,6 +53,15 @@ def each_part(action: Callable[..., Any], record: Any, *others: Any) -> Any:
     return action(record, *others) if isinstance(record, PART) else record
 
 
+def copy_parts(views: Any, record: Any) -> None:
+    """Write each part of `record` into its view. This is for the control step, so it is lean."""
+    if isinstance(views, np.ndarray):
+        views[...] = record
+    elif isinstance(views, tuple):
+        for view, entry in zip(views, record, strict=True):
+            copy_parts(view, entry)
+
+
 def flatten(record: tuple) -> np.ndarray:
     """Matrices go row by row, as in C."""
     return np.concatenate([np.ravel(part) for part in parts_of(record)], dtype=float)

@@ -14,6 +14,7 @@ from helpers import cli_json, under
 
 from cartpole_mpc import Controller, Mode, load_task
 from cartpole_mpc.control.learning.learnt import learnable
+from cartpole_mpc.control.mpc.optimizer import Optimizer
 from cartpole_mpc.task.export import export
 from cartpole_mpc.task.rig import Rig
 
@@ -117,6 +118,19 @@ def test_no_rig_is_made_for_a_learnt_model_in_a_step(heavy_swing, monkeypatch):
     for t, q in readings:
         controller.step(t, q)
     assert controller.theta.any()
+
+
+def test_the_mpc_takes_up_a_learnt_model_in_a_step_with_no_update(heavy_swing, monkeypatch):
+    task, readings = heavy_swing
+    controller = Controller(task)
+    taken, updated = [], []
+    believe = Optimizer.believe
+    monkeypatch.setattr(Optimizer, "believe", lambda *both: (taken.append(t), believe(*both)))
+    for t, q in readings:
+        last = controller.policy
+        controller.step(t, q)
+        updated += [t] * (controller.policy is not last)
+    assert taken and updated and not set(taken) & set(updated)
 
 
 def test_it_learns_when_each_step_brings_a_sample_and_an_update():

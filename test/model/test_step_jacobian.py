@@ -5,7 +5,6 @@ from helpers import random_tree, write
 from numpy.testing import assert_allclose
 
 from cartpole_mpc import load_task
-from cartpole_mpc.model.linear import LinearSystem, discrete_lqr
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.task.rig import Rig
 
@@ -29,17 +28,3 @@ def test_the_chained_jacobian_matches_finite_differences(joints, integrator, tmp
     ]
     computed = jacobian(point, rig.p, 0.02).full()[:, : len(point)]
     assert_allclose(computed, np.transpose(columns), atol=1e-7)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_doubled_riccati_recursion_matches_scipy(seed):
-    rng = np.random.default_rng(seed)
-    A = np.eye(4) + 0.1 * rng.normal(size=(4, 4))
-    B = rng.normal(size=(4, 1))
-    expected = LinearSystem(A, B, np.eye(4), 0 * B, 0.1).lqr(np.eye(4), [[2.0]]).gain
-
-    def gain(*matrices):
-        return ca.evalf(discrete_lqr(*(ca.MX(ca.DM(M)) for M in matrices)).gain).full()
-
-    assert_allclose(gain(A, B, np.eye(4), 2 * np.eye(1)), expected, rtol=1e-6)
-    assert not gain(2 * np.eye(4), 0 * B, np.eye(4), np.eye(1)).any()

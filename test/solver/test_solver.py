@@ -246,9 +246,10 @@ def test_the_generated_sine_and_cosine_are_exact_to_rounding():
 def test_only_another_structure_recompiles(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     Mpc(load_task("pendulum"))
+    libraries = set(tmp_path.rglob("*.so"))
     changes = {"max_effort": 3, "position_weight": 7, "target_position": 0.1, "max_velocity": 9}
     Mpc(load_task("pendulum", {f"joints.hinge.{leaf}": value for leaf, value in changes.items()}))
-    assert len(list(tmp_path.rglob("*.so"))) == 1
+    assert libraries and set(tmp_path.rglob("*.so")) == libraries
 
     urdf = (ROOT / "urdf/pendulum.urdf").read_text()
     heavier = urdf.replace('<mass value="1"/>', '<mass value="1.3"/>')
@@ -258,10 +259,10 @@ def test_only_another_structure_recompiles(tmp_path, monkeypatch):
     others += [{"model.urdf": str(write(tmp_path / "longer.urdf", longer))}]
     plans = [Mpc(load_task("pendulum", keys)).solve(0, [0.1, 0]) for keys in [{}, *others]]
     assert len({plan.cost for plan in plans}) == 4  # each was solved with its own numbers
-    assert len(list(tmp_path.rglob("*.so"))) == 1
+    assert libraries and set(tmp_path.rglob("*.so")) == libraries
 
     Mpc(load_task("cartpole"))
-    assert len(list(tmp_path.rglob("*.so"))) == 2
+    assert len(list(tmp_path.rglob("*.so"))) == len(libraries) + 1
 
 
 def test_the_cache_survives_a_race_a_kill_and_damage(tmp_path):
@@ -278,8 +279,9 @@ def test_the_cache_survives_a_race_a_kill_and_damage(tmp_path):
     killer.chmod(0o755)
     assert start(CC=str(killer)).wait() == -9
     costs = {process.communicate()[0] for process in [start() for _ in range(3)]}
-    (library,) = tmp_path.rglob("*.so")
-    library.write_bytes(library.read_bytes()[:3000])
+    planner, riccati = tmp_path.rglob("*.so")
+    for library in planner, riccati:
+        library.write_bytes(library.read_bytes()[:3000])
     assert costs == {start().communicate()[0]} != {b""}
 
 

@@ -78,17 +78,18 @@ class Learner:
     def _add(self) -> None:
         adaptation = self._adaptation
         if adaptation.add():
-            self._stages += adaptation.iterate, adaptation.iterate, self._review
+            self._stages += adaptation.iterate, self._review
         self._follow_flags()
 
     def _review(self) -> None:
+        self._adaptation.iterate()
         if self._adaptation.review():
             self._rebuild()
         else:
             self._follow_flags()
 
     def _rebuild(self) -> None:
-        self._stages = deque([self._take_model, self._take_offsets, self._take_gain])
+        self._stages = deque([self._take_model, _make_room, self._take_offsets, self._take_gain])
 
     def _take_model(self) -> None:
         self.believed = self.believed.believing(self._adaptation.theta)
@@ -115,3 +116,7 @@ class Learner:
             learning=adaptation.learning,
             delay=adaptation.delay,
         )
+
+
+def _make_room() -> None:
+    """For an MPC in the same process, which takes up the new model at once."""

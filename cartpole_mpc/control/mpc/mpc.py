@@ -37,7 +37,7 @@ class Mpc:
         self._optimizer = Optimizer(objective)
         self.settings = objective.settings
         self._shape = (objective.settings.rig.nx,)
-        self._learnt = b""
+        self._learnt = b"" if self.settings.learnt is None else self.settings.learnt.tobytes()
         self._last: Policy | None = None
         self._matrices: Mapping[str, Array] = {}  # of set_weights
         self._poles = Poles.RISING

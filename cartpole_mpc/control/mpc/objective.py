@@ -7,7 +7,6 @@ nominal rig, so the objectives for all learnt models share it.
 
 import math
 from collections.abc import Mapping
-from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -82,8 +81,8 @@ class Objective:
         )
 
     def believing(self, learnt: Array | None) -> "Objective":
-        objective = copy(self)
-        objective.settings = self.settings.believing(learnt)
+        objective = object.__new__(Objective)  # `copy` would take a tenth of a control step
+        vars(objective).update(vars(self), settings=self.settings.believing(learnt))
         return objective
 
     # What follows a model that is being learnt.

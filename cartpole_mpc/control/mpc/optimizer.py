@@ -22,10 +22,13 @@ from cartpole_mpc.model.dynamics import Dynamics
 from cartpole_mpc.solver.c_text import runtime
 from cartpole_mpc.solver.cache import load_library
 from cartpole_mpc.solver.variables import Variables
-from cartpole_mpc.solver.vector import LINE, Vector, each_part
+from cartpole_mpc.solver.vector import LINE, Vector, copy_parts
 
 WORK_RATE = 1.4e9  # the most operations for each second; a desktop's core does about 5e9
+LIGHT_WORK = 4  # times that of the local model
+PATIENCE = 5  # updates for which a part of the numbers may wait for one that is so light
 
+_DERIVED = "segments", "offsets", "Q_f", "balancing_gain", "shortfall"  # from the model
 _FAILED = STATUSES.index(Status.BAD_STATE)  # and all after it
 _TIMES = Struct("2d").pack  # with which an Observation of planner.h begins
 _new_policy = partial(object.__new__, PackedPolicy)
@@ -37,6 +40,7 @@ class Snapshot(NamedTuple):
     segments: Array
     time: float
     stale: list[str]
+    put_off: int
 
 
 class Optimizer:
@@ -52,6 +56,7 @@ class Optimizer:
         self.numbers = Vector(self.numbers_of(objective))
         self._time = 0.0  # s, of the last update
         self._stale: list[str] = []  # the parts of the numbers that are still an older model's
+        self._put_off = 0  # updates since one of them was refreshed
         self.failure = Status.BAD_STATE
         self._interrupt: BaseException | None = None
 
@@ -83,11 +88,12 @@ class Optimizer:
 
     def snapshot(self) -> Snapshot:
         arrays = self.memory.copy(), self.numbers.values.copy(), self._segments
-        return Snapshot(*arrays, self._time, list(self._stale))
+        return Snapshot(*arrays, self._time, list(self._stale), self._put_off)
 
     def resume(self, objective: Objective, snapshot: Snapshot) -> None:
         self.objective = objective
-        self.memory[:], self.numbers.values[:], segments, self._time, self._stale = snapshot
+        self.memory[:], self.numbers.values[:], segments, self._time = snapshot[:4]
+        self._stale, self._put_off = snapshot.stale, snapshot.put_off
         self._attach(segments)
 
     def reset(self) -> None:
@@ -98,27 +104,23 @@ class Optimizer:
         numbers = self.numbers_of(objective)
         is_new = objective.settings.target is not self.objective.settings.target
         segments = objective.segments
-        each_part(np.copyto, self.numbers.parts, numbers)
+        copy_parts(self.numbers.parts, numbers)
         self.objective = objective
         self._stale.clear()
         self._attach(segments, is_new)
 
     def believe(self, learnt: Array) -> None:
-        """The same, if only the model is new. Each of the next updates refreshes one part.
+        """The same, if only the model is new. What follows from it is refreshed after updates.
 
-        The model comes first, or the MRT would refuse a plan that its own cannot follow.
+        The model itself cannot wait, or the MRT would refuse a plan that its own cannot follow.
         """
         self.objective = self.objective.believing(learnt)
-        parts = "segments", "offsets", "Q_f", "balancing_gain", "shortfall"
-        if len(self._stale) == len(parts):  # new models come so often that they get no turn
-            self._refresh(self._stale.pop(0))
-        self._stale = list(dict.fromkeys(["model", *self._stale, *parts]))
+        self._refresh("model")
+        self._stale += [part for part in _DERIVED if part not in self._stale]
 
     def update(self, t: float, x: Array, disturbance: Array | None) -> Policy | None:
         """The policy. If there is none, `failure` says why."""
         began = perf_counter()
-        if self._stale:
-            self._refresh(self._stale.pop(0))
         efforts = self._undisturbed if disturbance is None else disturbance.tobytes()
         seen = _TIMES(t, t - self._time) + x.tobytes() + efforts
         policy = _new_policy()
@@ -131,7 +133,16 @@ class Optimizer:
         policy.status = STATUSES[code]
         policy.packing = self._packing
         policy.solve_time = perf_counter() - began
+        if self._stale:
+            self._catch_up(policy.work)
         return policy
+
+    def _catch_up(self, work: float) -> None:
+        """Refresh one part, if the update that took so much `work` has left time for that."""
+        self._put_off += 1
+        if work < LIGHT_WORK * self.program.work.model or self._put_off > PATIENCE:
+            self._put_off = 0
+            self._refresh(self._stale.pop(0))
 
     def _fail(self, t: float, status: Status) -> None:
         self.failure = status
@@ -147,7 +158,7 @@ class Optimizer:
         if part != "segments":
             numbers = self.numbers.parts
             owner = {"Q_f": numbers.weights, "balancing_gain": numbers.guessing}.get(part, numbers)
-            each_part(np.copyto, getattr(owner, part), new)
+            copy_parts(getattr(owner, part), new)
         elif new is not self._segments:
             self._attach(new)
 

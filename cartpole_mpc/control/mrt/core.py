@@ -12,7 +12,7 @@ from cartpole_mpc.control.mrt.program import mrt_program
 from cartpole_mpc.control.mrt.state import State, first_state
 from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.cache import load_library
-from cartpole_mpc.solver.vector import Vector, each_part, flatten
+from cartpole_mpc.solver.vector import Vector, copy_parts, each_part, flatten
 
 
 class Core:
@@ -53,5 +53,5 @@ class Core:
         """Take other numbers, for the same structure."""
         for part, new, old in zip(self._numbers.parts, numbers, self.numbers, strict=True):
             if new is not old:
-                each_part(np.copyto, part, new)
+                copy_parts(part, new)
         self.numbers = numbers

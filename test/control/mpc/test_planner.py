@@ -141,3 +141,15 @@ def test_a_learnt_model_is_wholly_in_force_after_a_few_updates():
     for part in "model", "offsets", "weights", "guessing":
         assert_array_equal(flatten(getattr(ours, part)), flatten(getattr(theirs, part)))
     assert (ours.guessing.balancing_gain != before).any()
+
+
+def test_what_follows_from_a_learnt_model_waits_for_a_light_update_but_not_for_ever():
+    mpc = Mpc(load_task("dc_cart", {"mrt.adapt": True, "mpc.warm_start": False, "mpc.guesses": 1}))
+    gain = optimizer(mpc).numbers.parts.guessing.balancing_gain
+    before = gain.copy()
+    mpc.believe(np.full(len(mpc.settings.learnt), 0.5))
+    is_old = []
+    for k in range(30):
+        mpc.solve(k / 100, [0, 3, 0, 0])
+        is_old.append((gain == before).all())
+    assert is_old[10] and not is_old[-1]
