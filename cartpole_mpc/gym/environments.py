@@ -176,7 +176,7 @@ class RigVectorEnv(_Rigs, gymnasium.vector.VectorEnv):
         return self._spec
 
     @spec.setter
-    def spec(self, spec: EnvSpec) -> None:
+    def spec(self, spec: Any) -> None:
         """`make_vec` gives the registry's, whose length may be another."""
         self._spec = EnvSpec(**{f.name: getattr(spec, f.name) for f in fields(spec) if f.init})
         self._spec.max_episode_steps = None if self._length == ENDLESS else self._length
