@@ -5,7 +5,7 @@ python benchmarks/laws.py [random [RUNS]] [assist [GAINS]] [energy] [gym]
 Targets: no reckless law meets a stop or passes a speed limit by over 10%, and the median one uses
 85% of the travel. The energy law and the MPC swing up from each start.
 Under mrt.assist no wrong gain drops the pole or meets a stop, and no good one is interrupted
-in steps of an eighth of the travel after a swing-up.
+in steps of an eighth or a quarter of the travel.
 One Rig-v0 is as fast as InvertedPendulum-v5, and 256 take 10 times its steps.
 """
 
@@ -22,6 +22,7 @@ from bench import Bench, encoder_keys, faults
 from bench.laws import (
     CLASS_RIGS,
     ONE_POLE,
+    blunder,
     class_bench,
     feedback,
     hand_over,
@@ -29,7 +30,7 @@ from bench.laws import (
     reckless_run,
     rescues,
     run_steps,
-    wrong_gain,
+    unstable,
 )
 from checks import at_least, at_most, expect, finish
 
@@ -64,7 +65,7 @@ def random(runs=1000):
     at_least("the median use of the travel", np.median(travel), 0.85)
 
 
-def wrong_run(name, seed):
+def wrong_run(name, seed, wrong_law):
     """Every other rig differs from its task, and every fifth run starts with a swing-up."""
     rng = np.random.default_rng([seed, 7])
     keys, wrong = {}, []
@@ -74,7 +75,7 @@ def wrong_run(name, seed):
         wrong += [faults.Motor(rng.uniform(0.85, 1.15))] * (CLASS_RIGS[name].drive != "stepper")
     if seed % 5 == 0:
         keys["joints.hinge.initial_position"] = np.pi
-    bench = class_bench(name, feedback(wrong_gain(name, seed)), keys, wrong)
+    bench = class_bench(name, wrong_law(name, seed), keys, wrong)
     hand_over(bench)
     handed_at = bench.time
     trace = bench.run(handed_at + 5).since(handed_at)
@@ -97,18 +98,19 @@ def interruptions(name, gains, angle, places):
 
 def assist(gains=100):
     for name in CLASS_RIGS:
-        failed, tilt, travel, rescued = np.transpose([wrong_run(name, k) for k in range(gains)])
-        print(
-            f"{name}: {gains} unstable gains, {rescued.sum():.0f} rescues, a lean of"
-            f" {tilt.max():.2f} rad and {travel.max():.2f} of the travel at most",
-            flush=True,
-        )
-        expect(not failed.any(), f"no pole falls, but seeds {np.flatnonzero(failed)} fail")
+        for kind, law in {"unstable gains": unstable, "blunders": blunder}.items():
+            runs = [wrong_run(name, seed, law) for seed in range(gains)]
+            failed, tilt, travel, rescued = np.transpose(runs)
+            print(
+                f"{name}: {gains} {kind}, {rescued.sum():.0f} rescues, a lean of"
+                f" {tilt.max():.2f} rad and {travel.max():.2f} of the travel at most",
+                flush=True,
+            )
+            expect(not failed.any(), f"no pole falls, but seeds {np.flatnonzero(failed)} fail")
         for case, (angle, places) in STEPS.items():
             seeds = list(interruptions(name, gains, angle, places))
             print(f"  {case}: {len(seeds)} of {gains} LQRs are interrupted {seeds}", flush=True)
-            if case == "steps":
-                expect(not seeds, "no good gain is interrupted")
+            expect(not seeds, "no good gain is interrupted")
 
 
 def energy(_=None):

@@ -77,6 +77,25 @@ def wrong_gain(name, seed):
             return gain * factors
 
 
+def blunder(name, seed):
+    """A law with an LQR's gain, and one of five mistakes that students make."""
+    rng = np.random.default_rng([seed, 8])
+    gain, entry = lqr_gain(name, seed), np.arange(4) == rng.integers(4)
+    size, time = 10 ** rng.uniform(1, 3), rng.uniform(1, 5)
+    factor = [
+        lambda t: 0,
+        lambda t: -1,
+        lambda t: np.where(entry, -size / 30, 1),
+        lambda t: size,
+        lambda t: np.where(entry, math.cos(t / time * math.pi), 1),  # it drifts
+    ][seed // 2 % 5]
+    return lambda t, x, target: [gain * factor(t) @ (target - x)]
+
+
+def unstable(name, seed):
+    return feedback(wrong_gain(name, seed))
+
+
 def feedback(gain):
     return lambda t, x, target: [gain @ (target - x)]
 

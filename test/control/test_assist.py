@@ -75,9 +75,31 @@ def test_a_good_gain_follows_steps_and_is_never_interrupted(name, seed, angle):
     assert trace.position[:, 0].max() > 0.15 * CLASS_RIGS[name].travel
 
 
+@pytest.mark.parametrize(
+    ("name", "angle", "places"),
+    [("dc_cart", math.pi, [0.25, -0.25]), ("desktop_rotary", 0, [0.25])],
+)
+def test_a_gain_that_saturates_the_motor_but_turns_back_in_time_keeps_the_rig(name, angle, places):
+    law = feedback(lqr_gain(name, 16))
+    bench = class_bench(name, law, {"joints.hinge.initial_position": angle})
+    hand_over(bench)
+    trace = run_steps(bench, places, 1.5)
+    assert rescues(trace) == 0 and trace.tilt[-1] < 0.05
+
+
 def test_a_stepper_is_taken_back_before_it_runs_faster_than_the_mpc_may():
     law, masses = feedback(wrong_gain("stepper_cart", 81)), faults.Masses((1.07, 0.965))
     assert_safe(class_bench("stepper_cart", law, {"plant.delay": 0.015}, [masses]).run(7))
+
+
+@pytest.mark.parametrize(
+    ("seed", "motor"), [(1, 0.9), (3, 0.85)], ids=["a false effort", "the MPC gives up"]
+)
+def test_a_late_and_weak_motor_does_not_mislead_a_rescue(seed, motor):
+    law = feedback(-lqr_gain("dc_cart", seed))
+    trace = class_bench("dc_cart", law, {"plant.delay": 0.02}, [faults.Motor(motor)]).run(2.6)
+    assert_safe(trace)
+    assert rescues(trace) > 0
 
 
 def test_a_sloppy_law_that_holds_the_pole_keeps_the_rig():

@@ -1,24 +1,28 @@
 """With mrt.assist: when a law has the rig, and when the MPC has.
 
-A law keeps the rig for as long as one question is answered with yes: after this command, can a
-backup still catch the poles within the limits? The backups are saturated LQRs, which stop the rig
-wherever it is. runtime/assist.c rolls them out, with the longest delay and the weakest motor that
-are plausible. The MPC hands the rig over once it has been steady at its target for a while.
+Each command of a law is put to one question: after it, can a backup still catch the poles within
+the limits? The backups are saturated LQRs, which stop the rig wherever it is. runtime/assist.c
+rolls them out, with the longest delay and the weakest motor that are plausible.
+
+If the answer is no, the backup overrules the law, until that pushes the same way. A brisk law that
+is right does so at once. One that does not is losing the poles, so the MPC takes the rig. It hands
+it over once it has been steady at its target for a while. While the MPC would give up poles that
+have not fallen, as a wrong model may make it, the backup goes on for it.
 """
 
 import math
-from ctypes import c_bool
 from typing import NamedTuple
 
 import casadi as ca
 import numpy as np
 
-from cartpole_mpc.control.goal import WIDEST_LEAN
+from cartpole_mpc.control.goal import FALLEN, WIDEST_LEAN
 from cartpole_mpc.control.mrt import fallback, keeper, step
 from cartpole_mpc.control.mrt.core import Core
 from cartpole_mpc.control.mrt.numbers import Numbers, by_structure, disturbed
 from cartpole_mpc.control.mrt.program import HEADER, mrt_program
 from cartpole_mpc.control.mrt.state import State, first_state
+from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.control.target import interpolate
 from cartpole_mpc.errors import Array
@@ -30,6 +34,7 @@ from cartpole_mpc.solver.vector import Vector
 from cartpole_mpc.task.rig import Bounds
 
 HORIZON = 8.0  # time constants of a rollout, in which a pole that is not caught falls
+GRACE = 0.25  # time constants for which a law may be overruled, with no longer break than a dwell
 
 
 class Weights(NamedTuple):
@@ -63,29 +68,38 @@ class Catch(NamedTuple):
     holds: Expr  # the poles are up, and the joints within their limits
 
 
-def begin(numbers: Numbers, catch: Catch, state: State, backups: Backups) -> Catch:
-    """Through the commands that a longer delay would hold back, and then through the law's."""
-    n, period = numbers.structure.n, state.timing.period
-    disturbance = state.seen.disturbance
+def begin(numbers: Numbers, catch: Catch, state: State) -> Catch:
+    """Through the commands that a longer delay would hold back."""
+    n, disturbance = numbers.structure.n, state.seen.disturbance
     in_flight = numbers.net(catch.command)
-    x = _step(numbers, step.smoothed(state), in_flight, disturbance, catch.unforeseen)
-    asked = _within_speeds(numbers, numbers.velocities, x, state.request.command, disturbance)
-    command = clip(asked, *map(numbers.net, numbers.commands))
-    x = _step(numbers, x, command, disturbance, 2 * period)  # as the next may be late
-
-    lower, upper = numbers.positions
-    room = ca.fmin((upper - lower) / 4, numbers.size / 2)
-    here = clip(x[:n], lower + room, upper - room)
-    pose = ca.if_else(ca.SX(numbers.structure.swinging), backups.goal, here)
     unproven = ca.fmax(state.guard.longest_delay - state.history.delay, 0)
     return catch._replace(
-        x=x,
-        command=command,
-        reaction=unproven + keeper.holding_time(numbers, period),
-        disturbance=disturbance,
+        x=_step(numbers, step.smoothed(state), in_flight, disturbance, catch.unforeseen),
+        command=in_flight,
+        reaction=unproven + keeper.holding_time(numbers, state.timing.period),
+        # A late or weak motor passes for an effort against the motion, which would seem to help.
+        disturbance=(disturbance * state.seen.predicted[n : 2 * n] > 0) * disturbance,
         weak=state.guard.strength.lower,
-        rest=ca.vertcat(pose, np.zeros(n)),
     )
+
+
+def obey(numbers: Numbers, catch: Catch, state: State) -> Catch:
+    """Through the law's command, for two periods, as the next may be late."""
+    x, disturbance = catch.x, catch.disturbance
+    asked = _within_speeds(numbers, numbers.velocities, x, state.request.command, disturbance)
+    command = clip(asked, *map(numbers.net, numbers.commands))
+    after = _step(numbers, x, command, disturbance, 2 * state.timing.period)
+    return catch._replace(x=after, command=command)
+
+
+def aim(numbers: Numbers, catch: Catch, backups: Backups) -> Catch:
+    """A backup stops the rig where it is, but clear of the ends."""
+    n = numbers.structure.n
+    lower, upper = numbers.positions
+    room = ca.fmin((upper - lower) / 4, numbers.size / 2)
+    here = clip(catch.x[:n], lower + room, upper - room)
+    pose = ca.if_else(ca.SX(numbers.structure.swinging), backups.goal, here)
+    return catch._replace(rest=ca.vertcat(pose, np.zeros(n)))
 
 
 def advance(numbers: Numbers, catch: Catch, backups: Backups) -> Catch:
@@ -145,9 +159,12 @@ def _program(numbers: Numbers) -> dict[str, str]:
     goal, gain = np.zeros(2 * dynamics.n), np.outer(u, x)
     backups = Backups(joints, np.tile(gain, (len(BACKUPS), 1)), numbers.velocities, 0.0)
     catch = Catch(x, u, 0.0, 0.0, joints, u, goal, gain, 0.0)
+    state = first_state(numbers)
     routines = [
         Routine("step_model", step.model, numbers, x, u, joints, 0.0),  # which history.c calls
-        Routine("catch_begin", begin, numbers, catch, first_state(numbers), backups),
+        Routine("catch_begin", begin, numbers, catch, state),
+        Routine("catch_obey", obey, numbers, catch, state),
+        Routine("catch_aim", aim, numbers, catch, backups),
         Routine("catch_advance", advance, numbers, catch, backups),
     ]
     types = [
@@ -178,18 +195,23 @@ def _backups(settings: Settings, numbers: Numbers) -> Backups:
 
 
 class Assist:
-    """At each step, ask `offers`, and then whether it `allows` the law's command."""
+    """At each step, ask `offers`, and then whether it `allows` the law to go on."""
 
     def __init__(self, core: Core, settings: Settings) -> None:
         self.law_has_rig = False
         self._core = core
         self._steady_since = math.inf
+        self._is_rescue = False  # the poles have not fallen since the law had them
+        self._mpc_gives_up = False
+        self._catcher = 0  # the backup that could last catch
+        self._is_overruled = False
+        self._overruled_for = 0.0  # s in all, of late
+        self._overruled_at = -math.inf
         self._library = load_library(_program(core.numbers))
-        self._library.assist_can_catch.restype = c_bool
         self.configure(settings)
 
     def __reduce__(self) -> tuple:
-        kept = {"law_has_rig": self.law_has_rig, "_steady_since": self._steady_since}
+        kept = {k: value for k, value in vars(self).items() if isinstance(value, int | float)}
         return Assist, (self._core, self._settings), kept
 
     def configure(self, settings: Settings) -> None:
@@ -197,8 +219,25 @@ class Assist:
         self._backups = Vector(_backups(settings, self._core.numbers))
 
     def take_back(self) -> None:
-        self.law_has_rig = False
+        self._is_rescue = self.law_has_rig
+        self.law_has_rig = self._is_overruled = self._mpc_gives_up = False
         self._steady_since = math.inf
+        self._overruled_at = -math.inf
+
+    def review(self, policy: Policy) -> None:
+        """In a rescue, the MPC may find that it is too late, and plan a swing."""
+        if self._is_rescue:
+            self._mpc_gives_up = self._tilt(policy.states) > FALLEN
+
+    def backs_up(self) -> bool:
+        """Whether a backup goes on trying instead. If so, its command is the core's request."""
+        state = self._core.state
+        if self._is_rescue and self._tilt(state.seen.observation) > WIDEST_LEAN:
+            self._is_rescue = False
+        if not (self._is_rescue and self._mpc_gives_up):
+            return False
+        state.request.command[:] = self._backup_command()
+        return True
 
     def offers(self, t: float, error: Array) -> bool:
         """Whether the law is to be asked for a command. `error` [n] is from the target."""
@@ -210,11 +249,19 @@ class Assist:
         self._steady_since = min(self._steady_since, t) if is_steady else math.inf
         return t - self._steady_since >= self._dwell
 
-    def allows(self, command: Array) -> bool:
-        """Whether the law's command may be sent. If not, the MPC has the rig again."""
-        self.law_has_rig = self._can_catch(command)
-        if not self.law_has_rig:
-            self.take_back()
+    def allows(self, t: float, command: Array) -> bool:
+        """If so, the core's request is `command`, or a backup's. If not, the MPC has the rig."""
+        core = self._core
+        opposes = self._is_overruled and command @ self._backup_command() <= 0
+        self._is_overruled = bool(opposes or not self._can_catch(command))
+        self.law_has_rig, self._is_rescue = True, False
+        if self._is_overruled:
+            core.state.request.command[:] = self._backup_command()
+            self._overruled_for *= t - self._overruled_at < self._dwell
+            self._overruled_for += core.state.timing.period.item()
+            self._overruled_at = t
+            if self._overruled_for * core.numbers.frequency > GRACE:
+                self.take_back()
         return self.law_has_rig
 
     @property
@@ -231,6 +278,20 @@ class Assist:
         lean = WIDEST_LEAN * moved.any() * np.array(numbers.structure.swinging)
         return numbers.tolerance + moved[: numbers.structure.n] + lean
 
+    def _tilt(self, states: Array) -> float:
+        """rad: the furthest that a pole is from its goal, in any of these."""
+        rig = self._settings.rig
+        error = rig.difference(states[..., : rig.n], self._backups.parts.goal)
+        return float(abs(error * rig.scales.swinging).max())
+
+    def _backup_command(self) -> Array:
+        core = self._core
+        self._library.assist_overrule(*core.addresses, self._backups.address, self._catcher)
+        return core.state.request.command.copy()
+
     def _can_catch(self, command: Array) -> bool:
         self._core.state.request.command[:] = command
-        return self._library.assist_can_catch(*self._core.addresses, self._backups.address)
+        catcher = self._library.assist_catcher(*self._core.addresses, self._backups.address)
+        if catcher >= 0:
+            self._catcher = catcher
+        return catcher >= 0

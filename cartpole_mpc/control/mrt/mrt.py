@@ -172,6 +172,8 @@ class Mrt:
     def follow(self, policy: Policy) -> None:
         self._policy = policy
         self._followed = policy.c_rows()
+        if self._own_law:
+            self._own_law.review(policy)
         if not self.settings.task.mrt.swing_up:
             goal = self.settings.target.state_at(policy.times.item(-1))
             rows = policy.states.T.tobytes()
@@ -210,7 +212,9 @@ class Mrt:
 
     @property
     def phase(self) -> Phase:
-        return _PHASES[int(self._state.sent.phase)]
+        phase = _PHASES[int(self._state.sent.phase)]
+        backs_up = phase is Phase.OWN_LAW and self._own_law and not self._own_law.has_rig
+        return Phase.TRACKING if backs_up else phase
 
     @property
     def mode(self) -> Mode:

@@ -4,6 +4,7 @@ from cartpole_mpc.control.laws.law import Law
 from cartpole_mpc.control.modes import Cause, Stop
 from cartpole_mpc.control.mrt.assist import Assist
 from cartpole_mpc.control.mrt.core import Core
+from cartpole_mpc.control.policy import Policy
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import InputError
 from cartpole_mpc.model.angles import nearest_turn
@@ -19,6 +20,10 @@ class OwnLaw:
         core.state.request.only_balances[()] = law.only_balances and not self.is_assisted
 
     @property
+    def has_rig(self) -> bool:
+        return self._assist is None or self._assist.law_has_rig
+
+    @property
     def stop(self) -> Stop:
         """A law that fails stops the rig, unless the MPC takes over."""
         return Stop(Cause.FAILED_LAW, self.error) if self.error and not self._assist else Stop()
@@ -26,6 +31,10 @@ class OwnLaw:
     def configure(self, believed: Settings) -> None:
         if self._assist:
             self._assist.configure(believed)
+
+    def review(self, policy: Policy) -> None:
+        if self._assist:
+            self._assist.review(policy)
 
     def restart(self) -> None:
         self.error = ""
@@ -40,7 +49,7 @@ class OwnLaw:
         x = state.seen.observation[: 2 * rig.n].copy()  # when the command takes effect
         x[: rig.n] = nearest_turn(x[: rig.n].tolist(), target[: rig.n].tolist(), rig.wraps)
         if assist and not assist.offers(t, (x - target)[: rig.n]):
-            return False
+            return assist.backs_up()
         try:
             command = self._law.command(t, x, target, rig.nu)
         except InputError as error:
@@ -49,4 +58,4 @@ class OwnLaw:
                 assist.take_back()
             return False
         state.request.command[:] = command
-        return assist is None or assist.allows(command)
+        return assist is None or assist.allows(t, command)
