@@ -1,4 +1,4 @@
-"""What a mechanism looks like, for the camera, the dashboard and the report."""
+"""What a mechanism looks like, for the camera, RViz, the dashboard and the report."""
 
 import math
 import xml.etree.ElementTree as ET
@@ -11,7 +11,7 @@ from cartpole_mpc.errors import Array
 from cartpole_mpc.model.memo import per_object
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.parameters import Parameters
-from cartpole_mpc.model.sanitize import SHAPES, numbers, read_origin
+from cartpole_mpc.model.sanitize import SHAPES, numbers, origin_attributes, read_origin, text
 from cartpole_mpc.model.tree import UNLIMITED, WHEELS
 
 STAND_IN_COLORS = ((0.13, 0.42, 0.75, 1.0), (0.95, 0.5, 0.12, 1.0), (0.35, 0.68, 0.9, 1.0))
@@ -65,6 +65,21 @@ def shapes(model: Model, meshes: bool = False) -> list[Shape]:
         if joint.slides and joint.parent not in with_visuals:
             drawn.append(_rail(model, i, width))
     return [shape for shape in drawn if shape.size.all()]
+
+
+def drawn_urdf(model: Model) -> ET.Element:
+    """Its URDF, with a visual for each of its `shapes`."""
+    robot = ET.fromstring(model.tree.description.xml)
+    links = {link.attrib["name"]: link for link in robot.findall("link")}
+    for link in links.values():
+        link[:] = link.findall("inertial")
+    for shape in shapes(model, meshes=True):
+        visual = ET.SubElement(links[shape.link], "visual")
+        ET.SubElement(visual, "origin", origin_attributes(pin.SE3(shape.pose)))
+        ET.SubElement(visual, "geometry").append(_geometry(shape))
+        rgba = text(shape.rgba)
+        ET.SubElement(ET.SubElement(visual, "material", name=rgba), "color", rgba=rgba)
+    return robot
 
 
 def part_of(model: Model, link: str) -> str:
@@ -161,3 +176,10 @@ def _size(geometry: ET.Element) -> Array:
     width = 2 * numbers(geometry, "radius", 1)[0]
     height = numbers(geometry, "length", 1)[0] if geometry.tag == "cylinder" else width
     return abs(np.array([width, width, height]))
+
+
+def _geometry(shape: Shape) -> ET.Element:
+    if shape.kind not in SHAPES:
+        return ET.Element("mesh", filename=f"file://{shape.kind}", scale=text(shape.size))
+    sizes = {"size": shape.size, "radius": shape.size[0] / 2, "length": shape.size[2]}
+    return ET.Element(shape.kind, {name: text(sizes[name]) for name in SHAPES[shape.kind]})

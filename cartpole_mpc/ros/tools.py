@@ -8,6 +8,7 @@ import pinocchio as pin
 
 from cartpole_mpc.model.odometry import ODOM
 from cartpole_mpc.model.sanitize import numbers, origin_attributes, read_origin
+from cartpole_mpc.model.shapes import drawn_urdf
 from cartpole_mpc.model.tree import UNLIMITED
 from cartpole_mpc.paths import share
 from cartpole_mpc.protocol import estimates
@@ -50,15 +51,15 @@ def _state_publisher(task: Task, clock: dict[str, bool]) -> Tool:
     remappings = _view_topics(task)
     if task.plant.backend == "external":
         remappings.append(("__node", "view_state_publisher"))
+    robot = drawn_urdf(task.model)
+    if task.model.tree.axle:
+        _put_on_the_floor(robot, task)
     if estimates.is_estimated(task):
-        description = (
-            _on_the_floor(task) if task.model.tree.axle else task.model.tree.description.xml
-        )
         remappings.append(("joint_states", estimates.TOPIC))
     else:
-        description = _as_the_encoders_see_it(task)
-    robot = {"robot_description": description, "publish_frequency": 60.0}
-    return Tool("robot_state_publisher", "robot_state_publisher", [], clock | robot, remappings)
+        _undo_zeros(robot, task)
+    own = {"robot_description": ET.tostring(robot, "unicode"), "publish_frequency": 60.0}
+    return Tool("robot_state_publisher", "robot_state_publisher", [], clock | own, remappings)
 
 
 def _rviz(task: Task, clock: dict[str, bool]) -> Tool:
@@ -75,9 +76,8 @@ def _view_topics(task: Task) -> list[tuple[str, str]]:
     return TF + [("robot_description", "view/robot_description")] * apart
 
 
-def _on_the_floor(task: Task) -> str:
-    """The URDF under the frame odom, by two slides and a turn. rclpy's wheels have no tf2."""
-    robot = ET.fromstring(task.model.tree.description.xml)
+def _put_on_the_floor(robot: ET.Element, task: Task) -> None:
+    """Under the frame odom, by two slides and a turn. rclpy's wheels have no tf2."""
     parents = ODOM, f"{ODOM}_x", f"{ODOM}_y"
     children = *parents[1:], task.model.link_names[0]
     kinds = "prismatic", "prismatic", "continuous"
@@ -89,12 +89,10 @@ def _on_the_floor(task: Task) -> str:
         ET.SubElement(joint, "axis", xyz=" ".join(str(int(i == k)) for k in range(3)))
         bounds = {"lower": str(-UNLIMITED), "upper": str(UNLIMITED)}
         ET.SubElement(joint, "limit", bounds, effort="0", velocity="0")
-    return ET.tostring(robot, "unicode")
 
 
-def _as_the_encoders_see_it(task: Task) -> str:
-    """The URDF with each joint moved back by its `zero`, since joint_states has raw readings."""
-    robot = ET.fromstring(task.model.tree.description.xml)
+def _undo_zeros(robot: ET.Element, task: Task) -> None:
+    """Move each joint back by its `zero`, since joint_states has raw readings."""
     for joint in robot.findall("joint"):
         name = joint.attrib["name"]
         mimic = joint.find("mimic")
@@ -107,7 +105,6 @@ def _as_the_encoders_see_it(task: Task) -> str:
         slides = joint.attrib["type"] == "prismatic"
         back = pin.exp6(-task.joints[name].zero * np.append(axis * slides, axis * (not slides)))
         joint.findall("origin")[0].attrib = origin_attributes(read_origin(joint) * back)
-    return ET.tostring(robot, "unicode")
 
 
 def _camera_frame(task: Task) -> list[str]:

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 import pinocchio as pin
 import pytest
+from helpers import ROOT
 
 from cartpole_mpc import load_task
 from cartpole_mpc.ros.processes import Restarts, discovery
@@ -98,3 +99,14 @@ def test_a_two_wheeler_is_drawn_on_the_floor_where_the_mrt_has_it():
     axle = data.oMf[model.getFrameId("axle")]
     assert axle.translation == pytest.approx([3, -2, task.model.tree.axle.radius])
     assert axle.rotation == pytest.approx(pin.rpy.rpyToMatrix(0, 0.3, 7.0))
+
+
+def test_rviz_is_given_shapes_for_a_file_that_has_none():
+    motors = {"joints.left.max_effort": 0.2, "joints.right.max_effort": 0.2}
+    task = load_task(ROOT / "test/data/robots/two_wheeler.urdf", motors)
+    xml = tools(task, "", rviz=True, plot=False, sim_time=True)[0].parameters["robot_description"]
+    model = pin.buildModelFromXML(xml)
+    drawn = pin.buildGeomFromUrdfString(model, xml, pin.VISUAL).geometryObjects
+    assert {model.names[each.parentJoint] for each in drawn} == {"pitch", "left", "right"}
+    tyre = next(each for each in drawn if model.names[each.parentJoint] == "left")
+    assert (tyre.geometry.radius, abs(tyre.placement.rotation[1, 2])) == pytest.approx((0.04, 1))
