@@ -4,7 +4,7 @@ import io
 import math
 import re
 import xml.etree.ElementTree as ET
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -154,20 +154,14 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
         document = xacro.parse(io.BytesIO(read_bytes(path).lstrip()))
         xacro.process_doc(document, mappings=dict(arguments))
     except Exception as error:  # expressions in the file can raise anything
-        raise InputError(_xacro_failure(error, unbuilt)) from None
+        raise InputError(_xacro_failure(error, unbuilt, path, arguments)) from None
     finally:
         functions["_eval_find"] = original
-    # xacro ignores an argument that nothing uses, which would hide a typing mistake.
-    files = [ET.fromstring(read_bytes(Path(p)).lstrip()) for p in (path, *xacro.all_includes)]
-    text = " ".join(ET.tostring(file, "unicode") for file in files)
-    known = re.findall(r"\barg(?: name=\"| |\(')([\w.-]+)", text)
-    for name in arguments:
+    known = _xacro_arguments(path)
+    for name in arguments:  # xacro ignores one that nothing uses, which would hide a typing mistake
         if name not in known:
-            raise unknown("xacro argument", name, dict.fromkeys(known))
-    declared = (arg for file in files for arg in file.iter() if re.search(r"\barg$", arg.tag))
-    left = [
-        f"{a.get('name')}={a.get('default')}" for a in declared if a.get("name") not in arguments
-    ]
+            raise unknown("xacro argument", name, known)
+    left = [f"{k}={v}" for k, v in known.items() if k not in arguments and v is not None]
     defaults = (
         f" These xacro arguments were left at their defaults: {', '.join(left):.300}."
         " Give one with --set model.arguments.NAME=VALUE."
@@ -175,15 +169,23 @@ def _expand(path: Path, arguments: Mapping[str, str]) -> _Expanded:
     return _Expanded(str(document.toxml()), defaults if left else "")
 
 
-def _xacro_failure(error: Exception, unbuilt: list[str]) -> str:
+def _xacro_arguments(path: Path) -> dict[str, str | None]:
+    """Those in the files that xacro has read, each with its default."""
+    files = [ET.fromstring(read_bytes(Path(p)).lstrip()) for p in (path, *xacro.all_includes)]
+    text = " ".join(ET.tostring(file, "unicode") for file in files)
+    used = dict.fromkeys(re.findall(r"\barg(?:\s+|\(')([\w.-]+)\s*['})]", text))
+    declared = (arg for file in files for arg in file.iter() if re.search(r"\barg$", arg.tag))
+    return used | {arg.get("name", ""): arg.get("default") for arg in declared}
+
+
+def _xacro_failure(error: Exception, unbuilt: list[str], path: Path, given: Collection[str]) -> str:
     message = explained(" ".join(f"xacro: {error}".split()))
     while isinstance(error, xacro.XacroException) and error.exc is not None:
         error = error.exc
     if isinstance(error, xacro.substitution_args.ArgException):
-        return (
-            f"the xacro argument '{error}' has no default: give it with"
-            f" --set model.arguments.{error}=VALUE"
-        )
+        bare = (k for k, v in _xacro_arguments(path).items() if v is None and k not in given)
+        options = (f"--set model.arguments.{k}=VALUE" for k in dict.fromkeys([str(error), *bare]))
+        return f"give each xacro argument that has no default: {' '.join(options)}"
     if isinstance(error, FileNotFoundError) and str(error.filename).startswith(tuple(unbuilt)):
         return (
             f"{message}. That is in the package's source, and files may move when it is installed:"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import simulate
+from helpers import simulate, write
 
 from cartpole_mpc import InputError, load_task
 from cartpole_mpc.paths import bundled_tasks
@@ -33,3 +33,11 @@ def test_a_missing_xacro_argument_is_asked_for():
     with pytest.raises(InputError, match=r"--set model\.arguments\.drive_mode=VALUE"):
         load_task(path)
     assert load_task(path, {"model.arguments.drive_mode": "a", "joints.pivot.max_effort": 1}).joints
+
+
+def test_all_missing_xacro_arguments_are_asked_for_at_once(tmp_path):
+    text = (ROBOTS / "needs_arg.urdf.xacro").read_text()
+    more = '<xacro:arg name="a" default="1"/><gazebo>$(arg a) $(arg b) $(arg c)</gazebo></robot>'
+    path = write(tmp_path / "robot.xacro", text.replace("</robot>", more))
+    with pytest.raises(InputError, match=r": --set \S+\.drive_mode=VALUE --set \S+\.c=VALUE$"):
+        load_task(path, {"model.arguments.b": "1"})
