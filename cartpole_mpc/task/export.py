@@ -83,8 +83,8 @@ def _keys(task: Task, values: Mapping[str, float]) -> dict[str, Any]:
                 friction = _rounded(values[f"{name}.friction"])
                 keys[prefix + "static_friction"] = max(_rounded(friction + breakaway), friction)
     if values["delay"] != task.mrt.delay:
-        keys["mrt.delay"] = _rounded(values["delay"])
-        keys.setdefault("plant.delay", keys["mrt.delay"])  # so that the simulator rehearses it
+        keys["mrt.delay"] = round(float(values["delay"] + values.get("imu.lag", 0.0)), 7)
+        keys.setdefault("plant.delay", round(float(values["delay"]), 7))  # to rehearse it
     return keys
 
 

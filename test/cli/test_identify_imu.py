@@ -70,6 +70,8 @@ def test_a_drive_that_ends_in_a_hand_and_on_the_floor_gives_the_robot(tmp_path):
 
     fitted = load_task(tmp_path / "fit/task.yaml")
     assert fitted.model.tree.axle[:3] == ("body", 0.04, 0.17)
+    assert fitted.plant.delay == pytest.approx(found["delay"], abs=1e-6)
+    assert fitted.mrt.delay - fitted.plant.delay == pytest.approx(FLAWS.imu_lag, abs=0.002)
     assert fitted.joints["pitch"].target_position == pytest.approx(-0.006 / 0.085, abs=0.01)
 
 
