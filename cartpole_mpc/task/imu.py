@@ -9,6 +9,8 @@ from cartpole_mpc.model.equilibrium import swinging
 from cartpole_mpc.model.imu import Imu
 from cartpole_mpc.model.model import Model
 
+NAMED = re.compile(r"(?<![a-z])imu|imu(?![a-z])|Imu|IMU|(?i:mpu[-_]?\d{4})")  # not "simulated"
+
 
 def find_imu(model: Model, stated: str | None, values: Mapping[str, Any]) -> Imu | None:
     """Its joint is the one with no encoder, or else the nearest that gravity turns.
@@ -45,7 +47,7 @@ def find_imu(model: Model, stated: str | None, values: Mapping[str, Any]) -> Imu
 
 
 def _likely_link(model: Model) -> str:
-    named = [link for link in model.link_names if re.search(r"(?<![a-z])imu|Imu|IMU", link)]
+    named = list(filter(NAMED.search, model.link_names))
     axle = model.tree.axle
     return min(named, key=len) if named else axle.body if axle else ""
 

@@ -102,7 +102,9 @@ class ModelKeys:
         None, "A two-wheeler's left and right joints, or none; by default found."
     )
     wheel_radius: float = key(None, "Their radius; by default that of their shapes.", 1e-3, 10)
-    imu: str = key(None, "The IMU's link; by default one named imu, or a two-wheeler's body.")
+    imu: str = key(
+        None, "The IMU's link; by default one named imu or mpu6050, or a two-wheeler's body."
+    )
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from cartpole_mpc.model.equilibrium import equilibria
 from cartpole_mpc.model.linear import LinearSystem, delayed, lagged
 from cartpole_mpc.model.model import Model
 from cartpole_mpc.model.rigging import joint_of
-from cartpole_mpc.model.tree import UNLIMITED
+from cartpole_mpc.model.tree import UNLIMITED, WHEELS
 from cartpole_mpc.task.defaults import Defaults, urged
 from cartpole_mpc.task.drives import foreign_keys, interface_notes, kind_of
 from cartpole_mpc.task.imu import find_imu
@@ -242,6 +242,21 @@ class Task:
         if list(times) != sorted(times):
             raise InputError("plant.drive_times must be in order")
 
+    def _check_two_wheeler(self) -> None:
+        for leaf in ("excite", "adapt"):
+            if getattr(self.mrt, leaf):
+                raise InputError(
+                    f"mrt.{leaf} is for a rig that can hang, and a two-wheeler cannot."
+                    " Record it driving about, and give that to `cartpole-mpc identify`"
+                )
+        for wheel in (self.model.joint_names[i] for i in WHEELS):
+            for leaf in ("min_position", "max_position"):
+                if abs(getattr(self.joints[wheel], leaf)) < UNLIMITED:
+                    raise InputError(
+                        f"joints.{wheel}.{leaf}: a two-wheeler's wheels can have no position"
+                        " limits, as it would fall at one"
+                    )
+
     def _check(self) -> None:
         plant = self.plant
         links = self.model.link_names
@@ -253,12 +268,8 @@ class Task:
                 )
             if keys.wrap and joint.slides:
                 raise InputError(f"joints.{joint.name}.wrap: a prismatic joint has no angle")
-        for leaf in ("excite", "adapt") if self.model.tree.axle else ():
-            if getattr(self.mrt, leaf):
-                raise InputError(
-                    f"mrt.{leaf} is for a rig that can hang, and a two-wheeler cannot."
-                    " Record it driving about, and give that to `cartpole-mpc identify`"
-                )
+        if self.model.tree.axle:
+            self._check_two_wheeler()
         period = 1 / min(self.mpc.rate, self.mrt.rate)
         for key in ("mpc.horizon", "mpc.recovery_horizon", "mrt.policy_timeout"):
             if self._values.get(key, period) < period:

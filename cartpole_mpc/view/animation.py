@@ -41,7 +41,7 @@ def animation(run: Run) -> Animation:
             if run.poses:
                 frame = frame._replace(pose=FloorPose(*poses[rows[k]]), driven=driven[rows[k]])
             scene.show(frame)
-        return Animation(recording.as_html(), scene.aspect, scene.notes)
+        return Animation(recording.as_html(), scene.aspect, [*dict.fromkeys(scene.notes)])
     finally:
         server.close()
 

@@ -236,6 +236,14 @@ def test_an_mjcf_gives_its_motors_and_its_imu(tmp_path):
     assert pose[:3] == pytest.approx(np.column_stack([np.diag([1, -1, -1]), [0, 0, 0.14]]))
 
 
+@pytest.mark.parametrize(
+    ("name", "found"), [("myimu_link", True), ("MPU6050", True), ("simulated_camera", False)]
+)
+def test_the_imu_is_found_by_its_name(tmp_path, name, found):
+    task = load(tmp_path, urdf(add=link(name) + joint("screw", "fixed", "body", name)))
+    assert task.imu.link == (name if found else "body")
+
+
 def test_effort_limits_drive_both_wheels_but_not_the_legs(tmp_path):
     text = on_legs(1).replace(f"{AXIS}</joint>", f'{AXIS}<limit effort="0.4"/></joint>')
     assert load(tmp_path, text, {}).column("max_effort").tolist() == [0, 0.4, 0.4]
@@ -275,6 +283,7 @@ RAIL = link("rail") + joint("slider", "prismatic", "rail", "body")
         (PLAIN, MOTORS | {"joints.pitch.max_effort": 1}, "joints.pitch.max_effort.*lean"),
         (PLAIN, MOTORS | {"joints.pitch.friction": 1}, "joints.pitch.friction.*lean"),
         (PLAIN, MOTORS | {"joints.left.locked": True}, "needs that joint"),
+        (PLAIN, MOTORS | {"joints.right.min_position": -9}, "no position limits"),
         (PLAIN, MOTORS | {"mpc.equilibrium": "down"}, "under the floor"),
         (urdf('value="0.04"', 'value="0"'), MOTORS, "'left' has no mass"),
         (PLAIN, {"model.wheels": "left"}, "two joints"),
