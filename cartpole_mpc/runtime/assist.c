@@ -1,5 +1,5 @@
 /* After a law's command, can a backup still catch the poles? The equations are in
-   control/mrt/assist.py. Laws run only on a computer, so no chip gets this file. */
+   control/mrt/catch.py. Laws run only on a computer, so no chip gets this file. */
 #include "assist_types.h"
 #include "mrt.h"
 
