@@ -1,6 +1,7 @@
 """What a URDF says of its wheels and its IMU, in the tags that do not bear on its dynamics."""
 
 import math
+import re
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,6 +11,8 @@ import numpy as np
 
 from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.sanitize import numbers, read_origin
+
+IMU_NAME = re.compile(r"(?<![a-z])imu|imu(?![a-z])|Imu|IMU|(?i:mpu[-_]?\d{4})")  # not "simulated"
 
 
 class Solid(NamedTuple):

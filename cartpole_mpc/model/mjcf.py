@@ -14,6 +14,7 @@ from cartpole_mpc.errors import Array, InputError
 from cartpole_mpc.model.constraints import lock
 from cartpole_mpc.model.description import Description
 from cartpole_mpc.model.drawing import Drawing
+from cartpole_mpc.model.hints import IMU_NAME
 from cartpole_mpc.model.mjcf_probe import Passive, Probe
 from cartpole_mpc.model.sanitize import MAX_LINKS, add_mass, origin_attributes, text
 
@@ -167,7 +168,7 @@ def _add_imu(robot: ET.Element, m: Any, frames: list[Any]) -> None:
     """A link at the site of its gyro or accelerometer, marked as Gazebo's would be."""
     kinds = mujoco.mjtSensor.mjSENS_GYRO.value, mujoco.mjtSensor.mjSENS_ACCELEROMETER.value
     sites = [site for kind in kinds for site in m.sensor_objid[m.sensor_type == kind]]
-    sites += [site for site in range(m.nsite) if m.site(site).name.lower().startswith("imu")]
+    sites += [site for site in range(m.nsite) if IMU_NAME.search(m.site(site).name)]
     if not sites:
         return
     site, body = sites[0], m.site_bodyid[sites[0]]

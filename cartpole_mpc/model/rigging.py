@@ -35,6 +35,7 @@ class Choices:
 def rigged(description: Description, choices: Choices) -> Description:
     """What it gives can be saved, and then comes through unchanged."""
     drawing, keys = Drawing(description.xml), dict(description.keys)
+    _remove_loose_bodies(drawing)
     join_followers(drawing, keys)
     saved = _wheels_as_saved(drawing, choices)
     stance = None if saved else _stance(drawing, description, choices)
@@ -95,8 +96,11 @@ def _stance(drawing: Drawing, description: Description, choices: Choices) -> Sta
     pair = None
     if choices.wheels and tuple(choices.wheels) != (NO_WHEELS,):
         pair = survey.named(choices.wheels)
-    elif not (choices.wheels or fixed or (description.from_mjcf and not drawing.free)):
-        pair = survey.found(choices.driven)
+    elif not (choices.wheels or fixed):
+        if drawing.free or not description.from_mjcf:
+            pair = survey.found(choices.driven)
+        if not pair:
+            survey.check_not_guided({*choices.driven, *_actuated(description)})
     for name in drawing.free:
         carried = drawing.carried(name)
         holds_all = all(child_of(joint) in carried for joint in drawing.moving.values())
@@ -111,6 +115,23 @@ def _stance(drawing: Drawing, description: Description, choices: Choices) -> Sta
     if survey.pairs() and not fixed:
         ET.SubElement(drawing.robot, "fixed_base")
     return None
+
+
+def _actuated(description: Description) -> list[str]:
+    """The joints that an MJCF file gives actuators."""
+    limits = (key for key in description.keys if key.endswith((".max_effort", ".max_voltage")))
+    return [*map(joint_of, limits), *description.odd_actuators]
+
+
+def _remove_loose_bodies(drawing: Drawing) -> None:
+    """Such as a ball in the scene of a robot that is free too."""
+    moved = set(map(child_of, drawing.moving.values()))
+    loose = [name for name in drawing.free if moved.isdisjoint(drawing.carried(name))]
+    if len(loose) < len(drawing.free):
+        links = {link for name in loose for link in drawing.carried(name)}
+        parts = [each for each in drawing.joints.values() if child_of(each) in links]
+        for each in (*parts, *(drawing.links[link] for link in links)):
+            drawing.robot.remove(each)
 
 
 def _to_lock(

@@ -92,11 +92,16 @@ class Survey:
             )
         pair = self._sided(pairs[0])
         if not self._mobile and (doubt := self._doubt(pair, driven)):
-            raise InputError(
-                f"is it a two-wheeler? {listed(names)} may be its wheels, but {doubt}. If they"
-                f" are, say so with --set model.wheels={pair[0].joint},{pair[1].joint}. {IF_FIXED}"
-            )
+            raise _question(pair, doubt)
         return pair
+
+    def check_not_guided(self, driven: Collection[str]) -> None:
+        """Some files hang a two-wheeler from idle slides and hinges, in place of a free joint."""
+        wheels = [each for k, each in self._turning.items() if k in driven]
+        for pair in filter(_in_line, itertools.combinations(filter(self._is_balanced, wheels), 2)):
+            guides = [name for name in self._shared(pair) if name in self._joints]
+            if set(guides).isdisjoint(driven) and set(guides).difference(self._turning):
+                raise _question(self._sided(pair), f"its body is held by {listed(guides)}")
 
     def stance(self, pair: Pair, radius: float) -> Stance:
         """A `radius` of 0 takes the file's."""
@@ -312,6 +317,14 @@ class Survey:
 def listed(names: Sequence[str]) -> str:
     *most, last = (f"'{name}'" for name in names)
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def _question(pair: Pair, doubt: str) -> InputError:
+    names = [wheel.joint for wheel in pair]
+    return InputError(
+        f"is it a two-wheeler? {listed(names)} may be its wheels, but {doubt}. If they"
+        f" are, say so with --set model.wheels={','.join(names)}. {IF_FIXED}"
+    )
 
 
 def _in_line(pair: Pair) -> bool:

@@ -1,15 +1,13 @@
 """Which link carries a task's IMU, and which joint's angle that can tell."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from cartpole_mpc.errors import InputError, unknown
 from cartpole_mpc.model.equilibrium import swinging
+from cartpole_mpc.model.hints import IMU_NAME
 from cartpole_mpc.model.imu import Imu
 from cartpole_mpc.model.model import Model
-
-NAMED = re.compile(r"(?<![a-z])imu|imu(?![a-z])|Imu|IMU|(?i:mpu[-_]?\d{4})")  # not "simulated"
 
 
 def find_imu(model: Model, stated: str | None, values: Mapping[str, Any]) -> Imu | None:
@@ -47,7 +45,7 @@ def find_imu(model: Model, stated: str | None, values: Mapping[str, Any]) -> Imu
 
 
 def _likely_link(model: Model) -> str:
-    named = list(filter(NAMED.search, model.link_names))
+    named = list(filter(IMU_NAME.search, model.link_names))
     axle = model.tree.axle
     return min(named, key=len) if named else axle.body if axle else ""
 

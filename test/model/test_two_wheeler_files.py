@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +103,11 @@ MJCF = """<mujoco><worldbody><geom type="plane" size="1 1 1"/><geom pos="1 0 0" 
         for name, y in (("right", -0.09), ("left", 0.09))
     )
 )
+PLANAR = MJCF.replace(
+    "<freejoint/>",
+    '<joint name="x" type="slide" axis="1 0 0"/><joint name="z" type="slide" axis="0 0 1"/>'
+    '<joint name="tilt" axis="0 1 0"/>',
+)
 SAME = {
     "under a footprint": urdf(add=under("base_footprint")),
     "under the world": urdf(add=under("world")),
@@ -137,6 +143,9 @@ SAME = {
     ),
     "twelve joints": on_legs(5),
     "MJCF": MJCF,
+    "MJCF with a loose ball": MJCF.replace(
+        "<worldbody>", '<worldbody><body pos="0 1 0"><freejoint/><geom size="0.1"/></body>'
+    ),
     "MJCF with a ball caster": MJCF.replace(
         "<site",
         '<body pos="0.1 0 0"><joint type="ball"/><geom size="0.01" mass="1e-9"/></body><site',
@@ -244,6 +253,21 @@ def test_the_imu_is_found_by_its_name(tmp_path, name, found):
     assert task.imu.link == (name if found else "body")
 
 
+def test_an_mjcfs_imu_may_be_a_site_with_no_sensors(tmp_path):
+    text = re.sub("<sensor>.*</sensor>", "", MJCF).replace('"board"', '"body_IMU"')
+    task = load(tmp_path, text, {})
+    assert task.model.link_poses(np.zeros(3))[task.imu.link][2, 2] == pytest.approx(-1)
+
+
+def test_one_that_is_kept_to_a_plane_is_set_free_once_its_wheels_are_named(tmp_path, plain):
+    task = load(tmp_path, PLANAR, {"model.wheels": "left,right"})
+    expected = plain.model.forward_dynamics(*POINT)
+    assert task.model.forward_dynamics(*POINT) == pytest.approx(expected, rel=1e-6)
+    assert load_task(saved(tmp_path, task)).model.tree.axle
+    fixed = load(tmp_path, PLANAR, {"model.wheels": "none"})
+    assert len(load_task(saved(tmp_path, fixed)).joints) == 5
+
+
 def test_effort_limits_drive_both_wheels_but_not_the_legs(tmp_path):
     text = on_legs(1).replace(f"{AXIS}</joint>", f'{AXIS}<limit effort="0.4"/></joint>')
     assert load(tmp_path, text, {}).column("max_effort").tolist() == [0, 0.4, 0.4]
@@ -276,6 +300,8 @@ RAIL = link("rail") + joint("slider", "prismatic", "rail", "body")
         (urdf(*STAND), MOTORS, "'body' reaches below.*model.wheels=left,right"),
         (SAME["y is up"].replace('"left', '"a').replace('"right', '"b'), {}, "not level"),
         (urdf(add=POLE), {}, "is it a two-wheeler.*model.wheels=none"),
+        (PLANAR, {}, "held by 'x', 'z' and 'tilt'.*model.wheels=left,right"),
+        (urdf(add=RAIL), MOTORS, "held by 'slider'"),
         (PLAIN, {"joints.left.max_effort": 1}, "'right' has none"),
         (urdf("0 0 0.08", "0 0 -0.01"), MOTORS, "0.01 m below the axle"),
         (urdf(add=more_wheels("rear", -0.2, 0.04)), MOTORS, "4 wheels"),
