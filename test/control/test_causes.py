@@ -13,7 +13,31 @@ def test_troubles_from_random_moments_are_named_alone_and_nothing_broken_is_driv
     runs = [troubled_run(seed) for seed in range(len(KINDS))]
     assert [run.kind for run in runs if run.is_driven_on] == []
     misnamed = [(run.kind, run.said) for run in runs if not run.is_right]
-    assert len(misnamed) <= 3, misnamed  # one in twenty may be
+    assert len(misnamed) <= 1, misnamed  # one in twenty may be
+
+
+@pytest.mark.parametrize(
+    ("seed", "kind"), [(6, "reversed-driven"), (252, "reversed-motor"), (135, "delay")]
+)
+def test_what_sends_a_rig_past_its_limit_before_it_is_proven_is_not_called_a_push(seed, kind):
+    run = troubled_run(seed)
+    assert run.kind == kind and run.is_right, run.said
+
+
+def test_a_stepper_that_is_reversed_in_mid_swing_has_not_lost_steps():
+    run = troubled_run(28)
+    assert run.kind == "reversed-motor" and run.bench.rig.prescribed[0] and run.is_right, run.said
+
+
+def test_a_stepper_that_slips_past_its_limit_was_not_pushed():
+    run = troubled_run(489)
+    assert run.kind == "lost-steps-encoder" and run.is_right, run.said
+
+
+@pytest.mark.parametrize(("seed", "kind"), [(50, "push"), (79, "delay")])
+def test_a_push_and_a_delay_that_changes_are_told_apart(seed, kind):
+    run = troubled_run(seed)
+    assert run.kind == kind and run.is_right, run.said
 
 
 @pytest.mark.parametrize("machine", [DC_CART, STEPPER], ids=["dc", "stepper"])
@@ -32,10 +56,18 @@ def test_a_velocity_in_the_wrong_sign_or_unit_stops_the_rig(factor):
     assert "velocity of 'hinge' disagrees with its position" in trace.reason
 
 
-def test_a_push_that_no_motor_could_hold_is_not_called_a_reversed_wire():
+@pytest.mark.parametrize(("share", "duration"), [(4.0, 0.1), (-3.0, 0.05)])
+def test_a_push_that_no_motor_could_hold_is_not_called_a_reversed_wire(share, duration):
     keys = {"joints.hinge.initial_position": 0.02}
-    trace = Bench(SMALL_CART, keys, [faults.Push(0, 4.0, at=1.0)]).run(3)
+    trace = Bench(SMALL_CART, keys, [faults.Push(0, share, duration, at=1.0)]).run(3, after_stop=0)
     assert "passed its position limit" in trace.reason and "'slider' was pushed" in trace.reason
+    assert "reversed" not in trace.reason
+
+
+def test_a_steady_push_of_twice_what_the_motor_brakes_with_is_named_beside_a_reversed_motor():
+    keys = {"joints.hinge.initial_position": 0.02}
+    trace = Bench(SMALL_CART, keys, [faults.Push(0, 3.0, 0.25, at=1.0)]).run(3, after_stop=0)
+    assert "'slider' was pushed, or because the motor of 'slider'" in trace.reason
 
 
 def test_a_joint_that_rests_where_its_angle_wraps_is_not_stalled():

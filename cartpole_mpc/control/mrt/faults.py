@@ -1,4 +1,4 @@
-"""Does the motion fit the model, or does a fault explain it better? Only this file asks.
+"""Does the motion fit the model, or does a fault explain it better?
 
 Each joint has an equation of motion of its own:
 

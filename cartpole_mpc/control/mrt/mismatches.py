@@ -25,7 +25,7 @@ WIDTH = 3  # numbers of an explanation, at most
 
 
 class Kind(Enum):
-    DELAY = auto()  # its value is in s
+    DELAY = auto()  # s now, and perhaps before
     PUSH = auto()
     MOTOR = auto()  # the share by which it is stronger, or its load lighter
     PULL = auto()  # a steady effort, and a spring's for each natural size
@@ -106,7 +106,7 @@ class _Fit:
             *self._linear(left, slopes * kept[..., None], slopes, taken),
         ]
         if (Kind.DELAY, 0) not in taken:
-            candidates += [self._delay(left, kept)]
+            candidates += self._delay(left, kept)
 
         def left_by(mismatch: Mismatch) -> float:
             return float(np.sum(((left - mismatch.explained) * kept) ** 2))
@@ -125,17 +125,18 @@ class _Fit:
         rivalled = any(other.kind is not best.kind and it > most - clear for it, other in ranked)
         return [best._replace(rivalled=rivalled)]
 
-    def _delay(self, left: Array, kept: Array) -> Mismatch:
-        """It may have changed once."""
+    def _delay(self, left: Array, kept: Array) -> Iterator[Mismatch]:
+        """One that was always there, and one that took the place of another."""
         since = _from_each(np.sum(kept * self._delayed * (2 * left - self._delayed), axis=2).T)
         until = since[0] - since
-        onset = np.argmax(until.max(axis=1) + since.max(axis=1) - CLEAR * (self._index[:, 0] > 0))
-        first, k = until[onset].argmax(), since[onset].argmax()
-        explained = np.where(self._index < onset, self._delayed[first], self._delayed[k])
-        if onset:  # the samples that span the change have neither
-            explained = np.where(abs(self._index - onset) < PUSH / 2, left, explained)
-        delay = self._numbers.first_delay + k * self._numbers.delay_step
-        return self._mismatch(Kind.DELAY, 0, np.array([delay]), explained, int(onset))
+        for onset in {0, int(np.argmax(until.max(axis=1) + since.max(axis=1)))}:
+            k, first = since[onset].argmax(), until[onset].argmax()
+            indices = np.array([k, first] if onset else [k])
+            delays = self._numbers.first_delay + indices * self._numbers.delay_step
+            explained = self._changing(
+                left, self._delayed[first], self._delayed[k], onset, PUSH // 2
+            )
+            yield self._mismatch(Kind.DELAY, 0, delays, explained, onset)
 
     def _push(self, left: Array) -> Iterator[Mismatch]:
         squares = np.sum(left**2, axis=1)
@@ -162,14 +163,17 @@ class _Fit:
             if (kind, joint) not in taken and gains[:, k].max() > gains.max() / 2:
                 onset = int(gains[:, k].argmax())
                 whole = slopes[k] @ values[onset, k, :, 0]
-                # Near its onset, it may or may not have begun.
-                part = left.clip(np.minimum(whole, 0), np.maximum(whole, 0))
-                since = self._index - onset * PUSH
-                near = (abs(since + 1 / 2) < PUSH) * (onset > 0)
-                explained = np.where(near, part, whole * (since >= 0))
+                explained = self._changing(left, 0 * whole, whole, onset * PUSH, PUSH)
                 yield self._mismatch(
                     kind, joint, values[onset, k, :count, 0], explained, onset * PUSH
                 )
+
+    def _changing(self, left: Array, before: Array, after: Array, onset: int, doubt: int) -> Array:
+        """Within `doubt` samples of its onset, it may or may not have begun."""
+        since = self._index - onset
+        near = (abs(since + 1 / 2) < doubt) * (onset > 0)
+        either = left.clip(np.minimum(before, after), np.maximum(before, after))
+        return np.where(near, either, np.where(since < 0, before, after))
 
     def _mismatch(
         self, kind: Kind, joint: int, values: Array, explained: Array, onset: int

@@ -41,7 +41,7 @@ class Mrt:
         self._core = self._belief.core
         self._state = self._core.state
         self._policies = Policies(settings)
-        self._remarks = Remarks()
+        self._remarks = Remarks(self._core.numbers)
         self._policy: Policy | None = None
         self._followed: tuple[Any, int] = _NO_POLICY  # as C takes it
         self._excitation = Excitation(settings.rig, task.mrt.rate) if task.mrt.excite else None
@@ -312,7 +312,7 @@ class Mrt:
         self._belief.retract()
 
     def _begin(self) -> None:
-        self._remarks = Remarks()
+        self._remarks = Remarks(self._core.numbers)
         if self._own_law:
             self._own_law.restart()
         if self._excitation:

@@ -9,8 +9,9 @@ from cartpole_mpc.control.modes import Cause, Stop
 from cartpole_mpc.control.mrt.core import Core
 from cartpole_mpc.control.mrt.falling import HELD
 from cartpole_mpc.control.mrt.guard import Alarm
+from cartpole_mpc.control.mrt.hindsight import Change, last_change, wiring_terms
 from cartpole_mpc.control.mrt.mismatches import PUSH, SAMPLES, Kind, Mismatch, Samples, explain
-from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY
+from cartpole_mpc.control.mrt.numbers import UNSTATED_DELAY, Numbers
 from cartpole_mpc.control.mrt.timing import Timing
 from cartpole_mpc.errors import Array
 from cartpole_mpc.solver.vector import each_part
@@ -21,6 +22,7 @@ SURE = 4 * PUSH  # samples, until which what has begun may yet turn out to be so
 SHARE = 0.1  # of a rate, of a motor's strength, or of its natural effort
 ZERO = 0.02  # rad
 SLIPPING = 0.1  # m/s
+SYMPTOMS = Cause.PASSED_LIMIT, Cause.LOST_STEPS, Cause.DEAD_MOTOR
 OF_ENCODERS = (
     Cause.JUMPED_COUNT,
     Cause.FROZEN_ENCODER,
@@ -33,7 +35,9 @@ OF_ENCODERS = (
 class Remarks:
     """Each is by a name that stays the same while its figures change."""
 
-    def __init__(self) -> None:
+    def __init__(self, numbers: Numbers) -> None:
+        if numbers.guards:
+            wiring_terms(numbers)  # made now, or that would hold up the braking
         self._states: deque[Array] = deque(maxlen=SAMPLES)
         self._unexplained = 0  # samples
         self._found: list[Mismatch] = []
@@ -54,27 +58,39 @@ class Remarks:
         return found | dict(_on_balance(task, core) if len(self._states) > SURE else ())
 
     def stop(self, task: Task, core: Core) -> Stop:
-        """A rig may pass its limit before what sent it there is proven."""
-        guard = core.state.guard
-        stop = _worded(guard.alarm, task)
-        if stop.cause is not Cause.PASSED_LIMIT:
-            return stop
+        """The guard may stop a rig for a symptom, before what lies behind that is proven."""
+        stop = _worded(core.state.guard.alarm, task)
+        samples = self._samples(core) if stop.cause in SYMPTOMS else None
+        change = last_change(core.numbers, samples) if samples else None
+        if stop.cause is Cause.PASSED_LIMIT:
+            cause = next(filter(None, self._likely_causes(task, core, change)), "")
+            return stop._replace(words=f"{stop.words}, perhaps because {cause}") if cause else stop
+        return (change and _worded(change.fault, task)) or stop
+
+    def _likely_causes(self, task: Task, core: Core, change: Change | None) -> Iterator[str]:
+        """Those that foretell the most of the motion come first."""
+        if change and (words := _worded(change.fault, task).words or _late(change.delay, task)):
+            pushed = change.or_pushed
+            yield words if pushed is None else f"{_forced(pushed, task)}, or because {words}"
+        yield _worded(core.state.guard.suspect, task).words
         self._explain(core)
-        cause = _worded(guard.suspect, task).words
-        for mismatch in self._found:  # what has only just begun is most likely a push
+        for mismatch in self._found:
+            is_new = mismatch.age < min(SURE, len(self._states))  # anything fits a few samples
             joint = int(abs(mismatch.explained).max(axis=0).argmax())
-            push = mismatch._replace(kind=Kind.PUSH, joint=joint)
-            is_new = mismatch.age < min(SURE, len(self._states))
-            cause = cause or _words(push if is_new else mismatch, task)
-        return stop._replace(words=f"{stop.words}, perhaps because {cause}") if cause else stop
+            is_push = is_new or mismatch.kind is Kind.PUSH
+            yield _forced(joint, task) if is_push else _words(mismatch, task)
+
+    def _samples(self, core: Core) -> Samples | None:
+        if core.numbers.unsettled or not self._states:
+            return None
+        places, states = core.places, np.array(self._states).T
+        parts = Samples(places.motion, places.filter.estimate.zero_error, places.guard.outputs)
+        return each_part(lambda part: states[part], parts)
 
     def _explain(self, core: Core) -> None:
         self._unexplained = 0
-        self._found = []
-        if self._states and not core.numbers.unsettled:
-            places, states = core.places, np.array(self._states).T
-            parts = Samples(places.motion, places.filter.estimate.zero_error, places.guard.outputs)
-            self._found = explain(core.numbers, each_part(lambda part: states[part], parts))
+        samples = self._samples(core)
+        self._found = explain(core.numbers, samples) if samples else []
 
     def _on_motion(self, task: Task) -> Iterator[tuple[str, str]]:
         for mismatch in self._found:
@@ -126,6 +142,19 @@ def _on_timing(task: Task, timing: Timing) -> Iterator[tuple[str, str]]:
         yield "rate", f"measurements come at {1 / timing.period:.3g} Hz, but mrt.rate is {stated:g}"
 
 
+def _forced(joint: int, task: Task) -> str:
+    """No push moves a stepper, unless that loses steps."""
+    if (task.rig.selection @ task.rig.prescribed)[joint]:
+        return _worded(Alarm(Cause.LOST_STEPS, joint), task).words
+    return f"'{task.model.joint_names[joint]}' was pushed"
+
+
+def _late(delay: float, task: Task) -> str:
+    if task.mrt.adapt or abs(delay - task.mrt.delay) <= UNSTATED_DELAY * (1 + SHARE):
+        return ""
+    return f"the rig answers after {delay:.2g} s, but mrt.delay is {task.mrt.delay:g} s"
+
+
 def _words(mismatch: Mismatch, task: Task) -> str:
     """None, if it is too slight."""
     kind, joint, (value, *more), _, size, *_ = mismatch
@@ -141,9 +170,8 @@ def _words(mismatch: Mismatch, task: Task) -> str:
     if task.model.tree.axle and unclear:
         return ""
     match kind:
-        case Kind.DELAY if abs(value - task.mrt.delay) > UNSTATED_DELAY * (1 + SHARE):
-            if not task.mrt.adapt:
-                return f"the rig answers after {value:.2g} s, but mrt.delay is {task.mrt.delay:g} s"
+        case Kind.DELAY:
+            return _late(value, task)
         case Kind.PUSH:
             return f"{name} was pushed"
         case Kind.MOTOR if abs(value) > SHARE:
