@@ -34,7 +34,7 @@ def test_a_stepper_that_slips_past_its_limit_was_not_pushed():
     assert run.kind == "lost-steps-encoder" and run.is_right, run.said
 
 
-@pytest.mark.parametrize(("seed", "kind"), [(50, "push"), (79, "delay")])
+@pytest.mark.parametrize(("seed", "kind"), [(50, "push"), (79, "delay"), (74, "delay")])
 def test_a_push_and_a_delay_that_changes_are_told_apart(seed, kind):
     run = troubled_run(seed)
     assert run.kind == kind and run.is_right, run.said

@@ -142,9 +142,13 @@ def _on_timing(task: Task, timing: Timing) -> Iterator[tuple[str, str]]:
         yield "rate", f"measurements come at {1 / timing.period:.3g} Hz, but mrt.rate is {stated:g}"
 
 
+def _is_stepper(joint: int, task: Task) -> bool:
+    """No push moves one, unless it loses steps."""
+    return bool((task.rig.selection @ task.rig.prescribed)[joint])
+
+
 def _forced(joint: int, task: Task) -> str:
-    """No push moves a stepper, unless that loses steps."""
-    if (task.rig.selection @ task.rig.prescribed)[joint]:
+    if _is_stepper(joint, task):
         return _worded(Alarm(Cause.LOST_STEPS, joint), task).words
     return f"'{task.model.joint_names[joint]}' was pushed"
 
@@ -172,8 +176,8 @@ def _words(mismatch: Mismatch, task: Task) -> str:
     match kind:
         case Kind.DELAY:
             return _late(value, task)
-        case Kind.PUSH:
-            return f"{name} was pushed"
+        case Kind.PUSH if not _is_stepper(joint, task):
+            return _forced(joint, task)
         case Kind.MOTOR if abs(value) > SHARE:
             return (
                 f"the motor of {name} seems {abs(value):.0%} {how} than stated, or its load {load}"
