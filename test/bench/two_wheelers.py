@@ -33,6 +33,7 @@ class Robot(NamedTuple):
     counts: int = 1320
     stepper: float = 0.0  # rad/s². It is then sent its velocity, of up to `free_speed`.
     skid: float = 0.0  # rad of lean, either way, at which one meets the floor
+    ahead: float = 0.0  # m by which the body's centre of mass is ahead of the axle
 
     @property
     def moments(self):
@@ -45,10 +46,10 @@ class Robot(NamedTuple):
         return self.wheel_mass * self.radius**2 * np.array([0.35, 0.6, 0.35])
 
     def urdf(self):
-        def inertial(z, mass, moments):
+        def inertial(x, z, mass, moments):
             xx, yy, zz = moments
             return (
-                f'<inertial><origin xyz="0 0 {z}"/><mass value="{mass}"/>'
+                f'<inertial><origin xyz="{x} 0 {z}"/><mass value="{mass}"/>'
                 f'<inertia ixx="{xx}" iyy="{yy}" izz="{zz}" ixy="0" ixz="0" iyz="0"/></inertial>'
             )
 
@@ -56,14 +57,14 @@ class Robot(NamedTuple):
             f'<joint name="{name}" type="continuous"><parent link="body"/>'
             f'<child link="{name}_wheel"/><origin xyz="0 {side * self.track / 2} 0"/>'
             f'<axis xyz="0 1 0"/></joint><link name="{name}_wheel">'
-            f"{inertial(0, self.wheel_mass, self.wheel_moments)}<collision>"
+            f"{inertial(0, 0, self.wheel_mass, self.wheel_moments)}<collision>"
             f'<origin rpy="1.5708 0 0"/><geometry><cylinder radius="{self.radius}" length="0.02"/>'
             "</geometry></collision></link>"
             for name, side in (("left", 1), ("right", -1))
         )
         return (
             '<robot name="robot"><link name="body">'
-            f"{inertial(self.height, self.mass, self.moments)}"
+            f"{inertial(self.ahead, self.height, self.mass, self.moments)}"
             '</link><link name="imu"/><joint name="mount" type="fixed"><parent link="body"/>'
             f'<child link="imu"/><origin xyz="0 0 {self.imu_height}"/></joint>'
             f"{''.join(wheels)}</robot>"
@@ -142,6 +143,7 @@ class Flaws(NamedTuple):
     noise: float = 0.0  # times 0.005 rad/s and 0.1 m/s²
     imu_lag: float = 0.0  # s
     delay: float = 0.0  # s
+    width: float = 0.0  # m of a flat tyre, which scrubs in a turn. Else each touches at one point.
 
 
 NO_FLAWS = Flaws()
@@ -280,12 +282,15 @@ def _mjcf(robot, flaws, pitch, obstacle):
     if robot.stepper:
         most, back_emf = robot.stall_torque, 0
         motor = f'velocity kv="{30 * most * robot.radius}" forcerange="{-most} {most}"'
+    tyre = f'type="ellipsoid" size="{words(robot.radius * np.array([1, 0.5, 1]))}"'
+    if flaws.width:
+        tyre = f'type="cylinder" size="{robot.radius} {flaws.width / 2}" zaxis="0 1 0"'
     wheels = (
         f'<body pos="0 {side * robot.track / 2} 0"><joint name="{name}" axis="0 1 0"'
         f' armature="{robot.armature}" damping="{back_emf}" frictionloss="{robot.friction}"/>'
         f'<inertial pos="0 0 0" mass="{flaws.wheel_mass * robot.wheel_mass}"'
         f' diaginertia="{words(flaws.wheel_mass * robot.wheel_moments)}"/>'
-        f'<geom type="ellipsoid" size="{words(robot.radius * np.array([1, 0.5, 1]))}"/></body>'
+        f"<geom {tyre}/></body>"
         for name, side in (("left", 1), ("right", -1))
     )
     obstacle = obstacle and f'<geom {obstacle} contype="0" conaffinity="1"/>'
@@ -295,7 +300,7 @@ def _mjcf(robot, flaws, pitch, obstacle):
       <default><geom contype="1" conaffinity="0" friction="0.9" solref="0.005 1"/></default>
       <worldbody><geom type="plane" size="0 0 1" contype="0" conaffinity="1"/>{obstacle}
         <body pos="0 0 {robot.radius}" euler="0 {pitch} 0"><freejoint/>
-          <inertial pos="{words(np.add([0, 0, robot.height], flaws.centre))}"
+          <inertial pos="{words(np.add([robot.ahead, 0, robot.height], flaws.centre))}"
             mass="{flaws.mass * robot.mass}" diaginertia="{words(flaws.mass * robot.moments)}"/>
           <geom type="sphere" pos="0 0 {top}" size="{1.5 * robot.radius}"/>
           <site name="imu" pos="0 0 {robot.imu_height}"/>{"".join([*_skids(robot), *wheels])}

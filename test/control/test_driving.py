@@ -35,6 +35,15 @@ def test_a_random_robot_stands_takes_a_push_and_follows_a_speed_and_a_turn(seed)
     assert run(controller, plant, 4)[-200:, 1:].mean(axis=0) == pytest.approx([-0.4, 1.0], rel=0.1)
 
 
+def test_it_follows_a_turn_though_its_tyres_scrub():
+    robot = Robot(free_speed=0.0, armature=1e-5, friction=0.0, stall_torque=0.4)
+    controller, plant = Controller(robot.task()), OnFloor(robot, Flaws(width=0.015))
+    run(controller, plant, 1)
+    controller.drive(0.3, 1.0)
+    turns = run(controller, plant, 1.5)[100:, 2]
+    assert turns.reshape(4, -1).mean(axis=1) == pytest.approx(1.0, rel=0.1)
+
+
 def test_it_learns_its_gyros_bias_and_its_centre_of_mass():
     robot = Robot()
     flaws = Flaws(centre=(0.005, 0, 0), gyro_bias=(0.05, -0.08, 0.05), noise=1)

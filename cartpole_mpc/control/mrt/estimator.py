@@ -21,6 +21,7 @@ ACCELERATION_NOISE = 0.05
 MODEL_ERROR = 0.03  # more, as a share of the acceleration itself
 DRIFT_DRIVEN = 0.01
 DRIFT_PASSIVE = 0.001
+SCRUB = 5.0  # times the drift, against a two-wheeler's turn: its tyres twist on the floor
 FRICTION_ERROR = 0.4  # of a joint's static friction and dead band, which are never known well
 ZERO_ERROR = 0.02  # rad: how far a pole's encoder may be from its stated zero
 ZERO_DRIFT = 0.001
@@ -48,7 +49,7 @@ class Transition(NamedTuple):
     x: Expr  # [nx] after them all
     A: Expr  # [nx, nz] of one of them
     W: Expr  # [nz] the variance that each entry of z gains
-    B: Expr  # [nu, nx] with an IMU: what each drive's error does to x, as a standard deviation
+    B: Expr  # [errors, nz] with an IMU: what each of these does to z, as a standard deviation
 
 
 class Measurement(NamedTuple):
@@ -105,11 +106,13 @@ def transition(
     W[n : 2 * n] += (MODEL_ERROR * change) ** 2 / (numbers.frequency * ca.fmax(dt, 1e-9))
     gap = dt - step.h * numbers.substeps  # too long for the model to bridge
     W[: 2 * n] += (gap * ca.vertcat(numbers.speed, numbers.speed * numbers.frequency)) ** 2
-    B = (
-        _drive_errors(numbers, slopes, x, command, dt / ca.fmax(step.h, 1e-9) ** 2)
-        if structure.imu
-        else step.B
-    )
+    B = ca.SX.zeros(step.B.shape)
+    if structure.imu:
+        rate = dt / ca.fmax(step.h, 1e-9) ** 2
+        B[: len(structure.driven), :nx] = _drive_errors(numbers, slopes, x, command, rate)
+    if numbers.driving:
+        scrub = SCRUB * _drift(numbers) * ca.sign(numbers.model.rolling[:, 1])
+        B[-1, nx : nx + n] = learns * scrub * ca.sqrt(numbers.frequency * dt)
     return step._replace(A=A, W=W, B=B)
 
 
