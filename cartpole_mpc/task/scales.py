@@ -76,8 +76,9 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     pole_length = (model.gravity or 9.81) / frequency**2
     slides = [joint.slides for joint in model.tree.joints]
     reach = np.where(swings, 1.0, np.where(slides, 2 * pole_length, math.pi / 2))
-    if axle := model.tree.axle:
-        reach[rolls(model)] = 2 * pole_length / axle.radius
+    if axle := model.tree.axle:  # with free wheels, as steppers do not make it a larger robot
+        quickness = max(_toppling(model, ())[:1], default=frequency) / frequency
+        reach[rolls(model)] = 2 * pole_length / quickness**2 / axle.radius
     spinning = wheels(model) & (travel >= UNLIMITED)
     for i in np.flatnonzero(spinning):  # it must take up the momentum of what carries it
         carrier = model.tree.joints[i].parent
@@ -99,6 +100,7 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     top_speed = np.array([keys.max_velocity for keys in joints])
     lasting = np.minimum(strength * impedance / (impedance + back_emf), impedance * top_speed)
     gentler = np.where(rolls(model), GENTLE_FREQUENCY / max(frequency, SLOW_FREQUENCY), 1)
+    gentler[list(prescribed)] = 1.0
     return Scales(
         swinging=swings,
         wheels=spinning,
