@@ -62,7 +62,8 @@ class Rig:
         self._executor.add_node(self.node)
         self.processes, self.seen, self._publishers, self._watched = {}, defaultdict(list), {}, []
         self.watch("/diagnostics", DiagnosticArray)
-        self.states, self.commands = self.watch("joint_states"), self.watch("effort_command")
+        self.states = self.watch("joint_states")
+        self.commands = self.watch("effort_command", reliable=True)  # or the last may be lost
         return self
 
     def __exit__(self, error, *_):
