@@ -37,14 +37,14 @@ def stops(cases):
         for case in cases:
             ride, start = mishap(case)
             if not ride.stands or "picked" in words:  # some get up again
-                times.append([ride.trying_after(start), ride.turning_after(start)])
+                figures = ride.trying_after, ride.powered_after, ride.turning_after
+                times.append([figure(start) for figure in figures])
                 expect(words in ride.controller.reason, f"{case.seed}: {ride.controller.reason}")
-        median, worst = np.percentile(times or [[0, 0]], [50, 100], axis=0)
-        print(
-            f"{name}, {len(times)} robots: gives up after {median[0]:.2f} s (at worst"
-            f" {worst[0]:.2f}), at rest after {median[1]:.2f} s (at worst {worst[1]:.2f})"
-        )
-        at_most("the median time to rest", median[1], 0.3)
+        median, worst = np.percentile(times or [[0, 0, 0]], [50, 100], axis=0)
+        print(f"{name}, {len(times)} robots, in s at the median and at worst:")
+        for figure in zip(("gives up", "motors off", "at rest"), median, worst, strict=True):
+            print("  {}: {:.2f}, {:.2f}".format(*figure))
+        at_most("the median time to rest", median[2], 0.3)
 
 
 def harmless(cases):

@@ -35,6 +35,7 @@ class Phase(IntEnum):
     EXCITING = auto()
     OWN_LAW = auto()
     LYING = auto()  # a two-wheeler, since it fell
+    POISED = auto()  # and since a hand stood it up, until it moves
 
 
 # The words may take the cause of a stop, or why there is no policy to follow or no swing-up.
@@ -54,6 +55,7 @@ PHASES = {
     Phase.RELEASED: (Mode.STOPPED, "{release}"),
     Phase.EXCITING: (Mode.EXCITING, "shaking the rig, for `identify`"),
     Phase.LYING: (Mode.WAITING, "it fell{side}, and waits until it is stood up"),
+    Phase.POISED: (Mode.BALANCING, "it is held upright, and its wheels start as it is let go"),
 }
 ROLLING_PHASES = {
     Phase.AWAITING_HAND: (

@@ -16,6 +16,15 @@ static bool has_fallen(const State* s) {
 #endif
 }
 
+/* A two-wheeler that a hand has stood up, and still holds. */
+static bool is_poised(const State* s) {
+#if ROLLS
+  return s->fall.poised_for > 0;
+#else
+  return (void)s, false;
+#endif
+}
+
 static bool has_still_reading(const State* s) {
   for (int i = 0; i < JOINTS; i++) {
     if (s->encoders.still_for[i] > 0) return true;
@@ -90,6 +99,7 @@ static Phase next_phase(const State* s, Source source, bool has_policy) {
   if (has_fallen(s)) return is_driving(s) && s->demand.brakes ? PHASE_FALLEN : PHASE_LYING;
   if (!s->hand.may_balance && s->hand.braking_for > 0) return PHASE_FALLEN;
   if (!s->hand.may_balance) return PHASE_AWAITING_HAND;
+  if (is_poised(s)) return PHASE_POISED;
   if (source == SOURCE_LAW) return PHASE_OWN_LAW;
   if (has_policy) return PHASE_TRACKING;
   if (s->demand.balances) return PHASE_BALANCING;

@@ -71,7 +71,7 @@ class Ride:
 
         def move(share):
             now = first + (pitch - first) * _eased(share)
-            if self.controller.mode == "waiting":  # they roll as they like
+            if not self.samples[-1].commanded:  # they roll as they like
                 place[:] = plant.place
             plant.grip = Grip((*(place + ahead * math.sin(now)), math.nan), now)
 
@@ -92,6 +92,10 @@ class Ride:
         """s from `start` until it gives up balancing."""
         tries = [each.time for each in self.samples if each.mode in ("tracking", "balancing")]
         return max([start, *tries]) - start
+
+    def powered_after(self, start):
+        """s from `start` until the command is zero for good."""
+        return max([start, *(each.time for each in self.samples if each.commanded)]) - start
 
     def turning_after(self, start):
         """s from `start` until the wheels are at rest for good, with no command."""
@@ -166,11 +170,11 @@ def disabled(case):
 
 
 def stood_up(case, ride=None):
-    """By a hand that holds it near its balance, firmly or between two fingers."""
+    """By a hand that holds it near its balance, between two fingers, firmly, or only its lean."""
     ride = ride or case.ride(pitch=case.choice(-1.4, 1.4)).run(0.5)
     ride.turn_by_hand(case.choice(-0.08, -0.03, 0.0, 0.03, 0.08), case.choice(0.4, 1, 2, 4))
-    if case.choice(True, False, False):
-        ride.plant.grip = ride.plant.grip._replace(pitch=math.nan)
+    point, pitch, _ = ride.plant.grip
+    ride.plant.grip = case.choice(Grip(point), Grip(point, pitch), Grip(pitch=pitch))
     ride.run(case.choice(0.0, 0.3, 0.5, 1.0, 1.5, 2.0))
     ride.plant.grip = None
     return ride

@@ -3,19 +3,20 @@
 import numpy as np
 import pytest
 from bench import mishaps
-from bench.two_wheelers import Robot, random_flaws
+from bench.two_wheelers import Flaws, Grip, Robot, random_flaws
 
 from cartpole_mpc.control.modes import Cause
 
 CASE = mishaps.Case(Robot(), random_flaws(np.random.default_rng(0)))
 LIGHT_WHEELS = mishaps.random_case(6)  # on motors that take a torque, and have no top speed
+TALL = mishaps.random_case(13)
 
 
-def holds_its_place(ride):
+def holds_its_place(ride, within=0.15):
     """It must first get under its centre of mass, as no hand finds its balance exactly."""
     let_go, found = ride.plant.place, ride.run(2).plant.place
     moves = np.linalg.norm([found - let_go, ride.run(2).plant.place - found], axis=1)
-    return ride.stands and (moves < [0.15, 0.02]).all()
+    return ride.stands and (moves < [within, 0.02]).all()
 
 
 def test_it_waits_while_it_lies_and_stands_once_a_hand_lets_go():
@@ -25,6 +26,29 @@ def test_it_waits_while_it_lies_and_stands_once_a_hand_lets_go():
     ride.turn_by_hand(-0.08, 1)
     ride.run(1.5).plant.grip = None
     assert holds_its_place(ride)
+
+
+@pytest.mark.parametrize("lay", [True, False], ids=["stood up", "enabled"])
+def test_its_wheels_do_not_run_away_under_a_hand_that_holds_only_its_lean(lay):
+    ride = TALL.ride(pitch=1.4 if lay else -0.08)
+    ride.controller.enable(lay)
+    ride.plant.grip = None if lay else Grip(pitch=-0.08)
+    ride.run(0.5)
+    if lay:
+        ride.turn_by_hand(-0.08, 1)
+    ride.plant.grip = Grip(pitch=-0.08)
+    ride.controller.enable(True)
+    assert "let go" in ride.run(1.5).controller.reason
+    assert not any(sample.commanded for sample in ride.samples)
+    ride.plant.grip = None
+    assert holds_its_place(ride, within=0.3)
+
+
+def test_one_that_falls_at_speed_has_its_motors_off_in_time():
+    ride = LIGHT_WHEELS.ride().run(1)
+    ride.push(2.5)
+    down = next(sample.time for sample in ride.run(1).samples if abs(sample.pitch) > 0.8)
+    assert "it fell" in ride.controller.reason and ride.powered_after(down) <= 0.3
 
 
 @pytest.mark.parametrize("skid", [0.0, 0.6])
@@ -40,6 +64,20 @@ def test_after_a_fall_its_wheels_stop_until_it_is_stood_up(skid):
 def test_picked_up_its_wheels_stop_until_it_is_enabled(case, speed):
     ride, start = mishaps.picked_up(case, speed, sway=0.2)
     assert ride.turning_after(start) <= 0.3
+    assert ride.controller.condition.stop.cause is Cause.PICKED_UP
+
+
+def test_picked_up_is_felt_though_friction_holds_its_wheels_still():
+    stiff = Robot(friction=0.0, dead_band=0.0, counts=10**6)
+    ride = mishaps.Case(stiff, Flaws()).ride(pitch=0.0)
+    ride.plant.model.dof_frictionloss[6:] = 0.01
+    ride.run(1).pick_up(0.1, 0.3)
+    assert ride.controller.condition.stop.cause is Cause.PICKED_UP
+
+
+def test_picked_up_is_felt_though_its_file_draws_it_far_from_its_balance():
+    ride = mishaps.Case(Robot(ahead=0.035), Flaws()).ride(pitch=-0.46).run(1)
+    ride.pick_up(0.1, 0.4)
     assert ride.controller.condition.stop.cause is Cause.PICKED_UP
 
 
@@ -62,6 +100,8 @@ def test_what_is_harmless_does_not_stop_it(mishap):
 def test_a_wrong_imu_or_wiring_is_named(fault):
     ride, words = mishaps.with_fault(CASE, fault)
     assert words in ride.controller.reason
+    if fault.startswith(("reversed", "swapped")):  # a brake might then speed a wheel up
+        assert not ride.samples[-1].commanded and ride.samples[-2].mode != "braking"
 
 
 @pytest.mark.parametrize("fault", ["g", "counts", "zeros"])

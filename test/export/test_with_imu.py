@@ -135,7 +135,8 @@ def test_while_it_lies_down_no_swing_is_searched_for_and_the_catch_is_ready(chip
         hold(pitch, -1)
         if chip.mode is not Mode.WAITING:
             break
-    assert chip.mode is Mode.TRACKING and pitch > 0.1
+    assert pitch > 0.1 and not np.any([hold(pitch, 0) for _ in range(20)])
+    assert hold(pitch, 0.5).all() and chip.mode is Mode.TRACKING  # it is let go
 
 
 def test_a_small_quick_robot_does_not_shake_with_a_delay_that_nobody_stated():

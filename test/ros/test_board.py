@@ -127,6 +127,9 @@ def test_the_sketch_with_an_emulated_mpu_6050_keeps_a_two_wheeler_standing(rig, 
         assert board.held
         cable.waits = 0.5  # a busy computer is not to count as the robot's delay
         rig.enable(True)
+        rig.await_health("held upright")
+        assert board.held
+        board.held = False
         rig.wait(lambda: plant.time > 4 or abs(plant.pitch) > 0.3, timeout=180)
         assert abs(plant.pitch) < 0.1 and math.hypot(*plant.place) < 0.05
         cable.waits = 0.03

@@ -14,6 +14,7 @@ from cartpole_mpc.model.symbolic import Expr, all_of, any_of
 from cartpole_mpc.task.rig import Bounds
 
 UPRIGHT = 0.2  # rad: how near to that a hand must bring it, as its balance may be off
+LET_GO = 0.02  # rad in one time constant, by which it speeds up again, after a hand has slowed it
 LEANING = 0.3  # rad: past this it may be resting on a skid
 ROCKING = 0.05  # rad, on that
 RESTING = 0.15  # s
@@ -26,17 +27,13 @@ class Fall(NamedTuple):
     lean: Expr = 0.0  # rad, at which it may be resting
     resting_for: Expr = 0.0  # s in which all that its wheels can do has not moved it from there
     fell: Expr = 0.0  # and has not been stood up since
-    lay: Expr = 0.0  # so a hand has stood it up, if it stands
+    poised_for: Expr = 0.0  # s more at most, for which it waits for that hand to let go
+    slowest: Expr = 0.0  # rad/s, since it came upright
 
 
 def doubt(driving_for: Expr) -> Expr:
     """rad²/s. A hand passes for a centre of mass, so that stays open until it must have let go."""
     return HAND_DRIFT**2 * (driving_for > 0) * (driving_for < HELD)
-
-
-def yielding(numbers: Numbers, fall: Fall, driving_for: Expr) -> Expr:
-    """1/s at which its place follows it. It would otherwise lean on the hand ever harder."""
-    return numbers.frequency / 4 * fall.lay * (driving_for < HELD)
 
 
 def strains(numbers: Numbers, command: Expr, sendable: Bounds, footing: Footing) -> Expr:
@@ -56,8 +53,9 @@ def await_hand(
     straining: Expr,
     dt: Expr,
     begins: Expr,
+    in_hand: Expr,
 ) -> tuple[Hand, Fall]:
-    """`lean` is as the IMU has it. One that `begins` about upright has just been let go."""
+    """`lean` is as the IMU has it. It `begins` when it is enabled, and may then be `in_hand`."""
     off, slow = ca.fabs(lean), LIFTED * numbers.frequency
     stays = all_of(hand.caught, off > LEANING, ca.fabs(lean - last.lean) < ROCKING)
     resting_for = stays * (last.resting_for + straining * dt)
@@ -66,5 +64,14 @@ def await_hand(
     level = all_of(attitude.started, ca.fabs(attitude.aside) < LEANING)
     caught = ca.if_else(hand.caught, 1 - down, lifted * level)
     fell = any_of(last.fell, hand.caught) * (1 - caught)
-    fall = Fall(ca.if_else(stays, last.lean, lean), resting_for, fell, any_of(last.lay, 1 - caught))
+    # In a hand, its wheels would run away: to slow them, it must first fall back.
+    slowest = ca.if_else(hand.caught, ca.fmin(last.slowest, ca.fabs(rate)), ca.fabs(rate))
+    waits = ca.if_else(hand.caught, ca.fmax(last.poised_for - dt, 0), HELD * in_hand)
+    fall = Fall(
+        lean=ca.if_else(stays, last.lean, lean),
+        resting_for=resting_for,
+        fell=fell,
+        poised_for=all_of(caught, ca.fabs(rate) < slowest + LET_GO * numbers.frequency) * waits,
+        slowest=slowest,
+    )
     return hand._replace(caught=caught, may_balance=caught), fall

@@ -1,5 +1,6 @@
 """Whether a two-wheeler moves as its wheels do. The IMU tells, with no masses and in any hand."""
 
+import math
 from typing import NamedTuple
 
 import casadi as ca
@@ -8,13 +9,14 @@ import numpy as np
 from cartpole_mpc.control.mrt.encoders import Encoders, smoothing_time
 from cartpole_mpc.control.mrt.numbers import PROOF, Numbers
 from cartpole_mpc.control.mrt.tilt import Tilt, moving
-from cartpole_mpc.model.symbolic import Expr, clip
+from cartpole_mpc.model.symbolic import Expr, all_of, clip
 
 FALSE_ACCELERATION = 1.0  # m/s²: the most that a wrong angle gives. More than that is slip.
 MEMORY = 0.1  # s, of what the accelerometer adds up to
 WEIGHING = 1.0  # s, over which its reading of gravity is averaged
 RISING = 0.04  # m/s upward, of a robot that is being lifted
 STEEPEST = 0.3  # rad of a slope, on which it rises more
+SHIVER = 0.25  # of gravity, at the wheels' rims
 
 
 class Footing(NamedTuple):
@@ -27,6 +29,10 @@ class Footing(NamedTuple):
     gain: Expr = 0.0  # m/s² on the wheels, smoothed
     raised_for: Expr = 0.0  # s more, for which a hand may have lifted it
     age: Expr = 0.0  # s, up to WEIGHING
+
+    @property
+    def raised(self) -> Expr:
+        return self.raised_for > 0
 
 
 def first_footing(numbers: Numbers) -> Footing:
@@ -47,8 +53,9 @@ def take(
     encoders: Encoders,
     h: Expr,
     driving: Expr,
+    stands: Expr,
 ) -> Footing:
-    """`tilts` are from before and after `imu`."""
+    """`tilts` are from before and after `imu`. Unless it `stands`, a skid may be what lifts it."""
     before, tilt = tilts
     R = moving(numbers, tilt.position, 0 * tilt.position).pose.rotation
     turn = ca.dot(imu[:3], up)
@@ -65,7 +72,7 @@ def take(
     upward -= numbers.model.gravity[0] + error
     rising += (upward - rising / PROOF) * h * age / WEIGHING
     speed = ca.dot(numbers.model.rolling[:, 0], encoders.velocity) - slip
-    raised = rising > RISING + STEEPEST * ca.fabs(speed)
+    raised = all_of(stands, rising > RISING + STEEPEST * ca.fabs(speed))
     return Footing(
         slip=driving * slip,
         turn=last.turn + share * (turn - last.turn),
@@ -86,7 +93,19 @@ def slips(numbers: Numbers, footing: Footing, velocity: Expr) -> Expr:
     return radius * numbers.driving.wheel_speeds @ ca.vertcat(footing.slip, turn)
 
 
+def shiver(numbers: Numbers, footing: Footing, q: Expr, t: Expr) -> Expr:
+    """[nu] a net command that feels for the floor once it has risen, as it may be in a lift.
+
+    In the air, wheels that friction holds would show nothing until the controller had wound up.
+    """
+    ahead = numbers.of_drives(ca.sign(numbers.model.rolling[:, 0]))
+    radius = numbers.model.rolling[0, 0]
+    size = footing.raised * SHIVER * numbers.model.gravity[0] / radius
+    return size * ahead * ca.cos(math.pi * numbers.frequency * t) / numbers.response(q)
+
+
 def with_traction(numbers: Numbers, footing: Footing, velocity: Expr, net: Expr) -> Expr:
     """[nu] less of a command that would spin a wheel on, as that would only take longer to stop."""
     slip = numbers.of_drives(slips(numbers, footing, velocity)) * ca.sign(net * numbers.gain)
-    return net * clip(2 * (1 - slip / pace(numbers)), 0, 1)
+    most = pace(numbers) / ca.if_else(footing.raised, 4, 1)
+    return net * clip(2 * (1 - slip / most), 0, 1)

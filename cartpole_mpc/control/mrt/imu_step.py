@@ -87,21 +87,19 @@ def with_footing(
     assert state.tilt and state.attitude and state.footing
     h, drives = ca.fmax(before.age + dt, 1e-6), state.sent.driving_for > 0
     felt = (before, state.tilt), state.readings.imu, state.attitude.up
-    after = footing.take(numbers, state.footing, *felt, read, h, drives)
+    stands = ca.fabs(_lean(numbers, state)) < falling.LEANING
+    after = footing.take(numbers, state.footing, *felt, read, h, drives, stands)
     fresh = all_of(before.started, state.attitude.started, state.tilt.age == 0)
     return state._replace(footing=choose(fresh, after, state.footing))
 
 
 def with_place(numbers: Numbers, state: State) -> State:
     """The wheels' targets count from the first reading. Wherever it is stood up, it is at them."""
-    assert state.place and state.fall
+    assert state.place
     q, request, phase = state.seen.predicted[: numbers.structure.n], state.request, state.sent.phase
     target = request.target[: q.numel()]
     error = q - state.place.position - target
     moved = driving.advance(numbers, state.place, request.drive, error, state.timing.dt)
-    share = falling.yielding(numbers, state.fall, state.sent.driving_for) * state.timing.dt
-    given_way = driving.at_rest(numbers, share * error).position
-    moved = moved._replace(position=moved.position + given_way)
     keeps_up = (phase == Phase.STANDING_BY) * state.hand.may_balance  # with the MRT that drives
     goes_on = pursues(state) + keeps_up + is_in(phase, Phase.NO_POLICY, Phase.BAD_READING)
     place = choose(goes_on, moved, driving.at_rest(numbers, q - target))
@@ -115,13 +113,13 @@ def with_place(numbers: Numbers, state: State) -> State:
 def with_fall(numbers: Numbers, state: State) -> State:
     """It goes by the IMU alone, as the filter would take a skid for a centre of mass."""
     assert numbers.structure.imu and state.fall and state.tilt and state.attitude and state.footing
-    n, j, sent = numbers.structure.n, numbers.structure.imu.joint, state.sent
-    lean = numbers.structure.difference(state.encoders.position, state.request.target[:n])[j]
+    j, sent = numbers.structure.imu.joint, state.sent
     sendable = actuation.sendable(numbers, state)
     straining = falling.strains(numbers, sent.command, sendable, state.footing)
-    seen = lean, state.tilt.rate, state.attitude, straining, state.timing.dt
+    seen = _lean(numbers, state), state.tilt.rate, state.attitude, straining, state.timing.dt
     begins = sent.phase == Phase.NO_MEASUREMENT
-    hand, fall = falling.await_hand(numbers, state.hand, state.fall, *seen, begins)
+    in_hand = state.encoders.count > 2  # a simulated one is let go at its first reading
+    hand, fall = falling.await_hand(numbers, state.hand, state.fall, *seen, begins, in_hand)
     hand = choose(state.encoders.count > 0, hand, state.hand)
     watched = choose(fall.fell, guard.after_fall(numbers, state.guard), state.guard)
     lost = ca.fabs(state.filter.estimate.zero_error[j]) > faults.WORST_ZERO
@@ -136,4 +134,11 @@ def felt_by_imu(state: State) -> wheel_faults.Felt | None:
     if not (state.attitude and state.footing):
         return None
     read = state.encoders
-    return wheel_faults.Felt(state.attitude, state.footing, read.velocity, read.still_for)
+    upright = state.request.target[wheel_faults.PITCH]
+    return wheel_faults.Felt(state.attitude, state.footing, read.velocity, read.still_for, upright)
+
+
+def _lean(numbers: Numbers, state: State) -> Expr:
+    """From its balance, by the IMU."""
+    target = state.request.target[: numbers.structure.n]
+    return numbers.structure.difference(state.encoders.position, target)[wheel_faults.PITCH]

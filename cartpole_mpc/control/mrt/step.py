@@ -231,7 +231,9 @@ def come_to_rest(numbers: Numbers, state: State) -> State:
     times = state.guard.longest_delay, state.timing.period
     after: stopping.Stopping | wheel_brake.WheelBrake
     if isinstance(last, wheel_brake.WheelBrake):
-        after, net, brakes = wheel_brake.come_to_rest(numbers, last, alarm, read, *times)
+        assert state.fall
+        known = alarm, state.fall.fell, read
+        after, net, brakes = wheel_brake.come_to_rest(numbers, last, *known, *times)
     else:
         seen = smoothed(state), read, state.seen.reckoned
         after, net, brakes = stopping.come_to_rest(numbers, last, alarm, *seen, *times)
@@ -247,7 +249,9 @@ def ask(numbers: Numbers, state: State) -> State:
     net = clip(ca.if_else(ca.fabs(asked) < math.inf, asked, 0), *map(numbers.net, numbers.commands))
     net += pursues(state) * guard.probe(numbers, state.encoders, state.sent.driving_for)
     if state.footing:
-        held_back = footing.with_traction(numbers, state.footing, state.encoders.velocity, net)
+        read, t = state.encoders, state.sent.driving_for
+        feeling = net + footing.shiver(numbers, state.footing, read.position, t)
+        held_back = footing.with_traction(numbers, state.footing, read.velocity, feeling)
         net = ca.if_else(pursues(state), held_back, net)
     return state._replace(demand=actuation.ask(numbers, state, net))
 

@@ -11,14 +11,18 @@ import numpy as np
 
 from cartpole_mpc.control.modes import Cause
 from cartpole_mpc.control.mrt.encoders import Encoders, smoothing_time
+from cartpole_mpc.control.mrt.footing import pace
 from cartpole_mpc.control.mrt.guard import Alarm
 from cartpole_mpc.control.mrt.motion import SLIP
 from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, any_of, clip, is_in, none_of
 
 LONGEST = 1.0  # s
+OFF_ITS_FEET = 0.2  # s: the longest after a fall or a pick-up, as a hand may come near the wheels
 # With these, it is not known which way a motor would brake its wheel.
 MISWIRED = (
+    Cause.REVERSED_MOTOR,
+    Cause.REVERSED_MOTORS,
     Cause.REVERSED_ENCODER,
     Cause.FROZEN_ENCODER,
     Cause.REVERSED_WHEELS,
@@ -39,7 +43,13 @@ def first_brake(numbers: Numbers) -> WheelBrake:
 
 
 def come_to_rest(
-    numbers: Numbers, last: WheelBrake, alarm: Alarm, encoders: Encoders, delay: Expr, period: Expr
+    numbers: Numbers,
+    last: WheelBrake,
+    alarm: Alarm,
+    fell: Expr,
+    encoders: Encoders,
+    delay: Expr,
+    period: Expr,
 ) -> tuple[WheelBrake, Expr, Expr]:
     """Gives the net command [nu] too, and whether it is to be sent."""
     structure = numbers.structure
@@ -53,14 +63,13 @@ def come_to_rest(
     command = -inertia * v / (time_constant * numbers.gain)
     has_more = ca.fabs(command) < numbers.net(numbers.commands.upper)
 
-    one = (alarm.cause == Cause.REVERSED_MOTOR) * (alarm.joint == ca.DM(structure.driven))
-    polarity = 1 - 2 * (one + (alarm.cause == Cause.REVERSED_MOTORS))
-    usual = ca.fabs(v) + numbers.free_acceleration() * time_constant
+    begins = last.time < time_constant  # commands in flight may still speed it up
     brake = WheelBrake(
-        fastest=ca.if_else(last.time == 0, usual, last.fastest),
+        fastest=ca.fmax(last.fastest, begins * (ca.fabs(v) + pace(numbers))),
         onward=turns * (onward + has_more * ca.sign(v) * period / time_constant),
         time=last.time + period,
         rest=none_of(turns) * (last.rest + period / time_constant),
     )
     harms = any_of(ca.fabs(v) > brake.fastest, is_in(alarm.cause, *MISWIRED))
-    return brake, turns * polarity * command, none_of(harms, brake.time > LONGEST, brake.rest > 1)
+    longest = ca.if_else(any_of(fell, alarm.cause == Cause.PICKED_UP), OFF_ITS_FEET, LONGEST)
+    return brake, turns * command, none_of(harms, brake.time > longest, brake.rest > 1)

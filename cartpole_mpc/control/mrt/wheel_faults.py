@@ -42,6 +42,7 @@ class Felt(NamedTuple):
     footing: Footing
     velocity: Expr  # [n] by the encoders
     still_for: Expr  # [n] s
+    upright: Expr  # rad: the pitch at which it balances
 
 
 def rolls_freely(numbers: Numbers, motion: Motion, pull: Expr, felt: Felt) -> Expr:
@@ -59,7 +60,7 @@ def hypotheses(numbers: Numbers, seen: Seen, felt: Felt) -> Iterator[Hypothesis]
     miswired = ca.mmax(ca.vertcat(0, *(each.support for each in of_encoders)))
     carried = (1 - miswired) * _is_carried(numbers, seen.motion, felt)
     # Wheels that skid to and fro under a hand begin the proof anew, unless it has just risen.
-    raised = felt.footing.raised_for > 0
+    raised = felt.footing.raised
     support = ca.if_else(carried > 0, carried, -1 / 4)
     proof = ca.if_else(raised, PROOF / 4, 2 * PROOF / 3)
     yield Hypothesis(Cause.PICKED_UP, PITCH, support, proof, any_of(raised, carried > 0))
@@ -70,7 +71,7 @@ def hypotheses(numbers: Numbers, seen: Seen, felt: Felt) -> Iterator[Hypothesis]
 
 def _is_carried(numbers: Numbers, motion: Motion, felt: Felt) -> Expr:
     """Both wheels turn as if they had no floor, and it neither follows them nor falls."""
-    model, (attitude, footing, velocity, _) = numbers.model, felt
+    model, (attitude, footing, velocity, _, upright) = numbers.model, felt
     drive = numbers.structure.selection @ motion.outputs
     losses = model.damping * motion.v + model.friction * ca.sign(motion.v)
     inertial = numbers.own_inertia() * (motion.a + ca.sign(model.rolling[:, 0]) * motion.a[PITCH])
@@ -79,17 +80,18 @@ def _is_carried(numbers: Numbers, motion: Motion, felt: Felt) -> Expr:
     on_floor = misfit(drive - losses - inertial, deviation)
     on_floor *= 1 - numbers.structure.selection @ numbers.structure.prescribed
 
-    least = ca.if_else(footing.raised_for > 0, 1 / 2, 2) * _slight(numbers)
+    least = ca.if_else(footing.raised, 1 / 2, 2) * _slight(numbers)
     spins = slips(numbers, footing, velocity) * ca.sign(velocity) > least
-    leans = ca.fabs(ca.vertcat(motion.q[PITCH], attitude.aside)) > LEANING
+    leans = ca.fabs(ca.vertcat(motion.q[PITCH] - upright, attitude.aside)) > LEANING
+    propped = leans * (1 - footing.raised)  # on a skid, perhaps
     tumbles = ca.fabs(motion.v[PITCH]) > LEANING * numbers.frequency
-    borne = all_of(ca.sumsqr(attitude.force) > 1 / 4, none_of(leans, tumbles))
+    borne = all_of(ca.sumsqr(attitude.force) > 1 / 4, none_of(propped, tumbles))
     return all_of(spins[WHEELS], borne) * (1 - ca.mmax(on_floor[WHEELS]) ** 2)
 
 
 def _of_encoders(numbers: Numbers, felt: Felt) -> Iterator[Hypothesis]:
     """Each is another way to get the wheels' speeds from their readings."""
-    _, footing, v, _ = felt
+    footing, v = felt.footing, felt.velocity
     ahead, turning = numbers.model.rolling[:, 0], numbers.model.rolling[:, 1]
     change = v - footing.velocity
     gained = ca.dot(ahead, change) + footing.gap
@@ -111,17 +113,18 @@ def _of_encoders(numbers: Numbers, felt: Felt) -> Iterator[Hypothesis]:
         (Cause.REVERSED_WHEELS, PITCH, _times(swapped, WHEELS, -1)),
         (Cause.SWAPPED_ENCODERS, PITCH, swapped),
     ]
+    both_count = all_of(felt.still_for[WHEELS] <= numbers.spacing)  # or one may be frozen
     for cause, joint, wiring in wirings:
-        yield Hypothesis(cause, joint, health - misfit_of(wiring), PROOF / 3, credit=3)
+        support = both_count * (health - misfit_of(wiring))
+        yield Hypothesis(cause, joint, support, PROOF / 3, credit=3)
 
 
 def _of_one_wheel(numbers: Numbers, felt: Felt) -> Iterator[Hypothesis]:
     """Its reading is not how the robot moves, though the other's is."""
-    _, footing, v, still_for = felt
-    slip = ca.fabs(slips(numbers, footing, v)) / _slight(numbers)
+    slip = ca.fabs(slips(numbers, felt.footing, felt.velocity)) / _slight(numbers)
     for i, (joint, other) in enumerate((WHEELS, WHEELS[::-1])):
         alone = clip(slip[joint] - slip[other] - 1 / 2, 0, 1)
-        frozen = still_for[joint] > numbers.spacing
+        frozen = felt.still_for[joint] > numbers.spacing
         yield Hypothesis(Cause.FROZEN_ENCODER, joint, alone, PROOF / 2, frozen)
         lost = numbers.structure.prescribed[i] * (2 * alone - 1)
         yield Hypothesis(Cause.LOST_STEPS, joint, lost, 2 * PROOF)
@@ -141,13 +144,15 @@ def _of_motors(numbers: Numbers, seen: Seen, felt: Felt, miswired: Expr) -> Iter
     # Nothing but its own motor can spin a wheel up on the floor.
     onward = ca.sign(seen.motion.v)
     spun = slips(numbers, felt.footing, felt.velocity) * onward > _slight(numbers)
-    against = (healthy.drive * onward < 0) * (seen.motion.a * onward > 0)
+    against = (healthy.drive * onward < -healthy.deviation) * (seen.motion.a * onward > 0)
     left, right = (spun * against)[WHEELS].elements()
+    ahead = onward * numbers.model.rolling[:, 0]
+    turns = ahead[LEFT] * ahead[RIGHT] < 0  # only a turn is reversed, if they are swapped
     wirings = [
         (Cause.REVERSED_MOTOR, LEFT, _times(same, [LEFT], -1), left * (1 - right)),
         (Cause.REVERSED_MOTOR, RIGHT, _times(same, [RIGHT], -1), right * (1 - left)),
-        (Cause.REVERSED_MOTORS, PITCH, _times(same, WHEELS, -1), left * right),
-        (Cause.SWAPPED_MOTORS, PITCH, swapped, 0),
+        (Cause.REVERSED_MOTORS, PITCH, _times(same, WHEELS, -1), left * right * (1 - turns)),
+        (Cause.SWAPPED_MOTORS, PITCH, swapped, left * right * turns),
     ]
     for cause, joint, wiring, spins in wirings:
         support = counts * (health - misfit_of(wiring)) + (1 - miswired) * spins
@@ -156,7 +161,7 @@ def _of_motors(numbers: Numbers, seen: Seen, felt: Felt, miswired: Expr) -> Iter
         support = counts * (health - misfit_of(_times(same, [joint], 0)))
         yield Hypothesis(Cause.DEAD_MOTOR, joint, support, PROOF)
     # No hand would let it fall.
-    away = seen.motion.q[PITCH] * seen.motion.v[PITCH] / numbers.frequency
+    away = (seen.motion.q[PITCH] - felt.upright) * seen.motion.v[PITCH] / numbers.frequency
     falls = all_of(_is_let_go(numbers, healthy, felt), away > (UPRIGHT / 2) ** 2)
     support = falls * (own - misfit_of(_times(same, WHEELS, 0)))
     yield Hypothesis(Cause.DEAD_MOTORS, PITCH, support, PROOF / 2, credit=1)
