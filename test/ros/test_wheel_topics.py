@@ -157,6 +157,9 @@ def test_cmd_vel_drives_it_round_a_square_and_lapses(rig):
     assert "s old; set the clocks alike" in rig.log("mrt_node")
     assert "cmd_vel: ignored: the velocity is NaN" in rig.log("mrt_node")
 
+    robot.drive(1.6, twist(0.2, 0.5))  # the encoders' counts do not show in its twist
+    assert [odom.twist.twist.angular.z for odom in odoms[-20:]] == pytest.approx([0.5] * 20, 0.1)
+
 
 def test_an_imu_with_its_own_clock_serves_and_one_that_is_missing_or_silent_is_named(rig):
     robot = Robot(rig)
