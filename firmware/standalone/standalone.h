@@ -82,7 +82,8 @@ void steer(cartpole_mpc* robot, float seconds); /* in the .ino file */
 
 static void steer_if_standing(int mode, int cause) {
   static uint32_t steps_stood;
-  if (mode == CARTPOLE_MPC_TRACKING || mode == CARTPOLE_MPC_BALANCING) {
+  /* At first, it balances only in a hand. */
+  if (mode == CARTPOLE_MPC_TRACKING || (mode == CARTPOLE_MPC_BALANCING && steps_stood)) {
     steer(&controller, (float)steps_stood++ / CARTPOLE_MPC_RATE);
   } else if (cause != CARTPOLE_MPC_CAUSE_BAD_READING) {
     steps_stood = 0;

@@ -28,7 +28,7 @@ class Footing(NamedTuple):
     lift: Expr  # [2] m/s and m/s²: its upward speed, and the accelerometer's error in that
     gain: Expr = 0.0  # m/s² on the wheels, smoothed
     raised_for: Expr = 0.0  # s more, for which a hand may have lifted it
-    age: Expr = 0.0  # s, up to WEIGHING
+    age: Expr = 0.0  # s for which it has stood, up to WEIGHING
 
     @property
     def raised(self) -> Expr:
@@ -67,7 +67,7 @@ def take(
     slip -= h * clip(slip / MEMORY, -FALSE_ACCELERATION, FALSE_ACCELERATION)
     slip -= h * clip(slip, -pace(numbers) / 2, pace(numbers) / 2) / PROOF  # nor is a jolt kept
 
-    age = ca.fmin(last.age + h, WEIGHING)
+    age = ca.fmin(stands * last.age + h, WEIGHING)  # lying down, another axis bore the weight
     rising, error = last.lift.elements()
     upward -= numbers.model.gravity[0] + error
     rising += (upward - rising / PROOF) * h * age / WEIGHING
