@@ -199,7 +199,8 @@ def _wrong_masses(task: Task) -> Iterator[str]:
 def _impossibilities(run: Metrics) -> Iterator[str]:
     goal = Goal(run.rig, np.array(run.targets))
     task = run.task
-    if notes := [*doubled_hinges(task.model, task.joints), *too_quick(task.model, task.mpc)]:
+    model, joints = task.model, task.joints
+    if notes := [*doubled_hinges(model, joints), *too_quick(model, joints, task.mpc)]:
         yield from (f"The {note}." for note in notes)
     elif goal.lacking_effort:
         key, _ = _command_limit(run)

@@ -77,9 +77,10 @@ def doubled_hinges(model: Model, joints: Mapping[str, JointKeys]) -> Iterator[st
             )
 
 
-def too_quick(model: Model, mpc: MpcKeys) -> Iterator[str]:
+def too_quick(model: Model, joints: Mapping[str, JointKeys], mpc: MpcKeys) -> Iterator[str]:
     """The joints whose damping acts too fast for the planner's steps, as a marker's does."""
     decay = model.mobility.diagonal() * model.parameters.damping
+    decay *= [not keys.max_acceleration for keys in joints.values()]  # a stepper feels none
     for i in np.flatnonzero(decay * mpc.horizon / mpc.steps > STABLE):
         name = model.joint_names[i]
         yield (

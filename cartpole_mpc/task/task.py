@@ -110,7 +110,7 @@ class Task:
         notes += beyond_ratings(model, self.joints, defaults.scales, bool(self.mrt.controller))
         notes += idle_joints(self.joints, defaults.scales)
         notes += doubled_hinges(model, self.joints)
-        self.notes = (*notes, *too_quick(self.model, self.mpc))
+        self.notes = (*notes, *too_quick(self.model, self.joints, self.mpc))
 
     @property
     def values(self) -> Mapping[str, Any]:

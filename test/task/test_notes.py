@@ -76,3 +76,11 @@ def test_a_written_task_survives_moving_its_folder(tmp_path):
     cli("inspect", edited(tmp_path / "rig/urdf"), "--write-task", tmp_path / "rig/config/t.yaml")
     shutil.move(tmp_path / "rig", tmp_path / "moved")
     assert load_task(tmp_path / "moved/config/t.yaml").actuated == ["slider"]
+
+
+def test_damping_is_no_trouble_to_a_stepper():
+    def is_noted(name):
+        notes = load_task(name, {"joints.slider.damping": 1e3, "mpc.steps": 30}).notes
+        return any("so little inertia" in note for note in notes)
+
+    assert is_noted("dc_cart") and not is_noted("stepper_cart")
