@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from cartpole_mpc.control.learning.adaptation import Adaptation
-from cartpole_mpc.control.mrt.history import History
-from cartpole_mpc.control.mrt.motion import Motion
+from cartpole_mpc.control.mrt.history import History, first_history
+from cartpole_mpc.control.mrt.motion import Motion, first_motion
 from cartpole_mpc.control.mrt.numbers import Numbers, balancing_gain, numbers_of
 from cartpole_mpc.control.settings import Settings
 from cartpole_mpc.errors import Array, InputError
@@ -23,7 +23,12 @@ class Learner:
     def __init__(self, settings: Settings) -> None:
         numbers = numbers_of(settings)
         self._adaptation = Adaptation(settings, numbers.structure.slots)
-        self._stages: deque[Callable[[], None]] = deque()
+        # A stage's first run takes twice as long. So the longest have one that changes nothing,
+        # after the first steps, which are slow too, and just before the first sample comes.
+        at_rest = partial(self._begin, first_motion(numbers), first_history(numbers))
+        self._stages: deque[Callable[[], None]] = deque([_make_room] * STAGES)
+        for stage in self._take_offsets, at_rest, self._adaptation.iterate, self._take_gain:
+            self._stages += stage, _make_room
         # So many stages at a time finish a sample before the next, if every other step is busy.
         self._pace = math.ceil(STAGES / max(round(numbers.spacing / numbers.period) // 2, 1))
         self._paused = False  # in the last step
@@ -119,4 +124,4 @@ class Learner:
 
 
 def _make_room() -> None:
-    """For an MPC in the same process, which takes up the new model at once."""
+    """For a slow stage, or for an MPC in the same process, which takes up a new model at once."""
