@@ -185,7 +185,8 @@ class Defaults:
         longest = self._values.get("mpc.horizon", horizon(max(factor, 1.0)))
         self._values.setdefault("mpc.horizon", horizon(factor))
         # An explicit integrator must also keep up with the decay of damping, and with any spring.
-        decay = (driven.mobility @ driven.parameters.damping).max()
+        loaded = self._given("max_acceleration") == 0  # no damping slows a stepper
+        decay = (driven.mobility @ (loaded * driven.parameters.damping)).max()
         ringing = np.sqrt(driven.mobility @ driven.parameters.stiffness).max()
         steps = longest * max(scales.frequencies[-1] / STEP, decay / 1.5, ringing)
         self._values.setdefault("mpc.steps", int(np.clip(round(steps), 20, MAX_STEPS)))

@@ -35,6 +35,13 @@ def test_a_random_robot_stands_takes_a_push_and_follows_a_speed_and_a_turn(seed)
     assert run(controller, plant, 4)[-200:, 1:].mean(axis=0) == pytest.approx([-0.4, 1.0], rel=0.1)
 
 
+def test_a_strong_gear_motor_that_is_stated_with_no_rotor_does_not_ring():
+    robot = Robot(mass=0.4, wheel_mass=0.02, armature=0.0, stall_torque=0.6, free_speed=25.0)
+    controller, plant = Controller(robot.task()), OnFloor(robot, Flaws(noise=1, delay=0.01), 0.03)
+    assert abs(run(controller, plant, 2)[-200:, 1]).max() < 0.05
+    assert controller.mode is Mode.TRACKING
+
+
 def test_it_follows_a_turn_though_its_tyres_scrub():
     robot = Robot(free_speed=0.0, armature=1e-5, friction=0.0, stall_torque=0.4)
     controller, plant = Controller(robot.task()), OnFloor(robot, Flaws(width=0.015))

@@ -16,6 +16,7 @@ MEMORY = 0.1  # s, of what the accelerometer adds up to
 WEIGHING = 1.0  # s, over which its reading of gravity is averaged
 RISING = 0.04  # m/s upward, of a robot that is being lifted
 STEEPEST = 0.3  # rad of a slope, on which it rises more
+QUICKEST_MOTOR = 0.02  # s, the mechanical time constant of a small one with its rotor
 SHIVER = 0.25  # of gravity, at the wheels' rims
 
 
@@ -102,6 +103,16 @@ def shiver(numbers: Numbers, footing: Footing, q: Expr, t: Expr) -> Expr:
     radius = numbers.model.rolling[0, 0]
     size = footing.raised * SHIVER * numbers.model.gravity[0] / radius
     return size * ahead * ca.cos(math.pi * numbers.frequency * t) / numbers.response(q)
+
+
+def eased(numbers: Numbers, net: Expr, last: Expr, period: Expr) -> Expr:
+    """[nu] with the lag of a rotor, for a motor that is stated with little or none.
+
+    Its wheel would answer before the tyre grips, and the feedback on that wheel's speed would ring.
+    """
+    own = numbers.of_drives(numbers.own_inertia() / ca.fmax(numbers.model.damping, 1e-12))
+    lag = ca.fmax(QUICKEST_MOTOR - own, 0) * (1 - numbers.structure.prescribed)
+    return net + (last - net) * lag / (lag + period)
 
 
 def with_traction(numbers: Numbers, footing: Footing, velocity: Expr, net: Expr) -> Expr:

@@ -130,6 +130,17 @@ def with_fall(numbers: Numbers, state: State) -> State:
     return state._replace(guard=watched, hand=hand, fall=fall, stopping=brake)
 
 
+def for_the_floor(numbers: Numbers, state: State, asked: Expr) -> Expr:
+    """[nu] the net command, as a two-wheeler's tyres can take it."""
+    assert state.footing
+    read, sent = state.encoders, state.sent
+    net = asked + footing.shiver(numbers, state.footing, read.position, sent.driving_for)
+    net = footing.with_traction(numbers, state.footing, read.velocity, net)
+    last = numbers.net(sent.command) - state.demand.friction
+    eased = footing.eased(numbers, net, last, state.timing.period)
+    return ca.if_else(pursues(state), ca.if_else(sent.phase == Phase.OWN_LAW, net, eased), asked)
+
+
 def felt_by_imu(state: State) -> wheel_faults.Felt | None:
     if not (state.attitude and state.footing):
         return None

@@ -20,7 +20,6 @@ from cartpole_mpc.control.mrt import (
     fallback,
     falling,
     faults,
-    footing,
     guard,
     imu_step,
     keeper,
@@ -249,10 +248,7 @@ def ask(numbers: Numbers, state: State) -> State:
     net = clip(ca.if_else(ca.fabs(asked) < math.inf, asked, 0), *map(numbers.net, numbers.commands))
     net += pursues(state) * guard.probe(numbers, state.encoders, state.sent.driving_for)
     if state.footing:
-        read, t = state.encoders, state.sent.driving_for
-        feeling = net + footing.shiver(numbers, state.footing, read.position, t)
-        held_back = footing.with_traction(numbers, state.footing, read.velocity, feeling)
-        net = ca.if_else(pursues(state), held_back, net)
+        net = imu_step.for_the_floor(numbers, state, net)
     return state._replace(demand=actuation.ask(numbers, state, net))
 
 
