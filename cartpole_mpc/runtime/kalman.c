@@ -37,9 +37,9 @@ void kalman_predict(const Numbers* n, State* s) {
   for (int i = 0; i < NX; i++) f->z[i] += next.x[i] - f->estimate.state[i];
   for (int i = 0; i < NZ; i++) f->P[i][i] += next.W[i];
 #if IMUS
-  for (int k = 0; k < COUNT(next.B); k++) {
-    for (int i = 0; i < NZ; i++) {
-      for (int j = 0; j <= i; j++) f->P[j][i] = f->P[i][j] += next.B[k][i] * next.B[k][j];
+  for (int k = 0; k < NU; k++) {
+    for (int i = 0; i < NX; i++) {
+      for (int j = 0; j < NX; j++) f->P[i][j] += next.B[k][i] * next.B[k][j];
     }
   }
 #endif

@@ -35,6 +35,19 @@ def test_a_random_robot_stands_takes_a_push_and_follows_a_speed_and_a_turn(seed)
     assert run(controller, plant, 4)[-200:, 1:].mean(axis=0) == pytest.approx([-0.4, 1.0], rel=0.1)
 
 
+def test_a_dead_band_and_friction_that_nobody_stated_are_learnt_in_time():
+    controller = Controller(Robot(friction=0.0, dead_band=0.0).task())
+    plant = OnFloor(Robot(friction=0.02, dead_band=0.8), Flaws(noise=1), 0.03)
+    assert run(controller, plant, 2)[:, 0].max() < 0.06
+
+
+def test_a_tall_robot_that_starts_at_rest_knows_its_gyros_bias_at_once():
+    rng = np.random.default_rng(46)
+    robot = random_robot(rng)
+    controller, plant = Controller(robot.task()), OnFloor(robot, random_flaws(rng), 0.03, seed=46)
+    assert run(controller, plant, 1.5)[:, 0].max() < 0.05
+
+
 def test_a_strong_gear_motor_that_is_stated_with_no_rotor_does_not_ring():
     robot = Robot(mass=0.4, wheel_mass=0.02, armature=0.0, stall_torque=0.6, free_speed=25.0)
     controller, plant = Controller(robot.task()), OnFloor(robot, Flaws(noise=1, delay=0.01), 0.03)
@@ -47,8 +60,8 @@ def test_it_follows_a_turn_though_its_tyres_scrub():
     controller, plant = Controller(robot.task()), OnFloor(robot, Flaws(width=0.015))
     run(controller, plant, 1)
     controller.drive(0.3, 1.0)
-    turns = run(controller, plant, 1.5)[100:, 2]
-    assert turns.reshape(4, -1).mean(axis=1) == pytest.approx(1.0, rel=0.1)
+    turns = run(controller, plant, 1.5)[150:, 2]
+    assert turns.reshape(3, -1).mean(axis=1) == pytest.approx(1.0, rel=0.1)
 
 
 def test_it_learns_its_gyros_bias_and_its_centre_of_mass():

@@ -21,8 +21,8 @@ ACCELERATION_NOISE = 0.05
 MODEL_ERROR = 0.03  # more, as a share of the acceleration itself
 DRIFT_DRIVEN = 0.01
 DRIFT_PASSIVE = 0.001
-SCRUB = 5.0  # times the drift, against a two-wheeler's turn: its tyres twist on the floor
 FRICTION_ERROR = 0.4  # of a joint's static friction and dead band, which are never known well
+UNSTATED_FRICTION = 0.12  # of a wheel's natural effort
 ZERO_ERROR = 0.02  # rad: how far a pole's encoder may be from its stated zero
 ZERO_DRIFT = 0.001
 BALANCE_ERROR = 0.1  # rad: the same for an IMU, as a centre of mass is never just where it is drawn
@@ -49,7 +49,7 @@ class Transition(NamedTuple):
     x: Expr  # [nx] after them all
     A: Expr  # [nx, nz] of one of them
     W: Expr  # [nz] the variance that each entry of z gains
-    B: Expr  # [errors, nz] with an IMU: what each of these does to z, as a standard deviation
+    B: Expr  # [nu, nx] with an IMU: what each drive's error does to x, as a standard deviation
 
 
 class Measurement(NamedTuple):
@@ -106,13 +106,11 @@ def transition(
     W[n : 2 * n] += (MODEL_ERROR * change) ** 2 / (numbers.frequency * ca.fmax(dt, 1e-9))
     gap = dt - step.h * numbers.substeps  # too long for the model to bridge
     W[: 2 * n] += (gap * ca.vertcat(numbers.speed, numbers.speed * numbers.frequency)) ** 2
-    B = ca.SX.zeros(step.B.shape)
-    if structure.imu:
-        rate = dt / ca.fmax(step.h, 1e-9) ** 2
-        B[: len(structure.driven), :nx] = _drive_errors(numbers, slopes, x, command, rate)
-    if numbers.driving:
-        scrub = SCRUB * _drift(numbers) * ca.sign(numbers.model.rolling[:, 1])
-        B[-1, nx : nx + n] = learns * scrub * ca.sqrt(numbers.frequency * dt)
+    B = (
+        _drive_errors(numbers, slopes, x, command, dt / ca.fmax(step.h, 1e-9) ** 2)
+        if structure.imu
+        else step.B
+    )
     return step._replace(A=A, W=W, B=B)
 
 
@@ -194,7 +192,16 @@ def _spread(numbers: Numbers) -> Expr:
     drives = np.zeros(structure.dynamics.nx - 2 * structure.n)
     sensed = structure.imu and structure.imu.joint
     zeros = np.array([BALANCE_ERROR if pole == sensed else ZERO_ERROR for pole in structure.poles])
-    return ca.vertcat(numbers.size, numbers.speed, drives, _drift(numbers), zeros)
+    efforts = _drift(numbers) + _unstated(numbers)
+    return ca.vertcat(numbers.size, numbers.speed, drives, efforts, zeros)
+
+
+def _unstated(numbers: Numbers) -> Expr:
+    """[n] friction that a wheel may have beyond its data sheet. It must not pass for a lean."""
+    structure = numbers.structure
+    loaded = np.array(structure.rolls, float)
+    loaded[structure.driven] *= 1 - structure.prescribed
+    return UNSTATED_FRICTION * numbers.natural_effort * loaded
 
 
 def _drift(numbers: Numbers) -> Expr:
@@ -213,6 +220,7 @@ def _process_noise(numbers: Numbers, surprise: Expr, learns: Expr) -> Expr:
     distrust = clip((ca.mmax(ca.fabs(surprise)) / SURPRISE) ** 2, least, DISTRUST[1])
     by_hand = (1 - learns) * DISTRUST[1] / 3
     rough = model.static_friction + ca.fabs(model.gain) * model.dead_band
+    rough = ca.fmax(rough, _unstated(numbers))
     rough[structure.driven] *= 1 - structure.prescribed
     variances = ca.vertcat(
         np.zeros(structure.n),

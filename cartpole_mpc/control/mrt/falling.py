@@ -19,7 +19,6 @@ LEANING = 0.3  # rad: past this it may be resting on a skid
 ROCKING = 0.05  # rad, on that
 RESTING = 0.15  # s
 HELD = 3.5  # s for which a hand may go on holding it
-HAND_DRIFT = 0.02  # rad in one second, of the lean at which it seems to balance meanwhile
 RESERVE = 0.2  # of its command: a drive with less to spare does all that it can
 
 
@@ -29,11 +28,6 @@ class Fall(NamedTuple):
     fell: Expr = 0.0  # and has not been stood up since
     poised_for: Expr = 0.0  # s more at most, for which it waits for that hand to let go
     slowest: Expr = 0.0  # rad/s, since it came upright
-
-
-def doubt(driving_for: Expr) -> Expr:
-    """rad²/s. A hand passes for a centre of mass, so that stays open until it must have let go."""
-    return HAND_DRIFT**2 * (driving_for > 0) * (driving_for < HELD)
 
 
 def strains(numbers: Numbers, command: Expr, sendable: Bounds, footing: Footing) -> Expr:

@@ -36,7 +36,7 @@ def mrt_program(numbers: Numbers) -> Program:
         x,
         np.zeros((dynamics.nx, nz)),
         np.zeros(nz),
-        np.zeros((imus * dynamics.nu + bool(numbers.driving), nz)),
+        np.zeros((imus * dynamics.nu, dynamics.nx)),
     )
     drives = state.sent.command
     answer = Answer(Bounds(drives, drives), drives, 0.0)

@@ -18,7 +18,6 @@ from cartpole_mpc.control.mrt import (
     encoders,
     estimator,
     fallback,
-    falling,
     faults,
     guard,
     imu_step,
@@ -85,11 +84,7 @@ def read(numbers: Numbers, state: State) -> State:
 
 def transition(numbers: Numbers, step: estimator.Transition, state: State) -> estimator.Transition:
     acting, dt = state.history.acting, state.timing.dt
-    step = estimator.transition(numbers, state.filter, step, acting, dt, _learns(numbers, state))
-    if state.fall:
-        zero = numbers.structure.dynamics.nx + numbers.structure.n
-        step.W[zero] += falling.doubt(state.sent.driving_for) * dt
-    return step
+    return estimator.transition(numbers, state.filter, step, acting, dt, _learns(numbers, state))
 
 
 def reset_filter(numbers: Numbers, state: State) -> State:

@@ -76,7 +76,9 @@ def _begin(numbers: Numbers, first: Tilt, q: Expr, imu: Expr) -> Tilt:
     level = force - axis * ca.dot(axis, force)
     q = ca.SX(q)
     q[j] += ca.atan2(ca.dot(axis, ca.cross(force, UP)), ca.dot(level, UP))
-    return first._replace(position=q, rate=ca.dot(axis, R @ imu[:3]), age=0.0, started=1.0)
+    rate = ca.dot(axis, R @ imu[:3])
+    bias = rate * (ca.fabs(rate) < 3 * FIRST_ERRORS[1])  # more than that is motion
+    return first._replace(position=q, rate=rate - bias, bias=bias, age=0.0, started=1.0)
 
 
 def _update(numbers: Numbers, last: Tilt, q: Expr, imu: Expr, h: Expr) -> Tilt:
