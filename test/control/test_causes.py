@@ -6,7 +6,7 @@ import pytest
 from bench import DC_CART, ROTARY, SMALL_CART, STEPPER, Bench, faults
 from bench.troubles import KINDS, troubled_run
 
-from cartpole_mpc import Controller, Mode, load_task
+from cartpole_mpc import Controller, Mode, Plant, load_task
 
 
 def test_troubles_from_random_moments_are_named_alone_and_nothing_broken_is_driven_on():
@@ -68,6 +68,16 @@ def test_a_steady_push_of_twice_what_the_motor_brakes_with_is_named_beside_a_rev
     keys = {"joints.hinge.initial_position": 0.02}
     trace = Bench(SMALL_CART, keys, [faults.Push(0, 3.0, 0.25, at=1.0)]).run(3, after_stop=0)
     assert "'slider' was pushed, or because the motor of 'slider'" in trace.reason
+
+
+@pytest.mark.parametrize("start", [0.7, 1.1, 1.5])
+def test_a_swing_during_a_gap_in_the_measurements_is_no_jump_of_a_count(start):
+    controller, plant = Controller("dc_cart"), Plant("dc_cart")
+    reading = plant.reset(seed=0)
+    while reading.time < start + 0.5:
+        is_lost = start < reading.time < start + 0.25
+        reading = plant.step([0.0] if is_lost else controller.step(*reading))
+    assert not controller.condition.stop
 
 
 def test_a_joint_that_rests_where_its_angle_wraps_is_not_stalled():

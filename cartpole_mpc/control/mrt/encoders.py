@@ -67,7 +67,8 @@ def read(
 
     # A stamp may be out by a period or so, and the velocity by a share of its natural size.
     offset = move - last.velocity * age
-    possible = 1.5 * ca.fabs(last.velocity) * timing.period + numbers.speed / 2 * age
+    share = ca.fmax(1 / 2, 2 * numbers.frequency * age)  # more over a gap, as it accelerates
+    possible = 1.5 * ca.fabs(last.velocity) * timing.period + share * numbers.speed * age
     if numbers.driving:  # a wheel that leaves the floor speeds up by its own inertia
         spinning = numbers.structure.selection @ numbers.free_acceleration()
         possible += spinning * (age + smoothing_time(numbers)) * age
