@@ -100,7 +100,6 @@ def natural_scales(model: Model, joints: Sequence[JointKeys]) -> Scales:
     top_speed = np.array([keys.max_velocity for keys in joints])
     lasting = np.minimum(strength * impedance / (impedance + back_emf), impedance * top_speed)
     gentler = np.where(rolls(model), GENTLE_FREQUENCY / max(frequency, SLOW_FREQUENCY), 1)
-    gentler[list(prescribed)] = 1.0
     return Scales(
         swinging=swings,
         wheels=spinning,

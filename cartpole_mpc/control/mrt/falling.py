@@ -16,15 +16,13 @@ from cartpole_mpc.task.rig import Bounds
 UPRIGHT = 0.2  # rad: how near to that a hand must bring it, as its balance may be off
 LET_GO = 0.02  # rad in one time constant, by which it speeds up again, after a hand has slowed it
 LEANING = 0.3  # rad: past this it may be resting on a skid
-ROCKING = 0.05  # rad, on that
 RESTING = 0.15  # s
 HELD = 3.5  # s for which a hand may go on holding it
 RESERVE = 0.2  # of its command: a drive with less to spare does all that it can
 
 
 class Fall(NamedTuple):
-    lean: Expr = 0.0  # rad, at which it may be resting
-    resting_for: Expr = 0.0  # s in which all that its wheels can do has not moved it from there
+    resting_for: Expr = 0.0  # s in which all that its wheels can do has not moved it from a lean
     fell: Expr = 0.0  # and has not been stood up since
     poised_for: Expr = 0.0  # s more at most, for which it waits for that hand to let go
     slowest: Expr = 0.0  # rad/s, since it came upright
@@ -51,8 +49,8 @@ def await_hand(
 ) -> tuple[Hand, Fall]:
     """`lean` is as the IMU has it. It `begins` when it is enabled, and may then be `in_hand`."""
     off, slow = ca.fabs(lean), LIFTED * numbers.frequency
-    stays = all_of(hand.caught, off > LEANING, ca.fabs(lean - last.lean) < ROCKING)
-    resting_for = stays * (last.resting_for + straining * dt)
+    stays = all_of(straining, ca.fabs(rate) < slow / 2)
+    resting_for = all_of(hand.caught, off > LEANING) * (last.resting_for + stays * dt)
     down = any_of(off > FALLEN, ca.fabs(attitude.aside) > math.sin(FALLEN), resting_for > RESTING)
     lifted = ca.if_else(begins, off < LEANING, all_of(off < UPRIGHT, ca.fabs(rate) < 2 * slow))
     level = all_of(attitude.started, ca.fabs(attitude.aside) < LEANING)
@@ -62,7 +60,6 @@ def await_hand(
     slowest = ca.if_else(hand.caught, ca.fmin(last.slowest, ca.fabs(rate)), ca.fabs(rate))
     waits = ca.if_else(hand.caught, ca.fmax(last.poised_for - dt, 0), HELD * in_hand)
     fall = Fall(
-        lean=ca.if_else(stays, last.lean, lean),
         resting_for=resting_for,
         fell=fell,
         poised_for=all_of(caught, ca.fabs(rate) < slowest + LET_GO * numbers.frequency) * waits,
