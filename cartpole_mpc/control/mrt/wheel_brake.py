@@ -18,7 +18,7 @@ from cartpole_mpc.control.mrt.numbers import Numbers
 from cartpole_mpc.model.symbolic import Expr, any_of, clip, is_in, none_of
 
 LONGEST = 1.0  # s
-OFF_ITS_FEET = 0.2  # s: the longest after a fall or a pick-up, as a hand may come near the wheels
+OFF_ITS_FEET = 0.25  # s: the longest after a fall or a pick-up, as a hand may reach for it
 # With these, it is not known which way a motor would brake its wheel.
 MISWIRED = (
     Cause.REVERSED_MOTOR,
