@@ -17,6 +17,7 @@ from cartpole_mpc.ros.messages import doubles
 from cartpole_mpc.task.task import Task
 
 TIMEOUT = Duration(seconds=0.3)
+CONFIRMING = Duration(seconds=3.5)  # Fast DDS asks its listeners to confirm only every 3 s
 REPEATS = 25  # a driver hears a new publisher only once it has discovered it
 REPEAT_PERIOD = 0.02  # s
 
@@ -50,10 +51,10 @@ class Commands:
             if all(map(math.isfinite, data)):  # no position is known before the first measurement
                 self._controller.publish(Float64MultiArray(data=data))
 
-    def flush(self) -> bool:
-        """Wait a little for the listeners that confirm what they get. False if one did not."""
+    def flush(self, timeout: Duration = TIMEOUT) -> bool:
+        """Wait for the listeners that confirm what they get. False if one did not."""
         publishers = filter(None, (self._publisher, self._controller))
-        confirmed = [publisher.wait_for_all_acked(TIMEOUT) for publisher in publishers]
+        confirmed = [publisher.wait_for_all_acked(timeout) for publisher in publishers]
         return all(confirmed)
 
 
@@ -84,7 +85,7 @@ class LastCommand:
         for _ in range(REPEATS):
             commands.send(np.zeros(len(self._task.actuated)), at_rest)
             sleep(REPEAT_PERIOD)
-        if commands.flush():
+        if commands.flush(CONFIRMING):
             log.warning("the MRT ended without a zero command, so one was sent in its place")
         else:
             log.warning("a zero command could not be delivered: switch the motor off")
