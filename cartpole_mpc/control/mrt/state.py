@@ -130,7 +130,7 @@ def first_state(numbers: Numbers) -> State:
         readings=Readings(0.0, 0.0, joints, joints, np.full(6 if numbers.imu else 0, np.nan)),
         request=Request(x[: 2 * dynamics.n], drives, unset, np.zeros(2 if numbers.driving else 0)),
         timing=Timing(numbers.period),
-        tilt=first_tilt(numbers) if numbers.imu else None,
+        tilt=first_tilt(numbers)._replace(rests=1.0) if numbers.imu else None,
         attitude=first_attitude() if numbers.imu else None,
         footing=first_footing(numbers) if numbers.driving else None,
         place=first_place(numbers) if numbers.driving else None,

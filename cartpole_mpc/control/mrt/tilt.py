@@ -39,6 +39,7 @@ class Tilt(NamedTuple):
     resolved: Expr = 0.0  # rad²: the variance which that took away
     age: Expr = 0.0  # s since the last reading that was taken
     started: Expr = 0.0
+    rests: Expr = 0.0  # at its first reading, most likely. A recording may begin at any moment.
 
 
 def first_tilt(numbers: Numbers) -> Tilt:
@@ -77,7 +78,7 @@ def _begin(numbers: Numbers, first: Tilt, q: Expr, imu: Expr) -> Tilt:
     q = ca.SX(q)
     q[j] += ca.atan2(ca.dot(axis, ca.cross(force, UP)), ca.dot(level, UP))
     rate = ca.dot(axis, R @ imu[:3])
-    bias = rate * (ca.fabs(rate) < 3 * FIRST_ERRORS[1])  # more than that is motion
+    bias = rate * all_of(first.rests, ca.fabs(rate) < 3 * FIRST_ERRORS[1])  # more is motion
     return first._replace(position=q, rate=rate - bias, bias=bias, age=0.0, started=1.0)
 
 
