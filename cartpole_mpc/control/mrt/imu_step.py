@@ -14,6 +14,7 @@ from cartpole_mpc.control.mrt import (
     footing,
     guard,
     tilt,
+    traction,
     wheel_brake,
     wheel_faults,
 )
@@ -134,10 +135,10 @@ def for_the_floor(numbers: Numbers, state: State, asked: Expr) -> Expr:
     """[nu] the net command, as a two-wheeler's tyres can take it."""
     assert state.footing
     read, sent = state.encoders, state.sent
-    net = asked + footing.shiver(numbers, state.footing, read.position, sent.driving_for)
-    net = footing.with_traction(numbers, state.footing, read.velocity, net)
+    net = asked + traction.shiver(numbers, state.footing, read.position, sent.driving_for)
+    net = traction.with_traction(numbers, state.footing, read.velocity, net)
     last = numbers.net(sent.command) - state.demand.friction
-    eased = footing.eased(numbers, net, last, state.timing.period)
+    eased = traction.eased(numbers, net, last, state.timing.period)
     return ca.if_else(pursues(state), ca.if_else(sent.phase == Phase.OWN_LAW, net, eased), asked)
 
 
